@@ -20,6 +20,10 @@
 #define GRAFT_PREFETCH_PAST(start, offset)                                                                   \
     GRAFT_PREFETCH((const void *)((uintptr_t)(start) + (offset))) /* NOLINT(performance-no-int-to-ptr) */
 
+#define GRAFT_PREFETCH_LINES(start, offset, count)                                                           \
+    _Pragma("GCC unroll 8") for (size_t line_ = 0; line_ < (count); line_++)                                 \
+        GRAFT_PREFETCH_PAST(start, (offset) + 64 * line_)
+
 void *graft_reallocate(const graft_allocator *allocator, void *block, size_t size);
 /* Accepts NULL. */
 void graft_release(const graft_allocator *allocator, void *block);

@@ -6,7 +6,7 @@
 #include <xxhash.h>
 
 uint32_t graft_hash(graft_string bytes, uint64_t seed) {
-    return (uint32_t)XXH3_64bits(bytes.data, bytes.size) ^ graft_hash_number(seed);
+    return (uint32_t)XXH3_64bits(bytes.data, bytes.size) ^ (uint32_t)(seed * 0x9E3779B97F4A7C15u >> 32);
 }
 
 bool graft_table_reserve(graft_arena *arena, graft_table *table, size_t extra) {

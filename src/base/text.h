@@ -55,18 +55,24 @@ static inline bool graft_split_index(graft_string text, graft_string *name, uint
 enum { GRAFT_NUMBER_SIZE = 32 };
 
 static inline size_t graft_decimal_size(uint64_t value) {
-    size_t size = 1;
-    for (; value >= 10; value /= 10)
+    if (value < 100000)
+        return value < 10 ? 1 : 2u + (value >= 100) + (value >= 1000) + (value >= 10000);
+    size_t size = 6;
+    for (value /= 100000; value >= 10; value /= 10)
         size++;
     return size;
 }
 
-/* Writes the digits, unterminated, and returns their end. */
+/* Writes the value, which has `size` digits, unterminated, and returns its end. */
+static inline char *graft_put_digits(char *at, uint64_t value, size_t size) {
+    for (char *digit = at + size - 1; digit > at; value /= 10)
+        *digit-- = (char)('0' + value % 10);
+    *at = (char)('0' + value);
+    return at + size;
+}
+
 static inline char *graft_put_decimal(char *at, uint64_t value) {
-    char *end = at + graft_decimal_size(value);
-    for (char *digit = end; digit > at; value /= 10)
-        *--digit = (char)('0' + value % 10);
-    return end;
+    return graft_put_digits(at, value, graft_decimal_size(value));
 }
 
 /* Whole-string decimal parses. */

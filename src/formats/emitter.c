@@ -19,7 +19,7 @@ void graft_emit_bytes(graft_emitter *emitter, uint32_t number, graft_string byte
 graft_open_field graft_emit_open(graft_emitter *emitter, uint32_t number) {
     graft_open_field field = {emitter->size, number, emitter->sizes.count};
     if (emitter->out)
-        graft_write_header(emitter->out, number, emitter->sizes.items[emitter->opened++]);
+        graft_write_header(emitter->out, number, graft_recall_size(emitter));
     else
         emitter->failed |= !GRAFT_PUSH(emitter->scratch, &emitter->sizes, 0);
     return field;

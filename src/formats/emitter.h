@@ -50,6 +50,26 @@ GRAFT_INLINE void graft_emit_header(graft_emitter *emitter, uint32_t number, siz
         emitter->size += graft_field_size(number, size) - size;
 }
 
+/* The same, for a caller that writes to the output itself. It gets NULL while measuring, and the whole field
+ * is counted. */
+GRAFT_INLINE graft_output *graft_emit_sized(graft_emitter *emitter, uint32_t number, size_t size) {
+    if (emitter->out)
+        graft_write_header(emitter->out, number, size);
+    else
+        emitter->size += graft_field_size(number, size);
+    return emitter->out;
+}
+
+/* While measuring: counts a field that has no open field within it, and keeps its size for writing. */
+GRAFT_INLINE void graft_note_field(graft_emitter *emitter, uint32_t number, size_t size) {
+    emitter->failed |= !GRAFT_PUSH(emitter->scratch, &emitter->sizes, (uint32_t)size);
+    emitter->size += graft_field_size(number, size);
+}
+
+GRAFT_INLINE uint32_t graft_recall_size(graft_emitter *emitter) {
+    return emitter->sizes.items[emitter->opened++];
+}
+
 /* Not inline: each would be hundreds of bytes at each use. */
 void graft_emit_number(graft_emitter *emitter, uint32_t number, uint64_t value);
 void graft_emit_bytes(graft_emitter *emitter, uint32_t number, graft_string bytes);

@@ -125,8 +125,10 @@ graft_status graft_draft_resolve(graft_draft *draft, bool allow_absent, graft_er
             GRAFT_PREFETCH(file + names[input + AHEAD].offset);
             GRAFT_PREFETCH(file + names[input + AHEAD].offset + names[input + AHEAD].size);
         }
-        graft_probe probe = graft_table_probe(&draft->names, inputs[input].from);
-        inputs[input].from = find(draft, &probe, graft_span_text(draft->graph, names[input]));
+        graft_string name = {file + names[input].offset, names[input].size};
+        uint32_t guess = likely[input % (4 * AHEAD)];
+        inputs[input].from =
+            guess && graft_string_equal(name_at(draft, guess), name) ? guess : graft_draft_find(draft, name);
         if (!inputs[input].from)
             GRAFT_TRY(resolve_missing(draft, input, allow_absent, err));
     }

@@ -54,15 +54,15 @@ static inline graft_string graft_span_text(const graft_graph *graph, graft_span 
 bool graft_draft_init(graft_draft *draft, graft_graph *graph, uint32_t region, graft_arena *scratch);
 
 /* Adds a node, whose inputs are those added since the node before it. */
-static inline bool graft_draft_add_node(graft_draft *draft, graft_string name, graft_string source,
-                                        uint32_t source_mark, uint32_t kind) {
+GRAFT_INLINE bool graft_draft_add_node(graft_draft *draft, graft_string name, graft_string source,
+                                       uint32_t source_mark, uint32_t kind) {
     graft_draft_node node = {graft_span_of(draft->graph, name), graft_span_of(draft->graph, source),
                              source_mark, kind, graft_name_hash(name, draft->region)};
     return GRAFT_PUSH(draft->scratch, &draft->nodes, node) &&
            GRAFT_PUSH(draft->scratch, &draft->first_input, draft->inputs.count);
 }
 
-static inline bool graft_draft_add_named_input(graft_draft *draft, graft_string producer, uint32_t port) {
+GRAFT_INLINE bool graft_draft_add_named_input(graft_draft *draft, graft_string producer, uint32_t port) {
     return GRAFT_PUSH(draft->scratch, &draft->inputs,
                       (graft_link){graft_name_hash(producer, draft->region), port}) &&
            GRAFT_PUSH(draft->scratch, &draft->input_names, graft_span_of(draft->graph, producer));

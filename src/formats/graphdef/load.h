@@ -9,6 +9,7 @@
  */
 typedef struct graft_tf_seen {
     graft_span op, tail;
+    uint32_t weights_start, weights_end; /* Within the tail: bytes that may differ. */
     uint32_t kind;
 } graft_tf_seen;
 

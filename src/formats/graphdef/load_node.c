@@ -2,14 +2,12 @@
 #include "formats/graphdef/load.h"
 #include "formats/graphdef/op_table.h"
 
-/* Longer runs of attributes hold weights, which are neither hashed nor likely to repeat. */
-enum { LONGEST_CACHED = 1024, MOST_CACHED = 4096, READ_AHEAD = 2048 };
+/* Longer runs of attributes hold weights, which are not likely to repeat. */
+enum { LONGEST_HASHED = 1024, MOST_CACHED = 4096, READ_AHEAD = 2048 };
 
 /* The fields before the device and attributes. */
 typedef struct head {
     graft_string name, op;
-    const char *first_input;
-    unsigned labels; /* How many name and op fields there were. */
     bool waits;      /* A control input has been seen. */
     bool misordered; /* A data input came after one. */
 } head;
@@ -48,20 +46,44 @@ GRAFT_INLINE bool add_input(graft_draft *draft, graft_string text, head *h) {
     return graft_draft_add_named_input(draft, text, port);
 }
 
-/* Stops at the first other field, unless it is to go through the `whole` record. */
-GRAFT_INLINE bool read_head(graft_draft *draft, graft_cursor *cursor, bool whole, head *h) {
-    for (graft_field field; graft_next_field(cursor, &field);) {
-        if (field.tag == GRAFT_BYTES_TAG(TF_NODE_INPUT)) {
-            h->first_input = h->first_input ? h->first_input : field.start;
-            if (!add_input(draft, field.bytes, h))
+/* Takes the field at the cursor if it has this number and a length of one or two bytes in its shortest form.
+ */
+GRAFT_INLINE bool take_short(graft_cursor *cursor, uint32_t number, graft_string *bytes) {
+    const unsigned char *at = (const unsigned char *)cursor->at;
+    size_t left = (size_t)(cursor->end - cursor->at), header = 2;
+    if (left < 3 || at[0] != GRAFT_BYTES_TAG(number))
+        return false;
+    size_t size = at[1];
+    if (size >= 0x80) {
+        if (!at[2] || at[2] >= 0x80)
+            return false;
+        size += (at[header++] - 1u) << 7;
+    }
+    if (size > left - header)
+        return false;
+    *bytes = (graft_string){cursor->at + header, size};
+    cursor->at += header + size;
+    return true;
+}
+
+/* As far as the fields are as protobuf writes them. */
+GRAFT_INLINE bool read_orderly_head(graft_draft *draft, graft_cursor *cursor, head *h) {
+    if (take_short(cursor, TF_NODE_NAME, &h->name) && take_short(cursor, TF_NODE_OP, &h->op))
+        for (graft_string input; take_short(cursor, TF_NODE_INPUT, &input);)
+            if (!add_input(draft, input, h))
                 return false;
-        } else if (field.tag == GRAFT_BYTES_TAG(TF_NODE_NAME) || field.tag == GRAFT_BYTES_TAG(TF_NODE_OP)) {
-            *(field.tag == GRAFT_BYTES_TAG(TF_NODE_NAME) ? &h->name : &h->op) = field.bytes;
-            h->labels++;
-        } else if (!whole) {
-            cursor->at = field.start;
-            break;
-        }
+    return true;
+}
+
+static bool read_scattered_head(graft_draft *draft, graft_string tail, head *h) {
+    graft_cursor cursor = graft_cursor_over(tail);
+    for (graft_field field; graft_next_field(&cursor, &field);) {
+        if (field.tag == GRAFT_BYTES_TAG(TF_NODE_NAME))
+            h->name = field.bytes;
+        else if (field.tag == GRAFT_BYTES_TAG(TF_NODE_OP))
+            h->op = field.bytes;
+        else if (field.tag == GRAFT_BYTES_TAG(TF_NODE_INPUT) && !add_input(draft, field.bytes, h))
+            return false;
     }
     return true;
 }
@@ -122,8 +144,7 @@ static graft_status read_tail(graft_tf_loader *loader, graft_string tail, head *
         *scattered |= field.tag >> 3 <= TF_NODE_INPUT;
         device = field.tag == GRAFT_BYTES_TAG(TF_NODE_DEVICE) ? field.bytes : device;
     }
-    cursor = graft_cursor_over(tail);
-    GRAFT_NEED(!*scattered || read_head(&loader->draft, &cursor, true, h));
+    GRAFT_NEED(!*scattered || read_scattered_head(&loader->draft, tail, h));
     graft_arena scratch;
     graft_arena_init(&scratch, loader->draft.scratch->allocator);
     graft_status status = describe_kind(loader, h->op, device, tail, &scratch, kind, err);
@@ -131,59 +152,93 @@ static graft_status read_tail(graft_tf_loader *loader, graft_string tail, head *
     return status;
 }
 
-static graft_status blame(const graft_tf_loader *loader, const head *h, graft_status status,
-                          graft_error *err) {
-    if (h->name.size)
-        graft_error_prepend(err, "node \"%.*s\" (%.*s)", GRAFT_FMT(h->name), GRAFT_FMT(h->op));
+static graft_status blame(const graft_tf_loader *loader, head h, graft_status status, graft_error *err) {
+    if (h.name.size)
+        graft_error_prepend(err, "node \"%.*s\" (%.*s)", GRAFT_FMT(h.name), GRAFT_FMT(h.op));
     else
         graft_error_prepend(err, "node[%u]", loader->draft.nodes.count - GRAFT_AT_FIRST);
     return graft_blame_region(loader->tf->graph, loader->draft.region, status, err);
 }
 
+/* The raw data of a constant's tensor, which nothing here looks into. Empty at the end if there is none. */
+static graft_string weights_in(graft_string tail) {
+    graft_string tensor = graft_last_field(graft_tf_map_value(tail, TF_NODE_ATTR, GRAFT_S("value")),
+                                           GRAFT_BYTES_TAG(TF_VALUE_TENSOR))
+                              .bytes;
+    graft_string content = graft_last_field(tensor, GRAFT_BYTES_TAG(TF_TENSOR_CONTENT)).bytes;
+    return content.size ? content : graft_string_from(tail, tail.size);
+}
+
+GRAFT_INLINE bool is_like(const graft_graph *graph, const graft_tf_seen *seen, graft_string op,
+                          graft_string tail) {
+    const char *known = graph->file.data + seen->tail.offset;
+    return seen->tail.size == tail.size && graft_string_equal(graft_span_text(graph, seen->op), op) &&
+           !memcmp(known, tail.data, seen->weights_start) &&
+           (seen->weights_end == tail.size ||
+            !memcmp(known + seen->weights_end, tail.data + seen->weights_end, tail.size - seen->weights_end));
+}
+
+/* For a node that is not like the `latest` with its op and size. Its tail may still have been seen. */
+static graft_status find_kind(graft_tf_loader *loader, graft_string tail, head *h, graft_tf_seen *latest,
+                              bool *scattered, uint32_t *kind, graft_error *err) {
+    const graft_graph *graph = loader->draft.graph;
+    graft_tf_seen *seen = latest;
+    if (tail.size <= LONGEST_HASHED && h->op.size) {
+        seen = &loader->seen[(graft_hash(tail, 0) + graft_hash(h->op, 0)) & loader->seen_mask];
+        if (is_like(graph, seen, h->op, tail)) {
+            *kind = (*latest = *seen).kind;
+            return GRAFT_OK;
+        }
+    }
+    GRAFT_TRY(read_tail(loader, tail, h, scattered, kind, err));
+    if (!*scattered) {
+        graft_string weights = loader->draft.kinds.items[*kind].traits & GRAFT_TRAIT_CONSTANT
+                                   ? weights_in(tail)
+                                   : graft_string_from(tail, tail.size);
+        uint32_t start = (uint32_t)(weights.data - tail.data);
+        *latest = *seen = (graft_tf_seen){graft_span_of(graph, h->op), graft_span_of(graph, tail), start,
+                                          start + (uint32_t)weights.size, *kind};
+    }
+    return GRAFT_OK;
+}
+
 graft_status graft_tf_read_node(graft_tf_loader *loader, graft_string record, graft_error *err) {
     graft_draft *draft = &loader->draft;
-    const graft_graph *graph = draft->graph;
     graft_cursor cursor = graft_cursor_over(record);
     head h = {0};
     /* The processor's own prefetching stops at each page of the file. */
-    for (size_t offset = 0; offset < GRAFT_MIN(record.size + 2, (size_t)512); offset += 64)
-        GRAFT_PREFETCH_PAST(record.data, READ_AHEAD + offset);
-    GRAFT_NEED(read_head(draft, &cursor, false, &h));
+    GRAFT_PREFETCH_LINES(record.data, READ_AHEAD, 5);
+    GRAFT_NEED(read_orderly_head(draft, &cursor, &h));
     graft_string tail = {cursor.at, (size_t)(cursor.end - cursor.at)};
-    graft_tf_seen uncached = {0}, *seen = &uncached;
-    if (tail.size <= LONGEST_CACHED && h.op.size)
-        seen = &loader->seen[(graft_hash(tail, 0) + graft_hash(h.op, 0)) & loader->seen_mask];
-    bool scattered = false;
-    uint32_t kind = seen->kind;
-    if (!seen->op.size || !graft_string_equal(graft_span_text(graph, seen->op), h.op) ||
-        !graft_string_equal(graft_span_text(graph, seen->tail), tail)) {
-        head rest = h;
-        graft_status status = read_tail(loader, tail, &rest, &scattered, &kind, err);
+    uint64_t sketch = h.op.size ? (uint64_t)tail.size << 32 | h.op.size << 16 |
+                                      (uint64_t)(uint8_t)h.op.data[0] << 8 | (uint8_t)h.op.data[h.op.size - 1]
+                                : 0;
+    graft_tf_seen *latest = &loader->seen[graft_hash_number(sketch) & loader->seen_mask];
+    uint32_t kind = latest->kind, mark = (uint32_t)(record.size - tail.size);
+    if (!h.op.size || !is_like(draft->graph, latest, h.op, tail)) {
+        head whole = h; /* Copies, so that the rest can stay in registers. */
+        uint32_t found = 0;
+        bool scattered = false;
+        graft_status status = find_kind(loader, tail, &whole, latest, &scattered, &found, err);
         if (status != GRAFT_OK)
-            return blame(loader, &rest, status, err);
-        h = rest;
-        if (!scattered)
-            *seen = (graft_tf_seen){graft_span_of(graph, h.op), graft_span_of(graph, tail), kind};
+            return blame(loader, whole, status, err);
+        h = whole;
+        kind = found;
+        mark = scattered ? 0 : mark;
     }
     if (!h.name.size || h.misordered) {
-        head copy = h;
         graft_fail(err, GRAFT_ERR_INVALID,
                    h.misordered ? "a data input comes after a control input" : "it has no name");
-        return blame(loader, &copy, GRAFT_ERR_INVALID, err);
+        return blame(loader, h, GRAFT_ERR_INVALID, err);
     }
     /* A reference to such a name would be read as one to something else. */
     if (h.name.data[0] == '^' || memchr(h.name.data, ':', h.name.size)) {
-        head copy = h;
         graft_fail(err, GRAFT_ERR_INVALID, "a name cannot start with \"^\" or hold \":\"");
-        return blame(loader, &copy, GRAFT_ERR_INVALID, err);
+        return blame(loader, h, GRAFT_ERR_INVALID, err);
     }
     loader->tf->has_reserved_names |= graft_tf_reserved_rank(h.name) != 0;
     /* The mark lets the saver put new inputs between the original bytes before and after them. */
-    size_t head_size = graft_field_size(TF_NODE_NAME, h.name.size) + graft_field_size(TF_NODE_OP, h.op.size);
-    bool orderly =
-        !scattered && h.labels == 2 && (h.first_input ? h.first_input : tail.data) == record.data + head_size;
-    GRAFT_NEED(
-        graft_draft_add_node(draft, h.name, record, orderly ? (uint32_t)(tail.data - record.data) : 0, kind));
+    GRAFT_NEED(graft_draft_add_node(draft, h.name, record, mark, kind));
     return GRAFT_OK;
 }
 

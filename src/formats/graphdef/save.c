@@ -29,10 +29,13 @@ static bool choose_stems(graft_tf_writer *writer) {
     return writer->input_stem.data && writer->output_stem.data;
 }
 
-static void emit_output_name(const graft_tf_writer *writer, uint32_t number, uint32_t index) {
-    graft_emit_header(writer->emitter, number, writer->output_stem.size + graft_decimal_size(index));
-    graft_emit_raw(writer->emitter, writer->output_stem);
-    graft_emit_decimal(writer->emitter, index);
+static graft_tf_reference output_name(const graft_tf_writer *writer, uint32_t index) {
+    return graft_tf_numbered(writer->output_stem, (graft_string){0}, index);
+}
+
+/* The size of a reference as a field; all that hold one have numbers of one byte. */
+static size_t field_size(graft_tf_reference text) {
+    return graft_field_size(1, graft_tf_reference_size(text));
 }
 
 static const graft_node *rim_of(const graft_tf_writer *writer, uint32_t position) {
@@ -45,11 +48,13 @@ GRAFT_INLINE void prefetch_results(const graft_graph *graph, const graft_node *r
     const graft_edge *edges = graft_edges_of(graph, results);
     if (slot + 2 * AHEAD < results->input_count) {
         GRAFT_PREFETCH(&graft_node_at(graph, edges[slot + 2 * AHEAD].from)->first_port);
+        GRAFT_PREFETCH(&graft_node_at(graph, edges[slot + 2 * AHEAD].from)->name);
         GRAFT_PREFETCH(graft_port_record_of(graph, graft_edge_source(&edges[slot + AHEAD])));
+        GRAFT_PREFETCH(graft_node_at(graph, edges[slot + AHEAD].from)->name);
     }
 }
 
-static graft_status emit_arguments(const graft_tf_writer *writer, bool outputs, graft_error *err) {
+GRAFT_INLINE graft_status emit_arguments(const graft_tf_writer *writer, bool outputs, graft_error *err) {
     const graft_graph *graph = writer->graph;
     const graft_node *results = rim_of(writer, GRAFT_AT_RESULTS);
     uint32_t arguments = graft_node_in_place(graph, writer->region, GRAFT_AT_ARGUMENTS);
@@ -67,13 +72,17 @@ static graft_status emit_arguments(const graft_tf_writer *writer, bool outputs, 
                                                  "%s %u has no type that TensorFlow knows",
                                                  outputs ? "output" : "input", index),
                                       err);
-        graft_open_field arg = graft_emit_open(writer->emitter, outputs ? TF_OP_OUTPUT : TF_OP_INPUT);
+        graft_tf_reference name;
         if (outputs)
-            emit_output_name(writer, TF_ARG_NAME, index);
+            name = output_name(writer, index);
         else
-            GRAFT_TRY(graft_tf_emit_reference(writer, TF_ARG_NAME, arguments, index, false, err));
-        graft_emit_number(writer->emitter, TF_ARG_TYPE, type);
-        graft_emit_close(writer->emitter, arg);
+            GRAFT_TRY(graft_tf_spell(writer, arguments, index, &name, err));
+        graft_output *out = graft_emit_sized(writer->emitter, outputs ? TF_OP_OUTPUT : TF_OP_INPUT,
+                                             field_size(name) + 1 + graft_varint_size(type));
+        if (out) {
+            graft_tf_write_reference(out, TF_ARG_NAME, name);
+            graft_write_varint_field(out, TF_ARG_TYPE, type);
+        }
     }
     return GRAFT_OK;
 }
@@ -116,10 +125,22 @@ static graft_status emit_signature(const graft_tf_writer *writer, graft_string k
     }
     for (uint32_t slot = results->input_count; slot < graft_edge_count(results); slot++) {
         const graft_edge *edge = &graft_edges_of(writer->graph, results)[slot];
-        GRAFT_TRY(graft_tf_emit_reference(writer, TF_OP_CONTROL_OUTPUT, edge->from, edge->port, false, err));
+        graft_tf_reference name;
+        GRAFT_TRY(graft_tf_spell(writer, edge->from, edge->port, &name, err));
+        if (emitter->out)
+            graft_tf_write_reference(emitter->out, TF_OP_CONTROL_OUTPUT, name);
+        else
+            emitter->size += graft_field_size(TF_OP_CONTROL_OUTPUT, graft_tf_reference_size(name));
     }
     graft_emit_close(emitter, signature);
     return GRAFT_OK;
+}
+
+static graft_string next_output_name(graft_cursor *signature) {
+    graft_field field = {0};
+    while (field.tag != GRAFT_BYTES_TAG(TF_OP_OUTPUT) && graft_next_field(signature, &field)) {
+    }
+    return graft_last_field(field.bytes, GRAFT_BYTES_TAG(TF_ARG_NAME)).bytes;
 }
 
 /* `ret` and `control_ret`. A control result is named after its node. */
@@ -129,28 +150,31 @@ static graft_status emit_results(const graft_tf_writer *writer, graft_string kep
     for (uint32_t slot = 0; slot < graft_edge_count(results); slot++) {
         const graft_edge *edge = &graft_edges_of(writer->graph, results)[slot];
         bool control = slot >= results->input_count;
-        graft_open_field entry =
-            graft_emit_open(writer->emitter, control ? TF_FUNCTION_CONTROL_RET : TF_FUNCTION_RET);
-        graft_field output = {0};
-        while (output.tag != GRAFT_BYTES_TAG(TF_OP_OUTPUT) && graft_next_field(&outputs, &output)) {
+        graft_tf_reference value;
+        prefetch_results(writer->graph, results, slot);
+        GRAFT_TRY(graft_tf_spell(writer, edge->from, edge->port, &value, err));
+        graft_tf_reference key = control     ? value
+                                 : kept.size ? (graft_tf_reference){next_output_name(&outputs)}
+                                             : output_name(writer, slot);
+        graft_output *out =
+            graft_emit_sized(writer->emitter, control ? TF_FUNCTION_CONTROL_RET : TF_FUNCTION_RET,
+                             field_size(key) + field_size(value));
+        if (out) {
+            graft_tf_write_reference(out, TF_ENTRY_KEY, key);
+            graft_tf_write_reference(out, TF_ENTRY_VALUE, value);
         }
-        if (control)
-            GRAFT_TRY(graft_tf_emit_reference(writer, TF_ENTRY_KEY, edge->from, edge->port, false, err));
-        else if (kept.size)
-            graft_emit_bytes(writer->emitter, TF_ENTRY_KEY,
-                             graft_last_field(output.bytes, GRAFT_BYTES_TAG(TF_ARG_NAME)).bytes);
-        else
-            emit_output_name(writer, TF_ENTRY_KEY, slot);
-        GRAFT_TRY(graft_tf_emit_reference(writer, TF_ENTRY_VALUE, edge->from, edge->port, false, err));
-        graft_emit_close(writer->emitter, entry);
     }
     return GRAFT_OK;
+}
+
+static bool keeps_its_bytes(const graft_region *function) {
+    return function->source.size && !(function->state & GRAFT_REGION_EDITED);
 }
 
 static graft_status emit_function(graft_tf_writer *writer, graft_error *err) {
     const graft_region *region = graft_region_at(writer->graph, writer->region);
     graft_emitter *emitter = writer->emitter;
-    if (region->source.size && !(region->state & GRAFT_REGION_EDITED)) {
+    if (keeps_its_bytes(region)) {
         graft_emit_bytes(emitter, TF_LIBRARY_FUNCTION, region->source);
         return GRAFT_OK;
     }
@@ -207,16 +231,29 @@ static graft_status emit_library(graft_tf_writer *writer, graft_error *err) {
     return GRAFT_OK;
 }
 
-graft_status graft_tf_emit(graft_emitter *emitter, const void *subject, graft_error *err) {
-    const graft_graph *graph = subject;
-    const graft_tf *tf = graft_tf_of(graph);
-    graft_tf_writer writer = {emitter, graph, tf, GRAFT_MAIN};
-    bool new_library = library_is_edited(tf);
-    if (tf->message.size && !new_library &&
-        !(graft_region_at(graph, GRAFT_MAIN)->state & GRAFT_REGION_EDITED)) {
-        graft_emit_raw(emitter, tf->message);
-        return GRAFT_OK;
+/* Lets the writer look past the end of a region: most are too small to hide the wait for memory. */
+static bool list_upcoming(graft_tf_writer *writer, graft_arena *scratch) {
+    const graft_graph *graph = writer->graph;
+    uint32_t *next;
+    if (!(writer->upcoming = GRAFT_ALLOC(scratch, next, graph->nodes.count + GRAFT_TF_LOOK_AHEAD + 1)))
+        return false;
+    GRAFT_EACH_REGION (id, graph) {
+        const graft_region *region = graft_region_at(graph, id);
+        if (id != GRAFT_MAIN && (region->kind != GRAFT_REGION_FUNCTION || keeps_its_bytes(region)))
+            continue;
+        for (uint32_t position = GRAFT_AT_FIRST; position < region->order.count; position++) {
+            *next = region->order.items[position];
+            next += *next != 0;
+        }
     }
+    memset(next, 0, (GRAFT_TF_LOOK_AHEAD + 1) * sizeof *next);
+    return true;
+}
+
+static graft_status emit_edited_graph(graft_emitter *emitter, const graft_tf *tf, bool new_library,
+                                      graft_arena *scratch, graft_error *err) {
+    graft_tf_writer writer = {emitter, tf->graph, tf, .region = GRAFT_MAIN};
+    GRAFT_NEED(list_upcoming(&writer, scratch) && graft_tf_find_infixes(&writer, scratch));
     GRAFT_TRY(graft_tf_emit_nodes(&writer, TF_GRAPH_NODE, err));
     if (new_library)
         GRAFT_TRY(emit_library(&writer, err));
@@ -229,4 +266,20 @@ graft_status graft_tf_emit(graft_emitter *emitter, const void *subject, graft_er
         graft_emit_number(emitter, 1, (uint64_t)tf->producer);
     }
     return GRAFT_OK;
+}
+
+graft_status graft_tf_emit(graft_emitter *emitter, const void *subject, graft_error *err) {
+    const graft_graph *graph = subject;
+    const graft_tf *tf = graft_tf_of(graph);
+    bool new_library = library_is_edited(tf);
+    if (tf->message.size && !new_library &&
+        !(graft_region_at(graph, GRAFT_MAIN)->state & GRAFT_REGION_EDITED)) {
+        graft_emit_raw(emitter, tf->message);
+        return GRAFT_OK;
+    }
+    graft_arena scratch;
+    graft_arena_init(&scratch, graph->arena.allocator);
+    graft_status status = emit_edited_graph(emitter, tf, new_library, &scratch, err);
+    graft_arena_release(&scratch);
+    return status;
 }

@@ -1,113 +1,83 @@
 /* NodeDefs from the graph. This is the hot path of saving. */
 #include "formats/graphdef/save.h"
 
-/* How many nodes ahead memory is asked for: their records lie all over the file. */
-enum { AHEAD = 4 };
+static graft_string infix_of(const GraftTf__OpDef__ArgDef *output, graft_arena *storage) {
+    graft_string name = graft_pb_string(output->name);
+    char *text = graft_arena_alloc(storage, name.size + 2, 1);
+    if (text) {
+        text[0] = text[name.size + 1] = ':';
+        if (name.size)
+            memcpy(text + 1, name.data, name.size);
+    }
+    return (graft_string){text, name.size + 2};
+}
 
-/* "^name", "name", "name:index" or "name:output:index"; for an argument without a name, "stem" and index. */
-typedef struct reference {
-    graft_string name, output;
-    uint32_t index;
-    bool colon, numbered;
-} reference;
+bool graft_tf_find_infixes(graft_tf_writer *writer, graft_arena *scratch) {
+    graft_string *infixes;
+    if (!(writer->infixes = GRAFT_ZEROED(scratch, infixes, writer->graph->ops.strings.count + 1)))
+        return false;
+    for (uint32_t op = 0; op < writer->tf->ops.count; op++) {
+        const GraftTf__OpDef *def = writer->tf->ops.items[op].def;
+        if (def && def->n_output_arg == 1 && !(infixes[op] = infix_of(def->output_arg[0], scratch)).data)
+            return false;
+    }
+    return true;
+}
 
-/* Ops with a list among several outputs are rare, and the only ones that need their attributes read. */
-static graft_status find_output_in_lists(const graft_tf_writer *writer, const graft_node *node,
-                                         const GraftTf__OpDef *def, reference *spelled, graft_error *err) {
+graft_status graft_tf_spell_output(const graft_tf_writer *writer, uint32_t from, uint32_t index,
+                                   graft_tf_reference *text, graft_error *err) {
+    const graft_node *node = graft_node_at(writer->graph, from);
+    const GraftTf__OpDef *def = graft_tf_def_of(writer->tf, node);
+    if (!def || !def->n_output_arg) {
+        *text = (graft_tf_reference){graft_name_of(node),
+                                     graft_info_of(writer->graph, graft_port_at(from, index))->source};
+        return text->infix.size
+                   ? GRAFT_OK
+                   : graft_fail(err, GRAFT_ERR_UNSUPPORTED,
+                                "a function cannot name an output of \"%.*s\", whose op is unknown",
+                                GRAFT_FMT(text->name));
+    }
     graft_arena scratch;
     graft_arena_init(&scratch, writer->graph->arena.allocator);
     graft_status status = GRAFT_OK;
-    for (size_t i = 0; status == GRAFT_OK && i < def->n_output_arg; i++) {
+    size_t output = 0;
+    for (; status == GRAFT_OK && output + 1 < def->n_output_arg; output++) {
+        const GraftTf__OpDef__ArgDef *arg = def->output_arg[output];
         graft_tf_run run = {true, 1};
-        if (def->output_arg[i]->number_attr.len || def->output_arg[i]->type_list_attr.len)
-            status = graft_tf_run_of(writer->tf, node, def->output_arg[i], &scratch, &run, err);
-        spelled->output = graft_pb_string(def->output_arg[i]->name);
-        if (spelled->index < run.count || !run.known)
+        if (arg->number_attr.len || arg->type_list_attr.len)
+            status = graft_tf_run_of(writer->tf, node, arg, &scratch, &run, err);
+        if (index < run.count || !run.known)
             break;
-        spelled->index -= (uint32_t)run.count;
+        index -= (uint32_t)run.count;
     }
     graft_arena_release(&scratch);
-    return status;
-}
-
-GRAFT_INLINE graft_status spell(const graft_tf_writer *writer, uint32_t from, uint32_t port,
-                                reference *spelled, graft_error *err) {
-    const graft_graph *graph = writer->graph;
-    const graft_node *node = graft_node_at(graph, from);
-    uint32_t index = port & ~GRAFT_CONTROL_BIT;
-    *spelled = (reference){graft_name_of(node), .index = index};
-    if (graft_is_rim(node)) {
-        if (!from || writer->region == GRAFT_MAIN)
-            return graft_fail(err, GRAFT_ERR_UNSUPPORTED,
-                              from ? "a GraphDef takes its inputs through Placeholder nodes"
-                                   : "an input is not connected");
-        spelled->name =
-            graph->port_names.count ? graft_info_of(graph, graft_port_at(from, index))->name : GRAFT_S("");
-        spelled->numbered = !spelled->name.size;
-        spelled->name = spelled->numbered ? writer->input_stem : spelled->name;
-        return GRAFT_OK;
-    }
-    if (port & GRAFT_CONTROL_BIT || (writer->region == GRAFT_MAIN && !index))
-        return GRAFT_OK;
-    spelled->colon = spelled->numbered = true;
-    if (writer->region == GRAFT_MAIN)
-        return GRAFT_OK;
-    const GraftTf__OpDef *def = graft_tf_def_of(writer->tf, node);
-    if (def && def->n_output_arg == 1) {
-        spelled->output = graft_pb_string(def->output_arg[0]->name);
-        return GRAFT_OK;
-    }
-    if (def)
-        return find_output_in_lists(writer, node, def, spelled, err);
-    graft_string suffix = graft_info_of(graph, graft_port_at(from, index))->source;
-    if (!suffix.size)
-        return graft_fail(err, GRAFT_ERR_UNSUPPORTED,
-                          "a function cannot name an output of \"%.*s\", whose op is unknown",
-                          GRAFT_FMT(spelled->name));
-    *spelled = (reference){spelled->name, graft_string_from(suffix, 1)};
+    GRAFT_TRY(status);
+    *text = graft_tf_numbered(graft_name_of(node),
+                              infix_of(def->output_arg[output], writer->emitter->scratch), index);
+    GRAFT_NEED(text->infix.data);
     return GRAFT_OK;
 }
 
-GRAFT_INLINE graft_status emit_reference(const graft_tf_writer *writer, uint32_t number, uint32_t from,
-                                         uint32_t port, bool caret, graft_error *err) {
-    graft_emitter *emitter = writer->emitter;
-    reference text;
-    GRAFT_TRY(spell(writer, from, port, &text, err));
-    caret &= (port & GRAFT_CONTROL_BIT) != 0;
-    size_t size = caret + text.name.size + (text.output.size ? 1 + text.output.size : 0) + text.colon +
-                  (text.numbered ? graft_decimal_size(text.index) : 0);
-    graft_output *out = emitter->out;
-    if (!out) {
-        emitter->size += graft_field_size(number, size);
-        return GRAFT_OK;
-    }
-    graft_write_header(out, number, size);
-    if (caret)
-        *out->next++ = '^';
-    graft_output_bytes(out, text.name);
-    if (text.output.size) {
-        *graft_output_room(out) = ':';
-        out->next++;
-        graft_output_bytes(out, text.output);
-    }
-    if (text.numbered) {
-        char *at = graft_output_room(out);
-        *at = ':';
-        out->next = graft_put_decimal(at + text.colon, text.index);
+/* Adds to *size, or with `out` writes. It is inlined so that each pass gets its own loop. */
+GRAFT_INLINE graft_status put_inputs(const graft_tf_writer *writer, const graft_node *node, graft_output *out,
+                                     size_t *size, graft_error *err) {
+    for (const graft_edge *edge = graft_edges_of(writer->graph, node), *end = edge + graft_edge_count(node);
+         edge < end; edge++) {
+        graft_tf_reference text;
+        GRAFT_TRY(graft_tf_spell(writer, edge->from, edge->port, &text, err));
+        text.caret = edge->port & GRAFT_CONTROL_BIT;
+        if (out)
+            graft_tf_write_reference(out, TF_NODE_INPUT, text);
+        else
+            *size += graft_field_size(TF_NODE_INPUT, graft_tf_reference_size(text));
     }
     return GRAFT_OK;
-}
-
-graft_status graft_tf_emit_reference(const graft_tf_writer *writer, uint32_t number, uint32_t from,
-                                     uint32_t port, bool caret, graft_error *err) {
-    return emit_reference(writer, number, from, port, caret, err);
 }
 
 static graft_status emit_inputs(const graft_tf_writer *writer, const graft_node *node, graft_error *err) {
-    const graft_edge *edges = graft_edges_of(writer->graph, node);
-    for (uint32_t slot = 0; slot < graft_edge_count(node); slot++)
-        GRAFT_TRY(emit_reference(writer, TF_NODE_INPUT, edges[slot].from, edges[slot].port, true, err));
-    return GRAFT_OK;
+    graft_emitter *emitter = writer->emitter;
+    return emitter->out ? put_inputs(writer, node, emitter->out, NULL, err)
+                        : put_inputs(writer, node, NULL, &emitter->size, err);
 }
 
 /* TensorFlow refuses a graph in which `_class` names a node that is not there, so those entries go. `kept` is
@@ -160,91 +130,112 @@ static graft_status emit_fields(const graft_tf_writer *writer, const graft_node 
     return GRAFT_OK;
 }
 
-GRAFT_INLINE graft_status emit_node(const graft_tf_writer *writer, uint32_t number, const graft_node *node,
-                                    const graft_attr *colocation, graft_error *err) {
-    graft_emitter *emitter = writer->emitter;
-    bool in_function = writer->region != GRAFT_MAIN;
-    bool same_fields = node->source_size && !(node->state & GRAFT_EDITED_FIELDS) && !colocation->is_list;
-    /* A body's references depend on its producers' ops too, so an edited body spells them all again. */
-    bool same_inputs = !(node->state & GRAFT_EDITED_INPUTS) &&
-                       (!graft_edge_count(node) || (!in_function && !(node->state & GRAFT_TF_FROM_FUNCTION)));
-    if (same_fields && same_inputs) {
-        graft_emit_bytes(emitter, number, graft_source_of(node));
-        return GRAFT_OK;
-    }
-    graft_open_field record = graft_emit_open(emitter, number);
-    if (same_fields && node->source_mark) {
-        size_t head_size = graft_field_size(TF_NODE_NAME, node->name_size) +
-                           graft_field_size(TF_NODE_OP, graft_op_of(writer->graph, node).size);
-        graft_emit_raw(emitter, (graft_string){node->source, head_size});
-        GRAFT_TRY(emit_inputs(writer, node, err));
-        graft_emit_raw(emitter, graft_string_from(graft_source_of(node), node->source_mark));
-    } else {
-        GRAFT_TRY(emit_fields(writer, node, colocation, err));
-    }
-    graft_emit_close(emitter, record);
+static graft_status emit_edited_node(const graft_tf_writer *writer, uint32_t number, const graft_node *node,
+                                     const graft_attr *colocation, graft_error *err) {
+    graft_open_field record = graft_emit_open(writer->emitter, number);
+    GRAFT_TRY(emit_fields(writer, node, colocation, err));
+    graft_emit_close(writer->emitter, record);
     return GRAFT_OK;
 }
 
-static graft_status emit_colocated_node(const graft_tf_writer *writer, uint32_t number,
-                                        const graft_node *node, graft_error *err) {
+/* New inputs between the original bytes before and after them. */
+GRAFT_INLINE graft_status splice_inputs(const graft_tf_writer *writer, uint32_t number,
+                                        const graft_node *node, graft_output *out, graft_error *err) {
+    graft_string head = {node->source,
+                         graft_field_size(TF_NODE_NAME, node->name_size) +
+                             graft_field_size(TF_NODE_OP, graft_op_of(writer->graph, node).size)};
+    graft_string tail = {node->source + node->source_mark, node->source_size - node->source_mark};
+    size_t size = head.size + tail.size;
+    if (out) {
+        graft_write_header(out, number, graft_recall_size(writer->emitter));
+        graft_output_bytes(out, head);
+    }
+    GRAFT_TRY(put_inputs(writer, node, out, &size, err));
+    if (out)
+        graft_output_bytes(out, tail);
+    else
+        graft_note_field(writer->emitter, number, size);
+    return GRAFT_OK;
+}
+
+/* Sets *done if the node had to be written without a part of its `_class`. */
+static graft_status emit_if_partner_left(const graft_tf_writer *writer, uint32_t number,
+                                         const graft_node *node, bool *done, graft_error *err) {
     graft_arena scratch;
     graft_arena_init(&scratch, writer->graph->arena.allocator);
     graft_attr colocation = {0};
     graft_status status = repair_colocation(writer, node, &scratch, &colocation, err);
-    if (status == GRAFT_OK)
-        status = emit_node(writer, number, node, &colocation, err);
+    if ((*done = status == GRAFT_OK && colocation.is_list))
+        status = emit_edited_node(writer, number, node, &colocation, err);
     graft_arena_release(&scratch);
     return status;
 }
 
-GRAFT_INLINE void prefetch_source(const graft_node *node) {
-    for (uint32_t offset = 0; offset < node->source_size + 63 && offset < 384; offset += 64)
-        GRAFT_PREFETCH_PAST(node->source, offset);
+GRAFT_INLINE graft_status emit_node(const graft_tf_writer *writer, uint32_t number, const graft_node *node,
+                                    graft_output *out, graft_error *err) {
+    static const graft_attr same_colocation = {0};
+    bool in_function = writer->region != GRAFT_MAIN;
+    if (node->traits & GRAFT_TF_COLOCATED && !in_function) {
+        bool done;
+        GRAFT_TRY(emit_if_partner_left(writer, number, node, &done, err));
+        if (done)
+            return GRAFT_OK;
+    }
+    if (!node->source_size || node->state & GRAFT_EDITED_FIELDS)
+        return emit_edited_node(writer, number, node, &same_colocation, err);
+    /* A body's references depend on its producers' ops too, so an edited body spells them all again. */
+    if (!(node->state & GRAFT_EDITED_INPUTS) &&
+        (!graft_edge_count(node) || (!in_function && !(node->state & GRAFT_TF_FROM_FUNCTION)))) {
+        graft_emit_bytes(writer->emitter, number, graft_source_of(node));
+        return GRAFT_OK;
+    }
+    return node->source_mark ? splice_inputs(writer, number, node, out, err)
+                             : emit_edited_node(writer, number, node, &same_colocation, err);
 }
 
-/* A node leads to its edges, those to their producers and those to their names, so each is asked for a step
- * before the next. Past the end of a function, the next one's nodes most likely have the next ids. */
-GRAFT_INLINE void prefetch_ahead(const graft_tf_writer *writer, const graft_u32_vec *order,
-                                 uint32_t position) {
-    const graft_graph *graph = writer->graph;
-    if (position + 4 * AHEAD >= order->count) {
-        uint32_t id = order->items[position] + 2 * AHEAD;
-        if (id < graph->nodes.count && writer->emitter->out)
-            prefetch_source(graft_node_at(graph, id));
-        return;
-    }
-    const graft_node *later = graft_node_at(graph, order->items[position + 4 * AHEAD]);
-    GRAFT_PREFETCH(later);
-    GRAFT_PREFETCH(&later->source);
-    later = graft_node_at(graph, order->items[position + 3 * AHEAD]);
+/* Records lie all over the file. A node leads to its edges, those to their producers and those to their
+ * names, so each is asked for a step before the next. */
+GRAFT_INLINE void prefetch_ahead(const graft_graph *graph, const uint32_t *upcoming, bool writing) {
+    enum { STEP = GRAFT_TF_LOOK_AHEAD / 4 };
+    GRAFT_PREFETCH_LINES(graft_node_at(graph, upcoming[4 * STEP]), 0, 2);
+    const graft_node *later = graft_node_at(graph, upcoming[3 * STEP]);
     GRAFT_PREFETCH(graft_edges_of(graph, later));
-    later = graft_node_at(graph, order->items[position + 2 * AHEAD]);
-    if (writer->emitter->out)
-        prefetch_source(later);
-    for (uint32_t slot = 0; slot < GRAFT_MIN(later->input_count, 2u); slot++)
-        GRAFT_PREFETCH(&graft_node_at(graph, graft_edges_of(graph, later)[slot].from)->name);
-    later = graft_node_at(graph, order->items[position + AHEAD]);
-    for (uint32_t slot = 0;
-         writer->emitter->out && writer->region == GRAFT_MAIN && slot < GRAFT_MIN(later->input_count, 2u);
-         slot++)
-        GRAFT_PREFETCH(graft_node_at(graph, graft_edges_of(graph, later)[slot].from)->name);
+    GRAFT_PREFETCH(graft_extra_of(graph, later));
+    later = graft_node_at(graph, upcoming[2 * STEP]);
+    if (later->extra)
+        GRAFT_PREFETCH_LINES(graft_extra_of(graph, later)->attrs, 0, 7);
+    else if (writing)
+        GRAFT_PREFETCH_LINES(later->source, 0, 5);
+    if (later->input_count) {
+        const graft_edge *edges = graft_edges_of(graph, later);
+        GRAFT_PREFETCH_LINES(graft_node_at(graph, edges[0].from), 0, 2);
+        GRAFT_PREFETCH_LINES(graft_node_at(graph, edges[later->input_count - 1].from), 0, 2);
+    }
+    later = graft_node_at(graph, upcoming[STEP]);
+    if (writing && later->input_count) {
+        const graft_edge *edges = graft_edges_of(graph, later);
+        GRAFT_PREFETCH_LINES(graft_node_at(graph, edges[0].from)->name, 0, 2);
+        GRAFT_PREFETCH_LINES(graft_node_at(graph, edges[later->input_count - 1].from)->name, 0, 2);
+    }
 }
 
-graft_status graft_tf_emit_nodes(const graft_tf_writer *writer, uint32_t number, graft_error *err) {
-    const graft_graph *graph = writer->graph;
-    const graft_u32_vec order = graft_region_at(graph, writer->region)->order;
-    const graft_attr no_colocation = {0};
-    for (uint32_t position = GRAFT_AT_FIRST; position < order.count; position++) {
-        prefetch_ahead(writer, &order, position);
-        const graft_node *node = graft_node_at(graph, order.items[position]);
-        if (!order.items[position] || node->traits & GRAFT_TRAIT_IMPLICIT)
-            continue;
-        graft_status status = node->traits & GRAFT_TF_COLOCATED && writer->region == GRAFT_MAIN
-                                  ? emit_colocated_node(writer, number, node, err)
-                                  : emit_node(writer, number, node, &no_colocation, err);
+GRAFT_INLINE graft_status emit_nodes(graft_tf_writer *writer, uint32_t number, graft_output *out,
+                                     graft_error *err) {
+    const graft_tf_writer own = *writer;
+    const uint32_t *upcoming = own.upcoming;
+    for (const graft_node *node; (node = graft_node_at(own.graph, *upcoming))->region == own.region;
+         upcoming++) {
+        prefetch_ahead(own.graph, upcoming, out);
+        graft_status status =
+            node->traits & GRAFT_TRAIT_IMPLICIT ? GRAFT_OK : emit_node(writer, number, node, out, err);
         if (status != GRAFT_OK)
-            return graft_blame_node(graph, order.items[position], status, err);
+            return graft_blame_node(own.graph, *upcoming, status, err);
     }
+    writer->upcoming = upcoming;
     return GRAFT_OK;
+}
+
+graft_status graft_tf_emit_nodes(graft_tf_writer *writer, uint32_t number, graft_error *err) {
+    graft_output *out = writer->emitter->out;
+    return out ? emit_nodes(writer, number, out, err) : emit_nodes(writer, number, NULL, err);
 }
