@@ -1,7 +1,9 @@
 # Programs that tests/docs/run and tests/bench/run build.
 add_executable(docs_parse EXCLUDE_FROM_ALL docs/parse.c)
 add_executable(bench_small_model EXCLUDE_FROM_ALL bench/small_model.c)
-foreach(name docs_parse bench_small_model)
+add_executable(bench_c_api EXCLUDE_FROM_ALL bench/c_api.c)
+add_executable(bench_cpp_layer EXCLUDE_FROM_ALL bench/cpp_layer.cpp)
+foreach(name docs_parse bench_small_model bench_c_api bench_cpp_layer)
   graft_target_defaults(${name})
   target_link_libraries(${name} PRIVATE graft::graft)
 endforeach()

@@ -1,138 +1,323 @@
-"""GraphDefs in shapes that tend to turn an algorithm quadratic. Erf is the unsupported op."""
+"""Shapes that tend to turn an algorithm quadratic. Each adds nodes to a builder until it has enough."""
 
 from __future__ import annotations
 
-import random
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
 
-from graphs import DT_FLOAT, PRODUCER, attr, field
+import graphs
+from builders import DTYPE, FLOAT, INPUT, LOCAL, Builder, GraphDefBuilder, OnnxBuilder
+from graphs import DT_FLOAT, attr, field
 
-DT_BOOL = 10
-FLOAT = attr("T", field(6, DT_FLOAT))
-
-
-def record(name: str, op: str, *inputs: str, more: bytes = FLOAT) -> bytes:
-    return (
-        field(1, name.encode())
-        + field(2, op.encode())
-        + b"".join(field(3, i.encode()) for i in inputs)
-        + more
-    )
+SEED = 23
 
 
-def node(name: str, op: str, *inputs: str, more: bytes = FLOAT) -> bytes:
-    return field(1, record(name, op, *inputs, more=more))
+def chain(b: Builder, x: str = INPUT, share: float = 1) -> list[str]:
+    """Steps in a row, until the graph has that share of its nodes."""
+    tensors = [x]
+    while b.count < share * b.goal:
+        tensors.append(b.step(tensors[-1]))
+    return tensors
 
 
-def source(name: str, op: str = "Placeholder", dtype: int = DT_FLOAT) -> bytes:
-    return node(name, op, more=attr("dtype", field(6, dtype)) + attr("shape", field(7, b"")))
+def mixed(b: Builder) -> None:
+    """Layers of steps, so that even a million nodes make few enough segments for ONNX."""
+    if isinstance(b, GraphDefBuilder):
+        stale_metadata(b, 0.02)
+    layer = [b.op("Erf", b.op("Neg", INPUT))] * math.isqrt(b.goal // 4)
+    while b.more():
+        layer = [b.step(b.op("AddV2", x, b.rng.choice(layer))) for x in layer if b.more()]
 
 
-def unary(rng: random.Random) -> str:
-    return rng.choice(("Erf", "Identity", "Neg", "Neg", "Tanh", "Tanh", "Sin", "Cos"))
+def tiny_functions(b: Builder) -> None:
+    """A chain of calls, each of its own function. ONNX allows too few, so there each is called often."""
+    x = INPUT
+    while b.more():
+        function = b.function(1, lambda a: [b.steps(a, 2)])
+        for _ in range(16 if isinstance(b, OnnxBuilder) else 1):
+            x = b.call(function, [b.passing(x)])[0]
 
 
-def tiny_functions(count: int, rng: random.Random) -> Iterator[bytes]:
-    """A chain of calls, each of its own three-node function."""
-    types, functions = field(1, field(6, bytes([DT_FLOAT]))), []
-    arguments = b"".join(field(n, field(1, name) + field(3, DT_FLOAT)) for n, name in ((2, b"x"), (3, b"y")))
-    for i in range(count // 4):
-        callee = attr("f", field(10, field(1, f"f{i}".encode())))
-        yield node(
-            f"n{i + 1}", "PartitionedCall", f"n{i}", more=attr("Tin", types) + attr("Tout", types) + callee
-        )
-        body = (
-            record("a", "Neg", "x"),
-            record("b", rng.choice(("Erf", "Sin")), "a:y:0"),
-            record("c", "Neg", "b:y:0"),
-        )
-        parts = [field(1, field(1, f"f{i}".encode()) + arguments), *(field(3, each) for each in body)]
-        functions.append(field(1, b"".join(parts) + field(4, field(1, b"y") + field(2, b"c:y:0"))))
-    yield field(2, b"".join(functions))
+def one_function(b: Builder) -> None:
+    """All the work is in a function, as in a TensorFlow 2 model."""
+    b.call(b.function(1, lambda a: chain(b, a)[-1:]), [INPUT])
 
 
-def fan_in(count: int, rng: random.Random) -> Iterator[bytes]:
-    """One node reads, and another waits for, every node of a chain."""
-    names = [f"n{i + 1}" for i in range(count)]
-    yield from (node(name, unary(rng), f"n{i}") for i, name in enumerate(names))
-    yield node("wait", "NoOp", *(f"^{name}" for name in names), more=b"")
-    yield node("sum", "AddN", *names, "^wait", more=FLOAT + attr("N", field(3, count)))
+def deep_calls(b: Builder) -> None:
+    """Towers of functions, each of which calls the one below."""
+    x = INPUT
+    while b.more():
+        below = b.function(1, lambda a: [b.step(a)])
+        for _ in range(40):
+            below = b.function(1, lambda a, f=below: [b.steps(b.call(f, [b.steps(a, 5)])[0], 5)])
+        x = b.call(below, [b.passing(x)])[0]
 
 
-def dense_control(count: int, rng: random.Random) -> Iterator[bytes]:
-    """Each node waits for six others, near and far."""
-    for i in range(count):
-        waits = (f"^n{rng.randint(max(0, i - reach), i)}" for reach in (3, 10, 30, 100, 1000, count))
-        yield node(f"n{i + 1}", unary(rng), f"n{i}", *waits)
+def deep_regions(b: Builder) -> None:
+    """Conditionals nested 25 deep."""
+
+    def nest(x: str, depth: int) -> str:
+        x = b.steps(x, 4)
+        return b.conditional(x, lambda a: nest(a, depth - 1)) if depth else x
+
+    x = INPUT
+    while b.more():
+        x = nest(x, 25)
 
 
-def branches(count: int, rng: random.Random) -> Iterator[bytes]:
+def conditionals(b: Builder) -> None:
     """Conditionals in a row, each with a residual connection around it."""
-    yield source("flag", dtype=DT_BOOL)
-    for i in range(count // 5):
-        yield node(f"s{i}", "Switch", f"n{i}", "flag")
-        yield node(f"f{i}", unary(rng), f"s{i}") + node(f"t{i}", unary(rng), f"s{i}:1")
-        yield node(f"m{i}", "Merge", f"f{i}", f"t{i}", more=FLOAT + attr("N", field(3, 2)))
-        yield node(f"n{i + 1}", "AddV2", f"m{i}", f"n{i}")
+    x = INPUT
+    while b.more():
+        x = b.op("AddV2", b.conditional(b.step(x), lambda a: b.steps(a, 6)), x)
 
 
-def loops(count: int, rng: random.Random) -> Iterator[bytes]:
-    """Loops in a row, each of which takes the last one's result as an invariant."""
-    for i in range(count // 10):
-        frame = FLOAT + attr("frame_name", field(2, f"loop{i}".encode()))
-        yield node(f"e{i}", "Enter", "n0", more=frame)
-        yield node(f"k{i}", "Enter", f"n{i}", more=frame + attr("is_constant", field(5, True)))
-        yield node(f"m{i}", "Merge", f"e{i}", f"x{i}", more=FLOAT + attr("N", field(3, 2)))
-        yield node(f"c{i}", "Less", f"m{i}", f"m{i}") + node(f"l{i}", "LoopCond", f"c{i}", more=b"")
-        yield node(f"s{i}", "Switch", f"m{i}", f"l{i}") + node(f"n{i + 1}", "Exit", f"s{i}")
-        yield node(f"a{i}", "AddV2", f"s{i}:1", f"k{i}") + node(f"b{i}", unary(rng), f"a{i}")
-        yield node(f"x{i}", "NextIteration", f"b{i}")
+def wide_call(b: Builder) -> None:
+    """One call with thousands of inputs and outputs, each of them twice."""
+    inputs = chain(b, share=0.5)
+    function = b.function(2 * len(inputs), lambda *xs: [b.op("Neg", x) for x in xs[1:-1:2]] * 2)
+    b.op("AddN", *b.call(function, inputs * 2, 2 * len(inputs) - 2))
 
 
-def variables(count: int, rng: random.Random) -> Iterator[bytes]:
-    """Layers that each read a variable and have a sink that updates it."""
-    dtype = attr("dtype", field(6, DT_FLOAT))
-    for i in range(count // 5):
-        yield source(f"v{i}", "VarHandleOp") + node(f"r{i}", "ReadVariableOp", f"v{i}", more=dtype)
-        yield node(f"n{i + 1}", "Mul", f"n{i}", f"r{i}") + node(f"g{i}", unary(rng), f"n{i + 1}")
-        yield node(f"u{i}", "AssignAddVariableOp", f"v{i}", f"g{i}", more=dtype)
+def fan_in(b: Builder) -> None:
+    """One node reads, and waits for, every step of a chain."""
+    tensors = chain(b)
+    b.step(b.op("AddN", *tensors, waits=tensors))
 
 
-def sinks(count: int, rng: random.Random) -> Iterator[bytes]:
+def fan_out(b: Builder) -> None:
+    """Every step of a chain reads the input, one constant and one computed constant."""
+    x, small = INPUT, b.constant()
+    computed = b.op("Neg", b.constant())
+    while b.more():
+        x = b.op("AddN", b.step(x), INPUT, small, computed)
+
+
+def twins(b: Builder) -> None:
+    """Thousands of equal readers of one tensor."""
+    hub, tips = b.op("Tanh", INPUT), []
+    while b.more():
+        tips.append(b.step(b.op("Identity", hub)))
+    b.op("AddN", *tips)
+
+
+def identities(b: Builder) -> None:
+    """A chain of identities, each of which has a reader and a waiter."""
+    x = y = INPUT
+    while b.more():
+        x = b.op("Identity", x, waits=[b.constant()] if b.rng.random() < 0.1 else [])
+        y = b.step(b.op("AddV2", x, y, waits=[x]))
+
+
+def constants(b: Builder) -> None:
+    """A long computation on constants alone, which is read all along."""
+    x, folded = INPUT, b.constant()
+    while b.more():
+        folded = b.op("AddV2", folded, b.constant())
+        x = b.step(b.op("Mul", x, folded))
+
+
+def skips(b: Builder) -> None:
+    """The second half reads the first in reverse, as a backward pass does."""
+    forward = chain(b, share=0.4)
+    x = forward[-1]
+    for kept in reversed(forward):
+        x = b.step(b.op("Mul", x, kept))
+
+
+def sinks(b: Builder) -> None:
     """Many inputs and many outputs, each of which needs its own few of them."""
-    for i in range(1, count // 3):
-        yield source(f"p{i}") + node(f"n{i}", "AddV2", f"p{i}", f"n{rng.randrange(i)}")
-        yield node(f"out{i}", unary(rng), f"n{i}")
+    tensors = [INPUT]
+    while b.more():
+        tensors.append(b.op("AddV2", b.source(), b.rng.choice(tensors)))
+        b.step(tensors[-1])
 
 
-def devices(count: int, rng: random.Random) -> Iterator[bytes]:
-    """A random graph spread over a device for every hundred nodes."""
-    for i in range(count):
-        device = field(4, f"/job:worker/task:{rng.randrange(count // 100 + 1)}".encode())
-        yield node(f"n{i + 1}", "AddV2", f"n{i}", f"n{rng.randint(0, i)}", more=device + FLOAT)
-
-
-def long_names(count: int, rng: random.Random) -> Iterator[bytes]:
+def long_names(b: Builder) -> None:
     """A chain whose names share their first 400 bytes."""
-    prefix = "scope_of_ten/" * 31
-    for i in range(count):
-        yield node(f"{prefix}{i + 1}", unary(rng), f"{prefix}{i}" if i else "n0")
+    b.prefix = "scope_of_ten_" * 31
+    chain(b)
 
 
-Shape = Callable[[int, random.Random], Iterator[bytes]]
-SHAPES: tuple[Shape, ...] = (
-    tiny_functions,
-    fan_in,
-    dense_control,
-    branches,
-    loops,
-    variables,
-    sinks,
-    devices,
-    long_names,
+def unknown_ops(b: Builder) -> None:
+    """Thousands of ops that graft does not know, each used once."""
+    x = INPUT
+    while b.more():
+        x, op = b.steps(x, 8), f"Custom{b.count}"
+        custom = b.value(op, x, more=field(7, LOCAL)) if isinstance(b, OnnxBuilder) else b.op(op, x)
+        x = b.op("AddV2", x, custom)
+
+
+def captures(b: OnnxBuilder) -> None:
+    """One body reads thousands of values from around it."""
+    outer = chain(b, share=0.5)
+
+    def body(x: str) -> str:
+        for each in outer:
+            x = b.step(b.op("Mul", x, each))
+        return x
+
+    b.conditional(outer[-1], body)
+
+
+def quantized(b: OnnxBuilder) -> None:
+    """Every step lies between a dequantize and a quantize node, which all share their scale."""
+    x, scale = INPUT, b.constant(())
+    while b.more():
+        x = b.step(b.value("DequantizeLinear", b.value("QuantizeLinear", x, scale), scale))
+
+
+def dense_control(b: GraphDefBuilder) -> None:
+    """Each step waits for six others, near and far."""
+    tensors = [INPUT]
+    while b.more():
+        waits = [tensors[-b.rng.randint(1, min(far, len(tensors)))] for far in (3, 10, 30, 100, 1000, b.goal)]
+        tensors.append(b.step(b.op("Tanh", tensors[-1], waits=waits)))
+
+
+def merge(b: GraphDefBuilder, first: str, second: str) -> str:
+    return b.node("Merge", first, second, attrs=FLOAT + attr("N", field(3, 2)))
+
+
+def switches(b: GraphDefBuilder) -> None:
+    """Version 1 conditionals in a row, on one predicate."""
+    x = INPUT
+    while b.more():
+        switch = b.node("Switch", b.passing(x), b.predicate())
+        x = b.op("AddV2", merge(b, b.op("Neg", switch), b.op("Tanh", f"{switch}:1")), x)
+
+
+def nested_switches(b: GraphDefBuilder) -> None:
+    """An else-if chain, each link with its own predicate."""
+    x, taken = b.mark_middle(INPUT), []
+    while b.count + len(taken) < b.goal:
+        switch = b.node("Switch", x, b.node("Less", x, x))
+        taken.append(b.op("Neg", f"{switch}:1"))
+        x = b.step(switch)
+    for other in reversed(taken):
+        x = merge(b, x, other)
+
+
+def loops(b: GraphDefBuilder) -> None:
+    """Version 1 loops in a row, each of which takes the last one's result as an invariant."""
+    x = b.mark_middle(INPUT)
+    while b.more():
+        frame, back = FLOAT + attr("frame_name", field(2, f"loop{b.count}".encode())), b.name()
+        invariant = b.node("Enter", x, attrs=frame + attr("is_constant", field(5, True)))
+        state = merge(b, b.node("Enter", INPUT, attrs=frame), back)
+        switch = b.node("Switch", state, b.node("LoopCond", b.node("Less", state, state), attrs=b""))
+        b.node("NextIteration", b.step(b.op("AddV2", f"{switch}:1", invariant)), name=back)
+        x = b.node("Exit", switch)
+
+
+def variables(b: GraphDefBuilder) -> None:
+    """Layers that each read a variable and have a sink that updates it."""
+    x = INPUT
+    while b.more():
+        handle = b.node("VarHandleOp", attrs=DTYPE + attr("shape", field(7, b"")))
+        x = b.step(b.op("Mul", x, b.node("ReadVariableOp", handle, attrs=DTYPE)))
+        b.node("AssignAddVariableOp", handle, b.op("Neg", x), attrs=DTYPE)
+
+
+def effects(b: GraphDefBuilder) -> None:
+    """A chain with an assertion and a random input at every step."""
+    x, shape = INPUT, b.node("Shape", INPUT)
+    while b.more():
+        check = b.node("Assert", b.node("Less", x, x), x, attrs=attr("T", field(1, field(6, b"\x01"))))
+        noise = b.node("RandomUniform", shape, attrs=DTYPE + attr("T", field(6, 3)))
+        x = b.step(b.op("AddV2", x, noise, waits=[check]))
+
+
+def devices(b: GraphDefBuilder) -> None:
+    """A random graph spread over a device for every hundred nodes."""
+    tensors = [INPUT]
+    while b.more():
+        b.device = f"/job:worker/task:{b.rng.randrange(b.goal // 100 + 1)}/device:CPU:0"
+        tensors.append(b.step(b.op("AddV2", tensors[-1], b.rng.choice(tensors))))
+
+
+def colocated(b: GraphDefBuilder) -> None:
+    """Every step is placed with the one before."""
+    x = INPUT
+    while b.more():
+        x = b.step(b.node("Neg", x, attrs=FLOAT + attr("_class", field(1, field(2, f"loc:@{x}".encode())))))
+
+
+def signatures(b: GraphDefBuilder) -> None:
+    """A MetaGraph with a signature, and an entry in a collection, for every twentieth step."""
+
+    def named(number: int, tensor: str) -> bytes:
+        return field(number, field(1, b"x") + field(2, field(1, f"{tensor}:0".encode()) + field(2, DT_FLOAT)))
+
+    tensors = chain(b)[1:]
+    for x in tensors[::20]:
+        b.meta_fields.append(field(5, field(1, x.encode()) + field(2, named(1, INPUT) + named(2, x))))
+    listed = b"".join(field(1, f"{x}:0".encode()) for x in tensors[10::20])
+    b.meta_fields.append(field(4, field(1, b"summaries") + field(2, field(1, listed))))
+
+
+def stale_metadata(b: GraphDefBuilder, share: float = 1) -> None:
+    """A chain of twins that all take their metadata from dummies."""
+    uint8 = 4
+    zeros = field(1, uint8) + field(2, field(2, field(1, 8))) + field(4, bytes(8))
+    dummy = attr("dtype", field(6, uint8)) + attr("value", field(8, zeros))
+    x = b.op("Neg", INPUT)
+    while b.count < share * b.goal:
+        x = b.node(
+            "_MklRelu", x, b.node("Const", attrs=dummy), attrs=FLOAT + attr("_kernel", field(2, b"MklOp"))
+        )
+
+
+def standard(shape: graphs.Shape) -> Callable[[Builder], None]:
+    """One of the five standard shapes, node for node, from another seed."""
+
+    def build(b: Builder) -> None:
+        topology, tensors = graphs.Topology(SEED), [INPUT]
+        shape(topology, b.goal)
+        for i, op in enumerate(topology.ops[1:], 1):
+            waits = [tensors[topology.control[i]]] if i in topology.control else []
+            inputs = [tensors[j] for j in topology.data[i]]
+            tensors.append(b.passing(b.op(op, *inputs, waits=waits)) if inputs else b.constant())
+
+    build.__name__ = f"standard_{shape.__name__}"
+    return build
+
+
+@dataclass(frozen=True)
+class Family:
+    """One shape in one format, at any size."""
+
+    shape: Callable[[Any], object]
+    builder: type[Builder]
+
+    def __str__(self) -> str:
+        return self.shape.__name__ + self.builder.suffix
+
+    @property
+    def is_standard(self) -> bool:
+        return self.shape in STANDARD
+
+    def serialized(self, count: int) -> bytes:
+        b = self.builder(count, SEED)
+        self.shape(b)
+        if not b.has_middle:
+            b.mark_middle(INPUT)
+        return b.serialized()
+
+
+STANDARD = tuple(map(standard, graphs.SHAPES))
+EITHER = (
+    *(*STANDARD, tiny_functions, one_function, deep_calls, deep_regions, conditionals, wide_call, fan_in),
+    *(fan_out, twins, identities, constants, skips, sinks, long_names, unknown_ops),
 )
-
-
-def serialized(shape: Shape, count: int, seed: int = 7) -> bytes:
-    """About `count` nodes, from the input n0."""
-    return b"".join([source("n0"), *shape(count, random.Random(seed)), field(4, field(1, PRODUCER))])
+GRAPHDEF = (
+    *(dense_control, switches, nested_switches, loops, variables, effects, devices, colocated, signatures),
+    stale_metadata,
+)
+FAMILIES = (
+    *(Family(shape, GraphDefBuilder) for shape in (*EITHER, *GRAPHDEF)),
+    *(Family(shape, OnnxBuilder) for shape in (*EITHER, captures, quantized)),
+)
+MIXED = (Family(mixed, GraphDefBuilder), Family(mixed, OnnxBuilder))

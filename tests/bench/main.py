@@ -1,7 +1,8 @@
 """Times graft beside its peers and prints one Markdown table for each suite.
 
 A suite is a module in suites/. Its docstring is the table's caption, and its `rows(bench)` yields
-`report.Row`s from the measurements that `measure.Bench` offers.
+`report.Row`s from the measurements that `measure.Bench` offers. A suite with other columns has a `HEADER`,
+and yields lines.
 """
 
 import argparse
@@ -34,7 +35,8 @@ def main() -> None:
         bench = Bench(Path(os.environ["GRAFT"]), cache, Path(scratch), args.quick)
         for name in args.suites or known:
             suite = importlib.import_module(f"suites.{name}")
-            print(f"\n## {name}\n\n{suite.__doc__.strip()}\n\n{report.HEADER}", flush=True)
+            header = getattr(suite, "HEADER", report.HEADER)
+            print(f"\n## {name}\n\n{suite.__doc__.strip()}\n\n{header}", flush=True)
             for row in suite.rows(bench):
                 print(row, flush=True)
 

@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import graphs
+from awkward_graphs import Family
 
 
 class BenchError(Exception):
@@ -76,6 +77,9 @@ class Bench:
     def synthetic(self, shape: graphs.Shape, nodes: int) -> Path:
         return self.model(f"{shape.__name__}_{nodes}.pb", lambda: graphs.synthetic(shape, nodes))
 
+    def awkward(self, family: Family, nodes: int) -> Path:
+        return self.model(f"awkward/{nodes}_{family}", lambda: family.serialized(nodes))
+
     def resnet50(self) -> Path:
         return self.model("resnet50.pb", graphs.resnet50)
 
@@ -105,6 +109,15 @@ class Bench:
         target = self.scratch / output
         execute("rm", "-rf", target)  # Freeing the previous output's pages is not part of the job.
         return [self.binary, *args, "-o", target]
+
+    def program(self, target: str) -> Path:
+        """One of this folder's programs, built beside the command if that is in a build folder."""
+        folder = self.binary.parent
+        if not (folder / "CMakeCache.txt").exists():
+            folder = self.scratch / "build"
+            execute("cmake", "-S", Path(__file__).parents[2], "-B", folder)
+        execute("cmake", "--build", folder, "--parallel", 2, "--target", target)
+        return folder / "tests" / target
 
     def tensorflow(
         self, phase: str, model: Path, unsupported: Sequence[str] = ("Erf",), timeout: float | None = None

@@ -10,7 +10,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-HEADER = "| Work | Input | graft | Against | Ratio | Target | Result |\n|---|---|--:|--:|--:|---|---|"
+
+def line(*cells: object) -> str:
+    return f"| {' | '.join(map(str, cells))} |"
+
+
+def header(*titles: str) -> str:
+    """A title that ends in a colon heads a column of numbers."""
+    rules = "|".join("--:" if title.endswith(":") else "---" for title in titles)
+    return f"{line(*(title.removesuffix(':') for title in titles))}\n|{rules}|"
+
+
+def verdict(met: bool) -> str:
+    return "met" if met else "**missed**"
+
+
+HEADER = header("Work", "Input", "graft:", "Against:", "Ratio:", "Target", "Result")
 
 
 @dataclass(frozen=True)
@@ -25,14 +40,14 @@ class Row:
     unit: str = "ms"
 
     def __str__(self) -> str:
-        verdict = ["", ""]
+        target = ["", ""]
         if self.target is not None:
             met = self.ratio <= self.target if self.at_most else self.ratio >= self.target
-            verdict = [f"{'≤' if self.at_most else '≥'} {self.target:g}x", "met" if met else "**missed**"]
+            target = [f"{'≤' if self.at_most else '≥'} {self.target:g}x", verdict(met)]
         amounts = [
             f"{value:,.{2 if value < 10 else 1}f} {self.unit}" for value in (self.ours, self.reference)
         ]
-        return f"| {' | '.join([self.work, self.subject, *amounts, f'{self.ratio:.2f}x', *verdict])} |"
+        return line(self.work, self.subject, *amounts, f"{self.ratio:.2f}x", *target)
 
 
 def speedup(work: str, subject: str, ours: float, peer: float, target: float | None) -> Row:

@@ -1,53 +1,43 @@
-"""Every command and pass on shapes that nothing was tuned for, at a tenth of the standard size and at it.
+"""Every command, pass and strategy on shapes that nothing was tuned for, at 5,000 and at 50,000 nodes.
 
-Ten times the input may cost a whole command 20 times the time and 11 times the memory. Each row gives a
-command's worst shape.
+Ten times the input may cost a whole command 20 times the time and 11 times the memory. Times are for each
+node of the larger input. Each column names its worst input.
 """
 
+import statistics
+from collections import defaultdict
 from collections.abc import Iterator
-from functools import partial
-from pathlib import Path
 
 import awkward_graphs
-import graphs
+import jobs
+from costs import Runner
 from measure import Bench
-from report import Row, bounded
-from suites.onnx_files import synthetic
+from report import header, line, verdict
 
-PASSES = ("sort", "dedupe-control", "prune", "remove-identity", "cse", "inline(all)", "dedupe-ports", "fuse")
-COMMANDS = (
-    "partition --except Erf",
-    "partition --except Erf --min-size 3",
-    "partition --except Erf --max-size 50",
-    "partition --except Erf --strategy connected",
-    *(f"run --passes {name}" for name in PASSES),
-    "run --passes partition(except=Erf),inline",
-    "convert",
-    "info",
-    "check",
-)
+HEADER = header("Job", "Inputs:", "Median:", "Slowest", "Growth in time", "Growth in memory", "Result")
+TIME_BOUND, MEMORY_BOUND = 20, 11
+DOUBTFUL = 13  # More growth than this is measured again.
 
 
-def model_pairs(bench: Bench) -> Iterator[list[Path]]:
-    sizes = (bench.nodes // 10, bench.nodes)
-    for shape in awkward_graphs.SHAPES:
-        yield [
-            bench.model(f"{shape.__name__}_{n}.pb", partial(awkward_graphs.serialized, shape, n))
-            for n in sizes
-        ]
-    for shape in (graphs.layered, graphs.transformer, graphs.wide):
-        yield [synthetic(bench, shape, n) for n in sizes]
-
-
-def rows(bench: Bench) -> Iterator[Row]:
-    pairs = list(model_pairs(bench))
-    for command in COMMANDS:
-        name, *options = command.split()
-        times, peaks = [], []
-        for pair in pairs:
-            output = None if name in ("info", "check") else f"out{pair[0].suffix}"
-            small, large = (bench.graft(name, model, *options, output=output, repeats=2).ms for model in pair)
-            times.append(bounded(f"`{command}`, time", pair[1].name, large, small, 20))
-            small, large = (bench.peak_mb(name, model, *options, output=output) for model in pair)
-            peaks.append(bounded(f"`{command}`, memory", pair[1].name, large, small, 11, "MB"))
-        yield from (max(found, key=lambda row: row.ratio) for found in (times, peaks))
+def rows(bench: Bench) -> Iterator[str]:
+    nodes, todo = max(bench.nodes // 2, 2000), [job for job in jobs.ALL if job.command]
+    per_node, times, peaks = defaultdict(list), defaultdict(list), defaultdict(list)
+    for family in awkward_graphs.FAMILIES:
+        runners = [Runner(bench, bench.awkward(family, n)) for n in (nodes // 10, nodes)]
+        for job in (job for job in todo if job.suits(family)):
+            small, large = (runner.cost(job, 1) for runner in runners)
+            if not small or not large:
+                continue
+            if large.ms > DOUBTFUL * small.ms:
+                small, large = (runner.cost(job, 3) for runner in runners)
+            per_node[job].append((1e3 * large.ms / nodes, str(family)))
+            times[job].append((large.ms / small.ms, str(family)))
+            peaks[job].append((large.mb / small.mb, str(family)))
+    for job in todo:
+        slowest, time, peak = (max(found[job]) for found in (per_node, times, peaks))
+        median = statistics.median(each for each, _ in per_node[job])
+        yield line(
+            *(f"`{job.name}`", len(times[job]), f"{median:.1f} µs", "{:.1f} µs {}".format(*slowest)),
+            *("{:.1f}x {}".format(*worst) for worst in (time, peak)),
+            verdict(time[0] <= TIME_BOUND and peak[0] <= MEMORY_BOUND),
+        )

@@ -4,7 +4,6 @@ Elapsed time, against a budget. The first call of a process also pays for paging
 """
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from measure import Bench, execute
 from report import Row, bounded
@@ -26,18 +25,8 @@ TEXTS = {
 }
 
 
-def build(bench: Bench) -> Path:
-    """Beside the command, if that is in a build folder."""
-    folder = bench.binary.parent
-    if not (folder / "CMakeCache.txt").exists():
-        folder = bench.scratch / "build"
-        execute("cmake", "-S", Path(__file__).parents[3], "-B", folder)
-    execute("cmake", "--build", folder, "--parallel", 2, "--target", "bench_small_model")
-    return folder / "tests" / "bench_small_model"
-
-
 def rows(bench: Bench) -> Iterator[Row]:
-    program = build(bench)
+    program = bench.program("bench_small_model")
     for name, text in TEXTS.items():
         source, model = bench.scratch / "small.pbtxt", bench.scratch / "small.bin"
         source.write_text(text)

@@ -1,0 +1,130 @@
+/* Runs pipelines through the C API, and prints each one's seconds and whether it changed the graph, or why it
+ * was refused. Usage: bench_c_api MODEL OUT|- PIPELINE...
+ * The word "undo" in place of a pipeline goes back to the loaded graph. */
+#include <graft/graft.h>
+#include <stdio.h>
+
+static graft_status partition(graft_graph *graph, const graft_backend *backends, size_t count,
+                              graft_strategy strategy, graft_error *err) {
+    graft_partition_options options = {sizeof options, backends, count, .strategy = strategy};
+    return graft_partition(graph, &options, err);
+}
+
+static bool is_not_sigmoid(void *state, const graft_graph *graph, graft_node_id member, graft_node_id other) {
+    (void)state, (void)member;
+    return !graft_string_equal(graft_node_op(graph, other), graft_str("Sigmoid"));
+}
+
+static void keep_all(void *state, const graft_graph *graph, const graft_node_id *nodes, size_t count,
+                     bool *keep) {
+    (void)state, (void)graph, (void)nodes;
+    memset(keep, true, count);
+}
+
+static graft_status selector(graft_graph *graph, graft_pass_context *context, graft_error *err) {
+    (void)context;
+    graft_selector grower = {sizeof grower, .select_input = is_not_sigmoid, .filter = keep_all};
+    graft_backend backend = {sizeof backend, .except = "Erf", .selector = &grower};
+    return partition(graph, &backend, 1, GRAFT_SELECTOR, err);
+}
+
+static graft_status backends(graft_graph *graph, graft_pass_context *context, graft_error *err) {
+    (void)context;
+    graft_backend both[] = {{sizeof *both, "first", "Relu,Tanh,Neg,AddV2,Add,Mul,MatMul,Conv2D,Conv,BiasAdd"},
+                            {sizeof *both, "second", "Sigmoid,Sin,Cos,Tanh,Softmax,Maximum,Max,AddN,Sum"}};
+    return partition(graph, both, 2, GRAFT_FEWEST, err);
+}
+
+static bool is_not_from_tanh(void *user, const graft_graph *graph, graft_port tensor) {
+    (void)user;
+    return !graft_string_equal(graft_node_op(graph, tensor.node), graft_str("Tanh"));
+}
+
+static bool has_two_nodes(void *user, const graft_graph *graph, const graft_segment *segment,
+                          const char **reason) {
+    (void)user, (void)graph, (void)reason;
+    return segment->node_count >= 2;
+}
+
+static graft_status vetoes(graft_graph *graph, graft_pass_context *context, graft_error *err) {
+    (void)context;
+    graft_backend backend = {sizeof backend, .except = "Erf", .allows_output = is_not_from_tanh,
+                             .accepts = has_two_nodes};
+    return partition(graph, &backend, 1, GRAFT_FEWEST, err);
+}
+
+static graft_status unit_range(void *user, const graft_tap *tap, graft_range *range, graft_error *err) {
+    (void)user, (void)tap, (void)err;
+    *range = (graft_range){0, 1};
+    return GRAFT_OK;
+}
+
+static graft_status unit_ranges(graft_graph *graph, graft_pass_context *context, graft_error *err) {
+    (void)context;
+    graft_calibration_options options = {sizeof options, unit_range};
+    return graft_finish_calibration(graph, &options, err);
+}
+
+static const graft_string middle = {"middle", 6};
+
+static graft_status fetch_middle(graft_graph *graph, graft_pass_context *context, graft_error *err) {
+    (void)context;
+    graft_signature signature = {sizeof signature, .outputs = &middle, .output_count = 1};
+    graft_status status = graft_graph_undeclare(graph, err);
+    return status == GRAFT_OK ? graft_graph_declare(graph, &signature, err) : status;
+}
+
+static graft_status extract_middle(graft_graph *graph, graft_pass_context *context, graft_error *err) {
+    (void)context;
+    graft_extract_options options = {sizeof options, .outputs = &middle, .output_count = 1};
+    return graft_extract(graph, &options, err);
+}
+
+static void add_report(void *user, const graft_pass_report *report) {
+    graft_pass_report *sum = user;
+    sum->seconds += report->seconds;
+    sum->changed |= report->changed;
+}
+
+static void run(graft_graph *graph, const char *pipeline) {
+    static const graft_pass passes[] = {
+        {"selector", .run = selector},
+        {"backends", .run = backends},
+        {"vetoes", .run = vetoes},
+        {"unit-ranges", .run = unit_ranges},
+        {"fetch-middle", .run = fetch_middle},
+        {"extract-middle", .run = extract_middle},
+    };
+    graft_pass_report sum = {0};
+    graft_pipeline_options options = {sizeof options, passes, sizeof passes / sizeof *passes,
+                                      .report = add_report, .user = &sum};
+    graft_error err;
+    if (graft_pipeline_run(graph, pipeline, &options, &err) == GRAFT_OK)
+        printf("%s %f\n", sum.changed ? "changed" : "idle", sum.seconds);
+    else
+        printf("refused %s\n", err.message);
+    fflush(stdout);
+}
+
+int main(int argc, char **argv) {
+    graft_graph *graph = NULL;
+    graft_error err = {GRAFT_OK, "usage: bench_c_api MODEL OUT|- PIPELINE..."};
+    bool done = argc >= 3 && graft_map_file(argv[1], NULL, &graph, &err) == GRAFT_OK;
+    if (done) {
+        graft_transaction loaded = graft_graph_begin(graph);
+        for (int i = 3; i < argc; i++) {
+            if (strcmp(argv[i], "undo") != 0) {
+                run(graph, argv[i]);
+                continue;
+            }
+            graft_graph_end(graph, loaded, GRAFT_ERR_CANCELLED);
+            loaded = graft_graph_begin(graph);
+        }
+        graft_graph_end(graph, loaded, GRAFT_OK);
+        done = !strcmp(argv[2], "-") || graft_save_file(graph, argv[2], &err) == GRAFT_OK;
+    }
+    if (!done)
+        fprintf(stderr, "%s\n", err.message);
+    graft_graph_destroy(graph);
+    return !done;
+}

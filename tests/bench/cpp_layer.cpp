@@ -1,0 +1,35 @@
+// Runs a pipeline from file to file through the C++ layer. Its own passes do what those of c_api.c do.
+// Usage: bench_cpp_layer MODEL OUT PIPELINE
+#include <graft/graft.hpp>
+#include <iostream>
+
+namespace {
+
+void selector(graft::GraphRef graph, graft_pass_context *) {
+    graft::Backend backend;
+    backend.except = "Erf";
+    graft::Selector &grower = backend.selector.emplace();
+    grower.select_input = [](graft::Node, graft::Node other) { return other.op() != "Sigmoid"; };
+    grower.filter = [](std::vector<graft::Node> nodes) { return nodes; };
+    graft::PartitionOptions options;
+    options.strategy = GRAFT_SELECTOR;
+    graph.partition({backend}, options);
+}
+
+void backends(graft::GraphRef graph, graft_pass_context *) {
+    graph.partition({{"first", "Relu,Tanh,Neg,AddV2,Add,Mul,MatMul,Conv2D,Conv,BiasAdd"},
+                     {"second", "Sigmoid,Sin,Cos,Tanh,Softmax,Maximum,Max,AddN,Sum"}});
+}
+
+} // namespace
+
+int main(int argc, char **argv) try {
+    if (argc != 4)
+        throw std::invalid_argument("usage: bench_cpp_layer MODEL OUT PIPELINE");
+    graft::Graph graph = graft::Graph::load(argv[1]);
+    graph.run(argv[3], {{"selector", selector}, {"backends", backends}});
+    graph.save(argv[2]);
+} catch (const std::exception &error) {
+    std::cerr << error.what() << '\n';
+    return 1;
+}

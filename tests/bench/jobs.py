@@ -1,0 +1,73 @@
+"""Every command, pass and strategy, as the command and as the library's pipelines spell it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from awkward_graphs import Family
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    # The command's words after the model. MODEL, FIRST, SECOND and RANGES stand for files.
+    command: tuple[str, ...] = ()
+    pipeline: str = ""  # For c_api.c, which adds passes of its own.
+    before: str = ""  # The pipeline that gives it something to do.
+    output: str | None = ""  # How the output's name ends, if not like the input's. None: it writes none.
+    graphdef_only: bool = False
+    standard_only: bool = False  # Its bounds are set for the five standard shapes alone.
+
+    def suits_format(self, family: Family) -> bool:
+        return family.builder.suffix == ".pb" or not self.graphdef_only
+
+    def suits(self, family: Family) -> bool:
+        return self.suits_format(family) and (family.is_standard or not self.standard_only)
+
+
+def partition(option: str, **settings) -> Job:
+    words = ("partition", "--except", "Erf", *([f"--{option}"] if option else []))
+    pipeline = f"partition(except=Erf,{option})" if option else CUT
+    return Job(f"partition({option})" if option else "partition", words, pipeline, **settings)
+
+
+def run(pipeline: str, name: str = "", **settings) -> Job:
+    return Job(name or pipeline, ("run", "--passes", pipeline), pipeline, **settings)
+
+
+CUT, TAP = "partition(except=Erf)", "calibrate(except=Erf)"
+BACKENDS = {  # As in c_api.c and cpp_layer.cpp.
+    "FIRST": "Relu,Tanh,Neg,AddV2,Add,Mul,MatMul,Conv2D,Conv,BiasAdd",
+    "SECOND": "Sigmoid,Sin,Cos,Tanh,Softmax,Maximum,Max,AddN,Sum",
+}
+STRATEGIES = (
+    partition(""),
+    partition("strategy=connected", standard_only=True),
+    Job("partition, selector", pipeline="selector", standard_only=True),
+    Job("partition, two back ends", ("partition", "--backend", *BACKENDS), "backends"),
+)
+PASSES = (
+    *(partition(option) for option in ("min-size=3", "max-size=50", "max-weights=64", "max-segments=20")),
+    partition("engine", graphdef_only=True),
+    Job("partition, vetoes", pipeline="vetoes"),
+    *map(run, ("sort", "dedupe-control", "remove-identity", "cse", "dedupe-ports", "inline(all)", "fuse")),
+    Job("prune", ("run", "--passes", "prune", "--outputs", "middle"), "fetch-middle,prune"),
+    run("inline", before=CUT),
+    run('rewrite(text="rule r { a = Neg(x); b = Neg(a) => b = x }")', "rewrite"),
+    *(run(each, graphdef_only=True) for each in ("layout", "layout(preset=mkl-native)", "fix-metadata")),
+    run("check-metadata", before="layout", graphdef_only=True),
+    run(TAP, "calibrate"),
+    Job("finish-calibration", ("run", "--passes", "finish-calibration(ranges=RANGES)"), "unit-ranges", TAP),
+    Job("extract", ("extract", "--outputs", "middle"), "extract-middle"),
+)
+COMMANDS = (
+    Job("partition --json", ("partition", "--except", "Erf", "--json"), output=None),
+    Job("split", ("split", "--except", "Erf"), output=".stages"),
+    Job("draw", ("draw", "--except", "Erf"), output=".dot"),
+    Job("convert to text", ("convert",), output=".pbtxt"),
+    Job("diff", ("diff", "MODEL"), output=None),
+    Job("info", ("info",), output=None),
+    Job("check", ("check",), output=None),
+)
+ALL = (*STRATEGIES, *PASSES, *COMMANDS)
+TIDY = run("sort,dedupe-control,remove-identity,cse,dedupe-ports,inline(all),fuse", "seven passes")
