@@ -21,16 +21,33 @@ graft_status graft_output_finish(graft_output *out, graft_error *err) {
     return out->failed ? graft_fail(err, GRAFT_ERR_IO, "the output could not be written") : GRAFT_OK;
 }
 
-/* Passes on whole buffers only, since aligned writes are the cheapest for a file. */
+/* Until the end, only whole blocks are passed on, since aligned writes are the cheapest for a file. */
+static size_t block_size(const graft_output *out) {
+    size_t size = (size_t)(out->end - out->start);
+    return size >= 2 * (size_t)GRAFT_OUTPUT_ROOM ? size - GRAFT_OUTPUT_ROOM : size;
+}
+
+void graft_output_spill(graft_output *out) {
+    size_t used = (size_t)(out->next - out->start), size = GRAFT_MIN(used, block_size(out));
+    pass_on(out, out->start, size);
+    memmove(out->start, out->start + size, used - size);
+    out->next -= size;
+}
+
 void graft_output_large(graft_output *out, graft_string bytes) {
-    size_t head = (size_t)(out->end - out->next), capacity = (size_t)(out->end - out->start);
-    memcpy(out->next, bytes.data, head);
-    out->next = out->end;
-    graft_output_flush(out);
-    size_t tail = (bytes.size - head) % capacity;
-    pass_on(out, bytes.data + head, bytes.size - head - tail);
-    memcpy(out->next, bytes.data + bytes.size - tail, tail);
-    out->next += tail;
+    size_t block = block_size(out);
+    while (bytes.size) {
+        size_t used = (size_t)(out->next - out->start), size = 0;
+        if (used >= block) {
+            graft_output_spill(out);
+        } else if (!used && bytes.size >= block) {
+            pass_on(out, bytes.data, size = bytes.size - bytes.size % block);
+        } else {
+            memcpy(out->next, bytes.data, size = GRAFT_MIN(bytes.size, block - used));
+            out->next += size;
+        }
+        bytes = graft_string_from(bytes, size);
+    }
 }
 
 void graft_output_int(graft_output *out, int64_t value) {

@@ -10,7 +10,8 @@ typedef struct graft_output {
     bool failed;
 } graft_output;
 
-/* The most that graft_output_room can be asked for, and so the smallest buffer. */
+/* What graft_output_room gives, and so the smallest buffer. For a file, a buffer is best a power of two and
+ * this much more. */
 enum { GRAFT_OUTPUT_ROOM = 64 };
 
 graft_output graft_output_to(graft_sink sink, char *buffer, size_t size);
@@ -18,6 +19,7 @@ void graft_output_flush(graft_output *out);
 /* Flushes, and reports whether every write went through. */
 graft_status graft_output_finish(graft_output *out, graft_error *err);
 
+void graft_output_spill(graft_output *out);
 void graft_output_large(graft_output *out, graft_string bytes);
 
 static inline void graft_output_bytes(graft_output *out, graft_string bytes) {
@@ -36,7 +38,7 @@ static inline void graft_output_text(graft_output *out, const char *text) {
 /* Room for a few bytes; the caller writes them and moves `out->next` past them. */
 static inline char *graft_output_room(graft_output *out) {
     if (out->end - out->next < GRAFT_OUTPUT_ROOM)
-        graft_output_flush(out);
+        graft_output_spill(out);
     return out->next;
 }
 

@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { HEAP_STEP = 16 << 20, SMALLEST_MAPPED = 12 << 20, SMALLEST_WORTH_IT = 256 << 10 };
+enum { HEAP_STEP = 64 << 20, SMALLEST_MAPPED = 12 << 20, SMALLEST_WORTH_IT = 256 << 10 };
 
 static void prefer_huge_pages(char *start, const char *end) {
     start -= (uintptr_t)start % (uintptr_t)sysconf(_SC_PAGESIZE);
@@ -37,7 +37,7 @@ static void advise(char *block, size_t size) {
 }
 
 void cli_trim_heap(void) {
-    if ((char *)sbrk(0) - heap_start > HEAP_STEP)
+    if ((char *)sbrk(0) - heap_start > 2 * HEAP_STEP)
         malloc_trim(0);
 }
 

@@ -4,7 +4,7 @@
 #include "formats/encoder.h"
 
 /* Large enough to make the system calls cheap, small enough to stay in the cache. */
-enum { BUFFER_SIZE = 256 << 10 };
+enum { BLOCK_SIZE = 256 << 10 };
 
 void graft_emit_number(graft_emitter *emitter, uint32_t number, uint64_t value) {
     graft_emit_varint(emitter, GRAFT_VARINT_TAG(number));
@@ -38,7 +38,7 @@ static graft_status emit_twice(graft_emit_function *emit, const void *subject, g
     graft_emitter emitter = {.scratch = scratch};
     GRAFT_TRY(emit(&emitter, subject, err));
     GRAFT_TRY(graft_check_message_size(emitter.size, err));
-    size_t size = GRAFT_MIN(emitter.size + GRAFT_OUTPUT_ROOM, (size_t)BUFFER_SIZE);
+    size_t size = GRAFT_MIN(emitter.size, (size_t)BLOCK_SIZE) + GRAFT_OUTPUT_ROOM;
     char *buffer;
     GRAFT_NEED(!emitter.failed && GRAFT_ALLOC(scratch, buffer, size));
     graft_output out = graft_output_to(sink, buffer, size);

@@ -305,11 +305,13 @@ graft_status graft_draft_commit(graft_draft *draft, graft_error *err) {
         port_count += draft->kinds.items[draft->nodes.items[position].kind].port_count;
     GRAFT_TRY(check_port_total(graph, port_count, err));
     graft_u32_vec stored;
-    /* The room left over spares the first edits from moving the tables. */
-    GRAFT_NEED(choose_order(draft, &order) && graft_new_order(graph, draft->region, count, &stored) &&
-               GRAFT_RESERVE(&graph->arena, &graph->nodes, (size_t)count + count / 2) &&
-               GRAFT_RESERVE(&graph->arena, &graph->edges, 2 * (size_t)draft->inputs.count) &&
-               GRAFT_RESERVE(&graph->arena, &graph->ports, 2 * (size_t)port_count));
+    /* The room left over spares a partition from moving the tables: at most, it adds an edge and a port for
+     * each there is of either. */
+    GRAFT_NEED(
+        choose_order(draft, &order) && graft_new_order(graph, draft->region, count, &stored) &&
+        GRAFT_RESERVE(&graph->arena, &graph->nodes, (size_t)count + count / 2) &&
+        GRAFT_RESERVE(&graph->arena, &graph->edges, 2 * (size_t)draft->inputs.count + (size_t)port_count) &&
+        GRAFT_RESERVE(&graph->arena, &graph->ports, 2 * (size_t)port_count + draft->inputs.count));
     count -= GRAFT_AT_FIRST;
     for (uint32_t i = 0; i < count; i++)
         stored.items[order[i]] = graph->nodes.count + i;
