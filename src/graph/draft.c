@@ -263,17 +263,31 @@ static bool order_by_depth(const graft_draft *draft, uint32_t *order, uint32_t c
     return true;
 }
 
+static bool is_sorted(const graft_draft *draft) {
+    const uint32_t *first = draft->first_input.items;
+    for (uint32_t position = GRAFT_AT_FIRST; position < draft->nodes.count; position++)
+        for (uint32_t at = first[position]; at < first[position + 1]; at++)
+            if (draft->inputs.items[at].from >= position)
+                return false;
+    return true;
+}
+
 /* Gives the positions of the nodes in the order of their ids. */
 static bool choose_order(graft_draft *draft, uint32_t **order) {
-    uint32_t count = draft->nodes.count - GRAFT_AT_FIRST, in_place = 0;
-    if (!graft_order_links(draft->nodes.count, draft->first_input.items, draft->inputs.items, draft->scratch,
-                           order, &draft->cyclic))
+    uint32_t count = draft->nodes.count - GRAFT_AT_FIRST;
+    if (is_sorted(draft)) {
+        if (!GRAFT_ALLOC(draft->scratch, *order, count))
+            return false;
+        for (uint32_t i = 0; i < count; i++)
+            (*order)[i] = GRAFT_AT_FIRST + i;
+        return true;
+    }
+    if (!graft_order_from_sinks(draft->nodes.count, draft->first_input.items, draft->inputs.items,
+                                draft->scratch, order, &draft->cyclic))
         return false;
-    *order += GRAFT_AT_FIRST - 1; /* The rim has no inputs, so it comes first. */
-    while (in_place < count && (*order)[in_place] == GRAFT_AT_FIRST + in_place)
-        in_place++;
+    *order += GRAFT_AT_FIRST - 1;
     /* With few more edges than nodes, depth-first order is as good. */
-    if (in_place == count || draft->cyclic || draft->inputs.count < count + count / 2)
+    if (draft->cyclic || draft->inputs.count < count + count / 2)
         return true;
     graft_arena scratch;
     graft_arena_init(&scratch, draft->scratch->allocator);

@@ -51,21 +51,44 @@ GRAFT_INLINE uint32_t vertex_itself(const void *subject, uint32_t vertex) {
     return vertex;
 }
 
+/* A vertex that `is_read` comes when another needs it, or else at the end. That array may be NULL. */
+static bool order_links(uint32_t count, link_arrays arrays, const bool *is_read, graft_arena *storage,
+                        graft_arena *scratch, uint32_t **order, bool *cyclic) {
+    graft_walk walk;
+    if (!graft_walk_init(&walk, count, storage, scratch) || !GRAFT_ALLOC(scratch, arrays.heads, count))
+        return false;
+    copy_first_sources(&arrays, count);
+    for (; walk.count + 1 < count; is_read = NULL)
+        for (uint32_t vertex = 1; vertex < count; vertex++)
+            for (uint32_t root = vertex; !(is_read && is_read[vertex]) &&
+                                         graft_walk_from(&walk, root, &arrays, next_link, vertex_itself);
+                 root = 0)
+                *cyclic = true;
+    *order = walk.order;
+    return true;
+}
+
 bool graft_order_links(uint32_t count, const uint32_t *first, const graft_link *links, graft_arena *storage,
                        uint32_t **order, bool *cyclic) {
     graft_arena scratch;
     graft_arena_init(&scratch, storage->allocator);
-    graft_walk walk;
-    link_arrays arrays = {first, links};
+    bool allocated = order_links(count, (link_arrays){first, links}, NULL, storage, &scratch, order, cyclic);
+    graft_arena_release(&scratch);
+    return allocated;
+}
+
+bool graft_order_from_sinks(uint32_t count, const uint32_t *first, const graft_link *links,
+                            graft_arena *storage, uint32_t **order, bool *cyclic) {
+    graft_arena scratch;
+    graft_arena_init(&scratch, storage->allocator);
+    bool *is_read;
+    if (GRAFT_ZEROED(&scratch, is_read, count)) {
+        for (uint32_t at = 0; at < first[count]; at++)
+            is_read[links[at].from] = true;
+        memset(is_read, 0, GRAFT_AT_FIRST * sizeof *is_read);
+    }
     bool allocated =
-        graft_walk_init(&walk, count, storage, &scratch) && GRAFT_ALLOC(&scratch, arrays.heads, count);
-    if (allocated)
-        copy_first_sources(&arrays, count);
-    for (uint32_t vertex = 1; allocated && vertex < count; vertex++)
-        for (uint32_t root = vertex; graft_walk_from(&walk, root, &arrays, next_link, vertex_itself);
-             root = 0)
-            *cyclic = true;
-    *order = walk.order;
+        is_read && order_links(count, (link_arrays){first, links}, is_read, storage, &scratch, order, cyclic);
     graft_arena_release(&scratch);
     return allocated;
 }

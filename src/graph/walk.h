@@ -72,6 +72,10 @@ typedef struct graft_link {
 bool graft_order_links(uint32_t count, const uint32_t *first, const graft_link *links, graft_arena *storage,
                        uint32_t **order, bool *cyclic);
 
+/* The same for a region's positions, so that each comes just before its first reader. The rim comes first. */
+bool graft_order_from_sinks(uint32_t count, const uint32_t *first, const graft_link *links,
+                            graft_arena *storage, uint32_t **order, bool *cyclic);
+
 /* graft_region_order, as node ids, with the rim: arguments and captures first, results last. */
 graft_status graft_order_region(const graft_graph *graph, uint32_t region, const graft_dependency *extra,
                                 size_t extra_count, graft_arena *storage, graft_u32_vec *order,
