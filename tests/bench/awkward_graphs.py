@@ -88,11 +88,11 @@ def fan_in(b: Builder) -> None:
 
 
 def fan_out(b: Builder) -> None:
-    """Every step of a chain reads the input, one constant and one computed constant."""
-    x, small = INPUT, b.constant()
+    """Every step of a chain reads the input, one tensor, one constant and one computed constant."""
+    x, hub, small = INPUT, b.op("Erf", INPUT), b.constant()
     computed = b.op("Neg", b.constant())
     while b.more():
-        x = b.op("AddN", b.step(x), INPUT, small, computed)
+        x = b.op("AddN", b.step(x), INPUT, hub, small, computed)
 
 
 def twins(b: Builder) -> None:
