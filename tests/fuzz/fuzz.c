@@ -12,7 +12,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     return 0;
 }
 
-static const char graph_text[] =
+static const char graphdef_text[] =
     "x = Placeholder() {dtype = float32, shape = (1, 4, 4, 1)}; p = Placeholder() {dtype = bool};"
     "w = Const() {dtype = float32, value = float32(1, 1, 1, 1)[2]}; b = Const(^x) {dtype = float32, value = "
     "float32(1)[0.5]};"
@@ -25,12 +25,32 @@ static const char graph_text[] =
     "a = AddV2(j, m) {T = float32}; function f { inputs(v: float32); n = Neg(v) {T = float32}; o = Neg(n) {T "
     "= float32}; outputs(o) }";
 
-graft_graph *fuzz_sample_graph(void) {
-    graft_load_options format = {sizeof format, .format = "graphdef"};
+static const char onnx_text[] =
+    "inputs(x: float32, p: bool); w = Constant() {value = float32(1, 1, 1, 1)[2]};"
+    "c = Conv(x, w) {strides = [1, 1]}; r = Relu(c); m = MaxPool(r) {kernel_shape = [2, 2]}; n = Neg(m);"
+    "o = Neg(n); k = Clip(o, _, w); i = Identity(k); t = Mul(i, i);"
+    "y = If(p) body then_branch { a = Neg(t); b = Neg(a); outputs(b) } body else_branch { e = Abs(r); "
+    "outputs(e) }; outputs(y, m)";
+
+graft_graph *fuzz_sample_graph(size_t index) {
+    graft_load_options format = {sizeof format, .format = index ? "onnx" : "graphdef"};
     graft_graph *graph;
     REQUIRE(SUCCEEDS(graft_model_create(&format, &graph, &fuzz_error)) &&
-            SUCCEEDS(graft_graph_parse(graph, graft_str(graph_text), &fuzz_error)));
+            SUCCEEDS(graft_graph_parse(graph, graft_str(index ? onnx_text : graphdef_text), &fuzz_error)));
     return graph;
+}
+
+void fuzz_reload(const graft_graph *graph, graft_encoding encoding, graft_arena *storage) {
+    graft_load_options options = {sizeof options, .format = graft_graph_format(graph),
+                                  .allow_incomplete = true};
+    graft_buffer saved = {storage};
+    graft_graph *again;
+    REQUIRE(SUCCEEDS(graft_graph_verify(graph, &fuzz_error)));
+    if (!SUCCEEDS(graft_save(graph, encoding, graft_buffer_sink(&saved), &fuzz_error)))
+        return;
+    REQUIRE(SUCCEEDS(graft_load_buffer(graft_buffer_string(&saved), &options, &again, &fuzz_error)));
+    REQUIRE(SUCCEEDS(graft_graph_verify(again, &fuzz_error)));
+    graft_graph_destroy(again);
 }
 
 static bool supports_most(void *seed, const graft_graph *graph, graft_node_id node, const char **reason) {

@@ -20,8 +20,12 @@ extern graft_error fuzz_error;
                     abort()))
 #define SUCCEEDS(call) ((call) == GRAFT_OK)
 
-/* A GraphDef with a little of everything. */
-graft_graph *fuzz_sample_graph(void);
+/* Graphs with a little of everything: a GraphDef, and then an ONNX model. */
+enum { FUZZ_SAMPLES = 2 };
+graft_graph *fuzz_sample_graph(size_t index);
+
+/* Requires that a graph is valid, and still is after saving and loading, unless saving refuses it. */
+void fuzz_reload(const graft_graph *graph, graft_encoding encoding, graft_arena *storage);
 
 /* Runs up to three passes that `seed` picks on a valid graph. Each may refuse, but must leave it valid. */
 void fuzz_passes(graft_graph *graph, uint32_t seed);

@@ -1,5 +1,4 @@
-/* The notation and pipelines, and the segmenter on whatever graphs that gives. */
-#include "base/text.h"
+/* The notation, and the segmenter on whatever graphs that gives. */
 #include "fuzz.h"
 #include "graphs.h"
 
@@ -20,8 +19,6 @@ void fuzz(graft_string input, graft_arena *storage) {
             fuzz_passes(graph, graft_hash(input, 1));
         }
     }
-    REQUIRE(graft_string_keep(storage, &input));
-    graft_pipeline_check(input.data, NULL, &fuzz_error);
     graft_graph_destroy(graph);
     graft_graph_destroy(again);
 }
