@@ -4,6 +4,11 @@
  *  - A function that can fail returns a graft_status and takes a graft_error last, which may be NULL.
  *    A failure changes nothing.
  *  - Arguments are read during the call and not kept, unless their comment says "borrowed".
+ *  - A pointer may be NULL only where its comment says so, and an array if its count is 0. A function that
+ *    returns a status refuses any other NULL with GRAFT_ERR_ARGUMENT; the other functions do not check.
+ *    A string with a size must have data.
+ *  - A callback may read the graph that it is given. Only a pass may edit it, and none may destroy what the
+ *    call uses, throw or jump out. The `err` that it gets may be NULL, so it fails through graft_fail.
  *  - Option structs grow only at the end. Start from their _INIT macro; zero is always the default.
  */
 #ifndef GRAFT_BASE_H

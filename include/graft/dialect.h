@@ -1,5 +1,5 @@
 /** A dialect holds all that graft knows of a format's ops. A host runtime that describes its own graph
- *  writes one; every callback may be NULL. */
+ *  writes one; every callback may be NULL. One that fails must do so through graft_fail. */
 #ifndef GRAFT_DIALECT_H
 #define GRAFT_DIALECT_H
 

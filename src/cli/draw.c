@@ -92,7 +92,10 @@ graft_status cli_draw(cli_job *job) {
     for (const cli_option *option = cli_plan_options; option->name; option++)
         plans |= cli_value(job, option->name) != NULL;
     graft_plan *plan = NULL;
-    CLI_TRY(plans ? cli_plan(job, &plan) : cli_load(job, 0, true));
+    graft_partition_options options;
+    CLI_TRY(plans ? cli_prepare_plan(job, &options) : cli_load(job, 0, true));
+    if (plans)
+        CLI_TRY(cli_make_plan(job, &options, &plan));
     graft_status status = write_picture(job, plan, path, as_svg);
     graft_plan_destroy(plan);
     cli_end_phase(job, "draw");

@@ -86,22 +86,16 @@ static graft_status read_backends(cli_job *job, graft_partition_options *options
     return GRAFT_OK;
 }
 
-static graft_status prepare(cli_job *job, graft_partition_options *options) {
+graft_status cli_prepare_plan(cli_job *job, graft_partition_options *options) {
     CLI_TRY(check_usage(job, options));
     CLI_TRY(cli_load(job, 0, false));
     return read_backends(job, options);
 }
 
-static graft_status make_plan(cli_job *job, const graft_partition_options *options, graft_plan **plan) {
+graft_status cli_make_plan(cli_job *job, const graft_partition_options *options, graft_plan **plan) {
     CLI_TRY(cli_in_model(job, graft_plan_create(job->graphs[0], options, plan, &job->error)));
     cli_end_phase(job, "plan");
     return GRAFT_OK;
-}
-
-graft_status cli_plan(cli_job *job, graft_plan **plan) {
-    graft_partition_options options;
-    CLI_TRY(prepare(job, &options));
-    return make_plan(job, &options, plan);
 }
 
 /* Destroys the plan as soon as it can, so that saving reuses its memory. */
@@ -133,9 +127,9 @@ static graft_status partition(cli_job *job) {
     cli_split(job, why, &asked);
     if (why && asked != 2)
         return cli_misuse(job, "--why: expected two nodes, as A,B");
-    CLI_TRY(prepare(job, &options));
+    CLI_TRY(cli_prepare_plan(job, &options));
     options.explain = !output || why || cli_value(job, "json") || !is_large(job->graphs[0]);
-    CLI_TRY(make_plan(job, &options, &plan));
+    CLI_TRY(cli_make_plan(job, &options, &plan));
     graft_status status = cli_in_model(job, cli_report_plan(job, plan, &options, &report));
     cli_end_phase(job, "report");
     status = cli_finish_report(job, report,

@@ -13,8 +13,10 @@
 
 extern const cli_option cli_plan_options[];
 
-/* Checks cli_plan_options, loads the model and plans it. The caller destroys the plan. */
-graft_status cli_plan(cli_job *job, graft_plan **plan);
+/* Reads cli_plan_options, and loads the model. */
+graft_status cli_prepare_plan(cli_job *job, graft_partition_options *options);
+/* The caller destroys the plan. */
+graft_status cli_make_plan(cli_job *job, const graft_partition_options *options, graft_plan **plan);
 
 /* What is said of a plan is worked out before it is applied, and printed once the model is safely written. */
 typedef struct cli_report {

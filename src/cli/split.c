@@ -113,7 +113,6 @@ static graft_status write_folder(splitting *s, const graft_plan *plan, graft_ext
     cli_job *job = s->job;
     graft_split_options options = {sizeof options,  write_stage,         note_kept, s,
                                    sub_model.types, sub_model.type_count};
-    CLI_TRY(cli_unwrap(job, sub_model));
     graft_status status = graft_split(job->graphs[0], plan, &options, &job->error);
     CLI_TRY(s->is_open ? status : cli_in_model(job, status));
     CLI_TRY(write_plan(s, json));
@@ -128,10 +127,13 @@ static graft_status write_folder(splitting *s, const graft_plan *plan, graft_ext
 graft_status cli_split_model(cli_job *job) {
     splitting s = {job};
     graft_extract_options sub_model;
+    graft_partition_options options;
     graft_plan *plan;
     CLI_TRY(cli_required(job, "output", &s.folder));
     CLI_TRY(cli_sub_model_options(job, &sub_model));
-    CLI_TRY(cli_plan(job, &plan));
+    CLI_TRY(cli_prepare_plan(job, &options));
+    CLI_TRY(cli_unwrap(job, sub_model));
+    CLI_TRY(cli_make_plan(job, &options, &plan));
     s.plan_path = path_in(&s, "plan.json");
     s.stages = json_array();
     s.kept_on_host = json_array();

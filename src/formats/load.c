@@ -1,4 +1,5 @@
 /* From a file or a buffer to a graph: finding the format and the encoding. */
+#include "base/arguments.h"
 #include "formats/file.h"
 #include "formats/foreign.h"
 #include "formats/format.h"
@@ -169,9 +170,13 @@ static graft_status open_model(struct graft_model *model, way_in way, graft_stri
 /* `source` is the bytes or the path. */
 static graft_status load(way_in way, graft_string source, const graft_load_options *given,
                          graft_graph **out_graph, graft_error *err) {
+    GRAFT_REQUIRE(out_graph);
     graft_load_options options;
     *out_graph = NULL;
     GRAFT_TRY(graft_read_options(&options, sizeof options, given, err));
+    GRAFT_REQUIRE_AS(way == FROM_BUFFER || source.data, "path");
+    GRAFT_REQUIRE_AS(source.data || !source.size, "bytes.data");
+    GRAFT_TRY(graft_check_allocator(options.allocator, err));
     struct graft_model *model = graft_reallocate(options.allocator, NULL, sizeof *model);
     GRAFT_NEED(model);
     *model = (struct graft_model){0};
@@ -206,8 +211,11 @@ graft_status graft_load_buffer(graft_string bytes, const graft_load_options *opt
 
 graft_status graft_model_create(const graft_load_options *options, graft_graph **out_graph,
                                 graft_error *err) {
+    GRAFT_REQUIRE(out_graph);
     const graft_format *format;
+    graft_load_options known;
     *out_graph = NULL;
-    GRAFT_TRY(format_named(options ? options->format : NULL, &format, err));
+    GRAFT_TRY(graft_read_options(&known, sizeof known, options, err));
+    GRAFT_TRY(format_named(known.format, &format, err));
     return load(FROM_BUFFER, GRAFT_S(""), options, out_graph, err);
 }

@@ -1,9 +1,11 @@
 /* From a graph to a sink or a file. */
+#include "base/arguments.h"
 #include "formats/file.h"
 #include "formats/format.h"
 #include "formats/text/text.h"
 
 static graft_status check_format(const graft_graph *graph, graft_error *err) {
+    GRAFT_REQUIRE(graph);
     return graph->model ? GRAFT_OK
                         : graft_fail(err, GRAFT_ERR_UNSUPPORTED,
                                      "the graph has no file format; make it with graft_model_create");
@@ -21,6 +23,9 @@ static graft_status save_text(const graft_graph *graph, graft_arena *scratch, gr
 
 graft_status graft_save(const graft_graph *graph, graft_encoding encoding, graft_sink sink,
                         graft_error *err) {
+    GRAFT_REQUIRE(sink.write);
+    if ((unsigned)encoding > GRAFT_TEXT)
+        return graft_fail(err, GRAFT_ERR_ARGUMENT, "there is no encoding %d", (int)encoding);
     GRAFT_TRY(check_format(graph, err));
     if (encoding == GRAFT_BINARY)
         return graft_emit_message(graph->model->format->emit, graph, graph->arena.allocator, sink, err);
@@ -48,6 +53,7 @@ graft_status graft_save_message_file(const graft_graph *graph, const char *path,
 }
 
 graft_status graft_save_file(const graft_graph *graph, const char *path, graft_error *err) {
+    GRAFT_REQUIRE(path);
     GRAFT_TRY(check_format(graph, err));
     const graft_format *format = graph->model->format;
     graft_status status =

@@ -1,4 +1,5 @@
 /* A node's attributes: those stored in the file, decoded on demand, under those that edits have set. */
+#include "base/arguments.h"
 #include "graph/edit.h"
 
 #include <stdlib.h>
@@ -22,6 +23,8 @@ graft_status graft_own_attr(const graft_graph *graph, const graft_node *node, gr
 
 graft_status graft_node_attr(const graft_graph *graph, graft_node_id node, graft_string name,
                              graft_arena *storage, graft_attr *out_attr, graft_error *err) {
+    GRAFT_REQUIRE(storage);
+    GRAFT_REQUIRE(out_attr);
     GRAFT_TRY(graft_check_node(graph, node, err));
     const graft_node *record = graft_node_at(graph, node.raw);
     graft_status status = graft_own_attr(graph, record, name, storage, out_attr, err);
@@ -49,6 +52,9 @@ static int compare_names(const void *a, const void *b) {
 
 graft_status graft_node_attrs(const graft_graph *graph, graft_node_id node, graft_arena *storage,
                               const graft_attr **out_attrs, size_t *out_count, graft_error *err) {
+    GRAFT_REQUIRE(storage);
+    GRAFT_REQUIRE(out_attrs);
+    GRAFT_REQUIRE(out_count);
     GRAFT_TRY(graft_check_node(graph, node, err));
     const graft_node *record = graft_node_at(graph, node.raw);
     const graft_node_extra *extra = graft_extra_of(graph, record);
@@ -73,11 +79,30 @@ graft_status graft_node_attrs(const graft_graph *graph, graft_node_id node, graf
     return GRAFT_OK;
 }
 
+static bool is_whole_shape(graft_shape shape) {
+    return shape.rank <= 0 || shape.dims;
+}
+
+static bool is_whole_item(const graft_attr *attr, size_t index) {
+    if (attr->kind == GRAFT_ATTR_SHAPE)
+        return is_whole_shape(attr->as.shapes[index]);
+    if (attr->kind == GRAFT_ATTR_TYPE)
+        return graft_check_type(attr->as.types[index], NULL) == GRAFT_OK;
+    if (attr->kind != GRAFT_ATTR_TENSOR)
+        return true;
+    const graft_tensor *tensor = &attr->as.tensors[index];
+    return graft_check_type(tensor->type, NULL) == GRAFT_OK && is_whole_shape(tensor->shape) &&
+           (tensor->strings || !tensor->string_count);
+}
+
 graft_status graft_check_attr(const graft_attr *attr, graft_error *err) {
+    GRAFT_REQUIRE(attr);
     bool has_items = graft_attr_item_size(attr->kind) != 0;
     bool valid = has_items ? (attr->is_list || attr->count == 1) && (attr->as.items || !attr->count)
                            : attr->kind == GRAFT_ATTR_OPAQUE ||
                                  (attr->kind == GRAFT_ATTR_NONE && attr->is_list && !attr->count);
+    for (size_t i = 0; valid && i < attr->count; i++)
+        valid = is_whole_item(attr, i);
     if (!attr->name.size)
         return graft_fail(err, GRAFT_ERR_ARGUMENT, "an attribute needs a name");
     return valid ? GRAFT_OK

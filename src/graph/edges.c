@@ -1,4 +1,5 @@
 /* Connecting and disconnecting. */
+#include "base/arguments.h"
 #include "graph/edit.h"
 
 graft_status graft_admit_source(graft_graph *graph, uint32_t region, graft_port source, graft_error *err) {
@@ -162,6 +163,7 @@ graft_status graft_node_set_input(graft_graph *graph, graft_node_id node, size_t
 
 static graft_status set_inputs(graft_graph *graph, graft_node_id id, const graft_port *inputs, size_t count,
                                graft_error *err) {
+    GRAFT_REQUIRE_ITEMS(inputs, count);
     GRAFT_TRY(graft_check_node(graph, id, err));
     const graft_node *node = graft_node_at(graph, id.raw);
     if (count > INT32_MAX || (graft_is_rim(node) && node->position != GRAFT_AT_RESULTS))

@@ -1,4 +1,5 @@
 /* Making a graph, and reading it. */
+#include "base/arguments.h"
 #include "graph/edit.h"
 
 static graft_status set_up(graft_graph *graph, const graft_graph_options *options, graft_error *err) {
@@ -20,9 +21,11 @@ static graft_status set_up(graft_graph *graph, const graft_graph_options *option
 
 graft_status graft_graph_create(const graft_graph_options *options, graft_graph **out_graph,
                                 graft_error *err) {
+    GRAFT_REQUIRE(out_graph);
     graft_graph_options settings;
     *out_graph = NULL;
     GRAFT_TRY(graft_read_options(&settings, sizeof settings, options, err));
+    GRAFT_TRY(graft_check_allocator(settings.allocator, err));
     graft_graph *graph = graft_reallocate(settings.allocator, NULL, sizeof *graph);
     GRAFT_NEED(graph);
     memset(graph, 0, sizeof *graph);
@@ -108,6 +111,7 @@ static const graft_port_record *port_or_dummy(const graft_graph *graph, graft_po
 }
 
 graft_status graft_check_node(const graft_graph *graph, graft_node_id node, graft_error *err) {
+    GRAFT_REQUIRE(graph);
     if (graft_node_exists(graph, node))
         return GRAFT_OK;
     return graft_fail(err, GRAFT_ERR_ARGUMENT, "node id %u is not a node of this graph", node.raw);
@@ -121,6 +125,7 @@ graft_status graft_check_inner_node(const graft_graph *graph, graft_node_id node
 }
 
 graft_status graft_check_region(const graft_graph *graph, graft_region_id region, graft_error *err) {
+    GRAFT_REQUIRE(graph);
     if (graft_region_kind_of(graph, region))
         return GRAFT_OK;
     return graft_fail(err, GRAFT_ERR_ARGUMENT, "region id %u is not a region of this graph", region.raw);
@@ -281,6 +286,9 @@ graft_type graft_port_type(const graft_graph *graph, graft_port port) {
 
 graft_status graft_port_shape(const graft_graph *graph, graft_port port, graft_arena *storage,
                               graft_shape *out_shape, graft_error *err) {
+    GRAFT_REQUIRE(graph);
+    GRAFT_REQUIRE(storage);
+    GRAFT_REQUIRE(out_shape);
     *out_shape = (graft_shape){.rank = -1};
     if (port_or_dummy(graph, port) == graph->ports.items)
         return graft_fail(err, GRAFT_ERR_ARGUMENT, "node id %u has no output %u", port.node.raw, port.index);

@@ -1,5 +1,6 @@
 #include "graph/interface.h"
 
+#include "base/arguments.h"
 #include "graph/edit.h"
 
 static graft_status resolve(const graft_graph *graph, graft_string name, bool is_output, graft_port *port,
@@ -52,8 +53,12 @@ static graft_status declare(graft_graph *graph, graft_signature signature, graft
 }
 
 graft_status graft_graph_declare(graft_graph *graph, const graft_signature *signature, graft_error *err) {
+    GRAFT_REQUIRE(graph);
+    GRAFT_REQUIRE(signature);
     graft_signature kept;
     GRAFT_TRY(graft_read_options(&kept, sizeof kept, signature, err));
+    GRAFT_REQUIRE_AS(kept.inputs || !kept.input_count, "inputs");
+    GRAFT_REQUIRE_AS(kept.outputs || !kept.output_count, "outputs");
     GRAFT_TRY(keep_names(graph, &kept.inputs, kept.input_count, false, err));
     GRAFT_TRY(keep_names(graph, &kept.outputs, kept.output_count, true, err));
     return declare(graph, kept, err);

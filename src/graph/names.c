@@ -1,4 +1,5 @@
 /* Finding nodes, ports and functions by name, and changing names. */
+#include "base/arguments.h"
 #include "graph/edit.h"
 
 uint32_t graft_lookup_node(const graft_graph *graph, uint32_t region, graft_string name) {
@@ -57,6 +58,7 @@ void graft_suggest_name(const graft_graph *graph, uint32_t region, graft_string 
 
 graft_status graft_find_port(const graft_graph *graph, graft_region_id region, graft_string name,
                              graft_port *out_port, graft_error *err) {
+    GRAFT_REQUIRE(out_port);
     GRAFT_TRY(graft_check_region(graph, region, err));
     *out_port = graft_lookup_port(graph, region.raw, name);
     if (out_port->node.raw)

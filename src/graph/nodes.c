@@ -1,4 +1,5 @@
 /* Adding, changing and removing nodes and their ports. */
+#include "base/arguments.h"
 #include "graph/edit.h"
 
 /* Traits that graft or a loader set, which the dialect's answer does not replace. */
@@ -70,8 +71,10 @@ static graft_status set_outputs(graft_graph *graph, uint32_t id, size_t count, b
             return graft_fail(err, GRAFT_ERR_INVALID, "output %u is read, but it would have only %zu", index,
                               count);
     GRAFT_NEED((!exact && count <= old_count) || graft_resize_ports(graph, id, (uint32_t)count));
-    for (uint32_t index = 0; types && index < count; index++)
+    for (uint32_t index = 0; types && index < count; index++) {
+        GRAFT_TRY(graft_check_type(types[index], err));
         GRAFT_NEED(!types[index] || set_type(graph, graft_port_at(id, index), types[index]));
+    }
     return GRAFT_OK;
 }
 
@@ -123,6 +126,8 @@ static graft_status keep_attrs(graft_graph *graph, const graft_node_spec *spec, 
 /* The op, device and attributes. */
 static graft_status read_spec(graft_graph *graph, const graft_node_spec *spec, graft_node *fields,
                               graft_error *err) {
+    GRAFT_REQUIRE_ITEMS(spec->attrs, spec->attr_count);
+    GRAFT_REQUIRE_ITEMS(spec->controls, spec->control_count);
     if (!spec->op.size)
         return graft_fail(err, GRAFT_ERR_ARGUMENT, "node \"%.*s\" needs an op", GRAFT_FMT(spec->name));
     GRAFT_NEED(graft_symbol_intern(&graph->arena, &graph->ops, spec->op, &fields->op) &&
@@ -239,6 +244,7 @@ graft_status graft_node_replace(graft_graph *graph, graft_node_id node, const gr
 
 static graft_status remove_nodes(graft_graph *graph, const graft_node_id *nodes, size_t count,
                                  graft_error *err) {
+    GRAFT_REQUIRE_ITEMS(nodes, count);
     for (size_t i = 0; i < count; i++) {
         GRAFT_TRY(graft_check_inner_node(graph, nodes[i], err));
         GRAFT_NEED(graft_resize_inputs(graph, nodes[i].raw, 0, 0));
@@ -293,8 +299,7 @@ graft_status graft_node_set_device(graft_graph *graph, graft_node_id node, graft
 static graft_status set_port_type(graft_graph *graph, graft_port port, graft_type type, graft_error *err) {
     GRAFT_TRY(graft_check_node(graph, port.node, err));
     GRAFT_TRY(graft_admit_source(graph, graft_node_at(graph, port.node.raw)->region, port, err));
-    if ((type & ~(graft_type)GRAFT_TYPE_REF) >= GRAFT_TYPE_COUNT)
-        return graft_fail(err, GRAFT_ERR_ARGUMENT, "%u is not a type", type);
+    GRAFT_TRY(graft_check_type(type, err));
     GRAFT_NEED(set_type(graph, port, type));
     return GRAFT_OK;
 }

@@ -1,4 +1,5 @@
 /* Graphs from the notation. Nodes are made first and connected afterwards, so any order and loops parse. */
+#include "base/arguments.h"
 #include "graft/notation.h"
 #include "graph/edit.h"
 #include "graph/lexer.h"
@@ -224,6 +225,7 @@ static graft_status parse(parser *p, graft_string text, graft_arena *scratch, gr
 }
 
 graft_status graft_graph_parse(graft_graph *graph, graft_string text, graft_error *err) {
+    GRAFT_REQUIRE(graph);
     graft_arena scratch;
     graft_arena_init(&scratch, graph->arena.allocator);
     parser p = {graph};

@@ -1,6 +1,7 @@
 /* Graphs in the notation. */
 #include "graph/print.h"
 
+#include "base/arguments.h"
 #include "graft/notation.h"
 #include "graph/edit.h"
 
@@ -210,6 +211,8 @@ static graft_status print_region(printer *p, uint32_t region) {
 }
 
 graft_status graft_graph_print(const graft_graph *graph, uint32_t flags, graft_sink sink, graft_error *err) {
+    GRAFT_REQUIRE(graph);
+    GRAFT_REQUIRE(sink.write);
     char buffer[4096];
     printer p = {graph, flags, graft_output_to(sink, buffer, sizeof buffer), .first = true, .err = err};
     GRAFT_TRY(print_region(&p, GRAFT_MAIN));

@@ -1,4 +1,5 @@
 /* Functions, nested bodies and their rims. */
+#include "base/arguments.h"
 #include "graph/edit.h"
 
 static uint32_t add_rim_node(graft_graph *graph, uint32_t region, uint32_t position) {
@@ -103,6 +104,7 @@ graft_port graft_follow_captures(const graft_graph *graph, graft_port port) {
 
 static graft_status add_function(graft_graph *graph, graft_string name, graft_region_id *out_region,
                                  graft_error *err) {
+    GRAFT_REQUIRE(out_region);
     if (!name.size)
         return graft_fail(err, GRAFT_ERR_ARGUMENT, "a function needs a name");
     if (graft_find_function(graph, name).raw)
@@ -120,6 +122,7 @@ graft_status graft_function_add(graft_graph *graph, graft_string name, graft_reg
 }
 
 graft_status graft_function_remove(graft_graph *graph, graft_region_id function, graft_error *err) {
+    GRAFT_REQUIRE(graph);
     if (graft_region_kind_of(graph, function) != GRAFT_REGION_FUNCTION)
         return graft_fail(err, GRAFT_ERR_ARGUMENT, "region id %u is not a function of this graph",
                           function.raw);
@@ -128,6 +131,7 @@ graft_status graft_function_remove(graft_graph *graph, graft_region_id function,
 
 static graft_status add_body(graft_graph *graph, graft_node_id owner, graft_string name,
                              graft_region_id *out_region, graft_error *err) {
+    GRAFT_REQUIRE(out_region);
     GRAFT_TRY(graft_check_inner_node(graph, owner, err));
     unsigned depth = 0;
     for (uint32_t region = graft_node_at(graph, owner.raw)->region; region;
@@ -147,6 +151,7 @@ graft_status graft_body_add(graft_graph *graph, graft_node_id owner, graft_strin
 
 static graft_status capture(graft_graph *graph, graft_region_id body, graft_port outer, graft_port *out_port,
                             graft_error *err) {
+    GRAFT_REQUIRE(out_port);
     GRAFT_TRY(graft_check_region(graph, body, err));
     GRAFT_TRY(graft_check_node(graph, outer.node, err));
     uint32_t around = parent_region(graph, body.raw);

@@ -1,6 +1,7 @@
 /* The verifier: everything that passes may assume of a graph. */
 #include "graft/verify.h"
 
+#include "base/arguments.h"
 #include "graph/interface.h"
 #include "graph/walk.h"
 
@@ -164,6 +165,7 @@ static graft_status verify_region(search *s, uint32_t region, graft_arena *scrat
 }
 
 graft_status graft_graph_find_faults(const graft_graph *graph, graft_fault_sink sink, graft_error *err) {
+    GRAFT_REQUIRE(graph);
     search s = {graph, sink};
     GRAFT_EACH_REGION (region, graph) {
         graft_arena scratch;

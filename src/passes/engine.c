@@ -1,4 +1,5 @@
 /* Engine nodes: a back end's own op in place of a portable call. */
+#include "base/arguments.h"
 #include "graph/calls.h"
 #include "graph/edit.h"
 #include "graph/lexer.h"
@@ -57,6 +58,9 @@ static graft_status read_preset(graft_lexer *lexer, graft_engine *engine, graft_
 
 graft_status graft_engine_preset(const graft_graph *graph, const char *name, graft_arena *storage,
                                  graft_engine *out_engine, graft_error *err) {
+    GRAFT_REQUIRE(graph);
+    GRAFT_REQUIRE(storage);
+    GRAFT_REQUIRE(out_engine);
     graft_string text = graph->dialect.preset ? graph->dialect.preset(graph->dialect_state, graft_str(name))
                                               : (graft_string){0};
     if (!text.size)
@@ -72,6 +76,7 @@ graft_status graft_engine_preset(const graft_graph *graph, const char *name, gra
 
 static graft_status set_attrs(graft_graph *graph, graft_node_id node, const graft_attr *attrs, size_t count,
                               graft_error *err) {
+    GRAFT_REQUIRE_ITEMS(attrs, count);
     for (size_t i = 0; i < count; i++)
         GRAFT_TRY(graft_node_set_attr(graph, node, &attrs[i], err));
     return GRAFT_OK;
@@ -141,7 +146,8 @@ static graft_status make_engine(graft_graph *graph, graft_node_id call, const gr
     const graft_attr *made = NULL;
     size_t made_count = 0;
     if (engine.make_attrs)
-        GRAFT_TRY(engine.make_attrs(engine.user, graph, call, function, scratch, &made, &made_count, err));
+        GRAFT_TRY(GRAFT_CALL_BACK(
+            err, engine.make_attrs(engine.user, graph, call, function, scratch, &made, &made_count, err)));
     GRAFT_TRY(remove_call_attrs(graph, call, scratch, err));
     GRAFT_TRY(set_attrs(graph, call, &fallback, 1, err));
     GRAFT_TRY(graft_list_engine_ports(graph, call, &engine, scratch, err));

@@ -1,4 +1,5 @@
 /* Running a pipeline. */
+#include "base/arguments.h"
 #include "graft/notation.h"
 #include "graph/journal.h"
 #include "passes/pipeline.h"
@@ -32,6 +33,8 @@ const char *graft_pass_option(const graft_pass_context *context, const char *nam
 
 graft_status graft_pass_option_count(const graft_pass_context *context, const char *name, size_t *value,
                                      graft_error *err) {
+    GRAFT_REQUIRE(name);
+    GRAFT_REQUIRE(value);
     const char *text = graft_pass_option(context, name);
     int64_t number;
     if (!text)
@@ -45,6 +48,8 @@ graft_status graft_pass_option_count(const graft_pass_context *context, const ch
 
 graft_status graft_pass_option_bool(const graft_pass_context *context, const char *name, bool *value,
                                     graft_error *err) {
+    GRAFT_REQUIRE(name);
+    GRAFT_REQUIRE(value);
     const char *text = graft_pass_option(context, name);
     if (text && strcmp(text, "true") != 0 && strcmp(text, "false") != 0)
         return graft_fail(err, GRAFT_ERR_ARGUMENT, "option %s: expected true or false, found \"%s\"", name,
@@ -102,8 +107,7 @@ static graft_status run_pass(graft_graph *graph, graft_pass_context *context, gr
     uint64_t version = graph->version;
     GRAFT_TRY(graft_pass_progress(context, 0, 1, err));
     double start = now();
-    graft_fail(err, GRAFT_OK, "it failed"); /* For a pass that gives no message of its own. */
-    GRAFT_TRY(context->step->pass->run(graph, context, err));
+    GRAFT_TRY(GRAFT_CALL_BACK(err, context->step->pass->run(graph, context, err)));
     report.seconds = now() - start;
     report.changed = graph->version != version;
     graft_status status = options->verify ? graft_graph_verify(graph, err) : GRAFT_OK;
@@ -153,8 +157,6 @@ static graft_status run_steps(graft_graph *graph, const graft_step *steps, uint3
         graft_arena_release(&context.scratch);
         if (status != GRAFT_OK) {
             graft_error_prepend(err, "pass %s", step->pass->name);
-            if (err)
-                err->status = status;
             return status;
         }
     }
@@ -164,8 +166,12 @@ static graft_status run_steps(graft_graph *graph, const graft_step *steps, uint3
 /* Without a graph it only checks. */
 static graft_status check_and_run(graft_graph *graph, const char *pipeline,
                                   const graft_pipeline_options *given, graft_error *err) {
+    GRAFT_REQUIRE(pipeline);
     graft_pipeline_options options;
     GRAFT_TRY(graft_read_options(&options, sizeof options, given, err));
+    for (size_t i = 0; i < options.pass_count; i++)
+        if (!options.passes || !options.passes[i].name || !options.passes[i].run)
+            return graft_fail(err, GRAFT_ERR_ARGUMENT, "pass %zu needs a name and a function", i);
     graft_arena storage;
     graft_arena_init(&storage, graph ? graph->arena.allocator : NULL);
     graft_steps steps = {0};

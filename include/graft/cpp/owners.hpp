@@ -120,28 +120,28 @@ class GraphRef {
     Node add(Region region, std::string_view name, std::string_view op, const std::vector<Port> &inputs = {},
              const std::vector<graft_attr> &attrs = {}) {
         std::vector<graft_port> ports(inputs.size());
-        std::transform(inputs.begin(), inputs.end(), ports.begin(), std::mem_fn(&Port::id));
+        std::transform(inputs.begin(), inputs.end(), ports.begin(), [this](Port port) { return own(port); });
         auto spec = detail::defaults<graft_node_spec>();
         spec.name = str(name), spec.op = str(op), spec.output_count = 1;
         spec.inputs = ports.data(), spec.input_count = ports.size();
         spec.attrs = attrs.data(), spec.attr_count = attrs.size();
         graft_node_id added;
-        call(graft_node_add, graph_, region.id(), &spec, &added);
+        call(graft_node_add, graph_, own(region), &spec, &added);
         return {graph_, added};
     }
     void remove(Node node) {
-        graft_node_id id = node.id();
+        graft_node_id id = own(node);
         call(graft_nodes_remove, graph_, &id, size_t{1});
     }
-    void rename(Node node, std::string_view name) { call(graft_node_rename, graph_, node.id(), str(name)); }
-    void set_op(Node node, std::string_view op) { call(graft_node_set_op, graph_, node.id(), str(op)); }
-    void set_attr(Node node, const graft_attr &attr) { call(graft_node_set_attr, graph_, node.id(), &attr); }
+    void rename(Node node, std::string_view name) { call(graft_node_rename, graph_, own(node), str(name)); }
+    void set_op(Node node, std::string_view op) { call(graft_node_set_op, graph_, own(node), str(op)); }
+    void set_attr(Node node, const graft_attr &attr) { call(graft_node_set_attr, graph_, own(node), &attr); }
     void set_input(Node node, size_t slot, Port source) {
-        call(graft_node_set_input, graph_, node.id(), slot, source.id());
+        call(graft_node_set_input, graph_, own(node), slot, own(source));
     }
-    void add_control(Node node, Node source) { call(graft_node_add_control, graph_, node.id(), source.id()); }
+    void add_control(Node node, Node source) { call(graft_node_add_control, graph_, own(node), own(source)); }
     void replace_uses(Port port, Port replacement) {
-        call(graft_port_replace_uses, graph_, port.id(), replacement.id());
+        call(graft_port_replace_uses, graph_, own(port), own(replacement));
     }
 
     void declare(const std::vector<std::string_view> &inputs, const std::vector<std::string_view> &outputs) {
@@ -200,10 +200,19 @@ class GraphRef {
     void point_at(graft_graph *graph) noexcept { graph_ = graph; }
 
   private:
+    /** The view's id, which in another graph would mean something else. */
+    template <class View>
+    decltype(std::declval<View>().id()) own(View item) const {
+        if (item && item.graph() != graph_)
+            throw Error(GRAFT_ERR_ARGUMENT, "the node, port or region belongs to another graph");
+        return item.id();
+    }
+
     graft_graph *graph_;
 };
 
-/** Owns a graph. Views stay valid when it is moved. Loading and saving need graft::graft. */
+/** Owns a graph. Views stay valid when it is moved; the old owner must then not be read. Loading and saving
+ * need graft::graft. */
 class Graph : public GraphRef {
   public:
     /** An empty graph with no file format. */

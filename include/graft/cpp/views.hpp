@@ -14,6 +14,7 @@ class Port {
   public:
     Port(const graft_graph *graph, graft_port port) noexcept : graph_(graph), port_(port) {}
     graft_port id() const noexcept { return port_; }
+    const graft_graph *graph() const noexcept { return graph_; }
     explicit operator bool() const noexcept { return port_.node.raw != 0; }
     bool operator==(Port other) const noexcept {
         return graph_ == other.graph_ && graft_port_equal(port_, other.port_);
@@ -54,6 +55,7 @@ class Node {
   public:
     Node(const graft_graph *graph, graft_node_id node) noexcept : graph_(graph), node_(node) {}
     graft_node_id id() const noexcept { return node_; }
+    const graft_graph *graph() const noexcept { return graph_; }
     explicit operator bool() const noexcept { return node_.raw != 0; }
     bool operator==(Node other) const noexcept {
         return graph_ == other.graph_ && node_.raw == other.node_.raw;
@@ -104,6 +106,7 @@ class Region {
   public:
     Region(const graft_graph *graph, graft_region_id region) noexcept : graph_(graph), region_(region) {}
     graft_region_id id() const noexcept { return region_; }
+    const graft_graph *graph() const noexcept { return graph_; }
     explicit operator bool() const noexcept { return region_.raw != 0; }
 
     std::string_view name() const noexcept { return view(graft_region_name(graph_, region_)); }

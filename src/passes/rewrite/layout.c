@@ -2,6 +2,8 @@
  * elsewhere, can leave a dummy where its producer has the real thing. */
 #include "passes/rewrite/layout.h"
 
+#include "base/arguments.h"
+
 graft_status graft_move_port_name(graft_graph *graph, graft_port from, graft_port to, graft_error *err) {
     graft_port_info info = *graft_info_of(graph, from);
     if (!info.name.size)
@@ -284,6 +286,7 @@ graft_status graft_run_layout(graft_graph *graph, const graft_layout *table,
 
 static graft_status run_whole(graft_graph *graph, const graft_layout *layout,
                               const graft_layout_options *given, bool only_fix, graft_error *err) {
+    GRAFT_REQUIRE(layout);
     graft_layout_options options;
     GRAFT_TRY(graft_read_options(&options, sizeof options, given, err));
     GRAFT_RETURN_ATOMIC(graph, graft_run_layout(graph, layout, &options, only_fix, NULL, err));

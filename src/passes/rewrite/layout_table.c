@@ -1,4 +1,5 @@
 /* Layout tables from text. Merges and twins are rules, read by the rules' parser. */
+#include "base/arguments.h"
 #include "passes/rewrite/layout.h"
 
 /* Moves past the current word, which must be one of `words`. */
@@ -148,9 +149,11 @@ static graft_status parse_table(graft_layout *table, graft_string text, const gr
 
 graft_status graft_layout_parse(graft_string text, const graft_rules_options *options,
                                 graft_layout **out_layout, graft_error *err) {
+    GRAFT_REQUIRE(out_layout);
     graft_rules_options known;
     *out_layout = NULL;
     GRAFT_TRY(graft_read_options(&known, sizeof known, options, err));
+    GRAFT_TRY(graft_check_allocator(known.allocator, err));
     graft_layout *table = graft_reallocate(known.allocator, NULL, sizeof *table);
     GRAFT_NEED(table);
     memset(table, 0, sizeof *table);

@@ -1,4 +1,5 @@
 /* Metadata edges: repairing them, and checking that they pair up with data edges. */
+#include "base/arguments.h"
 #include "passes/rewrite/layout.h"
 
 graft_port graft_metadata_of(const graft_layout_view *view, graft_port data) {
@@ -115,6 +116,8 @@ static graft_status verify(graft_layout_view *view, graft_error *err) {
 }
 
 graft_status graft_layout_verify(const graft_graph *graph, const graft_layout *layout, graft_error *err) {
+    GRAFT_REQUIRE(graph);
+    GRAFT_REQUIRE(layout);
     graft_arena arena;
     graft_arena_init(&arena, graph->arena.allocator);
     graft_status status = verify(&(graft_layout_view){graph, layout, &arena}, err);

@@ -1,4 +1,5 @@
 /* Rules from text: patterns and replacements. Each fault that shows without a graph is found here. */
+#include "base/arguments.h"
 #include "passes/rewrite/rules.h"
 
 graft_status graft_rule_parser_start(graft_rule_parser *p, graft_string text,
@@ -465,9 +466,11 @@ static graft_status parse_rules(graft_rules *rules, graft_string text, const gra
 
 graft_status graft_rules_parse(graft_string text, const graft_rules_options *options, graft_rules **out_rules,
                                graft_error *err) {
+    GRAFT_REQUIRE(out_rules);
     graft_rules_options known;
     *out_rules = NULL;
     GRAFT_TRY(graft_read_options(&known, sizeof known, options, err));
+    GRAFT_TRY(graft_check_allocator(known.allocator, err));
     graft_rules *rules = graft_reallocate(known.allocator, NULL, sizeof *rules);
     GRAFT_NEED(rules);
     *rules = (graft_rules){0};
@@ -488,9 +491,9 @@ void graft_rules_destroy(graft_rules *rules) {
 }
 
 size_t graft_rules_count(const graft_rules *rules) {
-    return rules->list.count;
+    return rules ? rules->list.count : 0;
 }
 
 graft_string graft_rule_name(const graft_rules *rules, size_t index) {
-    return index < rules->list.count ? rules->list.items[index].name : (graft_string){0};
+    return index < graft_rules_count(rules) ? rules->list.items[index].name : (graft_string){0};
 }

@@ -1,4 +1,5 @@
 /* The replacement for one match, as data: from the rule's text or from its callback. */
+#include "base/arguments.h"
 #include "passes/rewrite/rewriter.h"
 
 typedef GRAFT_VEC(graft_attr) attr_list;
@@ -129,7 +130,8 @@ graft_status graft_plan_replacement(graft_match *match) {
     if (!rule->replace)
         return GRAFT_OK;
     match->planning = true;
-    graft_status status = rule->replace->run(rule->replace->user, match, &match->accepted, match->err);
+    graft_status status = GRAFT_CALL_BACK(
+        match->err, rule->replace->run(rule->replace->user, match, &match->accepted, match->err));
     match->planning = false;
     GRAFT_TRY(status);
     if (!match->accepted)
@@ -158,6 +160,7 @@ static bool is_within_reach(const graft_match *match, graft_port port) {
 
 static graft_status check_call(const graft_match *match, const graft_port *inputs, size_t count,
                                bool may_be_empty, graft_error *err) {
+    GRAFT_REQUIRE_ITEMS(inputs, count);
     if (!match->planning || root_is_planned(match))
         return graft_fail(err, GRAFT_ERR_ARGUMENT,
                           "only a replacement callback may plan nodes, and the root comes last");
@@ -175,6 +178,7 @@ static graft_status keep_spec(graft_match *match, const graft_node_spec *given, 
     GRAFT_TRY(check_call(match, spec->inputs, spec->input_count, true, err));
     if (!spec->op.size || spec->control_count)
         return graft_fail(err, GRAFT_ERR_ARGUMENT, "a planned node needs an op, and takes no control inputs");
+    GRAFT_REQUIRE_ITEMS(spec->attrs, spec->attr_count);
     graft_attr *attrs = graft_arena_copy(scratch, spec->attrs, spec->attr_count, sizeof *attrs);
     spec->attrs = attrs;
     spec->inputs = graft_arena_copy(scratch, spec->inputs, spec->input_count, sizeof *spec->inputs);
@@ -192,6 +196,7 @@ static graft_status keep_spec(graft_match *match, const graft_node_spec *given, 
 
 graft_status graft_match_add(graft_match *match, const graft_node_spec *spec, graft_node_id *out_node,
                              graft_error *err) {
+    GRAFT_REQUIRE(out_node);
     graft_node_spec kept;
     GRAFT_TRY(keep_spec(match, spec, &kept, err));
     kept.name = kept.name.size ? kept.name : GRAFT_S("new");

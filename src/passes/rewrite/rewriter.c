@@ -1,6 +1,8 @@
 /* Running rules to a fixed point. */
 #include "passes/rewrite/rewriter.h"
 
+#include "base/arguments.h"
+
 enum { REWRITES_PER_NODE = 10, SPARE_REWRITES = 1000, PROGRESS_STEP = 1 << 14, AHEAD = 4 };
 
 graft_string graft_graph_preset(const graft_graph *graph, graft_string name) {
@@ -284,6 +286,7 @@ graft_status graft_run_rules(graft_graph *graph, const graft_rules *rules,
 
 graft_status graft_rewrite(graft_graph *graph, const graft_rules *rules, const graft_rewrite_options *options,
                            graft_error *err) {
+    GRAFT_REQUIRE(rules);
     graft_rewrite_options known;
     GRAFT_TRY(graft_read_options(&known, sizeof known, options, err));
     GRAFT_RETURN_ATOMIC(graph, graft_run_rules(graph, rules, &known, NULL, err));
@@ -303,6 +306,9 @@ static graft_status explain(graft_match *match, const graft_rules *rules, size_t
 graft_status graft_rewrite_explain(graft_graph *graph, const graft_rules *rules, size_t rule,
                                    graft_node_id node, graft_arena *storage, graft_string *out_reason,
                                    graft_error *err) {
+    GRAFT_REQUIRE(rules);
+    GRAFT_REQUIRE(storage);
+    GRAFT_REQUIRE(out_reason);
     GRAFT_TRY(graft_check_inner_node(graph, node, err));
     if (rule >= rules->list.count)
         return graft_fail(err, GRAFT_ERR_ARGUMENT, "there is no rule %zu; there are %u", rule,

@@ -1,4 +1,5 @@
 /* Computing and comparing the values in a rule. */
+#include "base/arguments.h"
 #include "base/output.h"
 #include "graph/print.h"
 #include "passes/rewrite/rewriter.h"
@@ -319,7 +320,8 @@ static graft_status test(graft_match *match, const graft_condition *condition, g
                          bool *holds) {
     *holds = true;
     if (condition->callback)
-        return condition->callback->run(condition->callback->user, match, holds, match->err);
+        return GRAFT_CALL_BACK(match->err,
+                               condition->callback->run(condition->callback->user, match, holds, match->err));
     *holds = false;
     GRAFT_TRY(graft_evaluate(match, &condition->left, left));
     if (!is_known(&condition->left, left))

@@ -1,6 +1,7 @@
 /* Calibration. The plan is recorded by applying it: a portable call runs anywhere, survives a save and any
  * other pass, and lists its taps in an attribute. */
 #include "graft/calibration.h"
+#include "base/arguments.h"
 
 #include "graph/interface.h"
 #include "graph/walk.h"
@@ -105,6 +106,7 @@ static graft_status plan_without_engines(const graft_graph *graph, const graft_p
 
 graft_status graft_calibrate(graft_graph *graph, const graft_partition_options *options, size_t *out_untapped,
                              graft_error *err) {
+    GRAFT_REQUIRE(graph);
     graft_arena scratch;
     graft_arena_init(&scratch, graph->arena.allocator);
     graft_plan *plan = NULL;
@@ -170,6 +172,10 @@ static graft_status read_record(const graft_graph *graph, graft_arena *storage, 
 
 graft_status graft_calibration_taps(const graft_graph *graph, graft_arena *storage,
                                     const graft_tap **out_taps, size_t *out_count, graft_error *err) {
+    GRAFT_REQUIRE(graph);
+    GRAFT_REQUIRE(storage);
+    GRAFT_REQUIRE(out_taps);
+    GRAFT_REQUIRE(out_count);
     record found = {0};
     GRAFT_TRY(read_record(graph, storage, &found, err));
     *out_taps = found.taps.items;
@@ -188,8 +194,7 @@ static graft_status ask_for_ranges(const graft_calibration_options *options, con
     for (uint32_t i = 0; i < found->taps.count; i++) {
         const graft_tap *tap = &found->taps.items[i];
         graft_range range = {NAN, NAN};
-        graft_fail(err, GRAFT_OK, "it has no range");
-        graft_status status = options->range(options->user, tap, &range, err);
+        graft_status status = GRAFT_CALL_BACK(err, options->range(options->user, tap, &range, err));
         if (status == GRAFT_OK && !(isfinite(range.min) && isfinite(range.max) && range.min <= range.max))
             status = graft_fail(err, GRAFT_ERR_INVALID,
                                 "its range is from %g to %g; both must be finite, and in that order",
@@ -266,6 +271,7 @@ static graft_status finish(graft_graph *graph, const graft_calibration_options *
 
 graft_status graft_finish_calibration(graft_graph *graph, const graft_calibration_options *options,
                                       graft_error *err) {
+    GRAFT_REQUIRE(graph);
     graft_calibration_options own;
     GRAFT_TRY(graft_read_options(&own, sizeof own, options, err));
     if (!own.range)

@@ -1,4 +1,5 @@
 /* Comparing two graphs. It recurses only over the nesting of bodies. */
+#include "base/arguments.h"
 #include "graft/toolbox.h"
 #include "graph/edit.h"
 #include "graph/print.h"
@@ -178,7 +179,7 @@ static graft_status load_external(const comparer *c, const graft_graph *graph, g
         if (!tensor->location.size)
             continue;
         GRAFT_NEED(tensor->length < SIZE_MAX && GRAFT_ALLOC(scratch, bytes, (size_t)tensor->length));
-        GRAFT_TRY(c->options.read_external(c->options.user, graph, tensor, bytes, err));
+        GRAFT_TRY(GRAFT_CALL_BACK(err, c->options.read_external(c->options.user, graph, tensor, bytes, err)));
         *tensor = (graft_tensor){tensor->type, tensor->shape, {bytes, (size_t)tensor->length}};
     }
     return GRAFT_OK;
@@ -413,6 +414,9 @@ static graft_status compare_graphs(comparer *c, graft_error *err) {
 
 graft_status graft_graph_diff(const graft_graph *first, const graft_graph *second,
                               const graft_diff_options *options, bool *out_same, graft_error *err) {
+    GRAFT_REQUIRE(first);
+    GRAFT_REQUIRE(second);
+    GRAFT_REQUIRE(out_same);
     graft_arena scratch;
     comparer c = {{first, second}, .scratch = &scratch, .same = true};
     GRAFT_TRY(graft_read_options(&c.options, sizeof c.options, options, err));

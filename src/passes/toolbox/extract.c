@@ -1,4 +1,5 @@
 /* Cutting a graph down to what lies between some tensors. */
+#include "base/arguments.h"
 #include "passes/cleanup/cleanup.h"
 #include "passes/cleanup/needs.h"
 #include "passes/toolbox/cut.h"
@@ -17,10 +18,11 @@ typedef struct extractor {
 } extractor;
 
 static graft_status declare(graft_graph *graph, const graft_extract_options *options, graft_error *err) {
+    GRAFT_REQUIRE_ITEMS(options->types, options->type_count);
     if (!options->output_count)
         return graft_fail(err, GRAFT_ERR_ARGUMENT, "no outputs are given");
-    for (const graft_type_hint *hint = options->types; hint && hint < options->types + options->type_count;
-         hint++) {
+    for (size_t i = 0; i < options->type_count; i++) {
+        const graft_type_hint *hint = &options->types[i];
         graft_port port;
         GRAFT_TRY(graft_find_port(graph, graft_main_region(), hint->tensor, &port, err));
         graft_type known = graft_port_type(graph, port) & ~(graft_type)GRAFT_TYPE_REF;
@@ -258,6 +260,7 @@ graft_status graft_cut_down(graft_graph *graph, const graft_extract_options *opt
 }
 
 graft_status graft_extract(graft_graph *graph, const graft_extract_options *options, graft_error *err) {
+    GRAFT_REQUIRE(graph);
     graft_extract_options own;
     GRAFT_TRY(graft_read_options(&own, sizeof own, options, err));
     graft_arena scratch;

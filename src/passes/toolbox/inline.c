@@ -1,6 +1,7 @@
 /* Inlining: which calls are expanded, and in what order. */
 #include "passes/toolbox/inline.h"
 
+#include "base/arguments.h"
 #include "graft/toolbox.h"
 #include "graph/walk.h"
 #include "passes/cleanup/cleanup.h"
@@ -268,6 +269,7 @@ static graft_status run_round(inliner *in, graft_error *err) {
 
 graft_status graft_inline(graft_graph *graph, const graft_inline_options *options, size_t *out_count,
                           graft_error *err) {
+    GRAFT_REQUIRE(graph);
     graft_inline_options own;
     GRAFT_TRY(graft_read_options(&own, sizeof own, options, err));
     graft_arena scratch;

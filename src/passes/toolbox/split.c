@@ -2,6 +2,7 @@
  *
  * Removing all other nodes for each stage would take stages times nodes. Instead every node is taken out of
  * the region once; each stage then puts its own back and is undone. At the end all of it is undone. */
+#include "base/arguments.h"
 #include "passes/cleanup/needs.h"
 #include "passes/toolbox/cut.h"
 #include "passes/toolbox/liveness.h"
@@ -320,7 +321,7 @@ static graft_status present(splitter *s, graft_error *err) {
         graft_transaction transaction = graft_graph_begin(s->graph);
         graft_status status = assemble(s, number, &scratch, err);
         if (status == GRAFT_OK)
-            status = s->options.stage(s->options.user, s->graph, view, err);
+            status = GRAFT_CALL_BACK(err, s->options.stage(s->options.user, s->graph, view, err));
         remove_bridges(s);
         graft_graph_end(s->graph, transaction, GRAFT_ERR_CANCELLED);
         graft_arena_release(&scratch);
@@ -349,6 +350,8 @@ static graft_status split(splitter *s, graft_error *err) {
 
 graft_status graft_split(graft_graph *graph, const graft_plan *plan, const graft_split_options *options,
                          graft_error *err) {
+    GRAFT_REQUIRE(graph);
+    GRAFT_REQUIRE(plan);
     graft_arena scratch;
     splitter s = {graph, plan, .scratch = &scratch};
     GRAFT_TRY(graft_read_options(&s.options, sizeof s.options, options, err));
@@ -357,6 +360,8 @@ graft_status graft_split(graft_graph *graph, const graft_plan *plan, const graft
     if (plan->graph != graph || plan->applied_count)
         return graft_fail(err, GRAFT_ERR_ARGUMENT,
                           "splitting needs a plan of this graph that has not been applied");
+    if (plan->version != graph->version)
+        return graft_fail(err, GRAFT_ERR_ARGUMENT, "the graph has changed since it was planned; plan again");
     graft_arena_init(&scratch, graph->arena.allocator);
     graft_transaction transaction = graft_graph_begin(graph);
     graft_status status = split(&s, err);
