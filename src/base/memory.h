@@ -11,9 +11,11 @@
 #if defined(__GNUC__)
 #define GRAFT_PREFETCH(address) __builtin_prefetch(address)
 #define GRAFT_INLINE static inline __attribute__((always_inline))
+#define GRAFT_NOINLINE static __attribute__((noinline))
 #else
 #define GRAFT_PREFETCH(address) ((void)0)
 #define GRAFT_INLINE static inline
+#define GRAFT_NOINLINE static
 #endif
 
 /* For an address that may lie past the end of the object. */

@@ -37,6 +37,10 @@ static inline graft_probe graft_table_probe(const graft_table *table, uint32_t h
     return (graft_probe){table, hash, (uint32_t)((uint64_t)hash * table->capacity >> 32)};
 }
 
+GRAFT_INLINE void graft_table_prefetch(const graft_table *table, uint32_t hash) {
+    GRAFT_PREFETCH_PAST(table->slots, graft_table_probe(table, hash).at * sizeof *table->slots);
+}
+
 static inline uint32_t graft_probe_next(graft_probe *probe) {
     const graft_table *table = probe->table;
     while (table->capacity && table->slots[probe->at].value) {

@@ -36,7 +36,8 @@ graft_status graft_call_graph_of(const graft_graph *graph, graft_arena *storage,
     GRAFT_NEED(call_graph->effects = GRAFT_ZEROED(storage, effects, region_count));
     for (uint32_t id = 1; id < graph->nodes.count; id++) {
         const graft_node *node = graft_node_at(graph, id);
-        effects[node->region] |= node->traits & (GRAFT_EFFECT_TRAITS | GRAFT_TRAIT_RANDOM);
+        if (node->traits & (GRAFT_EFFECT_TRAITS | GRAFT_TRAIT_RANDOM))
+            effects[node->region] |= node->traits & (GRAFT_EFFECT_TRAITS | GRAFT_TRAIT_RANDOM);
         if (node->traits & (GRAFT_TRAIT_CALL | GRAFT_TRAIT_HAS_BODY) && node->region)
             GRAFT_TRY(graft_calls_of(graph, id, storage, &call_graph->calls, err));
     }

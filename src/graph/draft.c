@@ -31,10 +31,6 @@ uint32_t graft_draft_find(const graft_draft *draft, graft_string name) {
     return find(draft, &probe, name);
 }
 
-static const graft_slot *home_slot(const graft_table *table, uint32_t hash) {
-    return &table->slots[graft_table_probe(table, hash).at];
-}
-
 /* The first region's table becomes the graph's own, so it is built in the graph's memory. */
 static bool gives_graph_its_table(const graft_draft *draft) {
     return !draft->graph->node_names.capacity;
@@ -57,7 +53,7 @@ graft_status graft_draft_index(graft_draft *draft, graft_error *err) {
     GRAFT_NEED(graft_table_reserve(table_arena(draft), &draft->names, draft->nodes.count));
     for (uint32_t position = GRAFT_AT_FIRST; position < draft->nodes.count; position++) {
         if (position + AHEAD < draft->nodes.count)
-            GRAFT_PREFETCH(home_slot(&draft->names, nodes[position + AHEAD].name_hash));
+            graft_table_prefetch(&draft->names, nodes[position + AHEAD].name_hash);
         if (!nodes[position].name.size)
             continue;
         graft_probe probe = graft_table_probe(&draft->names, nodes[position].name_hash);
@@ -115,7 +111,7 @@ graft_status graft_draft_resolve(graft_draft *draft, bool allow_absent, graft_er
     /* A lookup is three dependent loads (slot, node, name), so three stages run ahead of it. */
     for (uint32_t input = 0; input < count; input++) {
         if (input + 3 * AHEAD < count) {
-            GRAFT_PREFETCH(home_slot(&draft->names, inputs[input + 3 * AHEAD].from));
+            graft_table_prefetch(&draft->names, inputs[input + 3 * AHEAD].from);
             uint32_t later = likely[(input + 2 * AHEAD) % (4 * AHEAD)] =
                 likely_position(draft, input + 2 * AHEAD);
             GRAFT_PREFETCH(&draft->nodes.items[later]);

@@ -23,10 +23,17 @@ static bool is_recording(const graft_graph *graph) {
     return graph->open_transactions && !graph->forgoes_undo;
 }
 
-GRAFT_INLINE bool record(graft_graph *graph, graft_undo undo) {
-    if (is_recording(graph) && !GRAFT_PUSH(&graph->arena, &graph->journal, undo))
-        return false;
+/* The journal must have room. */
+GRAFT_INLINE void append(graft_graph *graph, graft_undo undo) {
+    if (is_recording(graph))
+        graph->journal.items[graph->journal.count++] = undo;
     graph->version = ++graph->last_version;
+}
+
+GRAFT_INLINE bool record(graft_graph *graph, graft_undo undo) {
+    if (is_recording(graph) && !GRAFT_RESERVE(&graph->arena, &graph->journal, 1))
+        return false;
+    append(graph, undo);
     return true;
 }
 
@@ -46,14 +53,29 @@ bool graft_write_region_state(graft_graph *graph, uint32_t region, uint32_t stat
 }
 
 /* Writes outside a transaction are part of loading, so they do not count as edits. */
-GRAFT_INLINE bool mark_region_edited(graft_graph *graph, uint32_t id) {
-    while (id && graph->open_transactions && !(graft_region_at(graph, id)->state & GRAFT_REGION_EDITED)) {
+static bool needs_mark(const graft_graph *graph, uint32_t region) {
+    return !(graft_region_at(graph, region)->state & GRAFT_REGION_EDITED) && region &&
+           graph->open_transactions;
+}
+
+static bool mark_region_edited(graft_graph *graph, uint32_t id) {
+    while (needs_mark(graph, id)) {
         const graft_region *region = graft_region_at(graph, id);
         if (!graft_write_region_state(graph, id, region->state | GRAFT_REGION_EDITED))
             return false;
         id = graft_node_at(graph, region->owner)->region;
     }
     return true;
+}
+
+/* Whether a write to the region can be recorded with no call. The frequent writes go by `prepare` otherwise.
+ */
+GRAFT_INLINE bool is_prepared(const graft_graph *graph, uint32_t region) {
+    return !needs_mark(graph, region) && graph->journal.count < graph->journal.capacity;
+}
+
+static bool prepare(graft_graph *graph, uint32_t region) {
+    return mark_region_edited(graph, region) && GRAFT_RESERVE(&graph->arena, &graph->journal, 1);
 }
 
 bool graft_write_edited(graft_graph *graph, uint32_t id, uint32_t edited) {
@@ -67,7 +89,7 @@ bool graft_write_edited(graft_graph *graph, uint32_t id, uint32_t edited) {
 }
 
 /* Files refer to a captured value by its outer name, so its readers change when the owner's input does. */
-static bool mark_capture_readers(graft_graph *graph, uint32_t edge) {
+GRAFT_NOINLINE bool mark_capture_readers(graft_graph *graph, uint32_t edge) {
     const graft_node *owner = graft_node_at(graph, graph->edges.items[edge].to);
     const graft_node_extra *extra = graft_extra_of(graph, owner);
     uint32_t index = edge - owner->first_edge - (owner->input_count - extra->capture_count);
@@ -114,6 +136,11 @@ GRAFT_INLINE void move_edge(graft_graph *graph, uint32_t id, uint32_t from, uint
     graft_link_edge(graph, id, previous);
 }
 
+GRAFT_NOINLINE bool prepare_and_write_edge(graft_graph *graph, uint32_t id, uint32_t from, uint32_t port) {
+    return prepare(graph, graft_node_at(graph, graph->edges.items[id].to)->region) &&
+           graft_write_edge(graph, id, from, port);
+}
+
 bool graft_write_edge(graft_graph *graph, uint32_t id, uint32_t from, uint32_t port) {
     const graft_edge *edge = &graph->edges.items[id];
     if (edge->from == from && edge->port == port)
@@ -121,9 +148,9 @@ bool graft_write_edge(graft_graph *graph, uint32_t id, uint32_t from, uint32_t p
     graft_node *reader = graft_node_at(graph, edge->to);
     /* The reader's old state rides in the same entry: this is the most frequent edit by far. */
     uint32_t kind = UNDO_EDGE | (reader->state & GRAFT_EDITED_INPUTS) << 8;
-    if (!mark_region_edited(graph, reader->region) ||
-        !record(graph, (graft_undo){kind, id, edge->from, edge->port, edge->previous}))
-        return false;
+    if (!is_prepared(graph, reader->region))
+        return prepare_and_write_edge(graph, id, from, port);
+    append(graph, (graft_undo){kind, id, edge->from, edge->port, edge->previous});
     if (graph->open_transactions)
         reader->state |= GRAFT_EDITED_INPUTS;
     else if (from > edge->to && !graft_is_rim(reader) && !graft_is_rim(graft_node_at(graph, from)))
@@ -155,13 +182,20 @@ static void put_in_place(graft_graph *graph, uint32_t region, uint32_t position,
     }
 }
 
+GRAFT_NOINLINE bool prepare_and_write_place(graft_graph *graph, uint32_t region, uint32_t position,
+                                            uint32_t node) {
+    graft_u32_vec *order = &graft_region_at(graph, region)->order;
+    return prepare(graph, region) && GRAFT_RESERVE(&graph->arena, order, position == order->count) &&
+           graft_write_place(graph, region, position, node);
+}
+
 bool graft_write_place(graft_graph *graph, uint32_t region, uint32_t position, uint32_t node) {
     graft_u32_vec *order = &graft_region_at(graph, region)->order;
     bool appends = position == order->count;
-    if (!mark_region_edited(graph, region) || (appends && !GRAFT_RESERVE(&graph->arena, order, 1)) ||
-        !record(graph, (graft_undo){appends ? UNDO_APPEND : UNDO_PLACE, region, position,
-                                    appends ? 0 : order->items[position]}))
-        return false;
+    if (!is_prepared(graph, region) || position == order->capacity)
+        return prepare_and_write_place(graph, region, position, node);
+    append(graph, (graft_undo){appends ? UNDO_APPEND : UNDO_PLACE, region, position,
+                               appends ? 0 : order->items[position]});
     if (appends)
         order->items[order->count++] = 0;
     if (!graph->open_transactions && position >= GRAFT_AT_FIRST)

@@ -282,6 +282,7 @@ static graft_status encapsulate(applier *a, graft_planned_segment *segment, graf
     const graft_segment *view = &segment->view;
     graft_port *inputs;
     graft_type *types;
+    graft_table_prefetch(&graph->node_names, graft_name_hash(graft_str(view->name), view->region.raw));
     GRAFT_NEED(GRAFT_ALLOC(a->step_scratch, inputs, view->input_count) &&
                GRAFT_ALLOC(a->step_scratch, types, view->output_count) && move_members(graph, segment) &&
                connect_inputs(a, segment, inputs) && connect_results(graph, segment));

@@ -55,7 +55,7 @@ bool graft_assign_fewest(const graft_problem *problem, graft_arena *scratch, gra
     if (!GRAFT_ZEROED(scratch, has_member, 2 * (size_t)timeline.class_at.count))
         return false;
     for (uint32_t v = 1; v < problem->count; v++)
-        has_member[timeline.time[v]] |= problem->vertices[v].part == GRAFT_MEMBER;
+        has_member[problem->vertices[v].part == GRAFT_MEMBER ? timeline.time[v] : 0] = true;
     timeline.time[0] = 0;
     for (uint32_t v = 1; v < problem->count; v++)
         timeline.time[v] = has_member[timeline.time[v]] ? timeline.time[v] / 2 : 0;

@@ -17,6 +17,7 @@ typedef struct placer {
     uint32_t *first_reader, *readers; /* By value; after the values, each vertex's waiters. */
     graft_tuples crowds;              /* A much-read value and a segment's time. */
     graft_u32_vec crowd_sizes;
+    graft_tuple recent[8]; /* Crowds, each with its number. */
     bool has_crowds, failed;
 
     /* The attempt that is under way. */
@@ -33,29 +34,52 @@ static uint32_t reader_count(const placer *p, uint32_t value) {
     return p->first_reader[value + 1] - p->first_reader[value];
 }
 
-static uint32_t readers_at(const placer *p, uint32_t value, uint32_t time) {
-    if (reader_count(p, value) > FEW_READERS)
-        return p->crowd_sizes.items[graft_tuple_find(&p->crowds, (graft_tuple){value, time})];
-    uint32_t count = 0;
-    for (uint32_t at = p->first_reader[value]; at < p->first_reader[value + 1]; at++)
-        count += p->timeline->time[p->readers[at]] == time;
-    return count;
+/* The number of a crowd; 0 if it is new and not to be `made`, or when out of memory. */
+static uint32_t find_crowd(placer *p, uint32_t value, uint32_t time, bool made) {
+    graft_arena *scratch = p->timeline->scratch;
+    graft_tuple key = {value, time};
+    uint32_t crowd = made ? graft_tuple_intern(scratch, &p->crowds, key) : graft_tuple_find(&p->crowds, key);
+    if (crowd == p->crowd_sizes.count && !GRAFT_PUSH(scratch, &p->crowd_sizes, 0))
+        crowd = 0;
+    p->failed |= made && !crowd;
+    if (crowd)
+        p->recent[time / 2 % GRAFT_COUNT(p->recent)] = (graft_tuple){value, time, crowd};
+    return crowd;
 }
 
-static bool count_in_crowds(placer *p, uint32_t v, uint32_t change) {
-    const graft_problem *problem = p->problem;
-    graft_arena *scratch = p->timeline->scratch;
-    uint32_t time = p->timeline->time[v];
-    for (uint32_t at = problem->first_link[v]; time % 2 == 0 && at < problem->first_link[v + 1]; at++) {
-        uint32_t value = problem->links[at].value;
-        if (reader_count(p, value) <= FEW_READERS)
-            continue;
-        uint32_t crowd = graft_tuple_intern(scratch, &p->crowds, (graft_tuple){value, time});
-        if (!crowd || (crowd == p->crowd_sizes.count && !GRAFT_PUSH(scratch, &p->crowd_sizes, 0)))
-            return false;
-        p->crowd_sizes.items[crowd] += change;
+/* How many readers of a much-read value run at a segment's time. */
+GRAFT_INLINE uint32_t *crowd_size(placer *p, uint32_t value, uint32_t time, bool made) {
+    graft_tuple recent = p->recent[time / 2 % GRAFT_COUNT(p->recent)];
+    uint32_t crowd = recent.a == value && recent.b == time ? recent.c : find_crowd(p, value, time, made);
+    return &p->crowd_sizes.items[crowd];
+}
+
+typedef struct reader_tally {
+    uint32_t here, there, all;
+} reader_tally;
+
+GRAFT_INLINE reader_tally tally_readers(placer *p, uint32_t value, uint32_t here, uint32_t there) {
+    reader_tally tally = {.all = reader_count(p, value)};
+    if (tally.all > FEW_READERS) {
+        tally.here = *crowd_size(p, value, here, false);
+        tally.there = *crowd_size(p, value, there, false);
+        return tally;
     }
-    return true;
+    for (uint32_t at = p->first_reader[value]; at < p->first_reader[value + 1]; at++) {
+        uint32_t time = p->timeline->time[p->readers[at]];
+        tally.here += time == here;
+        tally.there += time == there;
+    }
+    return tally;
+}
+
+static void count_crowds(placer *p, uint32_t value_count) {
+    const uint32_t *time = p->timeline->time;
+    for (uint32_t value = 1; value < value_count; value++)
+        for (uint32_t at = p->first_reader[value];
+             reader_count(p, value) > FEW_READERS && at < p->first_reader[value + 1]; at++)
+            if (time[p->readers[at]] % 2 == 0)
+                ++*crowd_size(p, value, time[p->readers[at]], true);
 }
 
 static uint32_t waiters_of(const graft_problem *problem, uint32_t v) {
@@ -74,51 +98,59 @@ static bool index_readers(placer *p) {
     for (const graft_link *link = problem->links; link < problem->links + link_count; link++)
         first[(link->value ? link->value : value_count + link->from) + 2]++;
     for (uint32_t key = 0; key < key_count; key++) {
-        p->has_crowds |= first[key + 2] > FEW_READERS;
+        p->has_crowds |= first[key + 2] > FEW_READERS && key < value_count;
         first[key + 2] += first[key + 1];
     }
     for (uint32_t v = 1; v < problem->count; v++)
         GRAFT_EACH_LINK (link, problem, v)
             p->readers[first[(link->value ? link->value : value_count + link->from) + 1]++] = v;
     p->first_reader = first;
-    for (uint32_t v = 1; p->has_crowds && v < problem->count; v++)
-        if (!count_in_crowds(p, v, 1))
-            return false;
-    return true;
+    if (p->has_crowds)
+        count_crowds(p, value_count);
+    return !p->failed;
 }
 
 /* The change in the number of ports if v moves from its segment to the one at `target`. */
-static int cost_of_move(const placer *p, uint32_t v, uint32_t target) {
+static int cost_of_move(placer *p, uint32_t v, uint32_t target) {
     const graft_problem *problem = p->problem;
-    const uint32_t *time = p->timeline->time;
+    const uint32_t *time = p->timeline->time, home = time[v];
     int cost = 0;
     for (uint32_t value = problem->first_value[v]; value < problem->first_value[v + 1]; value++) {
-        uint32_t here = readers_at(p, value, time[v]), there = readers_at(p, value, target),
-                 all = reader_count(p, value);
-        cost +=
-            (here > 0) - (there > 0) + (problem->vertices[v].fetched ? 0 : (here == all) - (there == all));
+        reader_tally n = tally_readers(p, value, home, target);
+        cost += (n.here > 0) - (n.there > 0) +
+                (problem->vertices[v].fetched ? 0 : (n.here == n.all) - (n.there == n.all));
     }
     GRAFT_EACH_LINK (link, problem, v) {
         graft_vertex source = problem->vertices[link->from];
         if (!link->value || source.part >= GRAFT_TETHERED)
             continue;
-        uint32_t here = readers_at(p, link->value, time[v]), there = readers_at(p, link->value, target),
-                 all = reader_count(p, link->value);
-        cost += time[link->from] == time[v] ? here == all && !source.fetched : -(here == 1);
-        cost += time[link->from] == target ? -(there + 1 == all && !source.fetched) : !there;
+        reader_tally n = tally_readers(p, link->value, home, target);
+        cost += time[link->from] == home ? n.here == n.all && !source.fetched : -(n.here == 1);
+        cost += time[link->from] == target ? -(n.there + 1 == n.all && !source.fetched) : !n.there;
     }
     return cost;
 }
 
-static void move(placer *p, uint32_t v, uint32_t time) {
-    p->failed |= p->has_crowds && !count_in_crowds(p, v, (uint32_t)-1);
+static void move_in_crowds(placer *p, uint32_t v, uint32_t old_time, uint32_t time) {
+    GRAFT_EACH_LINK (link, p->problem, v) {
+        if (reader_count(p, link->value) <= FEW_READERS)
+            continue;
+        if (old_time % 2 == 0)
+            --*crowd_size(p, link->value, old_time, true);
+        if (time % 2 == 0)
+            ++*crowd_size(p, link->value, time, true);
+    }
+}
+
+GRAFT_INLINE void move(placer *p, uint32_t v, uint32_t time) {
+    if (p->has_crowds)
+        move_in_crowds(p, v, p->timeline->time[v], time);
     p->timeline->time[v] = time;
-    p->failed |= p->has_crowds && !count_in_crowds(p, v, 1);
 }
 
 /* The time of the nearest segment of the class from `time` on, or from `time` back; 0 if there is none. */
-static uint32_t nearest_segment(const graft_timeline *timeline, uint32_t class_id, uint32_t time,
-                                bool later) {
+GRAFT_INLINE uint32_t nearest_segment(const graft_timeline *timeline, uint32_t class_id, uint32_t time,
+                                      bool later) {
     const graft_u32_vec *segments = &timeline->by_class[class_id];
     uint32_t index = later ? graft_segments_before(timeline, class_id, time)
                            : graft_segments_before(timeline, class_id, time + 1) - 1;

@@ -23,6 +23,8 @@ static bool name_segment(graft_planner *p, uint32_t region, bool needs_relay,
         (needs_relay && !graft_string_keep(&p->plan->arena, &relay)))
         return false;
     segment->view.name = name.data;
+    graft_string next = {text, (size_t)(graft_put_decimal(number, p->next_number) - text)};
+    graft_table_prefetch(&p->graph->node_names, graft_name_hash(next, region));
     segment->relay = needs_relay ? relay.data : NULL;
     return true;
 }
@@ -150,7 +152,10 @@ static const char *text_for(const graft_planner *p, graft_node_id node, graft_re
 static bool add_left_out(graft_planner *p, const graft_survey *s) {
     graft_plan *plan = p->plan;
     for (uint32_t v = 1; v < s->problem.count; v++) {
-        uint32_t node = s->contexts.order.items[v - 1];
+        uint32_t node = s->contexts.order.items[v - 1], later = GRAFT_MIN(v + 64, s->problem.count - 1);
+        GRAFT_PREFETCH(
+            &graft_node_at(p->graph, s->assignment.segment_of[later] ? 0 : graft_node_of_vertex(s, later))
+                 ->traits);
         if (s->assignment.segment_of[v] || graft_node_at(p->graph, node)->traits & GRAFT_TRAIT_IMPLICIT)
             continue;
         graft_left_out entry = {{node}, reason_for(p, node, s->problem.vertices[v])};

@@ -164,8 +164,10 @@ static void judge_node(const graft_graph *graph, const graft_settings *settings,
     if (reason == GRAFT_REASON_STATEFUL && (listed &= settings->stateful_backends) &&
         call_can_hold(graph, id, traits))
         reason = reason_in_traits(traits & ~(uint32_t)GRAFT_TRAIT_STATEFUL);
-    support->region_traits[node->region] |= traits;
-    support->earlier_calls += reason == GRAFT_REASON_ALREADY_DONE && traits & GRAFT_TRAIT_CALL;
+    if (traits & ~support->region_traits[node->region])
+        support->region_traits[node->region] |= traits;
+    if (reason == GRAFT_REASON_ALREADY_DONE && traits & GRAFT_TRAIT_CALL)
+        support->earlier_calls++;
     /* A node's own reason says more than one that an edge gave it. */
     support->reason[id] = reason ? (uint8_t)reason : support->reason[id];
     support->backends[id] = support->reason[id] ? 0 : traits & GRAFT_TRAIT_CONSTANT ? UINT32_MAX : listed;

@@ -211,10 +211,24 @@ static bool library_is_edited(const graft_tf *tf) {
     return false;
 }
 
+/* A region leads to its order, that to its rim and that to its ports and edges. */
+GRAFT_INLINE void prefetch_functions(const graft_graph *graph, uint32_t region) {
+    if (region + 6 >= graph->regions.count)
+        return;
+    GRAFT_PREFETCH(graft_region_at(graph, region + 6)->order.items);
+    GRAFT_PREFETCH_LINES(graft_node_at(graph, graft_node_in_place(graph, region + 4, GRAFT_AT_ARGUMENTS)), 0,
+                         3);
+    const uint32_t *rim = graft_region_at(graph, region + 2)->order.items;
+    GRAFT_PREFETCH_LINES(graph->ports.items + graft_node_at(graph, rim[GRAFT_AT_ARGUMENTS])->first_port, 0,
+                         2);
+    GRAFT_PREFETCH_LINES(graft_edges_of(graph, graft_node_at(graph, rim[GRAFT_AT_RESULTS])), 0, 4);
+}
+
 static graft_status emit_library(graft_tf_writer *writer, graft_error *err) {
     graft_open_field library = graft_emit_open(writer->emitter, TF_GRAPH_LIBRARY);
     GRAFT_EACH_REGION (region, writer->graph) {
         writer->region = region;
+        prefetch_functions(writer->graph, region);
         if (graft_region_at(writer->graph, region)->kind == GRAFT_REGION_FUNCTION)
             GRAFT_TRY(emit_function(writer, err));
     }
@@ -239,6 +253,7 @@ static bool list_upcoming(graft_tf_writer *writer, graft_arena *scratch) {
         return false;
     GRAFT_EACH_REGION (id, graph) {
         const graft_region *region = graft_region_at(graph, id);
+        GRAFT_PREFETCH(graft_region_at(graph, GRAFT_MIN(id + 8, graph->regions.count - 1))->order.items);
         if (id != GRAFT_MAIN && (region->kind != GRAFT_REGION_FUNCTION || keeps_its_bytes(region)))
             continue;
         for (uint32_t position = GRAFT_AT_FIRST; position < region->order.count; position++) {

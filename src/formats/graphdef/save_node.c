@@ -200,7 +200,8 @@ GRAFT_INLINE void prefetch_ahead(const graft_graph *graph, const uint32_t *upcom
     GRAFT_PREFETCH_LINES(graft_node_at(graph, upcoming[4 * STEP]), 0, 2);
     const graft_node *later = graft_node_at(graph, upcoming[3 * STEP]);
     GRAFT_PREFETCH(graft_edges_of(graph, later));
-    GRAFT_PREFETCH(graft_extra_of(graph, later));
+    GRAFT_PREFETCH(later->extra ? (const void *)graft_extra_of(graph, later)
+                                : graph->ports.items + later->first_port);
     later = graft_node_at(graph, upcoming[2 * STEP]);
     if (later->extra)
         GRAFT_PREFETCH_LINES(graft_extra_of(graph, later)->attrs, 0, 7);
