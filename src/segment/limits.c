@@ -19,22 +19,31 @@ static uint32_t size_of(const graft_round *round, uint32_t unit) {
     return round->parts.first[unit + 1] - round->parts.first[unit];
 }
 
-/* The unit, and the constants upstream of it that this visit has not counted yet. */
+static uint64_t bytes_of(const splitter *s, uint32_t unit) {
+    const graft_groups *parts = &s->round->parts;
+    uint64_t sum = 0;
+    for (uint32_t at = parts->first[unit]; s->bytes && at < parts->first[unit + 1]; at++)
+        sum += s->bytes[parts->items[at]];
+    return sum;
+}
+
+/* The unit, and the constants upstream of it that this visit has not counted yet. The walk ends once they are
+ * too heavy for any piece, since every unit may read a long chain of them. */
 static load added_load(splitter *s, uint32_t root) {
     const graft_round *round = s->round;
     const uint32_t *segment_of = round->assignment.segment_of;
-    load sum = {0};
+    load sum = {.bytes = bytes_of(s, root)};
     uint32_t depth = 0;
-    for (s->stack[depth++] = root; depth;) {
+    for (s->stack[depth++] = root; depth && sum.bytes <= s->most.bytes;) {
         uint32_t unit = s->stack[--depth];
         sum.nodes += segment_of[unit] == segment_of[root] ? size_of(round, unit) : 0;
-        for (uint32_t at = round->parts.first[unit]; s->bytes && at < round->parts.first[unit + 1]; at++)
-            sum.bytes += s->bytes[round->parts.items[at]];
         GRAFT_EACH_LINK (link, &round->problem, unit)
             if (link->value && round->problem.vertices[link->from].constant &&
                 s->counted_in[link->from] != s->visit &&
-                (s->bytes || segment_of[link->from] == segment_of[root]))
+                (s->bytes || segment_of[link->from] == segment_of[root])) {
                 s->counted_in[s->stack[depth++] = link->from] = s->visit;
+                sum.bytes += bytes_of(s, link->from);
+            }
     }
     return sum;
 }
