@@ -15,7 +15,8 @@ enum {
 /* What a graft_transaction holds. Tables only grow, so cutting them back undoes additions. */
 typedef struct checkpoint {
     uint64_t version;
-    uint32_t journal, nodes, edges, ports, infos, extras, regions, unused;
+    uint32_t journal, nodes, edges, ports, infos, extras, regions;
+    uint32_t depth; /* Of the open transactions, this one included. */
 } checkpoint;
 _Static_assert(sizeof(checkpoint) == sizeof(graft_transaction), "a transaction holds a checkpoint");
 
@@ -259,11 +260,11 @@ static void undo_entry(graft_graph *graph, graft_undo undo) {
 }
 
 graft_transaction graft_graph_begin(graft_graph *graph) {
-    checkpoint start = {graph->version,     graph->journal.count, graph->nodes.count,  graph->edges.count,
-                        graph->ports.count, graph->infos.count,   graph->extras.count, graph->regions.count};
+    checkpoint start = {graph->version,      graph->journal.count, graph->nodes.count,
+                        graph->edges.count,  graph->ports.count,   graph->infos.count,
+                        graph->extras.count, graph->regions.count, ++graph->open_transactions};
     graft_transaction transaction;
     memcpy(&transaction, &start, sizeof start);
-    graph->open_transactions++;
     return transaction;
 }
 
@@ -274,9 +275,11 @@ bool graft_changed_since(const graft_graph *graph, graft_transaction transaction
 }
 
 graft_status graft_graph_end(graft_graph *graph, graft_transaction transaction, graft_status status) {
+    checkpoint start;
+    memcpy(&start, &transaction, sizeof start);
+    if (!graph || !start.depth || start.depth > graph->open_transactions)
+        return GRAFT_ERR_ARGUMENT;
     if (status != GRAFT_OK && !graph->forgoes_undo) {
-        checkpoint start;
-        memcpy(&start, &transaction, sizeof start);
         while (graph->journal.count > start.journal)
             undo_entry(graph, graph->journal.items[--graph->journal.count]);
         graph->version = start.version;
@@ -287,7 +290,8 @@ graft_status graft_graph_end(graft_graph *graph, graft_transaction transaction, 
         graph->extras.count = start.extras;
         graph->regions.count = start.regions;
     }
-    if (--graph->open_transactions == 0)
+    graph->open_transactions = start.depth - 1;
+    if (!graph->open_transactions)
         graph->journal.count = graph->saved_nodes.count = graph->saved.count = 0;
     return status;
 }

@@ -4,11 +4,13 @@
 #ifndef GRAFT_GRAPH_JOURNAL_H
 #define GRAFT_GRAPH_JOURNAL_H
 
+#include "base/arguments.h"
 #include "graph/graph.h"
 
 /* Returns the status of `call`, with its edits undone if it failed. */
 #define GRAFT_RETURN_ATOMIC(graph, call)                                                                     \
     do {                                                                                                     \
+        GRAFT_REQUIRE(graph);                                                                                \
         graft_transaction transaction_ = graft_graph_begin(graph);                                           \
         return graft_graph_end(graph, transaction_, call);                                                   \
     } while (0)

@@ -1,4 +1,5 @@
 /* Topological order. */
+#include "base/arguments.h"
 #include "base/sort.h"
 #include "graph/edit.h"
 #include "graph/walk.h"
@@ -230,6 +231,12 @@ graft_status graft_quick_order(const graft_graph *graph, uint32_t region, graft_
 graft_status graft_region_order(const graft_graph *graph, graft_region_id region, graft_order_kind kind,
                                 const graft_dependency *extra, size_t extra_count, graft_arena *storage,
                                 const graft_node_id **out_nodes, size_t *out_count, graft_error *err) {
+    GRAFT_REQUIRE_ITEMS(extra, extra_count);
+    GRAFT_REQUIRE(storage);
+    GRAFT_REQUIRE(out_nodes);
+    GRAFT_REQUIRE(out_count);
+    if ((unsigned)kind > GRAFT_POST_ORDER)
+        return graft_fail(err, GRAFT_ERR_ARGUMENT, "there is no order %d", (int)kind);
     graft_u32_vec order;
     GRAFT_TRY(graft_check_region(graph, region, err));
     GRAFT_TRY(graft_order_region(graph, region.raw, extra, extra_count, storage, &order, err));
@@ -264,6 +271,7 @@ static graft_status store_order(graft_graph *graph, uint32_t region, const graft
 
 graft_status graft_region_sort(graft_graph *graph, graft_region_id region, const graft_dependency *extra,
                                size_t extra_count, graft_error *err) {
+    GRAFT_REQUIRE(graph);
     graft_arena scratch;
     graft_arena_init(&scratch, graph->arena.allocator);
     const graft_node_id *nodes;

@@ -2,6 +2,7 @@
  *
  * A segment is rewired from the edges as they are at that moment, so it does not matter which of its
  * neighbours have already become calls. */
+#include "base/arguments.h"
 #include "base/sort.h"
 #include "graph/edit.h"
 #include "segment/plan.h"
@@ -374,6 +375,7 @@ static graft_status apply_range(applier *a, uint32_t first, uint32_t end, graft_
 
 static graft_status apply(graft_plan *plan, graft_graph *graph, uint32_t first, uint32_t end,
                           graft_error *err) {
+    GRAFT_REQUIRE(graph);
     if (graph != plan->graph || graph->version != plan->version)
         return graft_fail(err, GRAFT_ERR_ARGUMENT, "the graph has changed since it was planned; plan again");
     graft_arena scratch, step_scratch;
@@ -394,10 +396,12 @@ static graft_status apply(graft_plan *plan, graft_graph *graph, uint32_t first, 
 }
 
 graft_status graft_plan_apply(graft_plan *plan, graft_graph *graph, graft_error *err) {
+    GRAFT_REQUIRE(plan);
     return apply(plan, graph, 0, plan->segments.count, err);
 }
 
 graft_status graft_plan_apply_segment(graft_plan *plan, graft_graph *graph, size_t index, graft_error *err) {
+    GRAFT_REQUIRE(plan);
     if (index >= plan->segments.count)
         return graft_fail(err, GRAFT_ERR_ARGUMENT, "there is no segment %zu; the plan has %u", index,
                           plan->segments.count);
@@ -405,6 +409,7 @@ graft_status graft_plan_apply_segment(graft_plan *plan, graft_graph *graph, size
 }
 
 graft_status graft_plan_apply_without_undo(graft_plan *plan, graft_graph *graph, graft_error *err) {
+    GRAFT_REQUIRE(graph);
     if (graph->open_transactions)
         return graft_fail(err, GRAFT_ERR_ARGUMENT,
                           "a transaction is open, so the plan's edits must be undoable");

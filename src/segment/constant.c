@@ -1,5 +1,6 @@
 #include "segment/constant.h"
 
+#include "base/arguments.h"
 #include "graft/backend.h"
 #include "graph/edit.h"
 
@@ -52,6 +53,8 @@ const char *graft_origin_text(graft_origin origin) {
 
 graft_status graft_port_constant(const graft_graph *graph, graft_port port, graft_arena *storage,
                                  graft_tensor *out_tensor, graft_error *err) {
+    GRAFT_REQUIRE(storage);
+    GRAFT_REQUIRE(out_tensor);
     GRAFT_TRY(graft_check_node(graph, port.node, err));
     if (port.index >= graft_node_output_count(graph, port.node))
         return graft_blame_node(graph, port.node.raw,

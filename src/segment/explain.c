@@ -1,4 +1,5 @@
 /* Explaining a plan: why two nodes are apart, and which op would help most. */
+#include "base/arguments.h"
 #include "segment/planner.h"
 
 #include <stdlib.h>
@@ -124,6 +125,9 @@ static const char *reason_of(const graft_plan *plan, graft_node_id node) {
 
 graft_status graft_plan_why(const graft_plan *plan, graft_node_id first, graft_node_id second,
                             graft_arena *storage, graft_why *out_why, graft_error *err) {
+    GRAFT_REQUIRE(plan);
+    GRAFT_REQUIRE(storage);
+    GRAFT_REQUIRE(out_why);
     const graft_graph *graph = plan->graph;
     if (!plan->explains)
         return graft_fail(err, GRAFT_ERR_ARGUMENT, "the plan was made without `explain`");
@@ -188,6 +192,10 @@ static graft_status try_op(const graft_graph *graph, const graft_partition_optio
 graft_status graft_plan_suggest(const graft_plan *plan, const graft_partition_options *options,
                                 graft_arena *storage, const graft_suggestion **out_suggestions,
                                 size_t *out_count, graft_error *err) {
+    GRAFT_REQUIRE(plan);
+    GRAFT_REQUIRE(storage);
+    GRAFT_REQUIRE(out_suggestions);
+    GRAFT_REQUIRE(out_count);
     const graft_graph *graph = plan->graph;
     graft_suggestion *ops;
     size_t count = 0;

@@ -1,4 +1,5 @@
 /* Planning: analyses, strategy and boundaries, region by region. */
+#include "base/arguments.h"
 #include "segment/constant.h"
 #include "segment/planner.h"
 
@@ -331,6 +332,9 @@ graft_status graft_plan_assuming(const graft_graph *graph, const graft_partition
 
 graft_status graft_plan_create(const graft_graph *graph, const graft_partition_options *options,
                                graft_plan **out_plan, graft_error *err) {
+    GRAFT_REQUIRE(out_plan);
+    *out_plan = NULL;
+    GRAFT_REQUIRE(graph);
     return graft_plan_assuming(graph, options, 0, 0, out_plan, err);
 }
 

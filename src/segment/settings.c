@@ -1,13 +1,18 @@
 /* The caller's options: checking them, and reading them from text. */
+#include "base/arguments.h"
 #include "segment/support.h"
 
 static graft_status read_parts(graft_backend *backend, graft_arena *storage, graft_error *err) {
+    GRAFT_REQUIRE_ITEMS(backend->rules, backend->rule_count);
     graft_op_rule *rules;
     graft_selector *selector;
     GRAFT_NEED(GRAFT_ALLOC(storage, rules, backend->rule_count) && GRAFT_ALLOC(storage, selector, 1));
     const char *given = (const char *)backend->rules;
     for (size_t i = 0; i < backend->rule_count; i++, given += backend->rules->struct_size) {
         GRAFT_TRY(graft_read_options(&rules[i], sizeof *rules, given, err));
+        GRAFT_REQUIRE_ITEMS(rules[i].types, rules[i].type_count);
+        GRAFT_REQUIRE_ITEMS(rules[i].attrs, rules[i].attr_count);
+        GRAFT_REQUIRE_ITEMS(rules[i].constant_inputs, rules[i].constant_input_count);
         if (!rules[i].op)
             return graft_fail(err, GRAFT_ERR_ARGUMENT, "rule %zu of back end \"%s\" has no op", i,
                               backend->name);
@@ -54,6 +59,10 @@ graft_status graft_read_settings(const graft_partition_options *given, graft_are
     if (options->max_size && options->min_size > options->max_size)
         return graft_fail(err, GRAFT_ERR_ARGUMENT, "the minimum size, %zu, is above the maximum, %zu",
                           options->min_size, options->max_size);
+    GRAFT_REQUIRE_ITEMS(options->pins, options->pin_count);
+    GRAFT_REQUIRE_ITEMS(options->groups, options->group_count);
+    for (size_t i = 0; i < options->group_count; i++)
+        GRAFT_REQUIRE_ITEMS(options->groups[i].nodes, options->groups[i].count);
     options->name_prefix = options->name_prefix ? options->name_prefix : "graft_segment_";
     if (strlen(options->name_prefix) > GRAFT_MAX_PREFIX)
         return graft_fail(err, GRAFT_ERR_LIMIT, "the name prefix is longer than %d bytes", GRAFT_MAX_PREFIX);
@@ -159,6 +168,9 @@ static bool read_groups(const option_reader *r, graft_partition_options *options
 graft_status graft_partition_options_parse(const char *(*text_of)(void *user, const char *name), void *user,
                                            graft_arena *storage, graft_partition_options *out_options,
                                            graft_error *err) {
+    GRAFT_REQUIRE(text_of);
+    GRAFT_REQUIRE(storage);
+    GRAFT_REQUIRE(out_options);
     const option_reader r = {text_of, user, storage, err};
     graft_backend *backend;
     GRAFT_NEED(GRAFT_ALLOC(storage, backend, 1));
