@@ -208,6 +208,8 @@ bool graft_write_place(graft_graph *graph, uint32_t region, uint32_t position, u
 static void put_order(graft_graph *graph, uint32_t region, graft_u32_vec order) {
     graft_region_at(graph, region)->order = order;
     for (uint32_t position = 0; position < order.count; position++) {
+        if (position + 16 < order.count)
+            GRAFT_PREFETCH(graft_node_at(graph, order.items[position + 16]));
         if (order.items[position]) {
             graft_node *node = graft_node_at(graph, order.items[position]);
             node->region = region;

@@ -27,16 +27,19 @@ static void copy_first_sources(const link_arrays *arrays, uint32_t count) {
     }
 }
 
+/* Whether the first sources tell what comes next; that is 0 at the end. */
+GRAFT_INLINE bool next_of_first(const first_sources *heads, graft_walk_step *step, uint32_t *from) {
+    const first_sources *head = &heads[step->vertex];
+    for (*from = 0; !*from && step->cursor < 2;)
+        *from = head->from[step->cursor++] & ~HAS_MORE;
+    return *from || !(head->from[1] & HAS_MORE);
+}
+
 GRAFT_INLINE uint32_t next_link(const void *subject, graft_walk_step *step) {
     const link_arrays *arrays = subject;
-    const first_sources *head = &arrays->heads[step->vertex];
-    while (step->cursor < 2) {
-        uint32_t from = head->from[step->cursor++] & ~HAS_MORE;
-        if (from)
-            return from;
-    }
-    if (!(head->from[1] & HAS_MORE))
-        return 0;
+    uint32_t from;
+    if (next_of_first(arrays->heads, step, &from))
+        return from;
     for (uint32_t at; (at = arrays->first[step->vertex] + step->cursor) < arrays->first[step->vertex + 1];) {
         step->cursor++;
         if (at + 8 < arrays->first[step->vertex + 1])
@@ -99,16 +102,34 @@ typedef struct region_edges {
     const graft_edge *edges;
     const graft_dependency *extra;
     graft_groups extra_by_position;
+    /* By node id, if the region is most of the graph. Marks then go by id too, so few nodes are looked at. */
+    first_sources *heads;
 } region_edges;
+
+GRAFT_INLINE uint32_t producer_at(const region_edges *region, const graft_node *node, uint32_t slot) {
+    uint32_t from = region->edges[node->first_edge + slot].from;
+    return graft_is_back_edge(&region->nodes[from], node) ? 0 : from;
+}
+
+static void copy_first_producers(const region_edges *region, uint32_t count) {
+    for (uint32_t id = 0; id < count; id++) {
+        const graft_node *node = &region->nodes[id];
+        uint32_t edges = graft_edge_count(node);
+        region->heads[id] =
+            (first_sources){{edges ? producer_at(region, node, 0) : 0,
+                             (edges > 1 ? producer_at(region, node, 1) : 0) | (edges > 2 ? HAS_MORE : 0)}};
+    }
+}
 
 GRAFT_INLINE uint32_t next_producer(const void *subject, graft_walk_step *step) {
     const region_edges *region = subject;
     const graft_node *node = &region->nodes[step->vertex];
-    while (step->cursor < graft_edge_count(node)) {
-        uint32_t from = region->edges[node->first_edge + step->cursor++].from;
-        if (from && !graft_is_back_edge(&region->nodes[from], node))
+    uint32_t from;
+    if (region->heads && next_of_first(region->heads, step, &from))
+        return from;
+    while (step->cursor < graft_edge_count(node))
+        if ((from = producer_at(region, node, step->cursor++)))
             return from;
-    }
     if (!region->extra)
         return 0;
     const graft_groups *groups = &region->extra_by_position;
@@ -116,8 +137,9 @@ GRAFT_INLINE uint32_t next_producer(const void *subject, graft_walk_step *step) 
     return at < groups->first[node->position + 1] ? region->extra[groups->items[at]].before.raw : 0;
 }
 
-GRAFT_INLINE uint32_t position_of(const void *subject, uint32_t node) {
-    return ((const region_edges *)subject)->nodes[node].position;
+GRAFT_INLINE uint32_t mark_of(const void *subject, uint32_t node) {
+    const region_edges *region = subject;
+    return region->heads ? node : region->nodes[node].position;
 }
 
 static graft_status report_cycle(const graft_graph *graph, const graft_walk *walk, uint32_t closing,
@@ -182,13 +204,20 @@ static graft_status walk_region(const graft_graph *graph, uint32_t region, const
                                 graft_arena *storage, graft_arena *scratch, graft_u32_vec *order,
                                 graft_error *err) {
     const graft_u32_vec stored = graft_region_at(graph, region)->order;
-    const region_edges edges = *given;
+    region_edges edges = *given;
+    if (stored.count > graph->nodes.count / 2 && !edges.extra) {
+        GRAFT_NEED(GRAFT_ALLOC(scratch, edges.heads, graph->nodes.count));
+        copy_first_producers(&edges, graph->nodes.count);
+    }
     graft_walk walk;
-    GRAFT_NEED(graft_walk_init(&walk, stored.count, storage, scratch));
+    GRAFT_NEED(graft_walk_init(
+        &walk, edges.heads ? GRAFT_MAX(graph->nodes.count, stored.count) : stored.count, storage, scratch));
     for (uint32_t position = 1; position < stored.count; position++) {
-        if (position == GRAFT_AT_RESULTS || walk.marks[position] || !stored.items[position])
+        if (edges.heads && position + 8 < stored.count)
+            GRAFT_PREFETCH(&edges.heads[stored.items[position + 8]]);
+        if (position == GRAFT_AT_RESULTS || !stored.items[position])
             continue;
-        uint32_t closing = graft_walk_from(&walk, stored.items[position], &edges, next_producer, position_of);
+        uint32_t closing = graft_walk_from(&walk, stored.items[position], &edges, next_producer, mark_of);
         if (closing)
             return report_cycle(graph, &walk, closing, err);
     }
