@@ -75,16 +75,27 @@ def conditionals(b: Builder) -> None:
 
 
 def wide_call(b: Builder) -> None:
-    """One call with thousands of inputs and outputs, each of them twice."""
+    """One call with thousands of inputs and outputs, each of them twice, inside another."""
     inputs = chain(b, share=0.5)
-    function = b.function(2 * len(inputs), lambda *xs: [b.op("Neg", x) for x in xs[1:-1:2]] * 2)
-    b.op("AddN", *b.call(function, inputs * 2, 2 * len(inputs) - 2))
+    count = 2 * len(inputs)
+    inner = b.function(count, lambda *xs: [b.op("Neg", x) for x in xs[::2]] * 2)
+    b.call(b.function(len(inputs), lambda *xs: [b.op("AddN", *b.call(inner, xs * 2, count))]), inputs)
 
 
 def fan_in(b: Builder) -> None:
     """One node reads, and waits for, every step of a chain."""
     tensors = chain(b)
     b.step(b.op("AddN", *tensors, waits=tensors))
+
+
+def waits_within(b: GraphDefBuilder) -> None:
+    """One node reads thousands of tensors, and waits for as many nodes that will be fused."""
+    x, read, awaited = INPUT, [], []
+    while b.more():
+        awaited.append(b.convolution(b.step(x)))
+        x = b.op("Relu", awaited[-1])
+        read.append(b.op("Sin", x))
+    b.op("AddN", *read, waits=awaited)
 
 
 def fan_out(b: Builder) -> None:
@@ -314,7 +325,7 @@ EITHER = (
 )
 GRAPHDEF = (
     *(dense_control, switches, nested_switches, loops, variables, effects, devices, colocated, signatures),
-    stale_metadata,
+    *(stale_metadata, waits_within),
 )
 FAMILIES = (
     *(Family(shape, GraphDefBuilder) for shape in (*EITHER, *GRAPHDEF)),
