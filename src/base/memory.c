@@ -15,7 +15,7 @@
 #define OWN_BLOCK_SIZE 16384
 #endif
 
-enum { ALIGNMENT = 8, FIRST_BLOCK_SIZE = 16384, LARGEST_BLOCK_SIZE = 1 << 20 };
+enum { ALIGNMENT = 8, FIRST_BLOCK_SIZE = 2048, LARGEST_BLOCK_SIZE = 1 << 20 };
 
 /* Doubly linked, so that a block can be reallocated. */
 struct graft_arena_block {
@@ -69,6 +69,7 @@ void *graft_arena_alloc(graft_arena *arena, size_t count, size_t item_size) {
         return resize_block(arena, NULL, size);
     size = (size + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);
     if (size > (size_t)(arena->end - arena->next)) {
+        arena->next_block_size = GRAFT_MAX(arena->next_block_size, size);
         char *room = resize_block(arena, NULL, arena->next_block_size);
         if (!room)
             return NULL;
