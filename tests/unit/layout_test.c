@@ -116,8 +116,9 @@ static const struct scenario {
      "Mkl2Tf/_1=_MklToTf(B/layout:1,B/layout:6) B=IdentityN(Mkl2Tf/_0,Mkl2Tf/_1)"},
     {"and a merged bias gradient", "layout",
      IN("A") "D = Conv2DBackpropFilter(A, A, A)" CONV "E = BiasAddGrad(A)" T, NULL, NULL,
-     "D/layout=_MklConv2DBackpropFilterWithBias(A,A,A,dA,dA,dA) E/layout=_MklIdentity(D/layout:1,D/layout:3) "
-     "D=_MklToTf(D/layout,D/layout:2) E=_MklToTf(E/layout,E/layout:1)"},
+     "D/shared=_MklConv2DBackpropFilterWithBias(A,A,A,dA,dA,dA) E/layout=_MklIdentity(D/shared:1,D/shared:3) "
+     "D/layout=_MklIdentity(D/shared,D/shared:2) E=_MklToTf(E/layout,E/layout:1) "
+     "D=_MklToTf(D/layout,D/layout:1)"},
     {"a fed node stays, and no dummy runs it", BARE, IN("A") "B = Relu(A)" T "C = Relu(B)" T, "B", NULL,
      "B=Relu(A) C=_MklRelu(B,d)"},
     {"element-wise inputs are aligned", "layout", IN("A") IN("K") "B = Relu(A)" T "C = Mul(B, A, ^K)" T, NULL,

@@ -49,7 +49,7 @@ bool graft_is_referred_to(const graft_cleanup *cleanup, uint32_t id) {
 uint32_t graft_traits_of_readers(const graft_graph *graph, uint32_t first_edge) {
     uint32_t traits = 0;
     GRAFT_EACH_EDGE_FROM (edge, graph, first_edge)
-        traits |= graft_node_at(graph, graph->edges.items[edge].to)->traits;
+        traits |= graft_ordering_traits(graft_node_at(graph, graph->edges.items[edge].to));
     return traits;
 }
 

@@ -10,6 +10,13 @@
  * control edges order all of them. An unknown op may be a call. */
 #define GRAFT_CALL_LIKE (GRAFT_TRAIT_CALL | GRAFT_TRAIT_HAS_BODY | GRAFT_TRAIT_UNKNOWN)
 
+/* Its traits, as far as order goes. An optimiser may split an identity of several tensors into one for each,
+ * so that one is like a call too. */
+static inline uint32_t graft_ordering_traits(const graft_node *node) {
+    return node->traits |
+           (node->traits & GRAFT_TRAIT_IDENTITY && node->input_count > 1 ? GRAFT_TRAIT_CALL : 0);
+}
+
 /* One run of a clean-up. */
 typedef struct graft_cleanup {
     graft_graph *graph;
@@ -41,7 +48,7 @@ static inline bool graft_feeding_skips_work(const graft_cleanup *cleanup, const 
 
 /* Whether callers, the model file or the region's results refer to this very node. */
 bool graft_is_referred_to(const graft_cleanup *cleanup, uint32_t node);
-/* The union of the traits of the nodes along a list of edges. */
+/* The union of the ordering traits of the nodes along a list of edges. */
 uint32_t graft_traits_of_readers(const graft_graph *graph, uint32_t first_edge);
 /* Moves the control edges that leave `node` to `heir`, and notes in `untidy` who may now wait for it twice.
  */

@@ -19,7 +19,8 @@ typedef struct swept {
 
 /* Whether it runs after all of its inputs, and is dead if any of them is. */
 static bool is_strict(const graft_node *node) {
-    return !(node->traits & (GRAFT_CALL_LIKE | GRAFT_TRAIT_MERGE | GRAFT_TRAIT_OWN_LIVENESS)) &&
+    return !(graft_ordering_traits(node) &
+             (GRAFT_CALL_LIKE | GRAFT_TRAIT_MERGE | GRAFT_TRAIT_OWN_LIVENESS)) &&
            !graft_is_rim(node);
 }
 
@@ -33,7 +34,7 @@ static bool passes_on(const graft_cleanup *cleanup, const graft_node *node) {
 
 /* Whether waiting for it means no more than reading from it. */
 static bool is_plain_source(const graft_cleanup *cleanup, const graft_node *node) {
-    return !(node->traits & GRAFT_CALL_LIKE) && !graft_is_rim(node) &&
+    return !(graft_ordering_traits(node) & GRAFT_CALL_LIKE) && !graft_is_rim(node) &&
            !graft_feeding_skips_work(cleanup, node);
 }
 

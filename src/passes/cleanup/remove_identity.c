@@ -44,7 +44,7 @@ static bool shields_call(const graft_graph *graph, const graft_node *node, const
         return true;
     GRAFT_EACH_EDGE_FROM (edge, graph, first_reader_of(graph, node)) {
         const graft_node *reader = graft_node_at(graph, graph->edges.items[edge].to);
-        if (reader->traits & GRAFT_CALL_LIKE && reader->control_count)
+        if (graft_ordering_traits(reader) & GRAFT_CALL_LIKE && reader->control_count)
             return true;
     }
     return graft_traits_of_readers(graph, node->first_waiter) & GRAFT_CALL_LIKE;

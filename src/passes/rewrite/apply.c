@@ -1,5 +1,7 @@
 /* Carrying out a checked plan, and the edits that the layout pass shares. */
+#include "passes/cleanup/cleanup.h"
 #include "passes/rewrite/rewriter.h"
+#include "passes/toolbox/plumbing.h"
 
 graft_status graft_rewriter_name(graft_rewriter *engine, graft_string stem, graft_arena *storage,
                                  graft_string *name, graft_error *err) {
@@ -73,10 +75,35 @@ graft_status graft_rewriter_stub(const graft_rewriter *engine, graft_node_spec *
                                     scratch, spec, err);
 }
 
+graft_status graft_rewriter_pass_name(graft_rewriter *engine, uint32_t id, const char *suffix,
+                                      graft_node_spec heir, graft_arena *scratch, graft_error *err) {
+    graft_string name = graft_name_of(graft_node_at(engine->graph, id));
+    graft_string inner = graft_string_format(scratch, "%.*s/%s", GRAFT_FMT(name), suffix);
+    GRAFT_NEED(inner.data);
+    GRAFT_TRY(graft_rewriter_name(engine, inner, scratch, &inner, err));
+    GRAFT_TRY(graft_node_rename(engine->graph, graft_node_id_of(id), inner, err));
+    if (heir.input_count == 1 && heir.inputs[0].node.raw != id)
+        return graft_node_rename(engine->graph, heir.inputs[0].node, name, err);
+    if (!engine->graph->dialect.make_node)
+        return graft_fail(err, GRAFT_ERR_UNSUPPORTED, "the dialect has no node that hands on tensors");
+    uint32_t stub;
+    heir.name = name;
+    GRAFT_TRY(graft_rewriter_stub(engine, &heir, scratch, err));
+    GRAFT_TRY(graft_rewriter_add(engine, heir, id, scratch, &stub, err));
+    GRAFT_NEED(heir.input_count || graft_wait_for(engine->graph, stub, graft_control_source(id)));
+    graft_site *old = graft_site_of(engine, id), *site = graft_site_of(engine, stub);
+    site->flags |= old->flags & GRAFT_SITE_FETCHED;
+    site->fetched_ports = old->fetched_ports;
+    old->flags &= ~(uint32_t)GRAFT_SITE_FETCHED;
+    old->fetched_ports = 0;
+    return GRAFT_OK;
+}
+
 static bool data_implies(const graft_rewriter *engine, uint32_t id, uint32_t source) {
     const graft_graph *graph = engine->graph;
     const graft_node *node = graft_node_at(graph, id);
-    bool counts = !graft_is_rim(node) && !(node->traits & (GRAFT_TRAIT_MERGE | GRAFT_TRAIT_CALL)) &&
+    bool counts = !graft_is_rim(node) &&
+                  !(graft_ordering_traits(node) & (GRAFT_TRAIT_MERGE | GRAFT_TRAIT_CALL)) &&
                   !graft_is_rim(graft_node_at(graph, source)) &&
                   !(graft_site_of(engine, source)->flags & GRAFT_SITE_FED);
     for (uint32_t slot = 0; counts && slot < node->input_count; slot++)
@@ -203,6 +230,24 @@ static graft_status replace(graft_match *match, uint32_t id, graft_node_spec spe
     return GRAFT_OK;
 }
 
+/* The node's users go to a barrier after its targets, which leaves its stub only the name to hold. */
+static graft_status tie_targets(graft_match *match, const graft_forward *forward, bool within) {
+    graft_error *err = match->err;
+    graft_rewriter *engine = match->engine;
+    graft_graph *graph = match->graph;
+    uint32_t join, added = graph->nodes.count;
+    GRAFT_TRY(graft_add_barrier(graph, engine->region,
+                                graft_node_label(graph, graft_node_id_of(forward->node)), forward->targets,
+                                forward->count, &engine->name_counter, &match->scratch, &join, err));
+    for (; added < graph->nodes.count; added++)
+        GRAFT_TRY(graft_rewriter_adopt(engine, added, forward->node, err));
+    for (uint32_t i = 0; i < GRAFT_MIN(forward->count, graft_node_at(graph, forward->node)->port_count); i++)
+        GRAFT_TRY(graft_port_replace_uses(graph, graft_port_at(forward->node, i), forward->targets[i], err));
+    GRAFT_NEED((within || take_controls(match, join)) &&
+               graft_hand_over_waiters(graph, forward->node, join, engine->arena, &engine->untidy));
+    return GRAFT_OK;
+}
+
 static graft_status forward(graft_match *match, const graft_forward *forward, uint32_t first_added) {
     graft_error *err = match->err;
     graft_graph *graph = match->graph;
@@ -220,9 +265,14 @@ static graft_status forward(graft_match *match, const graft_forward *forward, ui
         GRAFT_NEED(graft_erase_node(graph, forward->node));
         return GRAFT_OK;
     }
+    bool is_tied = forward->count > 1 && graph->dialect.flags & GRAFT_DIALECT_ON_DEMAND;
+    if (is_tied)
+        GRAFT_TRY(tie_targets(match, forward, within));
     graft_node_spec spec = {sizeof spec, .inputs = forward->targets, .input_count = forward->count};
     GRAFT_TRY(graft_rewriter_stub(match->engine, &spec, &match->scratch, err));
-    return replace(match, forward->node, spec, forward->count, within && forward->count);
+    GRAFT_TRY(replace(match, forward->node, spec, forward->count, is_tied || (within && forward->count)));
+    GRAFT_NEED(!is_tied || graft_rewriter_drop(match->engine, forward->node));
+    return GRAFT_OK;
 }
 
 /* One node may wait for thousands of matches, so its repeats and gaps are closed up once, afterwards. */
@@ -292,11 +342,44 @@ static bool restore_ranks(graft_match *match, uint32_t first_added) {
     return allocated;
 }
 
+/* A bit for each matched node that is an output only because nothing uses it. */
+static uint32_t find_sinks(const graft_match *match) {
+    const graft_dialect *dialect = &match->graph->dialect;
+    uint32_t sinks = 0;
+    if (match->engine->interface.signature_count || !(dialect->flags & GRAFT_DIALECT_NAMES_NODES) ||
+        !dialect->make_node)
+        return 0;
+    for (uint32_t i = 0; i < match->rule->nodes.count; i++)
+        if (graft_site_of(match->engine, match->nodes[i])->flags & GRAFT_SITE_FETCHED &&
+            !graft_node_is_used(match->graph, match->nodes[i]))
+            sinks |= 1u << i;
+    return sinks;
+}
+
+/* Later passes would not know that a sink which gained a user is an output, so its name goes to a new sink.
+ */
+static graft_status stay_a_sink(graft_match *match, uint32_t id) {
+    graft_error *err = match->err;
+    uint32_t count = graft_site_of(match->engine, id)->fetched_ports;
+    graft_port *ports;
+    if (!graft_node_is_used(match->graph, id))
+        return GRAFT_OK;
+    GRAFT_NEED(GRAFT_ALLOC(&match->scratch, ports, count));
+    for (uint32_t index = 0; index < count; index++) {
+        ports[index] = graft_port_at(id, index);
+        if (!graft_port_type(match->graph, ports[index]) &&
+            match->graph->dialect.flags & GRAFT_DIALECT_TYPED_CALLS)
+            return GRAFT_OK;
+    }
+    graft_node_spec heir = {sizeof heir, .inputs = ports, .input_count = count};
+    return graft_rewriter_pass_name(match->engine, id, "shared", heir, &match->scratch, err);
+}
+
 static graft_status apply(graft_match *match) {
     graft_error *err = match->err;
     graft_graph *graph = match->graph;
     const graft_replacement *plan = &match->plan;
-    uint32_t root = match->nodes[0], first_added = graph->nodes.count;
+    uint32_t root = match->nodes[0], first_added = graph->nodes.count, sinks = find_sinks(match);
     GRAFT_TRY(clear_away(match));
     for (uint32_t i = 0; i < plan->added.count; i++)
         GRAFT_TRY(add_planned(match, plan->added.items[i], first_added));
@@ -315,6 +398,8 @@ static graft_status apply(graft_match *match) {
     }
     for (uint32_t i = 0; i < plan->constants.count; i++)
         GRAFT_NEED(graft_rewriter_drop(match->engine, plan->constants.items[i]));
+    for (uint32_t i = 0; sinks && i < match->rule->nodes.count; i++)
+        GRAFT_TRY(sinks >> i & 1 ? stay_a_sink(match, match->nodes[i]) : GRAFT_OK);
     GRAFT_NEED(!plan->joins || restore_ranks(match, first_added));
     return GRAFT_OK;
 }

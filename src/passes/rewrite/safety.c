@@ -197,6 +197,12 @@ static bool name_is_visible(const graft_match *match, uint32_t id) {
     return false;
 }
 
+/* Where each value has its own name, a format need not have an identity of several. */
+static bool has_stub_for(const graft_match *match, const graft_forward *forward) {
+    return forward->count == 1 ||
+           match->graph->dialect.flags & (GRAFT_DIALECT_NAMES_NODES | GRAFT_DIALECT_ON_DEMAND);
+}
+
 /* A forwarded node stays as a stub if its name or its control edges need a node to hold them. */
 static graft_status check_forward(graft_match *match, graft_forward *forward, bool has_waiters) {
     const graft_replacement *plan = &match->plan;
@@ -216,7 +222,8 @@ static graft_status check_forward(graft_match *match, graft_forward *forward, bo
     bool typed = true;
     for (uint32_t i = 0; match->graph->dialect.flags & GRAFT_DIALECT_TYPED_CALLS && i < forward->count; i++)
         typed &= graft_port_type(match->graph, graft_port_at(forward->node, i)) != GRAFT_TYPE_UNKNOWN;
-    if (!match->graph->dialect.make_node || !typed || (is_stub && plan->gone == 1 && !plan->added.count))
+    if (!match->graph->dialect.make_node || !typed || !has_stub_for(match, forward) ||
+        (is_stub && plan->gone == 1 && !plan->added.count))
         return graft_decline(match, forward->node, "has to stay, for its name or its control edges");
     return GRAFT_OK;
 }

@@ -17,6 +17,39 @@ graft_status graft_add_plumbing(graft_graph *graph, uint32_t region, graft_node_
                           node, err);
 }
 
+/* An identity of `port`, or without one, a node that does nothing. */
+static graft_status add_relay(graft_graph *graph, uint32_t region, graft_string name, const graft_port *port,
+                              graft_arena *scratch, uint32_t *node, graft_error *err) {
+    GRAFT_NEED(name.data);
+    return graft_add_plumbing(graph, region, (graft_node_request){GRAFT_ROLE_FORWARD},
+                              (graft_node_spec){.name = name, .inputs = port, .input_count = port != NULL},
+                              scratch, node, err);
+}
+
+graft_status graft_add_barrier(graft_graph *graph, uint32_t region, graft_string name, graft_port *ports,
+                               size_t count, uint32_t *counter, graft_arena *scratch, uint32_t *join,
+                               graft_error *err) {
+    /* A control edge cannot name a port, so each gets an identity to wait for. */
+    uint32_t first = graph->nodes.count, node;
+    for (size_t i = 0; i < count; i++)
+        GRAFT_TRY(add_relay(graph, region,
+                            graft_scoped_name(graph, region, name, GRAFT_S("before"), counter, scratch),
+                            &ports[i], scratch, &node, err));
+    GRAFT_TRY(add_relay(graph, region,
+                        graft_scoped_name(graph, region, name, GRAFT_S("all"), counter, scratch), NULL,
+                        scratch, join, err));
+    for (uint32_t i = 0; i < count; i++) {
+        graft_port before = graft_port_at(first + i, 0);
+        GRAFT_TRY(add_relay(graph, region,
+                            graft_scoped_name(graph, region, name, GRAFT_S("after"), counter, scratch),
+                            &before, scratch, &node, err));
+        GRAFT_NEED(graft_append_input(graph, *join, graft_control_source(first + i)) &&
+                   graft_append_input(graph, node, graft_control_source(*join)));
+        ports[i] = graft_port_at(node, 0);
+    }
+    return GRAFT_OK;
+}
+
 graft_string graft_scoped_name(graft_graph *graph, uint32_t region, graft_string scope, graft_string name,
                                uint32_t *counter, graft_arena *scratch) {
     char *text = graft_arena_alloc(scratch, scope.size + 1 + name.size, 1);

@@ -9,6 +9,14 @@
 graft_status graft_add_plumbing(graft_graph *graph, uint32_t region, graft_node_request request,
                                 graft_node_spec spec, graft_arena *scratch, uint32_t *node, graft_error *err);
 
+/* Replaces each of `ports` by a new identity of it that waits for all of them, through the new node *join,
+ * which the caller may give more to wait for. The identities are added after it, last in the region.
+ * One identity of several tensors would not do: an optimiser may drop an input whose output goes unread, and
+ * with it an effect or a dead branch. */
+graft_status graft_add_barrier(graft_graph *graph, uint32_t region, graft_string name, graft_port *ports,
+                               size_t count, uint32_t *counter, graft_arena *scratch, uint32_t *join,
+                               graft_error *err);
+
 /* A free name that starts with "scope/name". It lasts as long as the graph; `data` is NULL when out of
  * memory. */
 graft_string graft_scoped_name(graft_graph *graph, uint32_t region, graft_string scope, graft_string name,
