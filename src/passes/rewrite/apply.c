@@ -99,6 +99,21 @@ graft_status graft_rewriter_pass_name(graft_rewriter *engine, uint32_t id, const
     return GRAFT_OK;
 }
 
+/* Searches the node's inputs and the source's readers at once, so that it costs the shorter list. */
+static bool reads_from(const graft_graph *graph, const graft_node *node, uint32_t source) {
+    uint32_t slot = 0;
+    for (uint32_t index = 0; index < graft_node_at(graph, source)->port_count; index++) {
+        GRAFT_EACH_READER (edge, graph, graft_port_at(source, index)) {
+            if (slot == node->input_count)
+                return false;
+            if (edge - node->first_edge < node->input_count ||
+                graft_edges_of(graph, node)[slot++].from == source)
+                return true;
+        }
+    }
+    return false;
+}
+
 static bool data_implies(const graft_rewriter *engine, uint32_t id, uint32_t source) {
     const graft_graph *graph = engine->graph;
     const graft_node *node = graft_node_at(graph, id);
@@ -106,10 +121,7 @@ static bool data_implies(const graft_rewriter *engine, uint32_t id, uint32_t sou
                   !(graft_ordering_traits(node) & (GRAFT_TRAIT_MERGE | GRAFT_TRAIT_CALL)) &&
                   !graft_is_rim(graft_node_at(graph, source)) &&
                   !(graft_site_of(engine, source)->flags & GRAFT_SITE_FED);
-    for (uint32_t slot = 0; counts && slot < node->input_count; slot++)
-        if (graft_edges_of(graph, node)[slot].from == source)
-            return true;
-    return false;
+    return counts && reads_from(graph, node, source);
 }
 
 bool graft_rewriter_wait(graft_rewriter *engine, uint32_t node, graft_source source) {
