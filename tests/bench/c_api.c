@@ -1,5 +1,5 @@
-/* Runs pipelines through the C API, and prints each one's seconds and whether it changed the graph, or why it
- * was refused. Usage: bench_c_api MODEL OUT|- PIPELINE...
+/* Runs pipelines through the C API, and prints whether each changed the graph, or why it was refused.
+ * Usage: bench_c_api MODEL OUT|- PIPELINE... [next MODEL OUT|- PIPELINE...]...
  * The word "undo" in place of a pipeline goes back to the loaded graph. */
 #include <graft/graft.h>
 #include <stdio.h>
@@ -80,10 +80,8 @@ static graft_status extract_middle(graft_graph *graph, graft_pass_context *conte
     return graft_extract(graph, &options, err);
 }
 
-static void add_report(void *user, const graft_pass_report *report) {
-    graft_pass_report *sum = user;
-    sum->seconds += report->seconds;
-    sum->changed |= report->changed;
+static void note_change(void *user, const graft_pass_report *report) {
+    *(bool *)user |= report->changed;
 }
 
 static void run(graft_graph *graph, const char *pipeline) {
@@ -95,36 +93,44 @@ static void run(graft_graph *graph, const char *pipeline) {
         {"fetch-middle", .run = fetch_middle},
         {"extract-middle", .run = extract_middle},
     };
-    graft_pass_report sum = {0};
+    bool changed = false;
     graft_pipeline_options options = {sizeof options, passes, sizeof passes / sizeof *passes,
-                                      .report = add_report, .user = &sum};
+                                      .report = note_change, .user = &changed};
     graft_error err;
     if (graft_pipeline_run(graph, pipeline, &options, &err) == GRAFT_OK)
-        printf("%s %f\n", sum.changed ? "changed" : "idle", sum.seconds);
+        puts(changed ? "changed" : "idle");
     else
         printf("refused %s\n", err.message);
-    fflush(stdout);
 }
 
-int main(int argc, char **argv) {
-    graft_graph *graph = NULL;
-    graft_error err = {GRAFT_OK, "usage: bench_c_api MODEL OUT|- PIPELINE..."};
-    bool done = argc >= 3 && graft_map_file(argv[1], NULL, &graph, &err) == GRAFT_OK;
+/* Returns how many words it used, or 0 after a failure. */
+static int run_on_model(char **words) {
+    graft_graph *graph;
+    graft_error err;
+    int used = 2;
+    bool done = graft_map_file(words[0], NULL, &graph, &err) == GRAFT_OK;
     if (done) {
         graft_transaction loaded = graft_graph_begin(graph);
-        for (int i = 3; i < argc; i++) {
-            if (strcmp(argv[i], "undo") != 0) {
-                run(graph, argv[i]);
+        for (const char *word; (word = words[used]) && (used++, strcmp(word, "next") != 0);) {
+            if (strcmp(word, "undo") != 0) {
+                run(graph, word);
                 continue;
             }
             graft_graph_end(graph, loaded, GRAFT_ERR_CANCELLED);
             loaded = graft_graph_begin(graph);
         }
         graft_graph_end(graph, loaded, GRAFT_OK);
-        done = !strcmp(argv[2], "-") || graft_save_file(graph, argv[2], &err) == GRAFT_OK;
+        done = !strcmp(words[1], "-") || graft_save_file(graph, words[1], &err) == GRAFT_OK;
     }
     if (!done)
         fprintf(stderr, "%s\n", err.message);
     graft_graph_destroy(graph);
-    return !done;
+    return done ? used : 0;
+}
+
+int main(int argc, char **argv) {
+    for (int at = 1, used; at < argc; at += used)
+        if (at + 1 == argc || !(used = run_on_model(argv + at)))
+            return 1;
+    return 0;
 }

@@ -41,20 +41,21 @@ BACKENDS = {  # As in c_api.c and cpp_layer.cpp.
     "SECOND": "Sigmoid,Sin,Cos,Tanh,Softmax,Maximum,Max,AddN,Sum",
 }
 STRATEGIES = (
-    partition(""),
     partition("strategy=connected", standard_only=True),
     Job("partition, selector", pipeline="selector", standard_only=True),
     Job("partition, two back ends", ("partition", "--backend", *BACKENDS), "backends"),
+    partition(""),
 )
+# A job comes right after the one that prepares its input, so that counting need not run that twice.
 PASSES = (
+    run("inline", before=CUT),
     *(partition(option) for option in ("min-size=3", "max-size=50", "max-weights=64", "max-segments=20")),
     partition("engine", graphdef_only=True),
     Job("partition, vetoes", pipeline="vetoes"),
     *map(run, ("sort", "dedupe-control", "remove-identity", "cse", "dedupe-ports", "inline(all)", "fuse")),
     Job("prune", ("run", "--passes", "prune", "--outputs", "middle"), "fetch-middle,prune"),
-    run("inline", before=CUT),
     run('rewrite(text="rule r { a = Neg(x); b = Neg(a) => b = x }")', "rewrite"),
-    *(run(each, graphdef_only=True) for each in ("layout", "layout(preset=mkl-native)", "fix-metadata")),
+    *(run(each, graphdef_only=True) for each in ("fix-metadata", "layout(preset=mkl-native)", "layout")),
     run("check-metadata", before="layout", graphdef_only=True),
     run(TAP, "calibrate"),
     Job("finish-calibration", ("run", "--passes", "finish-calibration(ranges=RANGES)"), "unit-ranges", TAP),

@@ -1,23 +1,23 @@
 """The instructions that each pass executes, counted by callgrind at 1,000 and at 10,000 nodes.
 
-Ten times the input may cost a pass 12 times the instructions. Each row gives the input that grew most, and
-the one that cost most for each node, among those that the pass changed.
+Ten times the input may cost a pass 12 times the instructions. A rare match can tip a graph of 1,000 nodes,
+so an input that grows more is counted again at 100,000. Costs are for the inputs that the pass changed.
 """
 
 import re
 import statistics
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
-import awkward_graphs
 import jobs
+from awkward_graphs import FAMILIES, Family
 from measure import Bench, execute
 from report import header, line, verdict
 
-HEADER = header("Pass", "Inputs changed:", "Median a node:", "Most a node", "Most growth", "Result")
+HEADER = header("Pass", "Inputs:", "Median a node:", "Most a node", "Growth", "Again", "Result")
 BOUND = 12
+Work = Mapping[Family, Sequence[jobs.Job]]
 
 
 @dataclass(frozen=True)
@@ -26,36 +26,52 @@ class Count:
     outcome: str  # As c_api.c prints it.
 
 
-def count(bench: Bench, program: Path, model: Path, todo: Sequence[jobs.Job]) -> list[Count]:
-    """One process runs all the jobs, and callgrind writes a numbered profile after each pipeline."""
+def count(bench: Bench, work: Work, nodes: int) -> dict[tuple[Family, jobs.Job], Count]:
+    """One process does all the work, and callgrind writes a numbered profile after each pipeline."""
+    words, runs = [], []
+    for family, todo in work.items():
+        words += [bench.awkward(family, nodes), "-"]
+        last = ""
+        for job in todo:
+            if job.before != last:
+                words += ["undo", job.before]
+                runs.append(None)
+            words.append(last := job.pipeline)
+            runs.append((family, job))
+        words.append("next")
     profile = bench.scratch / "callgrind"
     printed = execute(
-        *("valgrind", "--tool=callgrind", f"--callgrind-out-file={profile}"),
+        *("valgrind", "--tool=callgrind", f"--callgrind-out-file={profile}", "--dump-line=no"),
         *("--toggle-collect=graft_pipeline_run", "--dump-after=graft_pipeline_run"),
-        *(program, model, "-", *(word for job in todo for word in (job.before, job.pipeline, "undo"))),
+        *(bench.program("bench_c_api"), *words),
     ).stdout.splitlines()
-    return [
-        Count(int(re.findall(r"^totals: (\d+)", Path(f"{profile}.{i + 1}").read_text(), re.M)[0]), outcome)
-        for i, outcome in enumerate(each.split()[0] for each in printed)
-        if i % 2
-    ]
+    counts = {}
+    for number, (run, outcome) in enumerate(zip(runs, printed, strict=True), 1):
+        (total,) = re.findall(r"^totals: (\d+)", profile.with_suffix(f".{number}").read_text(), re.MULTILINE)
+        if run:
+            counts[run] = Count(int(total), outcome.split()[0])
+    return counts
 
 
 def rows(bench: Bench) -> Iterator[str]:
-    program, nodes = bench.program("bench_c_api"), max(bench.nodes // 10, 2000)
-    growth, cost = defaultdict(list), defaultdict(list)
-    for family in awkward_graphs.FAMILIES:
-        todo = [job for job in jobs.ALL if job.pipeline and job.suits(family)]
-        counts = (count(bench, program, bench.awkward(family, n), todo) for n in (nodes // 10, nodes))
-        for job, small, large in zip(todo, *counts, strict=True):
-            if small.outcome == large.outcome != "refused":
-                growth[job].append((large.instructions / small.instructions, str(family)))
-            if large.outcome == ("idle" if job.name == "check-metadata" else "changed"):
-                cost[job].append((large.instructions / nodes, str(family)))
-    for job in (job for job in jobs.ALL if job.pipeline):
-        (ratio, steepest), (most, dearest) = max(growth[job]), max(cost[job])
+    nodes, passes = max(bench.nodes // 10, 500), [job for job in jobs.ALL if job.pipeline]
+    work = {family: [job for job in passes if job.suits(family)] for family in FAMILIES}
+    small, large = (count(bench, work, n) for n in (nodes // 10, nodes))
+    growth, cost, again, steep = (defaultdict(list) for _ in range(4))
+    for (family, job), counted in large.items():
+        if small[family, job].outcome == counted.outcome != "refused":
+            growth[job].append((counted.instructions / small[family, job].instructions, str(family)))
+            if growth[job][-1][0] > BOUND:
+                steep[family].append(job)
+        if counted.outcome == ("idle" if job.name == "check-metadata" else "changed"):
+            cost[job].append((counted.instructions / nodes, str(family)))
+    for (family, job), counted in count(bench, steep, 10 * nodes).items():
+        again[job].append((counted.instructions / large[family, job].instructions, str(family)))
+    for job in passes:
         median = statistics.median(each for each, _ in cost[job])
+        worst = max(again[job] or growth[job])
         yield line(
-            *(f"`{job.name}`", len(cost[job]), f"{median:,.0f}", f"{most:,.0f} {dearest}"),
-            *(f"{ratio:.1f}x {steepest}", verdict(ratio <= BOUND)),
+            *(f"`{job.name}`", len(cost[job]), f"{median:,.0f}", "{:,.0f} {}".format(*max(cost[job]))),
+            *("{:.1f}x {}".format(*max(found)) if found else "" for found in (growth[job], again[job])),
+            "met from 10,000" if again[job] and worst[0] <= BOUND else verdict(worst[0] <= BOUND),
         )
