@@ -64,8 +64,11 @@ static void warn_of_other_meta_graphs(cli_job *job, size_t operand) {
 graft_status cli_load(cli_job *job, size_t operand, bool allow_incomplete) {
     graft_load_options options = {sizeof options, job->allocator, cli_value(job, "from"), allow_incomplete};
     options.tags = cli_value(job, "tags");
-    if (cli_value(job, "op-list"))
-        CLI_TRY(cli_read_file(job, cli_value(job, "op-list"), &options.op_list));
+    const char *op_list = cli_value(job, "op-list");
+    if (op_list)
+        CLI_TRY(cli_read_file(job, op_list, &options.op_list));
+    if (op_list && !options.op_list.size)
+        return graft_fail(&job->error, GRAFT_ERR_INVALID, "%s: the file is empty", op_list);
     graft_status status =
         graft_map_file(job->operands[operand], &options, &job->graphs[operand], &job->error);
     job->misused = status == GRAFT_ERR_ARGUMENT;

@@ -7,20 +7,10 @@
 #include <inttypes.h>
 
 typedef struct checker {
-    bool irregular, has_group;
+    bool irregular, has_unknown;
     const char *place; /* The tag of the field that failed. */
     graft_error *err;
 } checker;
-
-static const char *wire_type_name(uint32_t wire_type) {
-    switch (wire_type) {
-    case GRAFT_WIRE_VARINT: return "a varint";
-    case GRAFT_WIRE_FIXED64: return "a 64-bit value";
-    case GRAFT_WIRE_FIXED32: return "a 32-bit value";
-    case GRAFT_WIRE_GROUP: return "a group";
-    default: return "length-delimited data";
-    }
-}
 
 /* Says why graft_next_field stopped short of the end. */
 static graft_status fail_malformed(const ProtobufCMessageDescriptor *type, graft_cursor cursor,
@@ -57,18 +47,6 @@ static bool holds_whole_values(graft_string packed, uint32_t wire_type) {
     return true;
 }
 
-/* A field that is not stored with the wire type of its values must be a packed run of them. */
-static graft_status check_packed(const ProtobufCFieldDescriptor *known, uint32_t found, graft_string payload,
-                                 graft_error *err) {
-    uint32_t expected = graft_schema_wire_type(known);
-    if (found != GRAFT_WIRE_BYTES || !graft_schema_is_repeated(known))
-        return graft_fail(err, GRAFT_ERR_INVALID, "wrong wire type: found %s, expected %s",
-                          wire_type_name(found), wire_type_name(expected));
-    if (!holds_whole_values(payload, expected))
-        return graft_fail(err, GRAFT_ERR_INVALID, "a packed value is cut short or overlong");
-    return GRAFT_OK;
-}
-
 /* The tag and the length or varint value, in their shortest form. */
 GRAFT_INLINE char *put_header(char *at, const graft_field *field) {
     at = graft_put_varint(at, field->tag);
@@ -98,16 +76,17 @@ static graft_status check_fields(checker *check, const ProtobufCMessageDescripto
         if (is_padded(&field))
             check->irregular = true;
         if (!known) {
-            check->has_group |= (field.tag & 7) == GRAFT_WIRE_GROUP;
+            check->has_unknown = true;
             continue;
         }
         if (!graft_schema_is_repeated(known) && graft_see_field(&seen, type, known))
             check->irregular = true;
         check->place = field.start;
-        if ((field.tag & 7) != graft_schema_wire_type(known))
-            GRAFT_TRY(check_packed(known, field.tag & 7, field.bytes, check->err));
-        else if (known->type == PROTOBUF_C_TYPE_MESSAGE)
+        if (known->type == PROTOBUF_C_TYPE_MESSAGE)
             GRAFT_TRY(check_fields(check, known->descriptor, field.bytes, depth + 1));
+        else if ((field.tag & 7) != graft_schema_wire_type(known) &&
+                 !holds_whole_values(field.bytes, graft_schema_wire_type(known)))
+            return graft_fail(check->err, GRAFT_ERR_INVALID, "a packed value is cut short or overlong");
     }
     if (cursor.at == cursor.end)
         return GRAFT_OK;
@@ -141,7 +120,7 @@ typedef struct survivor {
 typedef struct normaliser {
     graft_encoder encoder;
     graft_arena scratch;
-    bool drops_groups;
+    bool drops_unknown;
     survivor *levels[GRAFT_MAX_MESSAGE_DEPTH + 1]; /* Reused by every message at that depth. */
 } normaliser;
 
@@ -153,9 +132,9 @@ static void forget(survivor *field) {
 static bool find_survivors(graft_arena *scratch, const ProtobufCMessageDescriptor *type, graft_string part,
                            survivor *survivors) {
     graft_cursor cursor = graft_cursor_over(part);
-    for (graft_field field; graft_next_field(&cursor, &field);) {
-        const ProtobufCFieldDescriptor *known = graft_schema_field(type, field.tag);
-        if (!known || graft_schema_is_repeated(known))
+    graft_field field;
+    for (const ProtobufCFieldDescriptor *known; (known = graft_next_known_field(type, &cursor, &field));) {
+        if (graft_schema_is_repeated(known))
             continue;
         for (unsigned i = 0; (known->flags & PROTOBUF_C_FIELD_FLAG_ONEOF) && i < type->n_fields; i++)
             if (graft_schema_are_rivals(known, &type->fields[i]))
@@ -194,8 +173,7 @@ static bool merge_parts(normaliser *state, const ProtobufCMessageDescriptor *typ
             const ProtobufCFieldDescriptor *known = graft_schema_field(type, field.tag);
             const survivor *singular =
                 known && !graft_schema_is_repeated(known) ? &survivors[known - type->fields] : NULL;
-            if ((singular && singular->last != field.start) ||
-                (state->drops_groups && (field.tag & 7) == GRAFT_WIRE_GROUP))
+            if ((singular && singular->last != field.start) || (!known && state->drops_unknown))
                 continue;
             if (!known || known->type != PROTOBUF_C_TYPE_MESSAGE) {
                 if (!copy_field(&state->encoder, &field))
@@ -213,9 +191,9 @@ static bool merge_parts(normaliser *state, const ProtobufCMessageDescriptor *typ
     return true;
 }
 
-static graft_status normalise(const ProtobufCMessageDescriptor *type, graft_string bytes, bool drops_groups,
+static graft_status normalise(const ProtobufCMessageDescriptor *type, graft_string bytes, bool drops_unknown,
                               graft_arena *arena, graft_string *regular, graft_error *err) {
-    normaliser state = {.encoder.buffer.arena = arena, .drops_groups = drops_groups};
+    normaliser state = {.encoder.buffer.arena = arena, .drops_unknown = drops_unknown};
     graft_arena_init(&state.scratch, arena->allocator);
     bool merged = graft_encoder_room(&state.encoder, bytes.size + GRAFT_MAX_HEADER_SIZE) &&
                   merge_parts(&state, type, &bytes, 1, 0);
@@ -242,7 +220,7 @@ graft_status graft_message_decode(const ProtobufCMessageDescriptor *type, graft_
                                   graft_arena *arena, void *message, graft_error *err) {
     checker check = {.err = err};
     GRAFT_TRY(check_message(&check, type, bytes, 0));
-    if (check.irregular || check.has_group)
+    if (check.irregular || check.has_unknown)
         GRAFT_TRY(normalise(type, bytes, true, arena, &bytes, err));
     ProtobufCAllocator allocator = {allocate_in_arena, leave_in_arena, arena};
     void *unpacked = protobuf_c_message_unpack(type, &allocator, bytes.size, (const uint8_t *)bytes.data);

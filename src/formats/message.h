@@ -24,7 +24,7 @@ graft_status graft_message_normalise(const ProtobufCMessageDescriptor *type, gra
                                      graft_arena *arena, graft_string *regular, graft_error *err);
 
 /* Checks, normalises if need be, and unpacks into the arena. `message` is the address of a pointer to
- * the generated struct. Unknown groups are left out, since protobuf-c cannot hold them. */
+ * the generated struct. Unknown fields are left out, since protobuf-c refuses some of them. */
 graft_status graft_message_decode(const ProtobufCMessageDescriptor *type, graft_string bytes,
                                   graft_arena *arena, void *message, graft_error *err);
 

@@ -1,6 +1,31 @@
 #include "formats/schema.h"
 
 #include "base/error.h"
+#include "base/text.h"
+
+const ProtobufCFieldDescriptor *graft_next_known_field(const ProtobufCMessageDescriptor *type,
+                                                       graft_cursor *cursor, graft_field *field) {
+    const ProtobufCFieldDescriptor *known = NULL;
+    while (!known && graft_next_field(cursor, field))
+        known = graft_schema_field(type, field->tag);
+    return known;
+}
+
+/* protobuf-c's descriptors leave reserved names out. */
+bool graft_schema_reserves(const ProtobufCMessageDescriptor *type, graft_string name) {
+    static const char reserved[][2][20] = {{"AttributeProto", "v"},
+                                           {"FunctionProto", "since_version"},
+                                           {"FunctionProto", "status"},
+                                           {"GraphProto", "domain"},
+                                           {"GraphProto", "ir_version"},
+                                           {"GraphProto", "producer_tag"},
+                                           {"GraphProto", "producer_version"},
+                                           {"SavedObject", "attributes"}};
+    for (size_t i = 0; i < GRAFT_COUNT(reserved); i++)
+        if (!strcmp(type->short_name, reserved[i][0]) && graft_string_is(name, reserved[i][1]))
+            return true;
+    return false;
+}
 
 const ProtobufCFieldDescriptor *graft_seen_rival(uint64_t seen, const ProtobufCMessageDescriptor *type,
                                                  const ProtobufCFieldDescriptor *field) {

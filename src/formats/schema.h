@@ -5,15 +5,6 @@
 #include "formats/message.h"
 #include "formats/wire.h"
 
-/* NULL if the type has no field with the tag's number. */
-static inline const ProtobufCFieldDescriptor *graft_schema_field(const ProtobufCMessageDescriptor *type,
-                                                                 uint32_t tag) {
-    uint32_t number = tag >> 3;
-    if (number - 1 < type->n_fields && type->fields[number - 1].id == number)
-        return &type->fields[number - 1];
-    return protobuf_c_message_descriptor_get_field(type, number);
-}
-
 /* Of one value, outside a packed run. */
 static inline uint32_t graft_schema_wire_type(const ProtobufCFieldDescriptor *field) {
     static const uint8_t wire_types[PROTOBUF_C_TYPE_MESSAGE + 1] = {
@@ -32,6 +23,27 @@ static inline size_t graft_fixed_size(uint32_t wire_type) {
 static inline bool graft_schema_is_repeated(const ProtobufCFieldDescriptor *field) {
     return field->label == PROTOBUF_C_LABEL_REPEATED;
 }
+
+/* NULL if the field is unknown, as protobuf also takes one whose wire type does not fit its number. */
+GRAFT_INLINE const ProtobufCFieldDescriptor *graft_schema_field(const ProtobufCMessageDescriptor *type,
+                                                                uint32_t tag) {
+    uint32_t number = tag >> 3;
+    const ProtobufCFieldDescriptor *field =
+        number - 1 < type->n_fields && type->fields[number - 1].id == number
+            ? &type->fields[number - 1]
+            : protobuf_c_message_descriptor_get_field(type, number);
+    return field && ((tag & 7) == graft_schema_wire_type(field) ||
+                     ((tag & 7) == GRAFT_WIRE_BYTES && graft_schema_is_repeated(field)))
+               ? field
+               : NULL;
+}
+
+/* Moves on to the next field that is not unknown. NULL at the end. */
+const ProtobufCFieldDescriptor *graft_next_known_field(const ProtobufCMessageDescriptor *type,
+                                                       graft_cursor *cursor, graft_field *field);
+
+/* Whether the type once had a field of this name. */
+bool graft_schema_reserves(const ProtobufCMessageDescriptor *type, graft_string name);
 
 /* Whether setting one of the fields clears the other: they are different members of one oneof. */
 static inline bool graft_schema_are_rivals(const ProtobufCFieldDescriptor *a,

@@ -20,9 +20,6 @@ static const struct malformed_case {
 } malformed_cases[] = {
     {"truncated", GRAPH, BYTES("\12\5ab"), "field 1 (node) is cut short: it claims 5 bytes, but 2 are left"},
     {"truncated inside", GRAPH, BYTES("\12\0\12\2\22\7"), "node[1]: field 2 (op) is cut short"},
-    {"wrong wire type", GRAPH, BYTES("\12\6\52\4\22\2\20\1"),
-     "node[0].attr[0].value.s: wrong wire type: found a varint, expected length-delimited data"},
-    {"packed singular field", TENSOR, BYTES("\12\1\1"), "dtype: wrong wire type"},
     {"ragged packed floats", TENSOR, BYTES("\52\3abc"), "float_val[0]: a packed value is cut short"},
     {"ragged packed varints", TENSOR, BYTES("\72\2\1\200"), "int_val[0]: a packed value is cut short"},
     {"overlong varint", ATTR, BYTES("\30\200\200\200\200\200\200\200\200\200\200\1"),
@@ -32,7 +29,6 @@ static const struct malformed_case {
     {"group", NODE, BYTES("\173"), "field 15 has wire type 3"},
     {"group closed as another", NODE, BYTES("\173\164"), "no well-formed group"},
     {"group that is only closed", NODE, BYTES("\174"), "field 15 has wire type 4"},
-    {"known field as a group", NODE, BYTES("\13\14"), "name: wrong wire type: found a group"},
 };
 
 static void check_malformed(void **state) {
@@ -53,6 +49,9 @@ static const struct normalise_case {
     {"packed and unpacked repeats", TENSOR, BYTES("\72\2\1\2\70\3\55abcd\52\4abcd")},
     {"unknown fields", NODE, BYTES("\170\1\12\1a\170\2")},
     {"unknown groups", NODE, BYTES("\173\12\1\174\173\10\1\174\174\12\1a")},
+    {"a wrong wire type makes a field unknown", ATTR, BYTES("\22\1s\20\1\32\1x\13\14")},
+    {"such a field neither merges nor ends a merge", ATTR, BYTES("\12\2\30\1\10\5\32\0\12\2\30\2"),
+     BYTES("\10\5\32\0\12\4\30\1\30\2")},
     {"duplicate map keys", NODE, BYTES("\52\3\12\1T\52\3\12\1T")},
     {"the last scalar wins", NODE, BYTES("\12\1a\22\1o\12\1b"), BYTES("\22\1o\12\1b")},
     {"submessages merge", GRAPH, BYTES("\42\6\10\1\30\7\170\1\42\4\20\2\30\10"),

@@ -15,6 +15,9 @@
 #define LIST (&graft_tf__attr_value__list_value__descriptor)
 #define NODE (&graft_tf__node_def__descriptor)
 #define TENSOR (&graft_tf__tensor_proto__descriptor)
+/* Its length takes two bytes. */
+#define FIVE_TIMES(text) text text text text text
+#define LONG_STRING FIVE_TIMES(FIVE_TIMES("abcdef"))
 
 typedef const ProtobufCMessageDescriptor *message_type;
 
@@ -97,6 +100,13 @@ static const text_case valid_cases[] = {
      "s: \"\\303\\251A\\303\\251\\342\\202\\254\\360\\237\\230\\200\\360\\237\\230\\200\""},
     {"an Any spelled out", ANY, "[type.googleapis.com / tensorflow.NodeDef]: < op: 'X' >",
      "type_url: \"type.googleapis.com/tensorflow.NodeDef\" value: \"\\022\\001X\""},
+    {"reserved names", &graft_onnx__model_proto__descriptor,
+     "graph { ir_version: -0x3 producer_tag: ['a' 'b', 1.5f, -inf] producer_version: [] node { attribute { "
+     "v { a: <b: C, d [{}, {e: 1}]> } i: 1 } } domain: '" LONG_STRING "' name: 'g' } "
+     "functions { since_version: 1; status: STABLE }",
+     "graph { node { attribute { i: 1 } } name: \"g\" } functions { }"},
+    {"a reserved name of TensorFlow's", &graft_tf__saved_object__descriptor,
+     "attributes { name: '" LONG_STRING "' } registered_name: 'a'", "registered_name: \"a\""},
     {"ONNX", &graft_onnx__model_proto__descriptor,
      "ir_version: 9 graph { node { attribute { ints: 1 ints: -1 floats: 0.5 type: INTS } } }"},
 };
@@ -124,6 +134,9 @@ static const text_case invalid_cases[] = {
     {"wrong bracket", GRAPH, "node < }", "1:8: found \"}\", expected a field of NodeDef or the \">\""},
     {"stray bracket", GRAPH, "node {}}", "1:8: found \"}\", expected a field of GraphDef"},
     {"two separators", NODE, "name: 'a',;", "1:11: found \";\""},
+    {"another type's reserved name", NODE, "v: 1", "1:1: found \"v\", expected a field of NodeDef"},
+    {"reserved name without a value", &graft_onnx__attribute_proto__descriptor, "v: ,",
+     "1:4: found \",\", expected a value"},
     {"missing colon", NODE, "name 'a'", "1:6: found a string, expected \":\" and a value for \"name\""},
     {"missing quotes", NODE, "op: Add", "1:5: found \"Add\", expected a quoted string for \"op\""},
     {"curly quotes", NODE, "op: \xE2\x80\x9C", "1:5: found the byte 0xE2"},

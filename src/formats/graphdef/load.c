@@ -1,6 +1,7 @@
 /* A GraphDef into a graph. */
 #include "formats/graphdef/load.h"
 
+#include "formats/schema.h"
 #include "graph/edit.h"
 
 /* The version that TensorFlow 2.19 writes. A graph built from nothing follows its rules. */
@@ -9,7 +10,8 @@ enum { CURRENT_PRODUCER = 2129 };
 static graft_status read_other_field(graft_tf_loader *loader, const graft_field *field, uint32_t *seen,
                                      graft_error *err) {
     graft_tf *tf = loader->tf;
-    uint32_t number = field->tag >> 3, bit = number <= TF_GRAPH_DEBUG_INFO ? 1u << number : 0;
+    uint32_t bit =
+        graft_schema_field(&graft_tf__graph_def__descriptor, field->tag) ? 1u << (field->tag >> 3) : 0;
     if ((*loader->irregular = (*seen & bit) != 0))
         return GRAFT_TF_START_AGAIN;
     *seen |= bit;
@@ -46,6 +48,10 @@ static graft_status load_main(graft_tf_loader *loader, graft_arena *scratch, gra
                                                               : read_other_field(loader, &field, &seen, err));
     if (cursor.at != cursor.end)
         return report_damage(loader, cursor, err);
+    /* An ONNX model or a SavedModel starts with a version, and all of it may pass for unknown fields. */
+    if (loader->draft.nodes.count == GRAFT_AT_FIRST &&
+        graft_last_field(tf->message, GRAFT_VARINT_TAG(TF_GRAPH_NODE)).tag)
+        return graft_fail(err, GRAFT_ERR_INVALID, "not a GraphDef: it has a number where nodes belong");
     tf->library = tf->library.data ? tf->library : GRAFT_S("");
     GRAFT_TRY(graft_draft_index(&loader->draft, err));
     GRAFT_TRY(graft_draft_resolve(&loader->draft, loader->options->allow_incomplete, err));

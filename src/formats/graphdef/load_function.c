@@ -1,6 +1,21 @@
-/* The library's functions, as regions. A body names a tensor `argument` or `node:output:index`. */
+/* The library's functions, as regions. A body names a tensor `argument`, `argument:0` or `node:output:index`.
+ */
 #include "formats/graphdef/load.h"
+#include "formats/map.h"
 #include "graph/edit.h"
+
+/* Merging two GraphDefs repeats the functions that they share, each perhaps with its maps in another order.
+ */
+static graft_status check_repeat(graft_tf_loader *loader, const graft_region *earlier, graft_string bytes,
+                                 graft_error *err) {
+    const ProtobufCMessageDescriptor *type = &graft_tf__function_def__descriptor;
+    GRAFT_TRY(graft_tf_check(loader, type, earlier->source, 2, err));
+    GRAFT_TRY(graft_tf_check(loader, type, bytes, 2, err));
+    if (graft_message_fingerprint(type, earlier->source) == graft_message_fingerprint(type, bytes))
+        return GRAFT_OK;
+    return graft_fail(err, GRAFT_ERR_INVALID, "duplicate name: two different functions are named \"%.*s\"",
+                      GRAFT_FMT(earlier->name));
+}
 
 static graft_status add_function(graft_tf_loader *loader, graft_string bytes, graft_error *err) {
     graft_graph *graph = loader->tf->graph;
@@ -21,12 +36,8 @@ static graft_status add_function(graft_tf_loader *loader, graft_string bytes, gr
     graft_region fields = {graft_last_field(signature.bytes, GRAFT_BYTES_TAG(TF_OP_NAME)).bytes, bytes,
                            .kind = GRAFT_REGION_FUNCTION, .state = GRAFT_REGION_LIVE};
     uint32_t earlier = graft_find_function(graph, fields.name).raw;
-    if (earlier && graft_string_equal(graft_region_at(graph, earlier)->source, bytes))
-        return GRAFT_OK;
     if (earlier)
-        return graft_fail(err, GRAFT_ERR_INVALID,
-                          "duplicate name: two different functions are named \"%.*s\"",
-                          GRAFT_FMT(fields.name));
+        return check_repeat(loader, graft_region_at(graph, earlier), bytes, err);
     GRAFT_TRY(graft_tf_add_op(loader->tf, signature.bytes, err));
     GRAFT_NEED(graft_new_region(graph, fields));
     return GRAFT_OK;
@@ -118,16 +129,18 @@ static graft_status find_port(body *b, uint32_t position, graft_string suffix, u
 /* `link->value` starts as graft_tf_read_node leaves it. `from` stays 0 if nothing has that name. */
 static graft_status resolve(body *b, graft_string name, graft_link *link, graft_error *err) {
     const graft_draft *draft = &b->loader->draft;
-    graft_port argument =
-        link->value & ~GRAFT_CONTROL_BIT ? (graft_port){0} : graft_lookup_port(b->graph, draft->region, name);
+    graft_string suffix = {name.data + name.size, link->value & ~GRAFT_CONTROL_BIT};
+    graft_port argument = !suffix.size || (suffix.size == 2 && suffix.data[1] == '0')
+                              ? graft_lookup_port(b->graph, draft->region, name)
+                              : (graft_port){0};
     if (argument.node.raw) {
-        *link = (graft_link){GRAFT_AT_ARGUMENTS, argument.index | link->value};
+        *link = (graft_link){GRAFT_AT_ARGUMENTS, argument.index | (link->value & GRAFT_CONTROL_BIT)};
         return GRAFT_OK;
     }
     link->from = graft_draft_find(draft, name);
     if (!link->from || link->value & GRAFT_CONTROL_BIT)
         return GRAFT_OK;
-    return find_port(b, link->from, (graft_string){name.data + name.size, link->value}, &link->value, err);
+    return find_port(b, link->from, suffix, &link->value, err);
 }
 
 static graft_status resolve_inputs(body *b, graft_error *err) {
@@ -161,29 +174,28 @@ typedef GRAFT_VEC(graft_link) links;
 
 static graft_status resolve_results(body *b, graft_string function, links *results, graft_error *err) {
     graft_symbols outputs = {0};
+    graft_map values, controls;
     size_t count = b->signature->n_output_arg;
-    GRAFT_NEED(GRAFT_RESERVE(b->scratch, results, count));
-    for (uint32_t symbol; results->count < count; results->items[results->count++] = (graft_link){0}) {
-        GRAFT_NEED(graft_symbol_intern(
-            b->scratch, &outputs, graft_pb_string(b->signature->output_arg[results->count]->name), &symbol));
-        b->is_generic |= symbol != results->count + 1;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t symbol;
+        GRAFT_NEED(graft_symbol_intern(b->scratch, &outputs,
+                                       graft_pb_string(b->signature->output_arg[i]->name), &symbol));
+        b->is_generic |= symbol != i + 1;
     }
-    graft_cursor cursor = graft_cursor_over(function);
-    for (graft_field field; !b->is_generic && graft_next_field(&cursor, &field);) {
-        bool control = field.tag == GRAFT_BYTES_TAG(TF_FUNCTION_CONTROL_RET);
-        if (!control && field.tag != GRAFT_BYTES_TAG(TF_FUNCTION_RET))
-            continue;
-        uint32_t output =
-            graft_symbol_find(&outputs, graft_last_field(field.bytes, GRAFT_BYTES_TAG(TF_ENTRY_KEY)).bytes);
-        GRAFT_NEED(!control || GRAFT_PUSH(b->scratch, results, (graft_link){0}));
-        if (control || output)
-            GRAFT_TRY(resolve_result(b, graft_last_field(field.bytes, GRAFT_BYTES_TAG(TF_ENTRY_VALUE)).bytes,
-                                     control, &results->items[(control ? results->count : output) - 1], err));
+    GRAFT_NEED(graft_read_map(function, TF_FUNCTION_RET, b->scratch, &values) &&
+               graft_read_map(function, TF_FUNCTION_CONTROL_RET, b->scratch, &controls) &&
+               GRAFT_RESERVE(b->scratch, results, count + controls.values.count));
+    for (size_t i = 0; i < count && !b->is_generic; i++) {
+        graft_string name = outputs.strings.items[i];
+        uint32_t key = graft_symbol_find(&values.keys, name);
+        if (!key)
+            return graft_fail(err, GRAFT_ERR_INVALID, "result \"%.*s\" is missing", GRAFT_FMT(name));
+        GRAFT_TRY(resolve_result(b, values.values.items[key], false, &results->items[results->count++], err));
     }
-    for (size_t i = 0; i < count && !b->is_generic; i++)
-        if (!results->items[i].from)
-            return graft_fail(err, GRAFT_ERR_INVALID, "result \"%.*s\" is missing",
-                              GRAFT_FMT(graft_pb_string(b->signature->output_arg[i]->name)));
+    for (uint32_t key = 0; key < controls.values.count && !b->is_generic; key++)
+        if (controls.values.items[key].data)
+            GRAFT_TRY(
+                resolve_result(b, controls.values.items[key], true, &results->items[results->count++], err));
     return GRAFT_OK;
 }
 

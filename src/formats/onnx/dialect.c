@@ -118,8 +118,7 @@ static graft_status shape(void *state, const graft_graph *graph, graft_port port
         GRAFT_NEED(graft_onnx_read_shape(graft_info_of(graph, port)->source, storage, found));
     } else if (graft_onnx_is_initializer_record(&record) && !node->extra) {
         bool sparse = record.tag == GRAFT_BYTES_TAG(ONNX_GRAPH_SPARSE);
-        GRAFT_NEED(
-            graft_onnx_read_dims(record.bytes, sparse ? ONNX_SPARSE_DIMS : ONNX_TENSOR_DIMS, storage, found));
+        GRAFT_NEED(graft_onnx_read_dims(record.bytes, sparse, storage, found));
     } else {
         graft_tensor tensor;
         graft_status status = constant(state, graph, port.node, storage, &tensor, err);
@@ -148,6 +147,28 @@ static bool may_inline(void *state, const graft_graph *graph, graft_node_id call
     return same;
 }
 
+static graft_status check_attr_types(const graft_graph *graph, const graft_node *node, graft_string schema,
+                                     graft_arena *scratch, graft_error *err) {
+    graft_cursor cursor = graft_cursor_over(schema);
+    for (graft_string declared; graft_onnx_next_declaration(&cursor, &declared);) {
+        graft_attr attr;
+        GRAFT_TRY(
+            graft_own_attr(graph, node, graft_onnx_bytes(declared, ONNX_ATTR_NAME), scratch, &attr, err));
+        if (!graft_attr_is_set(&attr))
+            continue;
+        uint64_t wanted = graft_onnx_number(declared, ONNX_ATTR_TYPE),
+                 given = attr.encoded.size ? graft_onnx_number(attr.encoded, ONNX_ATTR_TYPE)
+                                           : graft_onnx_stored_kind(&attr, wanted);
+        if (given && given != wanted)
+            return graft_fail(err, GRAFT_ERR_INVALID, "the attribute \"%.*s\" must be of the type %s",
+                              GRAFT_FMT(attr.name),
+                              protobuf_c_enum_descriptor_get_value(
+                                  &graft_onnx__attribute_proto__attribute_type__descriptor, (int)wanted)
+                                  ->name);
+    }
+    return GRAFT_OK;
+}
+
 static graft_status check_node(void *state, const graft_graph *graph, graft_node_id id, graft_arena *scratch,
                                graft_error *err) {
     const graft_node *node = graft_node_at(graph, id.raw);
@@ -170,7 +191,7 @@ static graft_status check_node(void *state, const graft_graph *graph, graft_node
         if (!found)
             return graft_fail(err, GRAFT_ERR_INVALID, "it lacks the attribute \"%.*s\"", GRAFT_FMT(name));
     }
-    return GRAFT_OK;
+    return check_attr_types(graph, node, op.schema, scratch, err);
 }
 
 const graft_dialect graft_onnx_dialect = {

@@ -1,8 +1,6 @@
 /* Data that lies in files beside the model: finding the references, and checking where they lead. */
 #include "formats/onnx/external.h"
 
-#include "formats/schema.h"
-
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>

@@ -73,6 +73,9 @@ static graft_status declare_function(graft_onnx_loader *loader, graft_string pro
                           GRAFT_FMT(op.domain));
     graft_string name = graft_onnx_op_name(&op, &graph->arena);
     GRAFT_NEED(name.data && read_imports(loader, proto, ONNX_FUNCTION_OPSET));
+    graft_cursor defaults = graft_cursor_over(proto);
+    for (graft_string attr; graft_onnx_next(&defaults, ONNX_FUNCTION_ATTR, &attr);)
+        loader->holds_all |= graft_onnx_holds_graphs(attr);
     uint32_t earlier = graft_find_function(graph, name).raw;
     if (earlier)
         graft_region_at(graph, earlier)->source = proto;
@@ -129,8 +132,11 @@ static graft_status check_data(graft_onnx_loader *loader, graft_arena *scratch, 
     return GRAFT_OK;
 }
 
-/* Training also changes initializers, so none is constant. */
+/* Training also changes initializers, so none is constant. What refers to values may call any function. */
 static void hold_all(graft_graph *graph) {
+    GRAFT_EACH_REGION (region, graph)
+        if (graft_region_at(graph, region)->kind == GRAFT_REGION_FUNCTION)
+            graft_region_at(graph, region)->state |= GRAFT_REGION_ENTRY;
     for (graft_node *node = graph->nodes.items + 1; node < graph->nodes.items + graph->nodes.count; node++)
         if (!graft_is_rim(node))
             node->traits = (node->traits & ~(uint32_t)GRAFT_TRAIT_CONSTANT) | GRAFT_TRAIT_HELD;

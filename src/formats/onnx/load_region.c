@@ -133,6 +133,7 @@ static graft_status read_node(region_reader *r, const graft_field *record, graft
                 key.type = field.bytes;
             else
                 GRAFT_TRY(read_rare_field(r, &field, &key, err));
+            usual &= field.tag != GRAFT_BYTES_TAG(ONNX_NODE_DEVICES); /* They name its values. */
         }
     }
     if (cursor.at != cursor.end)
@@ -198,7 +199,7 @@ static graft_status read_fields(region_reader *r, graft_string source, graft_cur
             GRAFT_TRY(note_data(r, &graft_onnx__function_proto__descriptor, &field, err));
         if (!r->is_function && graft_onnx_is_initializer_record(&field))
             GRAFT_TRY(read_initializer(r, &field, &initializer_kind, err));
-        else if (field.tag >> 3 != number[1] && field.tag >> 3 != number[3])
+        else if (field.tag != GRAFT_BYTES_TAG(number[1]) && field.tag != GRAFT_BYTES_TAG(number[3]))
             GRAFT_NEED(GRAFT_PUSH(&r->graph->arena, &others, graft_field_record(&field)));
     }
     graft_onnx *onnx = r->loader->onnx;
@@ -406,13 +407,30 @@ static bool connect_values(region_reader *r) {
     return connected;
 }
 
+/* No edge leads from the scale and the zero point that an annotation names. */
+static void hold_quantization_parameters(region_reader *r) {
+    graft_onnx_strings fields = r->loader->onnx->other_fields.items[r->region];
+    for (uint32_t i = 0; i < fields.count; i++) {
+        graft_field field = graft_onnx_record(fields.items[i]);
+        graft_cursor cursor = graft_cursor_over(field.bytes);
+        for (graft_string entry; field.tag == GRAFT_BYTES_TAG(ONNX_GRAPH_ANNOTATION) &&
+                                 graft_onnx_next(&cursor, ONNX_ANNOTATION_PARAMETER, &entry);) {
+            uint32_t value = value_named(r, graft_onnx_bytes(entry, ONNX_ENTRY_VALUE));
+            graft_node *node = graft_node_at(r->graph, r->graph->infos.items[value].port.node.raw);
+            if (value && !graft_is_rim(node))
+                node->traits |= GRAFT_TRAIT_HELD;
+        }
+    }
+}
+
 static graft_status load_bodies(graft_onnx_loader *loader, uint32_t owner, graft_error *err) {
     graft_graph *graph = loader->graph;
     graft_cursor attrs = graft_cursor_over(graft_onnx_node_proto(graft_node_at(graph, owner)));
     for (graft_string attr; graft_onnx_next(&attrs, ONNX_NODE_ATTR, &attr);) {
         graft_cursor cursor = graft_cursor_over(attr);
         for (graft_field field; graft_next_field(&cursor, &field);) {
-            if (field.tag >> 3 != ONNX_ATTR_GRAPH && field.tag >> 3 != ONNX_ATTR_GRAPHS)
+            if (field.tag != GRAFT_BYTES_TAG(ONNX_ATTR_GRAPH) &&
+                field.tag != GRAFT_BYTES_TAG(ONNX_ATTR_GRAPHS))
                 continue;
             uint32_t body = graft_new_body(graph, owner, graft_onnx_bytes(attr, ONNX_ATTR_NAME));
             GRAFT_NEED(body);
@@ -460,6 +478,8 @@ static graft_status read_region(region_reader *r, graft_error *err) {
     GRAFT_TRY(graft_draft_index(&r->draft, err));
     GRAFT_TRY(graft_draft_commit(&r->draft, err));
     GRAFT_NEED(connect_values(r));
+    if (!r->is_function)
+        hold_quantization_parameters(r);
     for (uint32_t i = 0; i < r->owners.count; i++)
         GRAFT_TRY(load_bodies(r->loader, graft_node_in_place(graph, r->region, r->owners.items[i]), err));
     graft_u32_vec order;

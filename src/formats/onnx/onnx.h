@@ -3,6 +3,7 @@
 #define GRAFT_FORMATS_ONNX_ONNX_H
 
 #include "formats/format.h"
+#include "formats/schema.h"
 #include "onnx.pb-c.h"
 
 /* Functions that graft makes are in this domain, and their ops are named without it. */
@@ -33,12 +34,14 @@ enum { ONNX_MODEL_IR = 1, ONNX_MODEL_GRAPH = 7, ONNX_MODEL_OPSET, ONNX_MODEL_TRA
 enum { ONNX_MODEL_FUNCTION = 25 };
 enum { ONNX_OPSET_DOMAIN = 1, ONNX_OPSET_VERSION };
 enum { ONNX_GRAPH_NODE = 1, ONNX_GRAPH_NAME, ONNX_GRAPH_INITIALIZER = 5, ONNX_GRAPH_SPARSE = 15 };
-enum { ONNX_GRAPH_INPUT = 11, ONNX_GRAPH_OUTPUT, ONNX_GRAPH_VALUE_INFO };
+enum { ONNX_GRAPH_INPUT = 11, ONNX_GRAPH_OUTPUT, ONNX_GRAPH_VALUE_INFO, ONNX_GRAPH_ANNOTATION };
+enum { ONNX_ANNOTATION_PARAMETER = 2 };
 enum { ONNX_FUNCTION_NAME = 1, ONNX_FUNCTION_INPUT = 4, ONNX_FUNCTION_OUTPUT, ONNX_FUNCTION_ATTR_NAME };
 enum { ONNX_FUNCTION_NODE = 7, ONNX_FUNCTION_OPSET = 9, ONNX_FUNCTION_DOMAIN, ONNX_FUNCTION_ATTR };
 enum { ONNX_FUNCTION_VALUE_INFO = 12, ONNX_FUNCTION_OVERLOAD };
 enum { ONNX_NODE_INPUT = 1, ONNX_NODE_OUTPUT, ONNX_NODE_NAME, ONNX_NODE_OP, ONNX_NODE_ATTR };
-enum { ONNX_NODE_DOMAIN = 7, ONNX_NODE_OVERLOAD };
+enum { ONNX_NODE_DOMAIN = 7, ONNX_NODE_OVERLOAD, ONNX_NODE_DEVICES = 10 };
+enum { ONNX_DEVICES_SHARDING = 2, ONNX_SHARDING_TENSOR = 1 };
 enum { ONNX_ATTR_NAME = 1, ONNX_ATTR_FLOAT, ONNX_ATTR_INT, ONNX_ATTR_STRING, ONNX_ATTR_TENSOR };
 enum { ONNX_ATTR_GRAPH = 6, ONNX_ATTR_FLOATS, ONNX_ATTR_INTS, ONNX_ATTR_STRINGS, ONNX_ATTR_TENSORS };
 enum { ONNX_ATTR_GRAPHS = 11, ONNX_ATTR_DOC = 13, ONNX_ATTR_TYPE_PROTO, ONNX_ATTR_TYPE = 20 };
@@ -104,6 +107,11 @@ bool graft_onnx_next(graft_cursor *cursor, uint32_t number, graft_string *bytes)
 /* A node's `source` is a whole field, so that its tag tells a node from an initializer. Zeros if empty. */
 graft_field graft_onnx_record(graft_string source);
 
+/* The number of a length-delimited field; 0 for any other. */
+static inline uint32_t graft_onnx_bytes_number(const graft_field *field) {
+    return (field->tag & 7) == GRAFT_WIRE_BYTES ? field->tag >> 3 : 0;
+}
+
 static inline bool graft_onnx_is_initializer_record(const graft_field *record) {
     return record->tag == GRAFT_BYTES_TAG(ONNX_GRAPH_INITIALIZER) ||
            record->tag == GRAFT_BYTES_TAG(ONNX_GRAPH_SPARSE);
@@ -156,7 +164,7 @@ graft_string graft_onnx_known_op(void *state, size_t index);
 typedef uint32_t graft_onnx_type;
 enum { ONNX_ELEMENT_MASK = 0xff, ONNX_MAP = 1 << 8, ONNX_SEQUENCE = 1 << 9, ONNX_OPTIONAL = 1 << 10 };
 
-graft_type graft_onnx_type_from_code(uint64_t code);
+graft_type graft_onnx_type_from_code(uint64_t varint);
 /* 0 if ONNX lacks the type. */
 uint32_t graft_onnx_code_of(graft_type type);
 graft_onnx_type graft_onnx_read_type(graft_string type_proto);
@@ -177,12 +185,12 @@ graft_status graft_onnx_output_types(const graft_onnx *onnx, uint32_t node, graf
 
 /* ---- tensor.c ---- */
 
-/* Appends the values of a repeated number field, packed or not, each cut to `size` bytes. */
-bool graft_onnx_read_numbers(graft_string message, uint32_t number, uint32_t wire_type, size_t size,
-                             graft_buffer *values);
+/* Appends the values of a number field, packed or not; varints are cut to `size` bytes. */
+bool graft_onnx_read_numbers(const ProtobufCMessageDescriptor *type, graft_string message, uint32_t number,
+                             size_t size, graft_buffer *values);
 /* Its TensorProto: itself, or the values of a sparse one. */
 graft_string graft_onnx_values_of(const graft_field *initializer);
-bool graft_onnx_read_dims(graft_string message, uint32_t number, graft_arena *storage, graft_shape *shape);
+bool graft_onnx_read_dims(graft_string tensor, bool is_sparse, graft_arena *storage, graft_shape *shape);
 /* Sets the location, offset and length if the data is external. */
 graft_status graft_onnx_read_location(graft_string proto, graft_tensor *tensor, graft_error *err);
 graft_status graft_onnx_read_tensor(graft_string proto, graft_arena *storage, graft_tensor *tensor,
@@ -203,6 +211,11 @@ graft_string graft_onnx_find_attr(graft_string message, uint32_t number, graft_s
 uint32_t graft_onnx_attr_traits(graft_string attr_proto);
 /* The same over all of a node's attributes, edited ones included. */
 uint32_t graft_onnx_traits_of_attrs(const graft_graph *graph, const graft_node *node);
+
+/* ---- write_attr.c ---- */
+
+/* The AttributeProto.type as which a value with no stored form is written; 0 if there is none. */
+uint64_t graft_onnx_stored_kind(const graft_attr *attr, uint64_t declared);
 
 /* ---- functions.c ---- */
 

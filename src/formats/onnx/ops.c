@@ -186,7 +186,8 @@ uint32_t graft_onnx_traits(const graft_onnx *onnx, const graft_onnx_op *op, graf
 
 bool graft_onnx_has_default(graft_string declared) {
     graft_cursor cursor = graft_cursor_over(declared);
-    for (graft_field field; graft_onnx_next_field(&cursor, &field);)
+    for (graft_field field;
+         graft_next_known_field(&graft_onnx__attribute_proto__descriptor, &cursor, &field);)
         if (field.tag >> 3 != ONNX_ATTR_NAME && field.tag >> 3 != ONNX_ATTR_TYPE)
             return true;
     return false;

@@ -8,9 +8,10 @@ static uint32_t value_field(uint64_t kind) {
 
 /* Old files leave the type out. */
 static uint64_t kind_of(graft_string proto) {
-    uint64_t kind = graft_onnx_number(proto, ONNX_ATTR_TYPE);
+    uint64_t kind = (uint32_t)graft_onnx_number(proto, ONNX_ATTR_TYPE);
     graft_cursor cursor = graft_cursor_over(proto);
-    for (graft_field field; !kind && graft_onnx_next_field(&cursor, &field);)
+    for (graft_field field;
+         !kind && graft_next_known_field(&graft_onnx__attribute_proto__descriptor, &cursor, &field);)
         if (field.tag >> 3 > ONNX_ATTR_NAME && field.tag >> 3 <= ONNX_ATTR_GRAPHS)
             kind = (field.tag >> 3) - 1;
     return kind;
@@ -28,10 +29,8 @@ static graft_status read_items(graft_string proto, uint32_t number, graft_arena 
     graft_buffer items = {storage};
     graft_cursor cursor = graft_cursor_over(proto);
     bool numbers = attr->kind == GRAFT_ATTR_INT || attr->kind == GRAFT_ATTR_FLOAT;
-    GRAFT_NEED(!numbers ||
-               graft_onnx_read_numbers(proto, number,
-                                       attr->kind == GRAFT_ATTR_INT ? GRAFT_WIRE_VARINT : GRAFT_WIRE_FIXED32,
-                                       size, &items));
+    GRAFT_NEED(!numbers || graft_onnx_read_numbers(&graft_onnx__attribute_proto__descriptor, proto, number,
+                                                   size, &items));
     for (graft_string bytes; !numbers && graft_onnx_next(&cursor, number, &bytes);) {
         graft_tensor tensor;
         const void *item = &bytes;
@@ -83,7 +82,7 @@ uint32_t graft_onnx_attr_traits(graft_string attr_proto) {
     uint32_t traits = 0;
     graft_cursor cursor = graft_cursor_over(attr_proto);
     for (graft_field field; graft_onnx_next_field(&cursor, &field);) {
-        uint32_t number = field.tag >> 3;
+        uint32_t number = graft_onnx_bytes_number(&field);
         if (number == ONNX_ATTR_NAME && graft_string_equal(field.bytes, GRAFT_S(GRAFT_ONNX_MARKER)))
             traits |= GRAFT_TRAIT_MARKED;
         else if (number == ONNX_ATTR_DOC && graft_string_is(field.bytes, GRAFT_ONNX_FUNCTION_NOTE))

@@ -45,9 +45,10 @@ static graft_status emit_function(graft_onnx_saver *s, uint32_t region, uint32_t
     for (uint32_t i = 0; function->source.data && i < s->onnx->other_fields.items[region].count; i++) {
         graft_string record = s->onnx->other_fields.items[region].items[i];
         graft_field other = graft_onnx_record(record);
-        if (other.tag >> 3 == ONNX_FUNCTION_OPSET && imported_domain(s, other.bytes) != UINT32_MAX)
+        uint32_t number = graft_onnx_bytes_number(&other);
+        if (number == ONNX_FUNCTION_OPSET && imported_domain(s, other.bytes) != UINT32_MAX)
             imported[imported_domain(s, other.bytes)] = region;
-        if (other.tag >> 3 != ONNX_FUNCTION_NAME && other.tag >> 3 != ONNX_FUNCTION_OUTPUT)
+        if (number != ONNX_FUNCTION_NAME && number != ONNX_FUNCTION_OUTPUT)
             graft_emit_raw(s->emitter, record);
     }
     for (uint32_t i = first_use; i < s->uses.count && s->uses.items[i].function == region; i++)
@@ -100,11 +101,12 @@ static graft_status emit_model(graft_onnx_saver *s, graft_error *err) {
     graft_emit_number(s->emitter, ONNX_MODEL_IR, (uint64_t)s->ir_version);
     graft_cursor cursor = graft_cursor_over(s->onnx->model);
     for (graft_field field; graft_onnx_next_field(&cursor, &field);) {
-        uint32_t number = field.tag >> 3;
+        uint32_t number = graft_onnx_bytes_number(&field);
         if (number == ONNX_MODEL_GRAPH) {
             GRAFT_TRY(graft_onnx_emit_graph(s, number, GRAFT_MAIN, err));
             emit_imports(s, imported);
-        } else if (number != ONNX_MODEL_IR && number != ONNX_MODEL_OPSET && number != ONNX_MODEL_FUNCTION) {
+        } else if (field.tag != GRAFT_VARINT_TAG(ONNX_MODEL_IR) && number != ONNX_MODEL_OPSET &&
+                   number != ONNX_MODEL_FUNCTION) {
             graft_emit_raw(s->emitter, graft_field_record(&field));
         }
     }

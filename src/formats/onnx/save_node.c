@@ -11,7 +11,7 @@ void graft_onnx_emit_renamed(graft_emitter *emitter, uint32_t number, graft_stri
     graft_emit_bytes(emitter, name_number, name);
     graft_cursor cursor = graft_cursor_over(message);
     for (graft_field field; graft_onnx_next_field(&cursor, &field);)
-        if (field.tag >> 3 != name_number)
+        if (field.tag != GRAFT_BYTES_TAG(name_number))
             graft_emit_raw(emitter, graft_field_record(&field));
     graft_emit_close(emitter, renamed);
 }
@@ -24,7 +24,7 @@ static void emit_stored_initializer(graft_emitter *emitter, const graft_field *r
     graft_open_field sparse = graft_emit_open(emitter, ONNX_GRAPH_SPARSE);
     graft_cursor cursor = graft_cursor_over(record->bytes);
     for (graft_field field; graft_onnx_next_field(&cursor, &field);) {
-        if (field.tag >> 3 == ONNX_SPARSE_VALUES)
+        if (field.tag == GRAFT_BYTES_TAG(ONNX_SPARSE_VALUES))
             graft_onnx_emit_renamed(emitter, ONNX_SPARSE_VALUES, field.bytes, ONNX_TENSOR_NAME, name);
         else
             graft_emit_raw(emitter, graft_field_record(&field));
@@ -68,7 +68,8 @@ static graft_status emit_bodies(graft_onnx_saver *s, const graft_node *node, gra
                                             err));
     graft_cursor cursor = graft_cursor_over(stored);
     for (graft_field field; graft_onnx_next_field(&cursor, &field);)
-        if (field.tag >> 3 > ONNX_ATTR_GRAPHS && field.tag >> 3 != ONNX_ATTR_TYPE)
+        if (field.tag != GRAFT_BYTES_TAG(ONNX_ATTR_NAME) && field.tag != GRAFT_BYTES_TAG(ONNX_ATTR_GRAPH) &&
+            field.tag != GRAFT_BYTES_TAG(ONNX_ATTR_GRAPHS) && field.tag != GRAFT_VARINT_TAG(ONNX_ATTR_TYPE))
             graft_emit_raw(s->emitter, graft_field_record(&field));
     graft_emit_number(s->emitter, ONNX_ATTR_TYPE, ONNX_KIND_GRAPH + (is_list ? ONNX_KIND_LIST : 0));
     graft_emit_close(s->emitter, attr);
@@ -130,8 +131,45 @@ static graft_status emit_defaults(graft_onnx_saver *s, const graft_node *node, g
     return GRAFT_OK;
 }
 
+/* The present name of the value in the place where the stored node has `name`; empty if that is gone. */
+static graft_string present_name(const graft_onnx_saver *s, uint32_t id, graft_string name) {
+    const graft_node *node = graft_node_at(s->graph, id);
+    const graft_edge *edges = graft_edges_of(s->graph, node);
+    for (uint32_t slot = 0; slot < node->input_count; slot++)
+        if (graft_string_equal(graft_onnx_value_name(s, graft_edge_source(&edges[slot])), name))
+            return name;
+    for (uint32_t side = ONNX_NODE_INPUT; side <= ONNX_NODE_OUTPUT; side++) {
+        graft_cursor cursor = graft_cursor_over(graft_onnx_node_proto(node));
+        uint32_t count = side == ONNX_NODE_INPUT ? node->input_count : node->port_count;
+        graft_string stored;
+        for (uint32_t i = 0; i < count && graft_onnx_next(&cursor, side, &stored); i++)
+            if (graft_string_equal(stored, name))
+                return graft_onnx_value_name(s, side == ONNX_NODE_INPUT ? graft_edge_source(&edges[i])
+                                                                        : graft_port_at(id, i));
+    }
+    return (graft_string){0};
+}
+
+/* A sharding spec must name one of its node's inputs or outputs. */
+static void emit_devices(graft_onnx_saver *s, uint32_t id, graft_string configuration) {
+    graft_open_field open = graft_emit_open(s->emitter, ONNX_NODE_DEVICES);
+    graft_cursor cursor = graft_cursor_over(configuration);
+    for (graft_field field; graft_onnx_next_field(&cursor, &field);) {
+        if (field.tag != GRAFT_BYTES_TAG(ONNX_DEVICES_SHARDING)) {
+            graft_emit_raw(s->emitter, graft_field_record(&field));
+            continue;
+        }
+        graft_string stored = graft_onnx_bytes(field.bytes, ONNX_SHARDING_TENSOR),
+                     name = present_name(s, id, stored);
+        graft_onnx_emit_renamed(s->emitter, ONNX_DEVICES_SHARDING, field.bytes, ONNX_SHARDING_TENSOR,
+                                name.size ? name : stored);
+    }
+    graft_emit_close(s->emitter, open);
+}
+
 /* Everything but the inputs and outputs. */
-static graft_status emit_fields(graft_onnx_saver *s, const graft_node *node, graft_error *err) {
+static graft_status emit_fields(graft_onnx_saver *s, uint32_t id, graft_error *err) {
+    const graft_node *node = graft_node_at(s->graph, id);
     graft_onnx_op op = graft_onnx_is_initializer(node) ? (graft_onnx_op){.type = GRAFT_S("Constant")}
                                                        : graft_onnx_op_of(s->onnx, node->op);
     graft_string proto = graft_onnx_node_proto(node);
@@ -149,8 +187,11 @@ static graft_status emit_fields(graft_onnx_saver *s, const graft_node *node, gra
         graft_emit_bytes(s->emitter, ONNX_NODE_OVERLOAD, op.overload);
     graft_cursor cursor = graft_cursor_over(proto);
     for (graft_field field; graft_onnx_next_field(&cursor, &field);) {
-        uint32_t number = field.tag >> 3;
-        if (number > ONNX_NODE_ATTR && number != ONNX_NODE_DOMAIN && number != ONNX_NODE_OVERLOAD)
+        uint32_t number = graft_onnx_bytes_number(&field);
+        if (number == ONNX_NODE_DEVICES)
+            emit_devices(s, id, field.bytes);
+        else if (!number ||
+                 (number > ONNX_NODE_ATTR && number != ONNX_NODE_DOMAIN && number != ONNX_NODE_OVERLOAD))
             graft_emit_raw(s->emitter, graft_field_record(&field));
     }
     return GRAFT_OK;
@@ -173,7 +214,7 @@ graft_status graft_onnx_emit_node(graft_onnx_saver *saver, uint32_t number, uint
         !(node->traits & (GRAFT_TRAIT_HAS_BODY | GRAFT_TRAIT_IMPLICIT | ONNX_TRAIT_NEEDS_DEFAULTS)))
         graft_emit_raw(saver->emitter, graft_string_from(graft_source_of(node), node->source_mark));
     else
-        GRAFT_TRY(graft_blame_node(graph, id, emit_fields(saver, node, err), err));
+        GRAFT_TRY(graft_blame_node(graph, id, emit_fields(saver, id, err), err));
     graft_emit_close(saver->emitter, field);
     return GRAFT_OK;
 }

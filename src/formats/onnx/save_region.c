@@ -176,10 +176,10 @@ static graft_status emit_outputs(region_writer *w, graft_error *err) {
     uint32_t at = 0;
     for (uint32_t slot = 0; slot < result_count(w); slot++) {
         graft_field stored = {0};
-        while (at < w->other_fields.count && stored.tag >> 3 != ONNX_GRAPH_OUTPUT)
+        while (at < w->other_fields.count && stored.tag != GRAFT_BYTES_TAG(ONNX_GRAPH_OUTPUT))
             stored = graft_onnx_record(w->other_fields.items[at++]);
         graft_string name = result_name(w, slot);
-        if (stored.tag >> 3 == ONNX_GRAPH_OUTPUT &&
+        if (stored.tag == GRAFT_BYTES_TAG(ONNX_GRAPH_OUTPUT) &&
             graft_string_equal(graft_onnx_bytes(stored.bytes, ONNX_VALUE_NAME), name) &&
             (!graft_onnx_bytes(stored.bytes, ONNX_VALUE_TYPE).size ||
              describes(w->graph, stored.bytes, result_at(w, slot))))
@@ -192,8 +192,8 @@ static graft_status emit_outputs(region_writer *w, graft_error *err) {
 
 static void emit_other_fields(region_writer *w, uint32_t first, uint32_t last) {
     for (uint32_t i = 0; i < w->other_fields.count; i++) {
-        uint32_t number = graft_onnx_record(w->other_fields.items[i]).tag >> 3;
-        if (number >= first && number <= last)
+        uint32_t tag = graft_onnx_record(w->other_fields.items[i]).tag;
+        if (tag >> 3 >= first && tag >> 3 <= last && tag != GRAFT_BYTES_TAG(ONNX_GRAPH_OUTPUT))
             graft_emit_raw(w->emitter, w->other_fields.items[i]);
     }
 }
@@ -203,7 +203,7 @@ static graft_status emit_graph(region_writer *w, graft_error *err) {
     GRAFT_TRY(emit_nodes(w, ONNX_GRAPH_NODE, err));
     if (!region->source.data)
         graft_emit_bytes(w->emitter, ONNX_GRAPH_NAME, region->name);
-    emit_other_fields(w, ONNX_GRAPH_NAME, ONNX_GRAPH_INITIALIZER);
+    emit_other_fields(w, ONNX_GRAPH_NODE, ONNX_GRAPH_INITIALIZER);
     if (w->saver->regions[w->region] & ONNX_HAS_INITIALIZERS)
         GRAFT_EACH_NODE (id, w->graph, w->region)
             if (graft_onnx_is_initializer(graft_node_at(w->graph, id)))
@@ -212,7 +212,7 @@ static graft_status emit_graph(region_writer *w, graft_error *err) {
     GRAFT_TRY(emit_inputs(w, err));
     GRAFT_TRY(emit_outputs(w, err));
     GRAFT_TRY(emit_inner_values(w, ONNX_GRAPH_VALUE_INFO, err));
-    emit_other_fields(w, ONNX_GRAPH_VALUE_INFO, UINT32_MAX);
+    emit_other_fields(w, ONNX_GRAPH_OUTPUT, UINT32_MAX);
     return GRAFT_OK;
 }
 

@@ -1,15 +1,17 @@
 /* Tensors, from their stored form. Weights stay spans of the file. */
 #include "formats/onnx/onnx.h"
 
-bool graft_onnx_read_numbers(graft_string message, uint32_t number, uint32_t wire_type, size_t size,
-                             graft_buffer *values) {
+bool graft_onnx_read_numbers(const ProtobufCMessageDescriptor *type, graft_string message, uint32_t number,
+                             size_t size, graft_buffer *values) {
     graft_cursor cursor = graft_cursor_over(message);
     bool allocated = true;
-    for (graft_field field; allocated && graft_onnx_next_field(&cursor, &field);) {
-        if (field.tag >> 3 != number)
+    graft_field field;
+    for (const ProtobufCFieldDescriptor *known;
+         allocated && (known = graft_next_known_field(type, &cursor, &field));) {
+        if (known->id != number)
             continue;
         graft_string low_bytes = {(const char *)&field.number, size};
-        if (wire_type != GRAFT_WIRE_VARINT)
+        if (graft_schema_wire_type(known) != GRAFT_WIRE_VARINT)
             allocated = graft_buffer_append(values, field.bytes);
         else if ((field.tag & 7) == GRAFT_WIRE_VARINT)
             allocated = graft_buffer_append(values, low_bytes);
@@ -27,15 +29,18 @@ graft_string graft_onnx_values_of(const graft_field *initializer) {
                : initializer->bytes;
 }
 
-bool graft_onnx_read_dims(graft_string message, uint32_t number, graft_arena *storage, graft_shape *shape) {
+bool graft_onnx_read_dims(graft_string tensor, bool is_sparse, graft_arena *storage, graft_shape *shape) {
     graft_buffer dims = {storage};
-    bool allocated = graft_onnx_read_numbers(message, number, GRAFT_WIRE_VARINT, sizeof(int64_t), &dims);
+    bool allocated = graft_onnx_read_numbers(
+        is_sparse ? &graft_onnx__sparse_tensor_proto__descriptor : &graft_onnx__tensor_proto__descriptor,
+        tensor, is_sparse ? ONNX_SPARSE_DIMS : ONNX_TENSOR_DIMS, sizeof(int64_t), &dims);
     *shape = (graft_shape){(int64_t)(dims.bytes.count / sizeof(int64_t)), (const void *)dims.bytes.items};
     return allocated;
 }
 
 graft_status graft_onnx_read_location(graft_string proto, graft_tensor *tensor, graft_error *err) {
-    if (graft_onnx_number(proto, ONNX_TENSOR_LOCATION) != GRAFT_ONNX__TENSOR_PROTO__DATA_LOCATION__EXTERNAL)
+    if ((uint32_t)graft_onnx_number(proto, ONNX_TENSOR_LOCATION) !=
+        GRAFT_ONNX__TENSOR_PROTO__DATA_LOCATION__EXTERNAL)
         return GRAFT_OK;
     graft_string name = graft_onnx_bytes(proto, ONNX_TENSOR_NAME);
     graft_cursor cursor = graft_cursor_over(proto);
@@ -63,9 +68,10 @@ graft_status graft_onnx_read_location(graft_string proto, graft_tensor *tensor, 
 
 static bool read_elements(graft_string proto, graft_arena *storage, graft_tensor *tensor) {
     graft_cursor cursor = graft_cursor_over(proto);
+    const ProtobufCMessageDescriptor *type = &graft_onnx__tensor_proto__descriptor;
     GRAFT_VEC(graft_string) strings = {0};
     uint32_t number = 0, runs = 0;
-    for (graft_field field; graft_onnx_next_field(&cursor, &field);) {
+    for (graft_field field; graft_next_known_field(type, &cursor, &field);) {
         switch (field.tag >> 3) {
         case ONNX_TENSOR_STRINGS:
             if (!GRAFT_PUSH(storage, &strings, field.bytes))
@@ -94,8 +100,7 @@ static bool read_elements(graft_string proto, graft_arena *storage, graft_tensor
     /* Types of less than a byte are packed into bytes before they are stored as numbers. */
     size_t size = GRAFT_MIN(GRAFT_MAX(graft_type_bits(tensor->type) / 8, 1u), sizeof(uint64_t));
     graft_buffer values = {storage};
-    bool allocated =
-        graft_onnx_read_numbers(proto, number, fixed ? GRAFT_WIRE_FIXED32 : GRAFT_WIRE_VARINT, size, &values);
+    bool allocated = graft_onnx_read_numbers(type, proto, number, size, &values);
     tensor->data = graft_buffer_string(&values);
     return allocated;
 }
@@ -103,7 +108,7 @@ static bool read_elements(graft_string proto, graft_arena *storage, graft_tensor
 graft_status graft_onnx_read_tensor(graft_string proto, graft_arena *storage, graft_tensor *tensor,
                                     graft_error *err) {
     *tensor = (graft_tensor){graft_onnx_type_from_code(graft_onnx_number(proto, ONNX_TENSOR_TYPE))};
-    GRAFT_NEED(graft_onnx_read_dims(proto, ONNX_TENSOR_DIMS, storage, &tensor->shape));
+    GRAFT_NEED(graft_onnx_read_dims(proto, false, storage, &tensor->shape));
     GRAFT_TRY(graft_onnx_read_location(proto, tensor, err));
     GRAFT_NEED(tensor->location.size || read_elements(proto, storage, tensor));
     int64_t elements = graft_shape_elements(tensor->shape);
@@ -133,7 +138,7 @@ graft_status graft_onnx_read_sparse(graft_string proto, graft_arena *storage, gr
     GRAFT_TRY(graft_onnx_read_tensor(graft_onnx_bytes(proto, ONNX_SPARSE_VALUES), storage, &values, err));
     GRAFT_TRY(graft_onnx_read_tensor(graft_onnx_bytes(proto, ONNX_SPARSE_INDICES), storage, &indices, err));
     *tensor = (graft_tensor){values.type};
-    GRAFT_NEED(graft_onnx_read_dims(proto, ONNX_SPARSE_DIMS, storage, &tensor->shape));
+    GRAFT_NEED(graft_onnx_read_dims(proto, true, storage, &tensor->shape));
     size_t width = graft_type_bits(values.type) / 8;
     uint64_t count = (uint64_t)graft_shape_elements(tensor->shape);
     if (!width || values.location.size || indices.location.size || count > GRAFT_MAX_MESSAGE_SIZE / width)

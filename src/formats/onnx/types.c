@@ -31,7 +31,8 @@ static const uint8_t types_by_code[] = {GRAFT_TYPE_UNKNOWN,
                                         GRAFT_TYPE_UINT2,
                                         GRAFT_TYPE_INT2};
 
-graft_type graft_onnx_type_from_code(uint64_t code) {
+graft_type graft_onnx_type_from_code(uint64_t varint) {
+    uint32_t code = (uint32_t)varint;
     return code < GRAFT_COUNT(types_by_code) ? types_by_code[code] : GRAFT_TYPE_UNKNOWN;
 }
 
@@ -46,7 +47,7 @@ graft_onnx_type graft_onnx_read_type(graft_string type_proto) {
     graft_onnx_type wrappers = 0;
     graft_cursor cursor = graft_cursor_over(type_proto);
     for (graft_field field; graft_onnx_next_field(&cursor, &field);) {
-        uint32_t number = field.tag >> 3;
+        uint32_t number = graft_onnx_bytes_number(&field);
         if (number == ONNX_TYPE_TENSOR || number == ONNX_TYPE_SPARSE)
             return wrappers | graft_onnx_type_from_code(graft_onnx_number(field.bytes, ONNX_TYPE_ELEMENT));
         uint32_t wrapper = number == ONNX_TYPE_OPTIONAL   ? ONNX_OPTIONAL

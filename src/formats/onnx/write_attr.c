@@ -78,7 +78,7 @@ static void emit_float(graft_emitter *emitter, uint32_t number, float value) {
 
 /* Booleans, types and shapes are integers in ONNX. `declared` decides for a whole number where a float is
  * wanted, and for a list with no items. */
-static uint64_t stored_kind(const graft_attr *attr, uint64_t declared) {
+uint64_t graft_onnx_stored_kind(const graft_attr *attr, uint64_t declared) {
     uint64_t list = attr->is_list ? ONNX_KIND_LIST : 0;
     switch (attr->kind) {
     case GRAFT_ATTR_NONE: return declared > ONNX_KIND_LIST ? declared : ONNX_KIND_INT + ONNX_KIND_LIST;
@@ -126,7 +126,7 @@ static graft_status emit_item(graft_emitter *emitter, const graft_attr *attr, si
 
 static graft_status emit_neutral(graft_emitter *emitter, const graft_attr *attr, graft_string declared,
                                  graft_error *err) {
-    uint64_t kind = stored_kind(attr, graft_onnx_number(declared, ONNX_ATTR_TYPE));
+    uint64_t kind = graft_onnx_stored_kind(attr, graft_onnx_number(declared, ONNX_ATTR_TYPE));
     if (!kind)
         return graft_fail(err, GRAFT_ERR_UNSUPPORTED,
                           attr->kind == GRAFT_ATTR_REFERENCE

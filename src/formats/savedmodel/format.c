@@ -1,6 +1,7 @@
 /* Finding the GraphDef in a MetaGraphDef or a SavedModel, and putting it back. */
 #include "formats/graphdef/load.h"
 #include "formats/savedmodel/savedmodel.h"
+#include "formats/schema.h"
 
 #define SERVE "serve"
 
@@ -11,7 +12,7 @@ static graft_status check_around(const ProtobufCMessageDescriptor *type, graft_s
     uint32_t seen = 0;
     bool sound = true;
     for (graft_field field; sound && graft_next_field(&cursor, &field);) {
-        const ProtobufCFieldDescriptor *known = protobuf_c_message_descriptor_get_field(type, field.tag >> 3);
+        const ProtobufCFieldDescriptor *known = graft_schema_field(type, field.tag);
         uint32_t bit = known && known->label != PROTOBUF_C_LABEL_REPEATED ? 1u << known->id : 0;
         *irregular |= (seen & bit) != 0;
         seen |= bit;
@@ -32,6 +33,8 @@ static graft_status load_meta_graph(graft_graph *graph, graft_string meta_graph,
     graft_tf_wrapper *wrapper;
     GRAFT_NEED(graph->model->wrapper = GRAFT_ZEROED(&graph->arena, wrapper, 1));
     wrapper->meta_graph = meta_graph;
+    if (graph->model->format == &graft_savedmodel_format)
+        GRAFT_TRY(graft_tf_find_folder(graph, err));
     GRAFT_TRY(check_around(&graft_tf__meta_graph_def__descriptor, meta_graph, depth, inner, irregular, err));
     GRAFT_TRY(graft_tf_load(graph, inner.data ? inner : GRAFT_S(""), depth + 1, options, irregular, err));
     graft_arena scratch;
@@ -119,8 +122,7 @@ static graft_status load_saved_model(graft_graph *graph, const graft_load_option
             check_around(graph->model->format->message, graph->file, 0, (graft_string){0}, irregular, err));
         return graft_fail(err, GRAFT_ERR_INVALID, "the SavedModel is empty: it holds no meta graph");
     }
-    GRAFT_TRY(load_chosen(graph, meta_graphs.items, meta_graphs.count, options, irregular, err));
-    return graft_tf_find_folder(graph, err);
+    return load_chosen(graph, meta_graphs.items, meta_graphs.count, options, irregular, err);
 }
 
 bool graft_tf_is_edited(const graft_graph *graph) {

@@ -1,4 +1,5 @@
 /* The nodes of the main region that a meta graph names: in signatures, collections, the saver and assets. */
+#include "formats/map.h"
 #include "formats/savedmodel/savedmodel.h"
 
 enum { SIGNATURE_INPUT = 1, SIGNATURE_OUTPUT };
@@ -74,12 +75,21 @@ static const char *role_of(graft_string key) {
     return NULL;
 }
 
+/* The outline borrows the keys. */
+static graft_map map_in(reader *r, graft_string message, uint32_t number) {
+    graft_map map;
+    r->failed |= !graft_read_map(message, number, &r->graph->arena, &map);
+    return map;
+}
+
 static void read_signature(reader *r, graft_string signature) {
     model_names sides[2] = {{0}};
-    for (uint32_t side = SIGNATURE_INPUT; side <= SIGNATURE_OUTPUT; side++)
-        GRAFT_TF_EACH_PART (entry, signature, side)
-            add_tensor_info(r, &sides[side - SIGNATURE_INPUT], graft_tf_part(entry, TF_ENTRY_KEY),
-                            graft_tf_part(entry, TF_ENTRY_VALUE));
+    for (uint32_t side = SIGNATURE_INPUT; side <= SIGNATURE_OUTPUT; side++) {
+        graft_map map = map_in(r, signature, side);
+        for (uint32_t key = 0; key < map.values.count; key++)
+            add_tensor_info(r, &sides[side - SIGNATURE_INPUT], graft_symbol_text(&map.keys, key),
+                            map.values.items[key]);
+    }
     add_entry(r, role_of(r->key) ? role_of(r->key) : "signature", r->key, sides[0], sides[1]);
 }
 
@@ -104,6 +114,7 @@ static void read_asset(reader *r, graft_string asset) {
     graft_string name = graft_tf_part(graft_tf_part(asset, ASSET_TENSOR), TENSOR_NAME);
     keep(r, &r->fed, name);
     graft_tf_hold(r->graph, GRAFT_MAIN, name);
+    r->failed |= !graft_tf_check_asset(r->graph, graft_tf_part(asset, ASSET_FILE_NAME), r->scratch);
 }
 
 static void read_variable(reader *r, graft_string variable) {
@@ -172,9 +183,11 @@ static void read_collection(reader *r, graft_string collection) {
 static void read_map(reader *r, graft_string meta_graph, uint32_t number, const char *part,
                      void (*read)(reader *r, graft_string value)) {
     r->part = part;
-    GRAFT_TF_EACH_PART (entry, meta_graph, number) {
-        r->key = graft_tf_part(entry, TF_ENTRY_KEY);
-        read(r, graft_tf_part(entry, TF_ENTRY_VALUE));
+    graft_map map = map_in(r, meta_graph, number);
+    for (uint32_t key = 0; key < map.values.count; key++) {
+        r->key = graft_symbol_text(&map.keys, key);
+        if (map.values.items[key].data)
+            read(r, map.values.items[key]);
     }
 }
 
@@ -214,7 +227,7 @@ graft_status graft_tf_declare_names(graft_graph *graph, graft_string meta_graph,
         r.key = graft_tf_part(asset, ASSET_FILE_NAME);
         read_asset(&r, asset);
     }
-    GRAFT_NEED(!r.failed);
+    GRAFT_NEED(!r.failed && graft_tf_check_variables(graph, scratch));
     graph->model->outline.entries = r.entries.items;
     graph->model->outline.entry_count = r.entries.count;
     return declare(&r, err);

@@ -94,6 +94,12 @@ void graft_tf_emit_collection(graft_emitter *emitter, const graft_graph *graph, 
 graft_status graft_tf_find_folder(graft_graph *graph, graft_error *err);
 graft_status graft_tf_save_folder(const graft_graph *graph, const char *path, graft_error *err);
 
+/* ---- side_files.c ---- */
+
+/* Each lists what is missing from the model's folder among its faults. False when out of memory. */
+bool graft_tf_check_asset(graft_graph *graph, graft_string name, graft_arena *scratch);
+bool graft_tf_check_variables(graft_graph *graph, graft_arena *scratch);
+
 /* ---- format.c ---- */
 
 /* Whether saving would give another message than was loaded. */

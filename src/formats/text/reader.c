@@ -299,6 +299,45 @@ static graft_status fail_field(text_reader *reader, const ProtobufCMessageDescri
     return GRAFT_ERR_INVALID;
 }
 
+/* What a reserved field holds has no schema: it is read as a message in which every name is reserved. */
+static const ProtobufCMessageDescriptor ignored_type = {.short_name = "a reserved field"};
+
+static graft_status read_ignored_value(text_reader *reader, const ProtobufCFieldDescriptor *field,
+                                       bool has_colon) {
+    graft_lexer *lexer = &reader->lexer;
+    if (!has_colon || graft_lex_sees(lexer, '{') || graft_lex_sees(lexer, '<'))
+        return read_message(reader, field, &ignored_type);
+    if (graft_lex_sees_string(lexer))
+        return read_string(reader, field);
+    const char *place = lexer->at;
+    uint64_t integer;
+    double real;
+    graft_lex_symbol(lexer, '-');
+    return graft_lex_name(lexer).size || graft_lex_integer(lexer, &integer) || graft_lex_real(lexer, &real)
+               ? GRAFT_OK
+               : graft_lex_unexpected(lexer, place, "a value", reader->err);
+}
+
+/* Reads what follows a reserved name, and takes back the bytes that this made. */
+static graft_status ignore_field(text_reader *reader) {
+    static const ProtobufCFieldDescriptor field = {.name = "a reserved field", .id = 1};
+    graft_lexer *lexer = &reader->lexer;
+    end_run(reader);
+    const graft_encoder before = reader->encoder;
+    bool has_colon = graft_lex_symbol(lexer, ':'), is_list = graft_lex_symbol(lexer, '[');
+    if (is_list && graft_lex_symbol(lexer, ']'))
+        return GRAFT_OK;
+    do
+        GRAFT_TRY(read_ignored_value(reader, &field, has_colon));
+    while (is_list && graft_lex_symbol(lexer, ','));
+    reader->encoder.buffer.bytes.count = before.buffer.bytes.count;
+    reader->encoder.lengths.count = before.lengths.count;
+    reader->encoder.growth = before.growth;
+    return !is_list || graft_lex_symbol(lexer, ']')
+               ? GRAFT_OK
+               : graft_lex_unexpected(lexer, lexer->at, "\",\" or \"]\"", reader->err);
+}
+
 GRAFT_INLINE graft_status read_field(text_reader *reader, const ProtobufCMessageDescriptor *type,
                                      const char *opener, graft_seen_fields *seen) {
     graft_lexer *lexer = &reader->lexer;
@@ -309,7 +348,9 @@ GRAFT_INLINE graft_status read_field(text_reader *reader, const ProtobufCMessage
     while (index < type->n_fields && !is_named(name, type->fields[index].name))
         index++;
     if (index == type->n_fields)
-        return fail_field(reader, type, name, opener);
+        return name.size && (type == &ignored_type || graft_schema_reserves(type, name))
+                   ? ignore_field(reader)
+                   : fail_field(reader, type, name, opener);
     const ProtobufCFieldDescriptor *field = &type->fields[index];
     if (field != reader->run_field)
         end_run(reader);

@@ -8,11 +8,12 @@
 #include <math.h>
 
 static graft_status fail_unnamed(const ProtobufCMessageDescriptor *type, uint32_t number, graft_error *err) {
-    return graft_fail(err, GRAFT_ERR_UNSUPPORTED,
-                      "field %" PRIu32
-                      " of %s is unknown to this version of graft, so it cannot be written as "
-                      "text; the binary format keeps it",
-                      number, type->short_name);
+    return graft_fail(
+        err, GRAFT_ERR_UNSUPPORTED,
+        "field %" PRIu32 " of %s %s, so it cannot be written as text; the binary format keeps it", number,
+        type->short_name,
+        protobuf_c_message_descriptor_get_field(type, number) ? "has the wrong wire type"
+                                                              : "is unknown to this version of graft");
 }
 
 /* On failure *place is the tag of a field that has no name. */

@@ -89,7 +89,10 @@ def test_info_and_check_agree_with_onnx(graft, entry):
     model = oracle.as_model(entry.path)
     info = json.loads(graft("info", entry.path, "--json").stdout)
     assert (info["format"], info["functions"]) == ("onnx", len(model.functions))
-    graft("check", entry.path, status=int(bool(entry.features & BROKEN)))
+    is_broken = entry.features & BROKEN or "Mismatched attribute type" in (
+        oracle.checker_complaint(entry.path) or ""
+    )
+    graft("check", entry.path, status=int(bool(is_broken)))
 
 
 @corpus.each("onnx")

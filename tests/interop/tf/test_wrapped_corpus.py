@@ -57,7 +57,7 @@ def test_saved_model_converts_both_ways_with_its_files(graft, entry):
         assert (found["format"], found["nodes"]) == ("savedmodel", len(meta_graph.graph_def.node))
         named = {name for name in meta_graph.signature_def if not name.startswith("__saved_model")}
         assert {signature["name"] for signature in found["signatures"]} == named
-    graft("check", entry.path)
+    graft("check", entry.path, status=int("not a valid checkpoint" in entry.run_note))
 
 
 @corpus.each("text")
