@@ -138,7 +138,7 @@ static int64_t op_version(void *state, const graft_graph *graph, graft_node_id i
 static bool may_inline(void *state, const graft_graph *graph, graft_node_id call, graft_region_id function) {
     const graft_region *callee = graft_region_at(graph, function.raw);
     bool same = graft_string_equal(graft_node_op(graph, call), callee->name);
-    graft_cursor cursor = graft_cursor_over(callee->source);
+    graft_cursor cursor = graft_cursor_over(graft_onnx_header(state, function.raw));
     for (graft_string opset; same && graft_onnx_next(&cursor, ONNX_FUNCTION_OPSET, &opset);) {
         graft_string domain = graft_onnx_plain_domain(graft_onnx_bytes(opset, ONNX_OPSET_DOMAIN));
         same = graft_onnx_version(state, function.raw, domain) ==

@@ -65,6 +65,23 @@ static graft_onnx_op op_of_function(graft_string proto) {
 }
 
 /* Of two functions with one name, ONNX Runtime runs the last. */
+static bool note_header(graft_onnx_loader *loader, uint32_t function) {
+    graft_onnx_strings *headers = &loader->onnx->headers;
+    const char *start = NULL, *end = NULL;
+    graft_cursor cursor = graft_cursor_over(graft_region_at(loader->graph, function)->source);
+    for (graft_field field; graft_onnx_next_field(&cursor, &field);) {
+        if (field.tag >> 3 == ONNX_FUNCTION_OPSET || field.tag >> 3 == ONNX_FUNCTION_ATTR) {
+            start = start ? start : field.start;
+            end = cursor.at;
+        }
+    }
+    while (headers->count <= function)
+        if (!GRAFT_PUSH(&loader->graph->arena, headers, (graft_string){0}))
+            return false;
+    headers->items[function] = (graft_string){start, start ? (size_t)(end - start) : 0};
+    return true;
+}
+
 static graft_status declare_function(graft_onnx_loader *loader, graft_string proto, graft_error *err) {
     graft_graph *graph = loader->graph;
     graft_onnx_op op = op_of_function(proto);
@@ -81,6 +98,7 @@ static graft_status declare_function(graft_onnx_loader *loader, graft_string pro
         graft_region_at(graph, earlier)->source = proto;
     GRAFT_NEED(earlier || graft_new_region(graph, (graft_region){name, proto, .kind = GRAFT_REGION_FUNCTION,
                                                                  .state = GRAFT_REGION_LIVE}));
+    GRAFT_NEED(note_header(loader, graft_find_function(graph, name).raw));
     return GRAFT_OK;
 }
 

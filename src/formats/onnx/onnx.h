@@ -89,8 +89,14 @@ typedef struct graft_onnx {
     GRAFT_VEC(graft_onnx_op) ops; /* By op symbol, for the ops of the file. */
     /* By loaded region: the fields that are not nodes, initializers, inputs or value_info. */
     GRAFT_VEC(graft_onnx_strings) other_fields;
+    /* By loaded function: the stretch that has its imports and defaults, so that asking skips its nodes. */
+    graft_onnx_strings headers;
     graft_onnx_data_list external;
 } graft_onnx;
+
+static inline graft_string graft_onnx_header(const graft_onnx *onnx, uint32_t region) {
+    return region < onnx->headers.count ? onnx->headers.items[region] : (graft_string){0};
+}
 
 extern const graft_dialect graft_onnx_dialect;
 extern const graft_codec graft_onnx_codec;

@@ -81,8 +81,7 @@ int64_t graft_onnx_version(const graft_onnx *onnx, uint32_t region, graft_string
     enum { DEFAULT_VERSION = 21, DEFAULT_ML_VERSION = 5 };
     while (region > GRAFT_MAIN) {
         const graft_region *around = graft_region_at(onnx->graph, region);
-        int64_t version =
-            around->kind == GRAFT_REGION_FUNCTION ? version_in_function(around->source, domain) : 0;
+        int64_t version = version_in_function(graft_onnx_header(onnx, region), domain);
         if (version)
             return version;
         region = around->owner ? graft_node_at(onnx->graph, around->owner)->region : around->origin;
@@ -208,7 +207,7 @@ graft_string graft_onnx_declared_attr(const graft_onnx *onnx, graft_string op_na
     graft_onnx_op op = graft_onnx_op_named(onnx, op_name);
     uint32_t callee = graft_onnx_callee(onnx, &op, op_name);
     if (callee)
-        return graft_onnx_find_attr(graft_region_at(onnx->graph, callee)->source, ONNX_FUNCTION_ATTR, name);
+        return graft_onnx_find_attr(graft_onnx_header(onnx, callee), ONNX_FUNCTION_ATTR, name);
     graft_cursor cursor = graft_cursor_over(op.schema);
     for (graft_string declared; graft_onnx_next_declaration(&cursor, &declared);)
         if (graft_string_equal(graft_onnx_bytes(declared, ONNX_ATTR_NAME), name))
