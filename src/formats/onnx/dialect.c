@@ -65,6 +65,8 @@ static graft_status describe(void *state, const graft_graph *graph, graft_node_i
     if (is_initializer(graph, node))
         return describe_initializer(graph, node, scratch, facts, err);
     graft_onnx_op op = graft_onnx_op_of(onnx, node->op);
+    if (!op.type.size)
+        return graft_fail(err, GRAFT_ERR_INVALID, "its op has no type; expected Op or domain.Op");
     facts->traits = graft_onnx_traits(onnx, &op, graft_op_of(graph, node), node->input_count,
                                       graft_onnx_traits_of_attrs(graph, node));
     /* See unknown_ops.c. What the loader decided outlasts edits. */
