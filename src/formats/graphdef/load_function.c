@@ -79,7 +79,9 @@ typedef struct body {
     graft_tuples unknown_ports; /* Position and spelling. */
     graft_u32_vec unknown_index;
     uint32_t *ports_so_far; /* By position. */
-    bool is_generic;        /* It cannot be shown as plain edges. */
+    graft_tuples lists;     /* Position and output, for outputs that are lists. */
+    GRAFT_VEC(graft_tf_run) runs;
+    bool is_generic; /* It cannot be shown as plain edges. */
 } body;
 
 static graft_status number_unknown_port(body *b, uint32_t position, graft_string spelling, uint32_t *port,
@@ -91,6 +93,19 @@ static graft_status number_unknown_port(body *b, uint32_t position, graft_string
     GRAFT_NEED(id && (id <= b->unknown_index.count ||
                       GRAFT_PUSH(b->scratch, &b->unknown_index, b->ports_so_far[position]++)));
     *port = b->unknown_index.items[id - 1];
+    return GRAFT_OK;
+}
+
+/* A call may have thousands of results, so their types are not decoded for each reader. */
+static graft_status find_run(body *b, graft_tuple list, const graft_node *node,
+                             const GraftTf__OpDef__ArgDef *arg, graft_tf_run *run, graft_error *err) {
+    uint32_t id = graft_tuple_intern(b->scratch, &b->lists, list);
+    GRAFT_NEED(id);
+    if (id > b->runs.count) {
+        GRAFT_TRY(graft_tf_run_of(b->loader->tf, node, arg, b->scratch, run, err));
+        GRAFT_NEED(GRAFT_PUSH(b->scratch, &b->runs, *run));
+    }
+    *run = b->runs.items[id - 1];
     return GRAFT_OK;
 }
 
@@ -114,7 +129,7 @@ static graft_status find_port(body *b, uint32_t position, graft_string suffix, u
         const GraftTf__OpDef__ArgDef *arg = def->output_arg[i];
         graft_tf_run run = {true, 1};
         if (arg->number_attr.len || arg->type_list_attr.len)
-            GRAFT_TRY(graft_tf_run_of(b->loader->tf, &node, arg, b->scratch, &run, err));
+            GRAFT_TRY(find_run(b, (graft_tuple){position, (uint32_t)i}, &node, arg, &run, err));
         bool found = graft_string_equal(graft_pb_string(arg->name), output);
         b->is_generic |= !run.known || (found && whole && run.count != 1);
         *port += found ? index : (uint32_t)run.count;
