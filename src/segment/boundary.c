@@ -156,6 +156,11 @@ graft_status graft_boundary_of(graft_boundaries *b, const graft_node_id *members
             if (b->fetched[port] || leaves_set(b, graph->ports.items[port].first_reader, set))
                 GRAFT_NEED(GRAFT_PUSH(b->scratch, &b->keys, key_of(graph, node, index)));
     }
+    /* Where a node is known by its values, a call with no port at all is invalid, even in dead code. */
+    const graft_node *last = graft_node_at(graph, members[count - 1].raw);
+    if (!b->keys.count && !boundary->input_count && last->port_count &&
+        !(graph->dialect.flags & (GRAFT_DIALECT_NAMES_NODES | GRAFT_DIALECT_TYPED_CALLS)))
+        GRAFT_NEED(GRAFT_PUSH(b->scratch, &b->keys, key_of(graph, last, 0)));
     boundary->output_count = b->keys.count;
     GRAFT_NEED(boundary->outputs = sorted_ports(b, graft_node_at(graph, members[0].raw)->region, storage));
     return GRAFT_OK;
