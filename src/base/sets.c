@@ -23,9 +23,11 @@ uint32_t graft_set_merge(graft_sets *sets, uint32_t left, uint32_t right) {
     graft_tuple wide = sets->branches.list.items[left - 1], narrow = sets->branches.list.items[right - 1];
     if (length_of(wide) < length_of(narrow))
         return graft_set_merge(sets, right, left);
-    if (wide.a == narrow.a && length_of(wide) == 1)
-        return intern(sets, (graft_tuple){wide.a, wide.b | narrow.b, wide.c | narrow.c});
-    if (wide.a == narrow.a) {
+    const graft_tuple before = wide;
+    if (wide.a == narrow.a && length_of(wide) == 1) {
+        wide.b |= narrow.b;
+        wide.c |= narrow.c;
+    } else if (wide.a == narrow.a) {
         wide.b = graft_set_union(sets, wide.b, narrow.b);
         wide.c = graft_set_union(sets, wide.c, narrow.c);
     } else if (GRAFT_MAX(wide.a, narrow.a) - GRAFT_MIN(wide.a, narrow.a) < length_of(wide)) {
@@ -37,5 +39,8 @@ uint32_t graft_set_merge(graft_sets *sets, uint32_t left, uint32_t right) {
         wide = (graft_tuple){(wide.a & ~(length - 1)) | length, in_order ? left : right,
                              in_order ? right : left};
     }
-    return intern(sets, wide);
+    /* Most often one set holds the other. */
+    return !memcmp(&wide, &before, sizeof wide)   ? left
+           : !memcmp(&wide, &narrow, sizeof wide) ? right
+                                                  : intern(sets, wide);
 }
