@@ -6,9 +6,21 @@
 #include <math.h>
 #include <stdlib.h>
 
-static bool is_free(const graft_graph *graph, uint32_t region, graft_string name) {
+/* The table of ops also holds those of removed nodes and of undone edits, which must not sway the names. */
+static bool find_ops_in_use(graft_planner *p) {
+    const graft_graph *graph = p->graph;
+    if (!GRAFT_ZEROED(p->scratch, p->op_is_in_use, graph->ops.strings.count + 1))
+        return false;
+    for (uint32_t id = 1; id < graph->nodes.count; id++)
+        p->op_is_in_use[graft_node_at(graph, id)->op] |= graft_node_at(graph, id)->region != 0;
+    return true;
+}
+
+static bool is_free(const graft_planner *p, uint32_t region, graft_string name) {
+    const graft_graph *graph = p->graph;
+    uint32_t op = graft_symbol_find(&graph->ops, name);
     return !graft_lookup_node(graph, region, name) && !graft_find_function(graph, name).raw &&
-           !graft_symbol_find(&graph->ops, name);
+           !(op && (!p->op_is_in_use || p->op_is_in_use[op]));
 }
 
 static bool name_segment(graft_planner *p, uint32_t region, bool needs_relay,
@@ -19,7 +31,9 @@ static bool name_segment(graft_planner *p, uint32_t region, bool needs_relay,
         name.size = (size_t)(graft_put_decimal(number, p->next_number++) - text);
         memcpy(text + name.size, "/done", sizeof "/done");
         relay.size = name.size + strlen("/done");
-    } while (!is_free(p->graph, region, name) || (needs_relay && !is_free(p->graph, region, relay)));
+        if (!p->op_is_in_use && graft_symbol_find(&p->graph->ops, name) && !find_ops_in_use(p))
+            return false;
+    } while (!is_free(p, region, name) || (needs_relay && !is_free(p, region, relay)));
     if (!graft_string_keep(&p->plan->arena, &name) ||
         (needs_relay && !graft_string_keep(&p->plan->arena, &relay)))
         return false;

@@ -15,6 +15,7 @@ typedef struct graft_planner {
     graft_boundaries boundaries;
     uint32_t *vertex_of; /* By node id, in its region's survey. */
     uint32_t next_number;
+    bool *op_is_in_use; /* By symbol. NULL until a segment's name is found among the ops. */
 } graft_planner;
 
 /* The planning of one region. */
