@@ -239,7 +239,9 @@ graft_status graft_split_by_blocking(graft_contexts *contexts, graft_error *err)
     bool at_risk = false;
     for (uint32_t i = 0; i < contexts->order.count; i++) {
         uint32_t id = contexts->order.items[i], position = graft_node_at(contexts->graph, id)->position;
-        at_risk |= holds_up[position] && contexts->support->backends[id];
+        /* Earlier calls count, or a second partition would find classes other than the first did. */
+        at_risk |= holds_up[position] && (contexts->support->backends[id] ||
+                                          graft_node_at(contexts->graph, id)->traits & GRAFT_TRAIT_MARKED);
         if (!holds_up[position] && waits_for[position])
             waits_for[position] = UINT32_MAX;
     }
