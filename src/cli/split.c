@@ -1,39 +1,57 @@
-/* The split command: a folder with one model for each stage, and plan.json. */
+/* The split command: a folder with one model for each stage, and plan.json.
+ *
+ * Putting plan.json in place is the one step that replaces an older split. Until then a stage whose name is
+ * taken has a passing one, and afterwards the stages are written again under their own. */
 #include "plan.h"
 #include "toolbox.h"
 
 #include <errno.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum { PLAN_VERSION = 1, MOST_LISTED = 20 };
+
+#define PASSING_MARK ".graft-"
 
 typedef struct splitting {
     cli_job *job;
     const char *folder, *plan_path;
-    bool is_open;
+    bool is_open, made_folder, may_replace, has_passing_names;
+    json_t *plan;
     json_t *stages, *kept_on_host;
     cli_shapeless shapeless;
 } splitting;
 
+static const char *joined(cli_job *job, const char *first, const char *second, const char *third) {
+    size_t size = strlen(first) + strlen(second) + strlen(third) + 1;
+    char *text = cli_allocate(job, size, 1);
+    snprintf(text, size, "%s%s%s", first, second, third);
+    return text;
+}
+
 static const char *path_in(splitting *s, const char *file) {
-    size_t size = strlen(s->folder) + strlen(file) + 2;
-    char *path = cli_allocate(s->job, size, 1);
-    snprintf(path, size, "%s/%s", s->folder, file);
-    return path;
+    return joined(s->job, s->folder, "/", file);
+}
+
+/* Where a stage's external data goes if it is packed. */
+static const char *data_path(splitting *s, const char *file) {
+    return joined(s->job, path_in(s, file), ".data", "");
 }
 
 static graft_status fail_on(const char *path, graft_error *err) {
     return graft_fail(err, GRAFT_ERR_IO, "%s: %s", path, strerror(errno));
 }
 
-/* An older plan goes first, so that a run that fails leaves no plan that names a mix of files. */
 static graft_status open_folder(splitting *s, graft_error *err) {
     if (s->is_open)
         return GRAFT_OK;
     s->is_open = true;
-    if (mkdir(s->folder, 0777) != 0 && errno != EEXIST)
-        return fail_on(s->folder, err);
-    return remove(s->plan_path) == 0 || errno == ENOENT ? GRAFT_OK : fail_on(s->plan_path, err);
+    s->made_folder = mkdir(s->folder, 0777) == 0;
+    return s->made_folder || errno == EEXIST ? GRAFT_OK : fail_on(s->folder, err);
+}
+
+static bool is_taken(const char *path) {
+    return lstat(path, &(struct stat){0}) == 0;
 }
 
 static bool is_the_model(const splitting *s, const char *path) {
@@ -49,16 +67,28 @@ static json_t *json_names(cli_job *job, const graft_string *names, size_t count)
     return list;
 }
 
-static graft_status write_stage(void *user, const graft_graph *graph, const graft_stage *stage,
-                                graft_error *err) {
-    splitting *s = user;
-    char file[64];
+static const char *name_stage(splitting *s, const graft_graph *graph, const graft_stage *stage) {
+    char file[64], mark[48];
     const char *suffix = strcmp(graft_graph_format(graph), "onnx") == 0 ? "onnx" : "pb";
     int digits = snprintf(NULL, 0, "%zu", stage->count - 1);
     snprintf(file, sizeof file, "stage_%0*zu.%s", digits < 20 ? digits : 20, stage->index, suffix);
     /* A stage of an earlier split may be the model that is being split. */
     if (is_the_model(s, path_in(s, file)))
         snprintf(file, sizeof file, "stage_%zu_part.%s", stage->index, suffix);
+    const char *name = joined(s->job, file, "", "");
+    for (unsigned attempt = 0;
+         !s->may_replace && (is_taken(path_in(s, name)) || is_taken(data_path(s, name))); attempt++) {
+        snprintf(mark, sizeof mark, PASSING_MARK "%ld-%u-", (long)getpid(), attempt);
+        name = joined(s->job, mark, file, "");
+        s->has_passing_names = true;
+    }
+    return name;
+}
+
+static graft_status write_stage(void *user, const graft_graph *graph, const graft_stage *stage,
+                                graft_error *err) {
+    splitting *s = user;
+    const char *file = name_stage(s, graph, stage);
     CLI_TRY(open_folder(s, err));
     CLI_TRY(cli_find_shapeless(s->job, graph, &s->shapeless, err));
     CLI_TRY(graft_save_file(graph, path_in(s, file), err));
@@ -79,10 +109,10 @@ static void note_kept(void *user, const graft_segment *segment) {
     json_array_append_new(((splitting *)user)->kept_on_host, json_string(segment->name));
 }
 
-static graft_status write_plan(splitting *s, const json_t *plan) {
-    const char *draft = path_in(s, "plan.json.part");
+static graft_status write_plan(splitting *s) {
+    const char *draft = path_in(s, PASSING_MARK "plan.json");
     CLI_TRY(open_folder(s, &s->job->error));
-    if (json_dump_file(plan, draft, JSON_INDENT(2)) == 0 && rename(draft, s->plan_path) == 0)
+    if (json_dump_file(s->plan, draft, JSON_INDENT(2)) == 0 && rename(draft, s->plan_path) == 0)
         return GRAFT_OK;
     graft_status status = fail_on(s->plan_path, &s->job->error);
     remove(draft);
@@ -108,18 +138,62 @@ static void print_summary(splitting *s) {
     printf("Wrote %zu stage%s and %s\n", count, cli_plural(count), s->plan_path);
 }
 
-static graft_status write_folder(splitting *s, const graft_plan *plan, graft_extract_options sub_model,
-                                 json_t *json) {
+/* Removes the stages whose names start with `mark`. */
+static void remove_stages(splitting *s, const char *mark) {
+    for (size_t i = 0; i < json_array_size(s->stages); i++) {
+        const char *file = json_string_value(json_object_get(json_array_get(s->stages, i), "file"));
+        if (strncmp(file, mark, strlen(mark)) == 0) {
+            remove(path_in(s, file));
+            remove(data_path(s, file));
+        }
+    }
+}
+
+/* The caller releases s->plan. */
+static graft_status write_folder(splitting *s, const graft_plan *plan, graft_extract_options sub_model) {
     cli_job *job = s->job;
     graft_split_options options = {sizeof options,  write_stage,         note_kept, s,
                                    sub_model.types, sub_model.type_count};
+    s->stages = json_array();
+    s->kept_on_host = json_array();
+    s->plan = json_pack("{si so so}", "version", PLAN_VERSION, "stages", s->stages, "kept_on_host",
+                        s->kept_on_host);
+    if (!s->plan) {
+        s->stages = NULL;
+        return graft_fail(&job->error, GRAFT_ERR_NO_MEMORY, "out of memory");
+    }
     graft_status status = graft_split(job->graphs[0], plan, &options, &job->error);
     CLI_TRY(s->is_open ? status : cli_in_model(job, status));
-    CLI_TRY(write_plan(s, json));
-    cli_end_phase(job, "split");
-    cli_note_shapeless(job, &s->shapeless);
-    if (cli_value(job, "json"))
-        return cli_print_json(job, json_incref(json));
+    return write_plan(s);
+}
+
+/* The split is whole already, so a failure only leaves it with its passing names. */
+static void give_lasting_names(splitting *s, const graft_plan *plan, graft_extract_options sub_model) {
+    splitting again = {s->job, s->folder, s->plan_path, .may_replace = true};
+    if (write_folder(&again, plan, sub_model) != GRAFT_OK) {
+        cli_warn("%s; the stages keep the names that plan.json gives", s->job->error.message);
+        json_decref(again.plan);
+        return;
+    }
+    remove_stages(s, PASSING_MARK);
+    json_decref(s->plan);
+    *s = again;
+}
+
+static graft_status replace_folder(splitting *s, const graft_plan *plan, graft_extract_options sub_model) {
+    graft_status status = write_folder(s, plan, sub_model);
+    if (status != GRAFT_OK) {
+        remove_stages(s, "");
+        if (s->made_folder)
+            rmdir(s->folder);
+        return status;
+    }
+    if (s->has_passing_names)
+        give_lasting_names(s, plan, sub_model);
+    cli_end_phase(s->job, "split");
+    cli_note_shapeless(s->job, &s->shapeless);
+    if (cli_value(s->job, "json"))
+        return cli_print_json(s->job, json_incref(s->plan));
     print_summary(s);
     return GRAFT_OK;
 }
@@ -135,13 +209,8 @@ graft_status cli_split_model(cli_job *job) {
     CLI_TRY(cli_unwrap(job, sub_model));
     CLI_TRY(cli_make_plan(job, &options, &plan));
     s.plan_path = path_in(&s, "plan.json");
-    s.stages = json_array();
-    s.kept_on_host = json_array();
-    json_t *json =
-        json_pack("{si so so}", "version", PLAN_VERSION, "stages", s.stages, "kept_on_host", s.kept_on_host);
-    graft_status status = json ? write_folder(&s, plan, sub_model, json)
-                               : graft_fail(&job->error, GRAFT_ERR_NO_MEMORY, "out of memory");
-    json_decref(json);
+    graft_status status = replace_folder(&s, plan, sub_model);
+    json_decref(s.plan);
     graft_plan_destroy(plan);
     return status;
 }

@@ -2,8 +2,12 @@
  *
  * In the model's own folder the data stays where it is. In another, the files are copied under their names
  * if the model still uses all that it used. If it does not, or a different file has such a name, the
- * tensors in use are packed into one file that is named after the output. */
+ * tensors in use are packed into one file that is named after the output.
+ *
+ * An older model may read that file, and two files cannot be replaced in one step. So the save is then made
+ * twice: with its data under a passing name, which frees the lasting one, and then under that. */
 #include "formats/file.h"
+#include "formats/folder.h"
 #include "formats/onnx/external.h"
 #include "formats/onnx/save.h"
 #include "formats/text/text.h"
@@ -18,6 +22,8 @@ enum { CHUNK_SIZE = 1 << 20, PAGE_SIZE = 4096, SMALL_ALIGNMENT = 16 };
 typedef struct job {
     const graft_graph *graph;
     const char *source, *target; /* The paths of the models. */
+    bool may_replace_packed;
+    const char *passing_path; /* Set if the packed file's own name was taken. */
     graft_arena scratch;
     char *chunks; /* Two of them. */
     graft_string model;
@@ -30,12 +36,6 @@ typedef struct job {
     graft_string packed_name;
     GRAFT_VEC(const char *) created; /* Files and folders, to be removed if saving fails. */
 } job;
-
-static bool same_file(const char *a, const char *b) {
-    struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
 
 static graft_tuple start_of(const job *j, graft_string location, uint64_t offset) {
     return (graft_tuple){graft_symbol_find(&j->files, location), (uint32_t)(offset >> 32), (uint32_t)offset};
@@ -176,7 +176,7 @@ static graft_status refuse_overwriting_data(job *j, const char *path, graft_erro
             continue;
         const char *data = graft_onnx_beside(j->source, location, &j->scratch);
         GRAFT_NEED(data);
-        if (same_file(data, path))
+        if (graft_is_same_file(data, path))
             return graft_fail(err, GRAFT_ERR_ARGUMENT, "saving would overwrite the model's data file %s",
                               data);
     }
@@ -188,6 +188,11 @@ static graft_status pack(job *j, graft_error *err) {
     const char *path = j->packed_name.data ? graft_onnx_beside(j->target, j->packed_name, &j->scratch) : NULL;
     GRAFT_NEED(path && GRAFT_ALLOC(&j->scratch, j->packed_offsets, j->kept.count));
     GRAFT_TRY(refuse_overwriting_data(j, path, err));
+    if (!j->may_replace_packed && lstat(path, &(struct stat){0}) == 0) {
+        GRAFT_TRY(graft_onnx_check_inside(j->target, path, &j->scratch, err));
+        GRAFT_NEED(j->passing_path = graft_temporary_path(&j->scratch, graft_str(path), 0));
+        j->packed_name = graft_str(j->passing_path + graft_folder_of(j->passing_path).size);
+    }
     uint64_t end = 0;
     for (uint32_t i = 0; i < j->kept.count; i++) {
         uint64_t length = j->kept.items[i].length,
@@ -283,7 +288,7 @@ static graft_status write_model(void *user, graft_sink sink, graft_error *err) {
     struct stat target;
     GRAFT_NEED(from && to);
     /* A pipe or a device has no folder of its own. */
-    if (!same_file(from, to) && (stat(j->target, &target) != 0 || S_ISREG(target.st_mode)))
+    if (!graft_is_same_file(from, to) && (stat(j->target, &target) != 0 || S_ISREG(target.st_mode)))
         GRAFT_TRY(bring_data(j, err));
     if (graft_ends_with(graft_str(j->target), GRAFT_S(".pbtxt")))
         return graft_binary_to_text(&graft_onnx__model_proto__descriptor, j->model, j->scratch.allocator,
@@ -312,18 +317,29 @@ static bool may_have_external_data(const graft_graph *graph) {
     return ((const graft_onnx *)graph->dialect_state)->external.count != 0;
 }
 
+static graft_status save_or_clear_up(job *j, graft_error *err) {
+    graft_status status = save_with_data(j, err);
+    while (status != GRAFT_OK && j->created.count) {
+        const char *created = j->created.items[--j->created.count];
+        if (unlink(created) != 0)
+            rmdir(created);
+    }
+    return status;
+}
+
 graft_status graft_onnx_save_files(const graft_graph *graph, const char *path, graft_error *err) {
     if (!may_have_external_data(graph))
         return graft_save_message_file(graph, path, err);
     /* A model that came from memory has no folder, so its data must be at the target already. */
-    job j = {graph, graph->model->path ? graph->model->path : path, path};
-    graft_arena_init(&j.scratch, graph->arena.allocator);
-    graft_status status = save_with_data(&j, err);
-    while (status != GRAFT_OK && j.created.count) {
-        const char *created = j.created.items[--j.created.count];
-        if (unlink(created) != 0)
-            rmdir(created);
-    }
-    graft_arena_release(&j.scratch);
+    job first = {graph, graph->model->path ? graph->model->path : path, path}, second = first;
+    second.may_replace_packed = true;
+    graft_arena_init(&first.scratch, graph->arena.allocator);
+    graft_arena_init(&second.scratch, graph->arena.allocator);
+    graft_status status = save_or_clear_up(&first, err);
+    /* The model is whole by now, so a failure only leaves it with the passing name. */
+    if (status == GRAFT_OK && first.passing_path && save_or_clear_up(&second, NULL) == GRAFT_OK)
+        unlink(first.passing_path);
+    graft_arena_release(&first.scratch);
+    graft_arena_release(&second.scratch);
     return status;
 }
