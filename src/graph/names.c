@@ -106,7 +106,12 @@ static bool add_to_index(graft_graph *graph, graft_table *table, graft_string na
         return true;
     if (!graft_table_reserve(&graph->arena, table, 1))
         return false;
-    graft_table_insert(table, graft_name_hash(name, region), value);
+    /* Undoing leaves its entries behind, and an edit that is made again and again must not pile them up. */
+    graft_probe probe = graft_table_probe(table, graft_name_hash(name, region));
+    for (uint32_t listed; (listed = graft_probe_next(&probe));)
+        if (listed == value)
+            return true;
+    graft_table_put(table, &probe, value);
     return true;
 }
 
