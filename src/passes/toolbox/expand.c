@@ -401,12 +401,10 @@ graft_status graft_expand_call(graft_inline_site *site, uint32_t call, uint32_t 
         (!e.is_segment || !(graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES) || retire_stand_ins(&e)));
     for (uint32_t index = 0; index < arguments.port_count; index++)
         e.inputs[index] = graft_node_input(graph, graft_node_id_of(call), index);
-    if (!e.is_segment) {
-        GRAFT_TRY(graft_bind_attrs(graph, call, function, scratch, err));
-        if (e.starts.count || arguments.first_waiter || graft_is_conditional(&site->liveness, &record) ||
-            (on_demand && site->has_effects && record.input_count))
-            GRAFT_TRY(add_gate(&e, err));
-    }
+    if (!e.is_segment &&
+        (e.starts.count || arguments.first_waiter || graft_is_conditional(&site->liveness, &record) ||
+         (on_demand && site->has_effects && record.input_count)))
+        GRAFT_TRY(add_gate(&e, err));
     bool is_named = graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES &&
                     (graft_marks_of(&site->interface, &record) || record.traits & GRAFT_TRAIT_HELD);
     bool is_awaited = graft_node_at(graph, call)->first_waiter,

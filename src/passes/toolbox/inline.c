@@ -22,8 +22,9 @@ typedef struct inliner {
     graft_call_graph calls;
     uint32_t *order, region_count; /* Callees first. */
     function_facts *functions;     /* By region id. */
-    bool *chosen;                  /* By call. */
-    bool goes_on;                  /* A call had to wait for the attributes of its own caller. */
+    uint32_t *refers; /* By region id: an attribute in it, or in what it runs, refers to a call's. */
+    bool *chosen;     /* By call. */
+    bool goes_on;     /* A call had to wait for the attributes of its own caller. */
 } inliner;
 
 /* The stored places of a call and of the nodes that it became. */
@@ -105,14 +106,29 @@ static bool judge_functions(inliner *in) {
     return true;
 }
 
-/* If the caller's caller left such an attribute out, the function's default would have to take its place. */
-static graft_status hands_on_attrs(const graft_graph *graph, uint32_t call, graft_arena *scratch, bool *does,
-                                   graft_error *err) {
+static graft_status refers_to_attrs(const graft_graph *graph, uint32_t node, bool *does, graft_error *err) {
     const graft_attr *attrs;
     size_t count;
-    GRAFT_TRY(graft_node_attrs(graph, graft_node_id_of(call), scratch, &attrs, &count, err));
-    for (size_t i = 0; i < count; i++)
+    graft_arena scratch;
+    graft_arena_init(&scratch, graph->arena.allocator);
+    graft_status status = graft_node_attrs(graph, graft_node_id_of(node), &scratch, &attrs, &count, err);
+    for (size_t i = 0; status == GRAFT_OK && i < count; i++)
         *does |= attrs[i].kind == GRAFT_ATTR_REFERENCE;
+    graft_arena_release(&scratch);
+    return status;
+}
+
+/* Asked once, since a node is copied for each call of its function, and moved for each call around that. */
+static graft_status find_references(inliner *in, graft_error *err) {
+    GRAFT_NEED(GRAFT_ZEROED(in->scratch, in->refers, in->region_count));
+    for (uint32_t id = 1; in->all && id < in->graph->nodes.count; id++) {
+        uint32_t region = graft_node_at(in->graph, id)->region;
+        bool refers = false;
+        if (region > GRAFT_MAIN)
+            GRAFT_TRY(refers_to_attrs(in->graph, id, &refers, err));
+        in->refers[region] |= refers;
+    }
+    GRAFT_NEED(graft_spread_to_callers(in->graph, &in->calls, in->refers, in->scratch));
     return GRAFT_OK;
 }
 
@@ -149,8 +165,10 @@ static graft_status choose(inliner *in, uint32_t index, graft_error *err) {
                  ? graph->dialect.may_inline(graph->dialect_state, graph, graft_node_id_of(call->node),
                                              (graft_region_id){call->region})
                  : graft_string_equal(graft_op_of(graph, node), graft_region_at(graph, call->region)->name);
-    if (is_plain && node->region != GRAFT_MAIN)
-        GRAFT_TRY(hands_on_attrs(graph, call->node, in->scratch, &waits, err));
+    /* If the caller's caller left out an attribute that is handed on, the function's default would have to
+     * take its place. */
+    if (is_plain && node->region != GRAFT_MAIN && in->refers[node->region])
+        GRAFT_TRY(refers_to_attrs(graph, call->node, &waits, err));
     in->goes_on |= waits;
     in->chosen[index] = is_plain && !waits;
     return GRAFT_OK;
@@ -206,9 +224,13 @@ static graft_status expand(inliner *in, graft_inline_site *site, graft_call call
     uint32_t function = --facts->callers_left || facts->stays
                             ? graft_clone_function(in->graph, call.region, &scratch)
                             : call.region;
-    graft_status status = function ? graft_expand_call(site, call.node, function,
-                                                       in->calls.effects[call.region] != 0, &scratch, err)
-                                   : graft_no_memory(err);
+    graft_status status = function ? GRAFT_OK : graft_no_memory(err);
+    if (function && in->refers[call.region] &&
+        !(graft_node_at(in->graph, call.node)->traits & GRAFT_TRAIT_MARKED))
+        status = graft_bind_attrs(in->graph, call.node, function, &scratch, err);
+    if (status == GRAFT_OK)
+        status =
+            graft_expand_call(site, call.node, function, in->calls.effects[call.region] != 0, &scratch, err);
     graft_arena_release(&scratch);
     in->count++;
     return status;
@@ -252,6 +274,7 @@ static graft_status run_round(inliner *in, graft_error *err) {
     in->region_count = in->graph->regions.count;
     GRAFT_TRY(graft_call_graph_of(in->graph, in->scratch, &in->calls, err));
     GRAFT_NEED(judge_functions(in) && GRAFT_ZEROED(in->scratch, in->chosen, in->calls.calls.count));
+    GRAFT_TRY(find_references(in, err));
     for (uint32_t i = 0; i < in->calls.calls.count; i++)
         GRAFT_TRY(choose(in, i, err));
     GRAFT_TRY(check_growth(in, err));
