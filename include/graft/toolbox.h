@@ -11,7 +11,7 @@ extern "C" {
 
 /* ---- Inlining ---- */
 
-/** Inlining refuses to add more nodes than this. */
+/** Inlining refuses to add more nodes than this. See docs/limits.md. */
 enum { GRAFT_MAX_INLINED_NODES = 1 << 24 };
 
 typedef struct graft_inline_options {

@@ -23,9 +23,15 @@ graft_status cli_in_model(cli_job *job, graft_status status) {
 }
 
 graft_status cli_read_file(cli_job *job, const char *path, graft_string *bytes) {
+    enum { LARGEST_MIB = 256 };
     FILE *stream = fopen(path, "rb");
     *bytes = (graft_string){0};
     for (size_t room = 4096; stream && !feof(stream) && !ferror(stream); room *= 4) {
+        if (room > (size_t)LARGEST_MIB << 20) {
+            fclose(stream);
+            return graft_fail(&job->error, GRAFT_ERR_LIMIT, "%s: it must be smaller than %d MiB", path,
+                              LARGEST_MIB);
+        }
         char *grown = cli_allocate(job, room, 1);
         if (bytes->size)
             memcpy(grown, bytes->data, bytes->size);

@@ -1,5 +1,8 @@
 #include "folders.h"
 
+#include "base/output.h"
+#include "formats/folder.h"
+
 #include <ftw.h>
 #include <limits.h>
 #include <signal.h>
@@ -39,4 +42,30 @@ void test_limit_file_size(size_t size) {
     limit.rlim_cur = size == SIZE_MAX ? limit.rlim_max : size;
     signal(SIGXFSZ, SIG_IGN);
     assert_int_equal(setrlimit(RLIMIT_FSIZE, &limit), 0);
+}
+
+void test_write_file(const char *path, const char *text) {
+    FILE *file = fopen(path, "w");
+    assert_true(file && fputs(text, file) >= 0 && fclose(file) == 0);
+}
+
+static void describe(const char *path, bool with_hidden, graft_buffer *text) {
+    struct stat facts;
+    graft_names names = {0};
+    graft_string bytes = GRAFT_S("");
+    assert_int_equal(lstat(path, &facts), 0);
+    assert_ok(S_ISDIR(facts.st_mode) ? graft_list_folder(text->arena, path, &names, &test_error)
+                                     : graft_file_read(path, SIZE_MAX, text->arena, &bytes, &test_error));
+    assert_true(
+        graft_buffer_append(text, graft_string_format(text->arena, "\n%s %o ", path, facts.st_mode)) &&
+        graft_buffer_append(text, bytes));
+    for (uint32_t i = 0; i < names.count; i++)
+        if (with_hidden || names.items[i][0] != '.')
+            describe(graft_join_path(text->arena, path, names.items[i]), with_hidden, text);
+}
+
+graft_string test_folder_state(const char *path, bool with_hidden, graft_arena *storage) {
+    graft_buffer text = {storage};
+    describe(path, with_hidden, &text);
+    return graft_buffer_string(&text);
 }

@@ -15,4 +15,9 @@ void test_give_up_root(void);
 /* Makes the write that passes this size short and the next one fail, as a full disk does. SIZE_MAX: none. */
 void test_limit_file_size(size_t size);
 
+void test_write_file(const char *path, const char *text);
+
+/* The name, the mode and the contents of all that is in a folder. */
+graft_string test_folder_state(const char *path, bool with_hidden, graft_arena *storage);
+
 #endif

@@ -1,94 +1,383 @@
-/* Whole jobs on huge graphs under a small stack. */
-#include "base/output.h"
+/* Each limit of docs/limits.md: what is just within it works, and what is past it is refused in little memory
+ * and time. */
+#include "folders.h"
 #include "graphs.h"
 
-#include <pthread.h>
+#include "base/error.h"
+#include "base/output.h"
 
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-enum { HUGE = 30000 }; /* The sanitizers are slow, and recursion this deep would overflow as well. */
-#else
-enum { HUGE = 1000000 };
-#endif
+#include <fcntl.h>
+#include <malloc.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
-static const char *const formats[] = {"graphdef", "onnx"};
+enum { MEMORY_CAP = 256 << 20, PROCESSOR_SECONDS_CAP = 300 };
 
-typedef struct huge_job {
-    const char *format;
-    bool chain; /* Otherwise every node reads the input. */
-    graft_status status;
-    size_t functions;
-} huge_job;
+static graft_arena arena;
+static graft_graph *graph;
+static graft_error *const err = &test_error;
+static size_t memory_held;
 
-static graft_status build_huge(graft_graph *graph, const huge_job *job) {
-    bool onnx = !strcmp(job->format, "onnx");
-    graft_type type = GRAFT_TYPE_FLOAT32;
-    graft_attr attr = graft_attr_of("T", GRAFT_ATTR_TYPE, &type);
-    graft_port input = test_port(graph, "x"), last = input;
-    graft_status status = GRAFT_OK;
-    for (uint32_t i = 0; i < HUGE && status == GRAFT_OK; i++) {
-        char name[GRAFT_NUMBER_SIZE];
-        graft_node_spec spec = {sizeof spec,
-                                graft_str(i == HUGE / 2 ? "Erf" : "Neg"),
-                                {name, (size_t)(graft_put_decimal(name, i) - name)},
-                                .inputs = job->chain ? &last : &input,
-                                .input_count = 1,
-                                .attrs = &attr,
-                                .attr_count = !onnx,
-                                .output_count = 1};
-        graft_node_id node;
-        status = graft_node_add(graph, graft_main_region(), &spec, &node, &test_error);
-        last = graft_output_of(node, 0);
+static void *capped_reallocate(void *user, void *block, size_t size) {
+    size_t others = memory_held - malloc_usable_size(block);
+    (void)user;
+    if (others + size > MEMORY_CAP || !(block = realloc(block, size)))
+        return NULL;
+    memory_held = others + malloc_usable_size(block);
+    return block;
+}
+
+static void release(void *user, void *block) {
+    (void)user;
+    memory_held -= malloc_usable_size(block);
+    free(block);
+}
+
+static const graft_allocator capped = {capped_reallocate, release};
+
+#define FORMAT(...) graft_string_format(&arena, __VA_ARGS__).data
+
+/* `count` times the piece, in which "#" stands for its number and "+" for the next. */
+static const char *times(size_t count, const char *piece) {
+    graft_buffer text = {&arena};
+    for (size_t i = 0; i < count; i++) {
+        for (const char *at = piece; *at; at++) {
+            char number[GRAFT_NUMBER_SIZE];
+            graft_string part = {at, 1};
+            if (*at == '#' || *at == '+')
+                part = (graft_string){number, (size_t)(graft_put_decimal(number, i + (*at == '+')) - number)};
+            assert_true(graft_buffer_append(&text, part));
+        }
     }
-    return status == GRAFT_OK && onnx ? graft_region_add_result(graph, graft_main_region(), last, &test_error)
-                                      : status;
+    assert_true(graft_buffer_append(&text, (graft_string){"", 1}));
+    return text.bytes.items;
 }
 
-static graft_status reload(graft_graph **graph, graft_arena *storage) {
-    graft_buffer bytes = {storage};
-    graft_status status = graft_save(*graph, GRAFT_BINARY, graft_buffer_sink(&bytes), &test_error);
-    graft_graph_destroy(*graph);
-    *graph = NULL;
-    return status == GRAFT_OK ? graft_load_buffer(graft_buffer_string(&bytes), NULL, graph, &test_error)
-                              : status;
+static graft_status load(const char *format, graft_string bytes) {
+    return graft_load_buffer(bytes, &(graft_load_options){sizeof(graft_load_options), &capped, format},
+                             &graph, err);
 }
 
-static void *run_huge_job(void *argument) {
-    huge_job *job = argument;
-    graft_pipeline_options verifying = {sizeof verifying, .verify = true};
+static graft_status parse(const char *format, const char *notation) {
+    GRAFT_TRY(load(format, GRAFT_S("")));
+    return graft_graph_parse(graph, graft_str(notation), err);
+}
+
+static graft_status run(const char *format, const char *notation, const char *pipeline) {
+    assert_ok(parse(format, notation));
+    return graft_pipeline_run(graph, pipeline, NULL, err);
+}
+
+static bool discard(void *user, const void *bytes, size_t size) {
+    (void)user, (void)bytes, (void)size;
+    return true;
+}
+
+static graft_status save(void) {
+    return graft_save(graph, GRAFT_BINARY, (graft_sink){discard}, err);
+}
+
+/* ---- Files ---- */
+
+static graft_status file_size(size_t size) {
+    int file = creat("huge", 0600);
+    assert_true(file >= 0 && ftruncate(file, (off_t)size) == 0 && close(file) == 0);
+    return graft_load_file("huge", &(graft_load_options){sizeof(graft_load_options), &capped}, &graph, err);
+}
+
+static graft_status message_size(size_t size) {
+    char *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    assert_true(bytes != MAP_FAILED);
+    graft_status status = load("graphdef", (graft_string){bytes, size});
+    munmap(bytes, size);
+    return status;
+}
+
+/* The copies of a node share its bytes, so a small graph can make a huge file. */
+static graft_status saved_mebibytes(size_t count) {
+    const char *function = FORMAT(
+        "signature { name: 'f' } node_def { name: 'n' op: 'NoOp' attr { key: '_blob' value { s: '%s' } } }",
+        times(1 << 10, times(1 << 10, "x")));
+    assert_ok(load("graphdef", graft_str(FORMAT("%s library { function { %s } }",
+                                                times(count, "node { name: 'c#' op: 'f' }"), function))));
+    assert_ok(graft_inline(graph, &(graft_inline_options){sizeof(graft_inline_options), true}, NULL, err));
+    return save();
+}
+
+/* A node holds a FullTypeDef, which holds others. */
+static graft_status text_depth(size_t depth) {
+    return load("graphdef", graft_str(FORMAT("node { name: 'n' op: 'NoOp' experimental_type { %s %s } }",
+                                             times(depth - 2, "args {"), times(depth - 2, "}"))));
+}
+
+static graft_status binary_depth(size_t depth) {
+    enum { NODE_TAG = 1 << 3 | 2, TYPE_TAG = 7 << 3 | 2, ARGS_TAG = 2 << 3 | 2 };
+    static const char fields[] = "\n\1n\22\4NoOp";
+    char *end = (char *)graft_arena_alloc(&arena, depth + 4, 3) + (depth + 4) * 3, *start = end;
+    for (size_t level = depth; level > 0; level--) {
+        if (level == 1)
+            memcpy(start -= sizeof fields - 1, fields, sizeof fields - 1);
+        size_t size = (size_t)(end - start);
+        *--start = (char)(size >> 7);
+        *--start = (char)(size | 0x80);
+        *--start = (char)(level == 1 ? NODE_TAG : level == 2 ? TYPE_TAG : ARGS_TAG);
+    }
+    return load("graphdef", (graft_string){start, (size_t)(end - start)});
+}
+
+static graft_status port_index(size_t index) {
+    return load(
+        "graphdef",
+        graft_str(FORMAT("node { name: 'u' op: 'Op' } node { name: 'r' op: 'Op' input: 'u:%zu' }", index)));
+}
+
+#define SPLIT(count) "node { name: 's#' op: 'Split' attr { key: 'num_split' value { i: " count " } } }"
+
+static graft_status output_count(size_t count) {
+    return load("graphdef", graft_str(times(1, FORMAT(SPLIT("%zu"), count))));
+}
+
+static graft_status millions_of_outputs(size_t count) {
+    return load("graphdef", graft_str(times(count, SPLIT("1000000"))));
+}
+
+static graft_status declared_elements(size_t count) {
+    const char *constant = FORMAT(
+        "node { name: 'k#' op: 'Const' attr { key: 'dtype' value { type: DT_FLOAT } } attr { key: 'value' "
+        "value { tensor { dtype: DT_FLOAT tensor_shape { dim { size: %zu } } float_val: 1 } } } }",
+        count);
+    const char *product =
+        "node { name: 'm' op: 'Mul' input: ['k0', 'k1'] attr { key: 'T' value { type: DT_FLOAT } } }";
+    GRAFT_TRY(load("graphdef", graft_str(FORMAT("%s %s", times(2, constant), product))));
+    GRAFT_TRY(graft_pipeline_run(graph, "cse, fuse, layout, partition(ops=Mul)", NULL, err));
+    return save();
+}
+
+static graft_status sparse_bytes(size_t size) {
+    graft_tensor tensor;
+    assert_ok(load("onnx", graft_str(FORMAT(
+                               "ir_version: 8 opset_import { version: 17 } graph { sparse_initializer { "
+                               "values { name: 'w' data_type: 2 dims: 1 "
+                               "raw_data: 'v' } indices { data_type: 7 dims: 1 int64_data: 0 } dims: %zu } }",
+                               size))));
     graft_arena storage;
-    graft_arena_init(&storage, NULL);
-    graft_graph *graph =
-        test_parse_model(job->format, strcmp(job->format, "onnx") ? "x = Placeholder() {dtype = float32}"
-                                                                  : "inputs(x: float32)");
-    job->status = build_huge(graph, job);
-    if (job->status == GRAFT_OK)
-        job->status = reload(&graph, &storage);
-    if (job->status == GRAFT_OK)
-        job->status = graft_pipeline_run(graph, "sort, partition(except=Erf)", &verifying, &test_error);
-    if (job->status == GRAFT_OK && (job->status = reload(&graph, &storage)) == GRAFT_OK)
-        job->functions = graft_graph_count(graph).functions;
-    graft_graph_destroy(graph);
+    graft_arena_init(&storage, &capped);
+    graft_status status = graft_port_constant(graph, test_port(graph, "w"), &storage, &tensor, err);
     graft_arena_release(&storage);
-    return NULL;
+    return status;
 }
 
-static void huge_graphs_need_only_a_small_stack(void **state) {
-    (void)state;
-    for (size_t i = 0; i < 2 * GRAFT_COUNT(formats); i++) {
-        huge_job job = {formats[i / 2], i % 2};
-        pthread_attr_t small;
-        pthread_t thread;
-        assert_int_equal(pthread_attr_init(&small) || pthread_attr_setstacksize(&small, 128 << 10) ||
-                             pthread_create(&thread, &small, run_huge_job, &job) ||
-                             pthread_join(thread, NULL),
-                         0);
-        pthread_attr_destroy(&small);
-        assert_ok(job.status);
-        assert_int_equal(job.functions, job.chain ? 2 : 1);
+static graft_status onnx_functions(size_t count) {
+    assert_ok(parse("onnx", times(count, "function f# {};")));
+    return save();
+}
+
+static graft_status onnx_call_depth(size_t depth) {
+    assert_ok(parse("onnx", FORMAT("%s function f%zu { inputs(v); n = Neg(v); outputs(n) }",
+                                   times(depth - 1, "function f# { inputs(v); n = f+(v); outputs(n) };"),
+                                   depth - 1)));
+    return save();
+}
+
+/* ---- Graphs and passes ---- */
+
+static graft_status outputs_of_a_node(size_t count) {
+    graft_node_spec spec = {sizeof spec, GRAFT_S("Op"), GRAFT_S("n"), .output_count = count};
+    assert_ok(parse("graphdef", ""));
+    return graft_node_add(graph, graft_main_region(), &spec, NULL, err);
+}
+
+static graft_status body_depth(size_t depth) {
+    return parse("onnx", FORMAT("%s%s", times(depth, "n# = Op() body b {"), times(depth, "}")));
+}
+
+static graft_status backend_count(size_t count) {
+    graft_backend *backends = graft_arena_alloc(&arena, count, sizeof *backends);
+    for (size_t i = 0; i < count; i++)
+        backends[i] = (graft_backend){sizeof *backends, FORMAT("b%zu", i)};
+    assert_ok(parse("onnx", "inputs(x); y = Neg(x); outputs(y)"));
+    return graft_partition(graph,
+                           &(graft_partition_options){sizeof(graft_partition_options), backends, count}, err);
+}
+
+static graft_status prefix_length(size_t length) {
+    graft_backend backend = GRAFT_BACKEND_INIT;
+    graft_partition_options options = {sizeof options, &backend, 1, .name_prefix = times(length, "p")};
+    assert_ok(parse("onnx", "inputs(x); y = Neg(x); outputs(y)"));
+    return graft_partition(graph, &options, err);
+}
+
+static graft_status repeat_depth(size_t depth) {
+    return run("graphdef", "", FORMAT("%s sort %s", times(depth, "repeat("), times(depth, ")")));
+}
+
+static graft_status remove_one(graft_graph *edited, graft_pass_context *context, graft_error *error) {
+    graft_node_id node = graft_first_node(edited, graft_main_region());
+    (void)context;
+    return graft_nodes_remove(edited, &node, node.raw != 0, error);
+}
+
+/* The last round is the one that finds nothing to do. */
+static graft_status repeat_rounds(size_t count) {
+    graft_pipeline_options options = {sizeof options, &(graft_pass){"one", .run = remove_one}, 1};
+    assert_ok(parse("graphdef", times(count - 1, "n# = Op();")));
+    return graft_pipeline_run(graph, "repeat(one)", &options, err);
+}
+
+#define FUNCTION(name, nodes) "function { signature { name: '" name "' } " nodes " }"
+#define CALL(name) "node_def { name: '" name "' op: 'f+' }"
+#define LEAF "node_def { name: 'n' op: 'NoOp' }"
+
+/* Functions of which each calls the next, down to one that holds `leaf`. */
+static graft_status inline_nest(size_t depth, const char *function, const char *leaf) {
+    const char *last = FORMAT(FUNCTION("f%zu", "%s"), depth, leaf);
+    assert_ok(load("graphdef", graft_str(FORMAT("node { name: 'c' op: 'f0' } library { %s %s }",
+                                                times(depth, function), last))));
+    GRAFT_TRY(graft_pipeline_run(graph, "inline(all)", NULL, err));
+    assert_int_equal(graft_graph_count(graph).functions, 0);
+    return GRAFT_OK;
+}
+
+static graft_status doubling_calls(size_t depth) {
+    return inline_nest(depth, FUNCTION("f#", CALL("a") CALL("b")), LEAF);
+}
+
+static graft_status doubling_wide_calls(size_t depth) {
+    return inline_nest(depth, FUNCTION("f#", CALL("a") CALL("b")),
+                       "node_def { name: 'n' op: 'Split' attr { key: 'num_split' value { i: 100000 } } }");
+}
+
+static graft_status nested_calls(size_t depth) {
+    return inline_nest(depth, FUNCTION("f#", LEAF CALL("a")), LEAF);
+}
+
+/* ---- Rules ---- */
+
+static graft_status rewrite(const char *rules) {
+    return run("graphdef", "x = In(); n = Op(x) {v = [1]}", FORMAT("rewrite(text=\"%s\")", rules));
+}
+
+static graft_status rule_file_size(size_t size) {
+    char *text = graft_arena_zeroed(&arena, size + 1, 1);
+    memset(text, ' ', size);
+    memcpy(text, "rule r { n = A(x) => n = x }", 28);
+    test_write_file("rules", text);
+    return run("graphdef", "", "rewrite(rules=rules)");
+}
+
+static graft_status pattern_nodes(size_t count) {
+    return rewrite(FORMAT("rule r { %s => n%zu = n0 }", times(count, "n+ = A(n#);"), count));
+}
+
+static graft_status rule_names(size_t count) {
+    return rewrite(FORMAT("rule r { n = A(%s x) => n = x }", times(count - 2, "x#, ")));
+}
+
+static graft_status value_depth(size_t depth) {
+    return rewrite(FORMAT("rule r { n = A(x) => n = B(x) {v = %s n.v %s} }", times(depth - 1, "["),
+                          times(depth - 1, "]")));
+}
+
+static graft_status rule_outputs(size_t count) {
+    return rewrite(FORMAT("rule r { n = Op(x) => m = A(x) -> %zu; n = B(m) }", count));
+}
+
+static graft_status rewrite_count(size_t count) {
+    return run("graphdef", "x = In(); n = Op0(x)",
+               FORMAT("rewrite(limit=100, text=\"%s\")",
+                      times(count, "rule r# { n = Op#(x) => m = A(x); n = Op+(m) } ")));
+}
+
+static graft_status endless_growth(size_t count) {
+    return rewrite(FORMAT("rule r { n = Op(m0) => %s n = Op(m%zu) }", times(count, "m+ = A(m#);"), count));
+}
+
+static graft_status double_often(size_t count, const char *rule) {
+    return rewrite(FORMAT("rule first { n = Op(x) => n = Op0(x) {n.v} } %s", times(count, rule)));
+}
+
+static graft_status doubling_inputs(size_t count) {
+    return double_often(count, "rule r# { n = Op#(in...) => n = Op+(in..., in...) } ");
+}
+
+static graft_status doubling_lists(size_t count) {
+    return double_often(count, "rule r# { n = Op#(x) => n = Op+(x) {v = [n.v, n.v]} } ");
+}
+
+static graft_status operand_orders(size_t depth) {
+    return run("graphdef", FORMAT("n0 = In(); %s", times(depth, "n+ = Op(n#, n#);")),
+               FORMAT("rewrite(text=\"rule r { %s where op(n1) == 1 => n%zu = n0 }\")",
+                      times(depth, "n+ = commutative Op(n#, _);"), depth));
+}
+
+#define GIB ((size_t)1 << 30)
+
+static const struct limit {
+    const char *name;
+    graft_status (*attempt)(size_t amount);
+    size_t within, past; /* 0 where trying would take too much, or there is no limit. */
+    graft_status status;
+    const char *message;
+} limits[] = {
+#define LIMIT(attempt, ...)                                                                                  \
+    { #attempt, attempt, __VA_ARGS__ }
+    LIMIT(file_size, 0, 8 * GIB, GRAFT_ERR_LIMIT, "larger than the limit"),
+    LIMIT(message_size, 0, 2 * GIB, GRAFT_ERR_LIMIT, "2 GiB"),
+    LIMIT(saved_mebibytes, 2047, 2048, GRAFT_ERR_LIMIT, "2 GiB"),
+    LIMIT(text_depth, 100, 101, GRAFT_ERR_LIMIT, "100 deep"),
+    LIMIT(binary_depth, 100, 101, GRAFT_ERR_LIMIT, "100 deep"),
+    LIMIT(port_index, 4194000, 4195000, GRAFT_ERR_LIMIT, "the limit for a file of this size"),
+    LIMIT(output_count, 4194000, (1 << 24) + 1, GRAFT_ERR_LIMIT, "16777216"),
+    LIMIT(millions_of_outputs, 4, 5, GRAFT_ERR_LIMIT, "the limit for a file of this size"),
+    LIMIT(declared_elements, (size_t)1 << 60, 0),
+    LIMIT(sparse_bytes, 1 << 20, 2 * GIB, GRAFT_ERR_UNSUPPORTED, "2 GiB"),
+    LIMIT(onnx_functions, 10000, 10001, GRAFT_ERR_LIMIT, "ONNX allows 10000"),
+    LIMIT(onnx_call_depth, 100, 101, GRAFT_ERR_LIMIT, "100 deep"),
+    LIMIT(outputs_of_a_node, 1 << 24, (1 << 24) + 1, GRAFT_ERR_LIMIT, "16777216"),
+    LIMIT(body_depth, 32, 33, GRAFT_ERR_LIMIT, "32 deep"),
+    LIMIT(backend_count, 32, 33, GRAFT_ERR_LIMIT, "32 back ends"),
+    LIMIT(prefix_length, 64, 65, GRAFT_ERR_LIMIT, "64 bytes"),
+    LIMIT(repeat_depth, 8, 9, GRAFT_ERR_ARGUMENT, "nests no deeper"),
+    LIMIT(repeat_rounds, 32, 33, GRAFT_ERR_LIMIT, "32 rounds"),
+    LIMIT(doubling_calls, 8, 24, GRAFT_ERR_LIMIT, "16777216 nodes"),
+    LIMIT(doubling_wide_calls, 3, 10, GRAFT_ERR_LIMIT, "2 GiB of names and edges"),
+    LIMIT(nested_calls, 100, 2000, GRAFT_ERR_LIMIT, "2 GiB of names and edges"),
+    LIMIT(rule_file_size, 16 << 20, (16 << 20) + 1, GRAFT_ERR_LIMIT, "16 MiB"),
+    LIMIT(pattern_nodes, 32, 33, GRAFT_ERR_INVALID, "at most 32 nodes"),
+    LIMIT(rule_names, 64, 65, GRAFT_ERR_INVALID, "at most 64 names"),
+    LIMIT(value_depth, 16, 17, GRAFT_ERR_INVALID, "16 deep"),
+    LIMIT(rule_outputs, 65535, 65536, GRAFT_ERR_INVALID, "number of outputs"),
+    LIMIT(rewrite_count, 100, 101, GRAFT_ERR_LIMIT, "after 100 rewrites"),
+    LIMIT(endless_growth, 0, 30, GRAFT_ERR_LIMIT, "do not settle"),
+    LIMIT(doubling_inputs, 17, 18, GRAFT_ERR_LIMIT, "65536 inputs"),
+    LIMIT(doubling_lists, 16, 17, GRAFT_ERR_LIMIT, "65536 items"),
+    LIMIT(operand_orders, 8, 21, GRAFT_ERR_LIMIT, "orders of operands"),
+};
+
+static void clear(void) {
+    graft_graph_destroy(graph);
+    graph = NULL;
+    graft_arena_release(&arena);
+}
+
+static void check_limit(void **state) {
+    const struct limit *limit = *state;
+    for (int is_past = 0; is_past < 2; is_past++) {
+        size_t amount = is_past ? limit->past : limit->within;
+        clear();
+        if (amount)
+            assert_fails(limit->attempt(amount), is_past ? limit->status : GRAFT_OK, limit->message);
     }
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(huge_graphs_need_only_a_small_stack)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    graft_arena_init(&arena, NULL);
+    if (setrlimit(RLIMIT_CPU, &(struct rlimit){PROCESSOR_SECONDS_CAP, PROCESSOR_SECONDS_CAP}) ||
+        test_enter_folder(NULL))
+        return 1;
+    int failed = run_table(limits, check_limit);
+    clear();
+    return failed + test_leave_folder(NULL);
 }

@@ -34,52 +34,26 @@
 
 static graft_arena arena;
 
-static void put(const char *path, const char *text) {
-    FILE *file = fopen(path, "w");
-    assert_true(file && fputs(text, file) >= 0 && fclose(file) == 0);
-}
-
 /* "model" to load, and "out", which holds another model and files of the user's. */
 static void make_folders(void) {
     static const char *const folders[] = {"model", "model/variables", "model/assets",
                                           "out",   "out/variables",   "out/mine"};
     for (size_t i = 0; i < GRAFT_COUNT(folders); i++)
         assert_int_equal(mkdir(folders[i], 0750), 0);
-    put("model/saved_model.pbtxt", SAVED_MODEL);
-    put("model/variables/variables.index", "new index");
-    put("model/variables/variables.data-00000-of-00001", "new weights");
-    put("model/assets/words", "new words");
-    put("out/saved_model.pb", "old message");
-    put("out/fingerprint.pb", "old fingerprint");
-    put("out/variables/variables.index", "old index");
-    put("out/variables/variables.data-00000-of-00002", "old weights");
-    put("out/mine/notes", "mine");
+    test_write_file("model/saved_model.pbtxt", SAVED_MODEL);
+    test_write_file("model/variables/variables.index", "new index");
+    test_write_file("model/variables/variables.data-00000-of-00001", "new weights");
+    test_write_file("model/assets/words", "new words");
+    test_write_file("out/saved_model.pb", "old message");
+    test_write_file("out/fingerprint.pb", "old fingerprint");
+    test_write_file("out/variables/variables.index", "old index");
+    test_write_file("out/variables/variables.data-00000-of-00002", "old weights");
+    test_write_file("out/mine/notes", "mine");
     assert_int_equal(symlink("mine/notes", "out/link"), 0);
 }
 
-/* The name, the mode and the contents of all that is in a folder. */
-static void describe(const char *path, bool with_hidden, graft_buffer *text) {
-    struct stat facts;
-    graft_names names = {0};
-    graft_string bytes = GRAFT_S("");
-    assert_int_equal(lstat(path, &facts), 0);
-    assert_ok(S_ISDIR(facts.st_mode) ? graft_list_folder(&arena, path, &names, &test_error)
-                                     : graft_file_read(path, SIZE_MAX, &arena, &bytes, &test_error));
-    assert_true(graft_buffer_append(text, graft_string_format(&arena, "\n%s %o ", path, facts.st_mode)) &&
-                graft_buffer_append(text, bytes));
-    for (uint32_t i = 0; i < names.count; i++)
-        if (with_hidden || names.items[i][0] != '.')
-            describe(graft_join_path(&arena, path, names.items[i]), with_hidden, text);
-}
-
-static graft_string state_of(const char *path, bool with_hidden) {
-    graft_buffer text = {&arena};
-    describe(path, with_hidden, &text);
-    return graft_buffer_string(&text);
-}
-
 static void assert_unchanged(graft_string before) {
-    assert_true(graft_string_equal(state_of(".", true), before));
+    assert_true(graft_string_equal(test_folder_state(".", true, &arena), before));
 }
 
 /* Edits the model, since one that is untouched is only copied. */
@@ -103,7 +77,7 @@ static graft_status rewrite(const char *source, const char *target, const graft_
 
 static void fail_each_allocation(const char *source, const char *target) {
     for (long attempt = 0;; attempt++) {
-        graft_string before = state_of(".", true);
+        graft_string before = test_folder_state(".", true, &arena);
         test_allocator counter;
         test_allocator_init(&counter);
         counter.successes_left = attempt / 2;
@@ -129,8 +103,8 @@ static void lack_of_memory_changes_nothing(void **state) {
                                           {"out", "new.pbtxt"},
                                           {"model", "model"}};
     make_folders();
-    put("graph.pbtxt", NODES);
-    put("meta.pbtxt", META_GRAPH);
+    test_write_file("graph.pbtxt", NODES);
+    test_write_file("meta.pbtxt", META_GRAPH);
     for (size_t i = 0; i < GRAFT_COUNT(jobs); i++)
         fail_each_allocation(jobs[i][0], jobs[i][1]);
 }
@@ -139,7 +113,7 @@ static void a_full_disk_changes_nothing(void **state) {
     (void)state;
     static const char *const targets[] = {"new", "out", "model", "model/saved_model.pbtxt"};
     make_folders();
-    graft_string before = state_of(".", true);
+    graft_string before = test_folder_state(".", true, &arena);
     /* The first size stops a copy, the second the message. */
     for (size_t room = 5; room <= 50; room *= 10) {
         for (size_t i = 0; i < GRAFT_COUNT(targets); i++) {
@@ -163,7 +137,7 @@ static void what_is_read_only_stops_the_whole_save(void **state) {
     make_folders();
     for (size_t i = 0; i < GRAFT_COUNT(jobs); i++) {
         assert_int_equal(chmod(jobs[i][0], 0500), 0);
-        graft_string before = state_of(".", true);
+        graft_string before = test_folder_state(".", true, &arena);
         assert_fails(rewrite("model", jobs[i][1], NULL), GRAFT_ERR_IO, "Permission denied");
         assert_unchanged(before);
         assert_int_equal(chmod(jobs[i][0], 0700), 0);
@@ -187,13 +161,14 @@ static void the_working_directory_can_be_the_target(void **state) {
     assert_ok(rewrite("../model", ".", NULL));
     assert_true(graft_is_same_file(".", "../out") && graft_is_same_file("link", "mine/notes"));
     assert_ok(rewrite(".", "../new", NULL));
-    assert_true(graft_string_equal(state_of("..", true), state_of("..", false)));
+    assert_true(
+        graft_string_equal(test_folder_state("..", true, &arena), test_folder_state("..", false, &arena)));
 }
 
 #ifdef __linux__
 /* Stops a save at every system call. What the folder holds there is what a kill would leave. */
 static int count_states(const char *target, const char *folder) {
-    graft_string last = state_of(folder, false);
+    graft_string last = test_folder_state(folder, false, &arena);
     int status, states = 1;
     pid_t child = fork();
     assert_true(child >= 0);
@@ -204,7 +179,7 @@ static int count_states(const char *target, const char *folder) {
         skip();
     while (WIFSTOPPED(status)) {
         assert_true(ptrace(PTRACE_SYSCALL, child, NULL, NULL) == 0 && waitpid(child, &status, 0) == child);
-        graft_string now = state_of(folder, false);
+        graft_string now = test_folder_state(folder, false, &arena);
         states += !graft_string_equal(now, last);
         last = now;
     }
@@ -220,7 +195,8 @@ static void a_kill_leaves_the_old_folder_or_the_new(void **state) {
     assert_int_equal(count_states("out", "out"), 2);
     assert_int_equal(count_states("new", "."), 2);
     assert_int_equal(count_states("model/saved_model.pbtxt", "model"), 2);
-    assert_true(graft_string_equal(state_of(".", true), state_of(".", false)));
+    assert_true(
+        graft_string_equal(test_folder_state(".", true, &arena), test_folder_state(".", false, &arena)));
 #else
     skip();
 #endif

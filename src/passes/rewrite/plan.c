@@ -55,6 +55,9 @@ graft_status graft_plan_attrs(graft_match *match, const graft_attr_templates *te
 static graft_status plan_inputs(graft_match *match, const graft_operands *operands, graft_node_spec *spec) {
     graft_error *err = match->err;
     GRAFT_VEC(graft_port) ports = {0};
+    size_t most = GRAFT_MAX_RULE_ITEMS;
+    for (uint32_t i = 0; i < match->rule->nodes.count; i++)
+        most += graft_node_at(match->graph, match->nodes[i])->input_count;
     for (uint32_t i = 0; i < operands->count; i++) {
         graft_operand operand = operands->items[i];
         graft_port port =
@@ -67,6 +70,9 @@ static graft_status plan_inputs(graft_match *match, const graft_operands *operan
         uint32_t end = node->input_count - graft_extra_of(match->graph, node)->capture_count;
         for (const graft_edge *edges = graft_edges_of(match->graph, node); port.index < end; port.index++)
             GRAFT_NEED(GRAFT_PUSH(&match->scratch, &ports, graft_edge_source(&edges[port.index])));
+        if (ports.count > most)
+            return graft_fail(err, GRAFT_ERR_LIMIT, "a node would gain more than %d inputs",
+                              GRAFT_MAX_RULE_ITEMS);
     }
     spec->inputs = ports.items;
     spec->input_count = ports.count;

@@ -6,6 +6,8 @@
 #include "graph/lexer.h"
 
 enum { GRAFT_MAX_RULE_NAMES = 64, GRAFT_MAX_PATTERN_NODES = 32 };
+/* Stops a rule that doubles a list, or a node's inputs, each time that it fires. */
+enum { GRAFT_MAX_RULE_ITEMS = 1 << 16 };
 
 typedef enum graft_name_kind {
     GRAFT_NAME_VARIABLE,

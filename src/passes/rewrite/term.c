@@ -155,6 +155,9 @@ static graft_status evaluate_list(graft_match *match, const graft_terms *terms, 
         size_t item_size = graft_attr_item_size(item.kind);
         if (!item_size || item.kind == GRAFT_ATTR_REFERENCE || (list.count && item.kind != list.kind))
             return GRAFT_OK;
+        if (list.count && list.count + item.count > GRAFT_MAX_RULE_ITEMS)
+            return graft_fail(err, GRAFT_ERR_LIMIT, "a list would have more than %d items",
+                              GRAFT_MAX_RULE_ITEMS);
         GRAFT_NEED(graft_buffer_append(&items, (graft_string){item.as.items, item.count * item_size}));
         list.kind = item.kind;
         list.count += item.count;

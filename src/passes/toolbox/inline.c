@@ -174,24 +174,56 @@ static graft_status choose(inliner *in, uint32_t index, graft_error *err) {
     return GRAFT_OK;
 }
 
-/* Functions that each call the next twice double in size at every step, so this is worked out first. */
+typedef struct bulk {
+    uint64_t nodes, name_bytes, wiring_bytes;
+} bulk;
+
+static bulk bulk_of(const graft_graph *graph, uint32_t region) {
+    bulk own = {0};
+    GRAFT_EACH_NODE (id, graph, region) {
+        const graft_node *node = graft_node_at(graph, id);
+        own.nodes++;
+        own.name_bytes += graft_node_label(graph, graft_node_id_of(id)).size;
+        own.wiring_bytes +=
+            graft_edge_count(node) * sizeof(graft_edge) + node->port_count * sizeof(graft_port_record);
+    }
+    return own;
+}
+
+/* Functions that each call the next twice double in size at every step, and a node gets a longer name for
+ * each call around it, so the cost is worked out first. */
 static graft_status check_growth(const inliner *in, graft_error *err) {
+    enum { MOST_GIB = 2 };
+    const graft_graph *graph = in->graph;
     const graft_groups *by_caller = &in->calls.by_caller;
-    uint64_t *sizes, added = 0;
-    GRAFT_NEED(GRAFT_ZEROED(in->scratch, sizes, in->region_count));
+    uint64_t nodes = 0, bytes = 0;
+    bulk *bulks;
+    GRAFT_NEED(GRAFT_ZEROED(in->scratch, bulks, in->region_count));
     for (uint32_t i = 0; i + 1 < in->region_count; i++) {
         uint32_t region = in->order[i];
-        sizes[region] = graft_region_at(in->graph, region)->order.count - GRAFT_AT_FIRST;
+        bulks[region] = bulk_of(graph, region);
         for (uint32_t at = by_caller->first[region]; at < by_caller->first[region + 1]; at++) {
-            uint32_t callee = in->calls.calls.items[by_caller->items[at]].region;
+            const graft_call *call = &in->calls.calls.items[by_caller->items[at]];
+            const graft_region *callee = graft_region_at(graph, call->region);
             bool chosen = in->chosen[by_caller->items[at]];
-            sizes[region] += chosen || graft_region_at(in->graph, callee)->owner ? sizes[callee] : 0;
-            added += chosen && in->functions[callee].callers_left > 1 ? sizes[callee] : 0;
-            if (added > GRAFT_MAX_INLINED_NODES)
+            bulk inner = chosen || callee->owner ? bulks[call->region] : (bulk){0};
+            if (chosen && !(graft_node_at(graph, call->node)->traits & GRAFT_TRAIT_MARKED)) {
+                inner.name_bytes +=
+                    inner.nodes * (graft_node_label(graph, graft_node_id_of(call->node)).size + 1);
+                bytes += inner.name_bytes;
+            }
+            if (chosen && in->functions[call->region].callers_left > 1) {
+                nodes += inner.nodes;
+                bytes += inner.wiring_bytes;
+            }
+            if (nodes > GRAFT_MAX_INLINED_NODES || bytes > (uint64_t)MOST_GIB << 30)
                 return graft_fail(err, GRAFT_ERR_LIMIT,
-                                  "expanding the calls of \"%.*s\" would add more than the limit of %d nodes",
-                                  GRAFT_FMT(graft_region_at(in->graph, callee)->name),
-                                  GRAFT_MAX_INLINED_NODES);
+                                  "expanding the calls of \"%.*s\" would add more than the limit of %d "
+                                  "nodes, or of %d GiB of names and edges",
+                                  GRAFT_FMT(callee->name), GRAFT_MAX_INLINED_NODES, MOST_GIB);
+            bulks[region].nodes += inner.nodes;
+            bulks[region].name_bytes += inner.name_bytes;
+            bulks[region].wiring_bytes += inner.wiring_bytes;
         }
     }
     return GRAFT_OK;

@@ -1,0 +1,150 @@
+"""Whatever stops a command that writes, what was there before stays whole. The weights are external."""
+
+import ctypes
+import json
+import os
+import resource
+import shutil
+import subprocess
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import onnx
+import pytest
+from test_external_data import contents, write_model
+
+PLAN = ["--except", "Erf"]
+# The models have an unused weight, so that most of these pack the others into a file of their own.
+COMMANDS = {
+    "convert": ["convert", "-o", "out/model.onnx"],
+    "run": ["run", "-o", "out/model.onnx", "--passes", "prune"],
+    "partition": ["partition", "-o", "out/model.onnx", *PLAN],
+    "extract": ["extract", "-o", "out/model.onnx", "--outputs", "u"],
+    "split": ["split", "-o", "out", *PLAN],
+    "draw": ["draw", "-o", "out/model.dot", *PLAN],
+}
+NOBODY = 65534
+
+
+def start(graft, name: str, source: str, before=None) -> subprocess.CompletedProcess:
+    command = [graft.binary, COMMANDS[name][0], f"{source}/model.onnx", *COMMANDS[name][1:]]
+    return subprocess.run(
+        command, cwd=graft.folder, capture_output=True, text=True, preexec_fn=before, timeout=60, check=False
+    )
+
+
+def prepare(graft, name: str) -> Path:
+    """Two models with different weights, and the output for the old one. The new file outgrows its data."""
+    write_model(graft.folder / "old", seed=1, unused=True)
+    path = write_model(graft.folder / "new", seed=2, unused=True)
+    model = onnx.load(path, load_external_data=False)
+    model.graph.node[0].name = "renamed"
+    model.doc_string = "x" * 100_000
+    path.write_bytes(model.SerializeToString())
+    (graft.folder / "out").mkdir()
+    assert start(graft, name, "old").returncode == 0
+    return graft.folder / "out"
+
+
+def meaning(folder: Path) -> object:
+    """What a reader finds, whatever the files are named."""
+    if (folder / "model.dot").exists():
+        return (folder / "model.dot").read_text()
+    files = ["model.onnx"]
+    if (folder / "plan.json").exists():
+        files = [stage["file"] for stage in json.loads((folder / "plan.json").read_text())["stages"]]
+    return [onnx.load(folder / file) for file in files]
+
+
+def limit_files_to(size: int):
+    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+
+
+# The sizes stop the first write, the weights, and the model after its weights.
+@pytest.mark.parametrize(
+    ("name", "room"),
+    [(name, room) for name in COMMANDS for room in (0, 100, 90_000) if name != "draw" or room <= 100],
+)
+def test_a_full_disk_changes_nothing(graft, name, room):
+    out = prepare(graft, name)
+    before = contents(out)
+    done = start(graft, name, "new", limit_files_to(room))
+    assert done.returncode == 1 and "File too large" in done.stderr
+    assert contents(out) == before
+
+
+def test_a_split_that_fails_leaves_no_folder(graft):
+    shutil.rmtree(prepare(graft, "split"))
+    assert start(graft, "split", "new", limit_files_to(90_000)).returncode == 1
+    assert not (graft.folder / "out").exists()
+
+
+@pytest.fixture
+def public_graft(graft):
+    """One that any user can reach and run."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        yield replace(graft, binary=shutil.copy(graft.binary, folder), folder=Path(folder))
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_a_read_only_folder_changes_nothing(public_graft, name):
+    graft = public_graft
+    out = prepare(graft, name)
+    before = contents(out)
+    for path in graft.folder.glob("new/*"):
+        path.chmod(0o644)
+    out.chmod(0o555)
+    # Root may write anywhere.
+    done = start(graft, name, "new", lambda: os.getuid() or os.setuid(NOBODY))
+    out.chmod(0o755)
+    assert done.returncode == 1 and "out/" in done.stderr and "Permission denied" in done.stderr
+    assert contents(out) == before
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_a_kill_at_any_moment_leaves_the_old_output_or_the_new(graft, name):
+    out = prepare(graft, name)
+    old, seen = meaning(out), []
+    command = [graft.binary, COMMANDS[name][0], "new/model.onnx", *COMMANDS[name][1:]]
+    for _ in each_system_call(command, graft.folder):
+        if (now := meaning(out)) != (seen[-1] if seen else old):
+            seen.append(now)
+    assert len(seen) == 1
+    replaced = contents(out)
+    assert not any(".graft-" in file for file in replaced)
+    if name == "split":
+        shutil.rmtree(out)
+        assert start(graft, name, "new").returncode == 0
+        assert contents(out) == replaced
+
+
+def each_system_call(command: list, folder: Path):
+    """Runs a program, and yields while it is stopped at each system call, as a kill there would leave it."""
+    trace_me, to_next_call = 0, 24
+    ptrace = ctypes.CDLL(None).ptrace
+    job = subprocess.Popen(
+        command, cwd=folder, stdout=subprocess.DEVNULL, preexec_fn=lambda: ptrace(trace_me, 0, None, None)
+    )
+    status = os.waitpid(job.pid, 0)[1]
+    if not os.WIFSTOPPED(status):
+        pytest.skip("processes cannot be traced here")
+    while os.WIFSTOPPED(status):
+        yield
+        ptrace(to_next_call, job.pid, None, None)
+        status = os.waitpid(job.pid, 0)[1]
+    job.wait()
+    assert status == 0
+
+
+@pytest.mark.parametrize("name", ["convert", "run", "partition", "extract"])
+def test_saving_over_the_input_fails_whole_or_works(graft, name):
+    out = graft.folder / "out"
+    write_model(out, unused=True)
+    before = contents(out)
+    assert start(graft, name, "out", limit_files_to(100)).returncode == 1
+    assert contents(out) == before
+    assert start(graft, name, "out").returncode == 0
+    assert contents(out)["weights.bin"] == before["weights.bin"]
+    assert meaning(out)[0].graph.initializer[-1].raw_data in before["weights.bin"]
