@@ -11,7 +11,7 @@ extern "C" {
 
 /** What a pass must know about a node. A node with no traits is a pure function of its inputs. */
 enum {
-    GRAFT_TRAIT_CONSTANT = 1 << 0,  /**< Holds a fixed value. */
+    GRAFT_TRAIT_CONSTANT = 1 << 0,  /**< Holds a fixed value, and has no data inputs. */
     GRAFT_TRAIT_IDENTITY = 1 << 1,  /**< Hands each input on unchanged. */
     GRAFT_TRAIT_NO_OP = 1 << 2,     /**< Only joins control edges. */
     GRAFT_TRAIT_INPUT = 1 << 3,     /**< Callers feed it. */

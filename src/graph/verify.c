@@ -11,7 +11,10 @@ static graft_status verify_edge(const graft_graph *graph, const graft_node *node
     bool control = slot >= node->input_count;
     if (edge->to != id || edge->from >= graph->nodes.count || control != !!(edge->port & GRAFT_CONTROL_BIT))
         return graft_fail(err, GRAFT_ERR_INVALID, "input %u is corrupt", slot);
-    if (!edge->from && !control && !(graph->dialect.flags & GRAFT_DIALECT_NO_EMPTY_INPUTS))
+    /* A captured value that no body reads any more is let go in every dialect. */
+    if (!edge->from && !control &&
+        (!(graph->dialect.flags & GRAFT_DIALECT_NO_EMPTY_INPUTS) ||
+         slot >= node->input_count - graft_extra_of(graph, node)->capture_count))
         return GRAFT_OK;
     const graft_node *from = graft_node_at(graph, edge->from);
     graft_string name = graft_name_of(from);

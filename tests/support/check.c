@@ -43,6 +43,7 @@ uint32_t test_random(uint64_t *state, uint32_t bound) {
 static void *counted_reallocate(void *user, void *block, size_t size) {
     test_allocator *counter = user;
     if (counter->successes_left == 0) {
+        counter->has_failed = true;
         counter->successes_left -= counter->fails_once;
         return NULL;
     }

@@ -35,6 +35,7 @@ typedef struct test_allocator {
     long successes_left; /* Negative: never fail. */
     long live_blocks;
     bool fails_once; /* Every allocation after the failed one succeeds. */
+    bool has_failed;
 } test_allocator;
 
 void test_allocator_init(test_allocator *counter);

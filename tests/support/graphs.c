@@ -1,6 +1,7 @@
 #include "graphs.h"
 
 #include "base/output.h"
+#include "base/table.h"
 
 static graft_status describe(void *state, const graft_graph *graph, graft_node_id node, graft_arena *scratch,
                              graft_node_facts *facts, graft_error *err) {
@@ -35,6 +36,8 @@ static graft_status describe(void *state, const graft_graph *graph, graft_node_i
     for (size_t i = 0; i < GRAFT_COUNT(ops); i++)
         if (graft_string_is(op, ops[i].op))
             facts->traits = ops[i].traits;
+    if (graft_node_input_count(graph, node))
+        facts->traits &= ~(uint32_t)GRAFT_TRAIT_CONSTANT;
     facts->knows_output_count = graft_string_is(op, "NoOp");
     if (graft_string_is(op, "Ref"))
         *facts = (graft_node_facts){facts->traits, true, 1, &ref};
@@ -165,25 +168,71 @@ graft_string test_describe_plan(const graft_graph *graph, const graft_plan *plan
     return graft_buffer_string(&text);
 }
 
-void test_out_of_memory(const char *text, graft_status (*operation)(graft_graph *graph)) {
-    graft_status status = GRAFT_ERR_NO_MEMORY;
-    for (long attempt = 0; status != GRAFT_OK; attempt++) {
-        test_allocator counter;
-        test_allocator_init(&counter);
-        graft_arena storage;
-        graft_arena_init(&storage, NULL);
-        graft_graph *graph = test_parse_with(text, &test_dialect, &counter.allocator);
-        graft_string before = test_print(graph, GRAFT_PRINT_ONE_LINE, &storage);
-        counter.successes_left = attempt / 2;
-        counter.fails_once = attempt % 2;
-        status = operation(graph);
-        counter.successes_left = -1;
-        if (status != GRAFT_OK) {
-            assert_fails(status, GRAFT_ERR_NO_MEMORY, "memory");
-            assert_graph_attrs(graph, before.data);
-        }
-        graft_graph_destroy(graph);
-        graft_arena_release(&storage);
-        assert_int_equal(counter.live_blocks, 0);
+graft_string test_snapshot(const graft_graph *graph, graft_arena *storage) {
+    graft_buffer text = {storage};
+    assert_ok(graft_graph_verify(graph, &test_error));
+    assert_ok(graft_graph_print(graph, 0, graft_buffer_sink(&text), &test_error));
+    /* Some graphs have no format, or hold what theirs cannot. */
+    graft_buffer file = {storage};
+    graft_save(graph, GRAFT_BINARY, graft_buffer_sink(&file), NULL);
+    append(&text, "file hash ",
+           graft_string_format(storage, "%u", graft_hash(graft_buffer_string(&file), 0)));
+    assert_true(graft_buffer_append(&text, (graft_string){"", 1}));
+    return graft_str(text.bytes.items);
+}
+
+/* One run, with `successes` allocations allowed, or all if that is negative. False if none failed. */
+static bool try_job(const test_job *job, long successes, bool fails_once, graft_string *result,
+                    graft_arena *storage) {
+    test_allocator counter;
+    test_allocator_init(&counter);
+    graft_graph *graph = job->set_up(job->user, &counter.allocator);
+    graft_string before = test_snapshot(graph, storage);
+    counter.successes_left = successes;
+    counter.fails_once = fails_once;
+    graft_status status = job->run(job->user, graph);
+    counter.successes_left = -1;
+    if (counter.has_failed && status != GRAFT_OK) {
+        assert_fails(status, GRAFT_ERR_NO_MEMORY, "memory");
+        assert_text(test_snapshot(graph, storage), before.data);
+        status = job->run(job->user, graph);
     }
+    assert_ok(status);
+    *result = test_snapshot(graph, storage);
+    if (job->tear_down)
+        job->tear_down(job->user);
+    graft_graph_destroy(graph);
+    assert_int_equal(counter.live_blocks, 0);
+    return counter.has_failed;
+}
+
+void test_fail_allocations(const test_job *job) {
+    graft_arena kept, scratch;
+    graft_arena_init(&kept, NULL);
+    graft_arena_init(&scratch, NULL);
+    graft_string expected, result;
+    try_job(job, -1, false, &expected, &kept);
+    for (long attempt = 0; try_job(job, attempt / 2, attempt % 2, &result, &scratch); attempt++) {
+        assert_text(result, expected.data);
+        graft_arena_release(&scratch);
+    }
+    graft_arena_release(&scratch);
+    graft_arena_release(&kept);
+}
+
+typedef struct parsed_job {
+    const char *text;
+    graft_status (*operation)(graft_graph *graph);
+} parsed_job;
+
+static graft_graph *parse_job(void *job, const graft_allocator *allocator) {
+    return test_parse_with(((parsed_job *)job)->text, &test_dialect, allocator);
+}
+
+static graft_status run_parsed_job(void *job, graft_graph *graph) {
+    return ((parsed_job *)job)->operation(graph);
+}
+
+void test_out_of_memory(const char *text, graft_status (*operation)(graft_graph *graph)) {
+    test_fail_allocations(&(test_job){parse_job, run_parsed_job, .user = &(parsed_job){text, operation}});
 }

@@ -39,8 +39,20 @@ void test_check_graph(const graft_graph *graph, uint32_t flags, const char *expe
 graft_string test_describe_plan(const graft_graph *graph, const graft_plan *plan, bool ports,
                                 graft_arena *storage);
 
-/* Runs `operation` on the parsed graph with each allocation failing in turn, once and for good, until it
- * succeeds. Each failure must be GRAFT_ERR_NO_MEMORY and leave the graph as it was, and nothing may leak. */
+/* Verifies the graph, and gives its notation and a hash of its file as one terminated text. */
+graft_string test_snapshot(const graft_graph *graph, graft_arena *storage);
+
+typedef struct test_job {
+    graft_graph *(*set_up)(void *user, const graft_allocator *allocator);
+    graft_status (*run)(void *user, graft_graph *graph);
+    void (*tear_down)(void *user); /* Frees all but the graph. May be NULL. */
+    void *user;
+} test_job;
+
+/* Runs the job with each allocation failing in turn, once and for good. A failure must be GRAFT_ERR_NO_MEMORY
+ * and leave the graph as it was, a second try must give the usual result, and nothing may leak. */
+void test_fail_allocations(const test_job *job);
+/* The same for an operation on a graph in test_dialect. */
 void test_out_of_memory(const char *text, graft_status (*operation)(graft_graph *graph));
 
 #endif

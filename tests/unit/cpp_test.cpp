@@ -241,6 +241,36 @@ void an_exception_from_any_callback_comes_out_and_changes_nothing(void **) {
     assert_int_equal(graph.partition({without_erf()}).size(), 2);
 }
 
+void misuse_throws(void **) {
+    Graph graph = parsed(), twin = parsed();
+    const std::string before = text_of(graph);
+    auto refused = [&](auto body) {
+        assert_true(throws<graft::Error>(body));
+        assert_same(text_of(graph), before);
+    };
+    refused([&] { graph.remove(twin.node("y")); });
+    refused([&] { graph.rename(graph.node("missing"), "found"); });
+    refused([&] { graph.add(twin.main(), "n", "Neg"); });
+    refused([&] { graph.add(graph.main(), "n", "Neg", {twin.port("a")}); });
+    refused([&] { graph.set_input(graph.node("y"), 0, twin.port("a")); });
+    refused([&] { graph.set_input(graph.node("y"), 1, graph.port("a")); });
+    refused([&] { graph.add_control(graph.node("y"), twin.node("a")); });
+    refused([&] { graph.replace_uses(graph.port("b"), twin.port("a")); });
+
+    graft::Plan plan = twin.plan({without_erf()});
+    refused([&] { graph.apply(plan); });
+    twin.remove(twin.node("y"));
+    refused([&] { twin.apply(plan); });
+
+    graft::Rules rules("rule r { n = Neg(v) => n = v }"), taken_rules = std::move(rules);
+    Graph taken = std::move(twin);
+    // NOLINTBEGIN(bugprone-use-after-move, clang-analyzer-cplusplus.Move): that is the misuse.
+    refused([&] { graph.rewrite(rules); });
+    refused([&] { twin.run("sort"); });
+    refused([&] { twin.to_text(); });
+    // NOLINTEND(bugprone-use-after-move, clang-analyzer-cplusplus.Move)
+}
+
 } // namespace
 
 int main() {
@@ -255,6 +285,7 @@ int main() {
         cmocka_unit_test(a_selector_grows_and_filters),
         cmocka_unit_test(rules_and_passes_take_lambdas),
         cmocka_unit_test(an_exception_from_any_callback_comes_out_and_changes_nothing),
+        cmocka_unit_test(misuse_throws),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

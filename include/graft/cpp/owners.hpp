@@ -105,6 +105,8 @@ class GraphRef {
     /** Runs `edits`, and undoes them all if it throws. */
     template <class Edits>
     void transaction(Edits &&edits) {
+        if (!graph_)
+            throw Error(GRAFT_ERR_ARGUMENT, "graph is NULL");
         graft_transaction begun = graft_graph_begin(graph_);
         try {
             edits();

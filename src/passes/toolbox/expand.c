@@ -16,7 +16,7 @@ typedef struct expansion {
     graft_arena *scratch;
     uint32_t call, function, arguments, results;
     graft_string scope; /* What new names start with. */
-    bool is_segment;
+    bool is_segment, needs_exit;
     graft_port *inputs; /* By argument. */
     uint32_t gate;
     sources starts; /* What the first nodes have to wait for. */
@@ -242,7 +242,7 @@ static bool keeps_name(const expansion *e, graft_port port, graft_string name) {
     graft_port holder = e->is_segment ? graft_lookup_port(e->graph, e->site->region, name) : (graft_port){0};
     return e->is_segment &&
            (!holder.node.raw ||
-            (holder.node.raw == e->call &&
+            (holder.node.raw == e->call && !e->needs_exit &&
              graft_port_equal(graft_node_input(e->graph, graft_node_id_of(e->results), holder.index), port)));
 }
 
@@ -348,8 +348,7 @@ static graft_status name_results(expansion *e, graft_port *results, uint32_t fir
     return GRAFT_OK;
 }
 
-static graft_status connect_results(expansion *e, uint32_t first_position, bool needs_exit,
-                                    graft_error *err) {
+static graft_status connect_results(expansion *e, uint32_t first_position, graft_error *err) {
     graft_graph *graph = e->graph;
     const graft_node call = *graft_node_at(graph, e->call);
     uint32_t count = graft_node_at(graph, e->results)->input_count, exit = 0;
@@ -360,7 +359,7 @@ static graft_status connect_results(expansion *e, uint32_t first_position, bool 
                list_readers(e, call.first_waiter, &waiters) && graft_erase_node(graph, e->call));
     for (uint32_t index = 0; index < count; index++)
         results[index] = graft_node_input(graph, graft_node_id_of(e->results), index);
-    if (needs_exit) {
+    if (e->needs_exit) {
         GRAFT_NEED(count || !e->gate || GRAFT_PUSH(e->scratch, &effects, graft_control_source(e->gate)));
         graft_node_spec spec = {.name =
                                     call.name_size ? graft_name_of(&call) : new_name(e, GRAFT_S("outputs")),
@@ -409,12 +408,12 @@ graft_status graft_expand_call(graft_inline_site *site, uint32_t call, uint32_t 
                     (graft_marks_of(&site->interface, &record) || record.traits & GRAFT_TRAIT_HELD);
     bool is_awaited = graft_node_at(graph, call)->first_waiter,
          must_run = graft_node_at(graph, e.results)->control_count;
-    bool needs_exit = is_named || (e.is_segment ? is_awaited && !must_run
-                                                : is_awaited || must_run || (on_demand && has_effects));
+    e.needs_exit = is_named || (e.is_segment ? is_awaited && !must_run
+                                             : is_awaited || must_run || (on_demand && has_effects));
     GRAFT_NEED((!e.starts.count || find_first_nodes(&e)) && connect_arguments(&e));
     GRAFT_TRY(move_nodes(&e, err));
     GRAFT_TRY(wait_for_all(&e, e.first_nodes, e.starts, err));
-    GRAFT_TRY(connect_results(&e, first_position, needs_exit, err));
+    GRAFT_TRY(connect_results(&e, first_position, err));
     GRAFT_NEED(graft_erase_region(graph, function));
     return GRAFT_OK;
 }
