@@ -218,10 +218,21 @@ static void check_long_graph(void **state) {
     graft_graph_destroy(graph);
 }
 
+static void is_final_beside_two_queues(void **state) {
+    (void)state;
+    graft_graph *graph =
+        test_parse("x = S(); a = S(x); q = Enqueue(a); g = Dequeue(); t = S(g); h = S(); done = NoOp(h, g)");
+    for (int run = 0; run < 2; run++) {
+        assert_ok(graft_pipeline_run(graph, "partition(ops=S, min-size=2)", NULL, &test_error));
+        assert_int_equal(graft_graph_count(graph).functions, 1);
+    }
+    graft_graph_destroy(graph);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(gives_a_reason_for_each_node),
-                                       cmocka_unit_test(takes_back_ends_by_priority),
-                                       cmocka_unit_test(keeps_effects_in_stored_order)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(is_final_beside_two_queues), cmocka_unit_test(gives_a_reason_for_each_node),
+        cmocka_unit_test(takes_back_ends_by_priority), cmocka_unit_test(keeps_effects_in_stored_order)};
     return run_table(plans, check_plan) + run_table(long_graphs, check_long_graph) +
            cmocka_run_group_tests(tests, NULL, NULL);
 }
