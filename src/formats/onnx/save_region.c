@@ -190,10 +190,23 @@ static graft_status emit_outputs(region_writer *w, graft_error *err) {
     return GRAFT_OK;
 }
 
+/* A sub-model has only the initializers that its nodes read. */
+static bool lacks_parameter(const region_writer *w, graft_string annotation) {
+    graft_cursor cursor = graft_cursor_over(annotation);
+    for (graft_string entry; graft_onnx_next(&cursor, ONNX_ANNOTATION_PARAMETER, &entry);)
+        if (!graft_lookup_port(w->graph, w->region, graft_onnx_bytes(entry, ONNX_ENTRY_VALUE)).node.raw)
+            return true;
+    return false;
+}
+
 static void emit_other_fields(region_writer *w, uint32_t first, uint32_t last) {
     for (uint32_t i = 0; i < w->other_fields.count; i++) {
-        uint32_t tag = graft_onnx_record(w->other_fields.items[i]).tag;
-        if (tag >> 3 >= first && tag >> 3 <= last && tag != GRAFT_BYTES_TAG(ONNX_GRAPH_OUTPUT))
+        graft_field field = graft_onnx_record(w->other_fields.items[i]);
+        if (field.tag >> 3 < first || field.tag >> 3 > last ||
+            field.tag == GRAFT_BYTES_TAG(ONNX_GRAPH_OUTPUT))
+            continue;
+        if (field.tag != GRAFT_BYTES_TAG(ONNX_GRAPH_ANNOTATION) || w->region != GRAFT_MAIN ||
+            !lacks_parameter(w, field.bytes))
             graft_emit_raw(w->emitter, w->other_fields.items[i]);
     }
 }

@@ -61,6 +61,10 @@ def test_quantization_parameters_outlast_clean_ups_and_feed_segments(graft):
     assert {tensor.name for tensor in cleaned.graph.initializer} - {"half"} == {"scale", "zero"}
     oracle.Baseline(model, models.random_feeds(model)).check(cleaned)
     assert graft.partition(model, *models.EVERYTHING, suffix=".onnx").segments == [{"a", "r"}]
+    assert cleaned.graph.quantization_annotation == model.graph.quantization_annotation
+    part = oracle.as_model(graft.rewrite("extract", model, "--outputs", "a", suffix=".onnx"))
+    assert [tensor.name for tensor in part.graph.initializer] == ["half"]
+    assert not part.graph.quantization_annotation
 
 
 def test_a_sharding_spec_follows_its_value(graft):
