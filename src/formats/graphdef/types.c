@@ -36,8 +36,8 @@ static const uint8_t types[] = {
 };
 enum { REF_OFFSET = 100 };
 
-graft_type graft_tf_type(uint64_t varint) {
-    uint32_t data_type = (uint32_t)varint;
+graft_type graft_tf_type(uint64_t data_type) {
+    data_type &= UINT32_MAX; /* As protobuf reads an enum. */
     if (data_type - REF_OFFSET < GRAFT_COUNT(types))
         return types[data_type - REF_OFFSET] | (graft_type)GRAFT_TYPE_REF;
     return data_type < GRAFT_COUNT(types) ? types[data_type] : GRAFT_TYPE_UNKNOWN;
