@@ -39,6 +39,7 @@ static graft_status portable_call(const graft_graph *graph, const call_site *c, 
 static graft_status is_plain_call(const deduper *d, call_site *c, bool *plain, graft_error *err) {
     const graft_graph *graph = d->graph;
     graft_string op = graft_node_op(graph, c->call);
+    *plain = false;
     c->by_name = graft_string_equal(op, graft_region_at(graph, c->function)->name);
     c->is_engine = d->engine.op && graft_string_is(op, d->engine.op);
     if (c->is_engine) {
@@ -49,11 +50,14 @@ static graft_status is_plain_call(const deduper *d, call_site *c, bool *plain, g
         return GRAFT_OK;
     }
     if (c->by_name) {
+        /* The copy would be an op without a definition, which a function cannot hold. */
+        if (graph->dialect.flags & GRAFT_DIALECT_TYPED_CALLS &&
+            graft_node_at(graph, c->call.raw)->region != GRAFT_MAIN)
+            return GRAFT_OK;
         *plain = !graph->dialect.may_inline || graph->dialect.may_inline(graph->dialect_state, graph, c->call,
                                                                          (graft_region_id){c->function});
         return GRAFT_OK;
     }
-    *plain = false;
     for (int stateful = 0; stateful < 2; stateful++) {
         graft_node_spec spec = GRAFT_NODE_SPEC_INIT;
         GRAFT_TRY(portable_call(graph, c, stateful, &spec, err));

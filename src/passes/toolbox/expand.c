@@ -18,9 +18,10 @@ typedef struct expansion {
     graft_string scope; /* What new names start with. */
     bool is_segment, needs_exit;
     graft_port *inputs; /* By argument. */
-    uint32_t gate;
-    sources starts; /* What the first nodes have to wait for. */
+    uint32_t gate;      /* The inputs that pass it come from this node or later ones. */
+    sources starts;     /* What the first nodes have to wait for. */
     graft_u32_vec first_nodes;
+    graft_u32_vec sinks; /* Members whose stubs were outputs only because nothing used them. */
 } expansion;
 
 static bool list_controls(expansion *e, uint32_t id, sources *list) {
@@ -71,6 +72,25 @@ static graft_status add_forward(expansion *e, graft_node_spec spec, sources cont
     return GRAFT_OK;
 }
 
+/* Replaces `ports`, the inputs of `spec`, by ones that wait for all of them and for `controls`, as *node
+ * does. */
+static graft_status add_barrier(expansion *e, graft_node_spec spec, graft_port *ports, sources controls,
+                                uint32_t *node, graft_error *err) {
+    if (spec.input_count < 2) {
+        GRAFT_TRY(add_forward(e, spec, controls, node, err));
+        if (spec.input_count)
+            ports[0] = graft_port_at(*node, 0);
+        return GRAFT_OK;
+    }
+    GRAFT_NEED(spec.name.data);
+    GRAFT_TRY(graft_add_barrier(e->graph, e->site->region, spec.name, ports, spec.input_count,
+                                &e->site->name_counter, e->scratch, node, err));
+    for (uint32_t i = 0; i < controls.count; i++)
+        GRAFT_NEED(graft_append_input(e->graph, *node, controls.items[i]));
+    GRAFT_NEED(graft_tidy_controls(e->graph, *node));
+    return GRAFT_OK;
+}
+
 /* Makes each node wait for each source, through one more node if that would take very many edges. */
 static graft_status wait_for_all(expansion *e, graft_u32_vec nodes, sources awaited, graft_error *err) {
     enum { FEW_EDGES = 64 };
@@ -110,6 +130,9 @@ static bool retire(expansion *e, uint32_t id) {
     bool held = node->traits & GRAFT_TRAIT_HELD;
     if (marks & GRAFT_FED || !stands_in_for(e, node, member) || (!member && (marks || held)))
         return true;
+    if (member && marks && !held && !e->site->interface.signature_count && !graft_node_is_used(graph, id) &&
+        !GRAFT_PUSH(e->scratch, &e->sinks, member))
+        return false;
     if (member && held) {
         if (!graft_write_node(graph, member, 0))
             return false;
@@ -149,9 +172,9 @@ static graft_status add_gate(expansion *e, graft_error *err) {
             gated[spec.input_count++] = input;
         }
     }
-    GRAFT_TRY(add_forward(e, spec, e->starts, &e->gate, err));
+    GRAFT_TRY(add_barrier(e, spec, gated, e->starts, &e->gate, err));
     for (uint32_t i = 0; i < spec.input_count; i++)
-        e->inputs[argument_of[i]] = graft_port_at(e->gate, i);
+        e->inputs[argument_of[i]] = gated[i];
     e->starts.count = 0;
     GRAFT_NEED(GRAFT_PUSH(e->scratch, &e->starts, graft_control_source(e->gate)));
     return GRAFT_OK;
@@ -183,7 +206,7 @@ static bool find_first_nodes(expansion *e) {
         for (const graft_edge *edge = graft_edges_of(graph, node), *end = edge + graft_edge_count(node);
              edge < end; edge++)
             follows |= edge->from == e->arguments
-                           ? e->gate && e->inputs[graft_edge_source(edge).index].node.raw == e->gate
+                           ? e->gate && e->inputs[graft_edge_source(edge).index].node.raw >= e->gate
                            : edge->from && !is_free[graft_node_at(graph, edge->from)->position];
         if (!follows && !GRAFT_PUSH(e->scratch, &e->first_nodes, id))
             return false;
@@ -348,7 +371,7 @@ static graft_status name_results(expansion *e, graft_port *results, uint32_t fir
     return GRAFT_OK;
 }
 
-static graft_status connect_results(expansion *e, uint32_t first_position, graft_error *err) {
+static graft_status connect_results(expansion *e, uint32_t first_position, bool is_named, graft_error *err) {
     graft_graph *graph = e->graph;
     const graft_node call = *graft_node_at(graph, e->call);
     uint32_t count = graft_node_at(graph, e->results)->input_count, exit = 0;
@@ -366,10 +389,11 @@ static graft_status connect_results(expansion *e, uint32_t first_position, graft
                                 .device = graft_symbol_text(&graph->devices, call.device),
                                 .inputs = results,
                                 .input_count = count};
-        GRAFT_TRY(add_forward(e, spec, effects, &exit, err));
-        graft_node_at(graph, exit)->traits |= call.traits & GRAFT_TRAIT_HELD;
-        for (uint32_t index = 0; index < count; index++)
-            results[index] = graft_port_at(exit, index);
+        GRAFT_TRY(add_barrier(e, spec, results, effects, &exit, err));
+        uint32_t named = exit;
+        if (is_named && count > 1)
+            GRAFT_TRY(add_forward(e, spec, (sources){0}, &named, err));
+        graft_node_at(graph, named)->traits |= call.traits & GRAFT_TRAIT_HELD;
     }
     if (graph->port_names.count)
         GRAFT_TRY(name_results(e, results, first_position, err));
@@ -413,7 +437,11 @@ graft_status graft_expand_call(graft_inline_site *site, uint32_t call, uint32_t 
     GRAFT_NEED((!e.starts.count || find_first_nodes(&e)) && connect_arguments(&e));
     GRAFT_TRY(move_nodes(&e, err));
     GRAFT_TRY(wait_for_all(&e, e.first_nodes, e.starts, err));
-    GRAFT_TRY(connect_results(&e, first_position, err));
+    GRAFT_TRY(connect_results(&e, first_position, is_named, err));
     GRAFT_NEED(graft_erase_region(graph, function));
+    for (uint32_t i = 0, heir; i < e.sinks.count; i++)
+        GRAFT_TRY(graft_keep_a_sink(graph, e.sinks.items[i],
+                                    graft_node_at(graph, e.sinks.items[i])->port_count, &site->name_counter,
+                                    scratch, &heir, err));
     return GRAFT_OK;
 }
