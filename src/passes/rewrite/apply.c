@@ -75,30 +75,6 @@ graft_status graft_rewriter_stub(const graft_rewriter *engine, graft_node_spec *
                                     scratch, spec, err);
 }
 
-graft_status graft_rewriter_pass_name(graft_rewriter *engine, uint32_t id, const char *suffix,
-                                      graft_node_spec heir, graft_arena *scratch, graft_error *err) {
-    graft_string name = graft_name_of(graft_node_at(engine->graph, id));
-    graft_string inner = graft_string_format(scratch, "%.*s/%s", GRAFT_FMT(name), suffix);
-    GRAFT_NEED(inner.data);
-    GRAFT_TRY(graft_rewriter_name(engine, inner, scratch, &inner, err));
-    GRAFT_TRY(graft_node_rename(engine->graph, graft_node_id_of(id), inner, err));
-    if (heir.input_count == 1 && heir.inputs[0].node.raw != id)
-        return graft_node_rename(engine->graph, heir.inputs[0].node, name, err);
-    if (!engine->graph->dialect.make_node)
-        return graft_fail(err, GRAFT_ERR_UNSUPPORTED, "the dialect has no node that hands on tensors");
-    uint32_t stub;
-    heir.name = name;
-    GRAFT_TRY(graft_rewriter_stub(engine, &heir, scratch, err));
-    GRAFT_TRY(graft_rewriter_add(engine, heir, id, scratch, &stub, err));
-    GRAFT_NEED(heir.input_count || graft_wait_for(engine->graph, stub, graft_control_source(id)));
-    graft_site *old = graft_site_of(engine, id), *site = graft_site_of(engine, stub);
-    site->flags |= old->flags & GRAFT_SITE_FETCHED;
-    site->fetched_ports = old->fetched_ports;
-    old->flags &= ~(uint32_t)GRAFT_SITE_FETCHED;
-    old->fetched_ports = 0;
-    return GRAFT_OK;
-}
-
 /* Searches the node's inputs and the source's readers at once, so that it costs the shorter list. */
 static bool reads_from(const graft_graph *graph, const graft_node *node, uint32_t source) {
     uint32_t slot = 0;
@@ -356,35 +332,28 @@ static bool restore_ranks(graft_match *match, uint32_t first_added) {
 
 /* A bit for each matched node that is an output only because nothing uses it. */
 static uint32_t find_sinks(const graft_match *match) {
-    const graft_dialect *dialect = &match->graph->dialect;
     uint32_t sinks = 0;
-    if (match->engine->interface.signature_count || !(dialect->flags & GRAFT_DIALECT_NAMES_NODES) ||
-        !dialect->make_node)
-        return 0;
-    for (uint32_t i = 0; i < match->rule->nodes.count; i++)
+    for (uint32_t i = 0; !match->engine->interface.signature_count && i < match->rule->nodes.count; i++)
         if (graft_site_of(match->engine, match->nodes[i])->flags & GRAFT_SITE_FETCHED &&
             !graft_node_is_used(match->graph, match->nodes[i]))
             sinks |= 1u << i;
     return sinks;
 }
 
-/* Later passes would not know that a sink which gained a user is an output, so its name goes to a new sink.
- */
-static graft_status stay_a_sink(graft_match *match, uint32_t id) {
-    graft_error *err = match->err;
-    uint32_t count = graft_site_of(match->engine, id)->fetched_ports;
-    graft_port *ports;
-    if (!graft_node_is_used(match->graph, id))
+static graft_status keep_a_sink(graft_match *match, uint32_t id) {
+    graft_rewriter *engine = match->engine;
+    uint32_t heir;
+    GRAFT_TRY(graft_keep_a_sink(match->graph, id, graft_site_of(engine, id)->fetched_ports,
+                                &engine->name_counter, &match->scratch, &heir, match->err));
+    if (!heir)
         return GRAFT_OK;
-    GRAFT_NEED(GRAFT_ALLOC(&match->scratch, ports, count));
-    for (uint32_t index = 0; index < count; index++) {
-        ports[index] = graft_port_at(id, index);
-        if (!graft_port_type(match->graph, ports[index]) &&
-            match->graph->dialect.flags & GRAFT_DIALECT_TYPED_CALLS)
-            return GRAFT_OK;
-    }
-    graft_node_spec heir = {sizeof heir, .inputs = ports, .input_count = count};
-    return graft_rewriter_pass_name(match->engine, id, "shared", heir, &match->scratch, err);
+    GRAFT_TRY(graft_rewriter_adopt(engine, heir, id, match->err));
+    graft_site *old = graft_site_of(engine, id), *site = graft_site_of(engine, heir);
+    site->flags |= GRAFT_SITE_FETCHED;
+    site->fetched_ports = old->fetched_ports;
+    old->flags &= ~(uint32_t)GRAFT_SITE_FETCHED;
+    old->fetched_ports = 0;
+    return GRAFT_OK;
 }
 
 static graft_status apply(graft_match *match) {
@@ -411,7 +380,7 @@ static graft_status apply(graft_match *match) {
     for (uint32_t i = 0; i < plan->constants.count; i++)
         GRAFT_NEED(graft_rewriter_drop(match->engine, plan->constants.items[i]));
     for (uint32_t i = 0; sinks && i < match->rule->nodes.count; i++)
-        GRAFT_TRY(sinks >> i & 1 ? stay_a_sink(match, match->nodes[i]) : GRAFT_OK);
+        GRAFT_TRY(sinks >> i & 1 ? keep_a_sink(match, match->nodes[i]) : GRAFT_OK);
     GRAFT_NEED(!plan->joins || restore_ranks(match, first_added));
     return GRAFT_OK;
 }

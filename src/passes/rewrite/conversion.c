@@ -76,6 +76,27 @@ static graft_status convert_tensor(graft_layout_job *job, graft_port data, bool 
     return graft_rewriter_adopt(&job->engine, data.node.raw, data.node.raw, err);
 }
 
+/* The twin's name goes to its conversion, or for several tensors, to a stub over theirs. */
+static graft_status hand_over_name(graft_layout_job *job, uint32_t id, const graft_port *plain,
+                                   uint32_t count, graft_error *err) {
+    graft_rewriter *engine = &job->engine;
+    graft_arena *scratch = &job->match.scratch;
+    graft_string name = graft_name_of(graft_node_at(engine->graph, id));
+    graft_string inner = graft_string_format(scratch, "%.*s/layout", GRAFT_FMT(name));
+    GRAFT_NEED(inner.data);
+    GRAFT_TRY(graft_rewriter_name(engine, inner, scratch, &inner, err));
+    GRAFT_TRY(graft_node_rename(engine->graph, graft_node_id_of(id), inner, err));
+    if (count == 1)
+        return graft_node_rename(engine->graph, plain[0].node, name, err);
+    if (!engine->graph->dialect.make_node)
+        return graft_fail(err, GRAFT_ERR_UNSUPPORTED,
+                          "the dialect has no node that hands on several tensors");
+    graft_node_spec spec = {sizeof spec, .name = name, .inputs = plain, .input_count = count};
+    uint32_t stub;
+    GRAFT_TRY(graft_rewriter_stub(engine, &spec, scratch, err));
+    return graft_rewriter_add(engine, spec, id, scratch, &stub, err);
+}
+
 static graft_status convert_outputs(graft_layout_job *job, uint32_t id, graft_error *err) {
     const graft_twin *twin = graft_twin_of(&job->view, id);
     uint32_t fetched = GRAFT_MIN(graft_site_of(&job->engine, id)->fetched_ports, twin->outputs - twin->gains);
@@ -85,10 +106,7 @@ static graft_status convert_outputs(graft_layout_job *job, uint32_t id, graft_er
         GRAFT_TRY(convert_tensor(job, graft_port_at(id, graft_data_slot(job->view.table, index)),
                                  index < fetched, &plain[index], err));
     bool by_node = job->view.graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES;
-    graft_node_spec heir = {sizeof heir, .inputs = plain, .input_count = fetched};
-    return fetched && by_node
-               ? graft_rewriter_pass_name(&job->engine, id, "layout", heir, &job->match.scratch, err)
-               : GRAFT_OK;
+    return fetched && by_node ? hand_over_name(job, id, plain, fetched, err) : GRAFT_OK;
 }
 
 graft_status graft_add_conversions(graft_layout_job *job, graft_error *err) {

@@ -269,10 +269,6 @@ graft_status graft_rewriter_adopt(graft_rewriter *engine, uint32_t id, uint32_t 
 /* Adds a node to the current region, with the name in `spec` made unique. */
 graft_status graft_rewriter_add(graft_rewriter *engine, graft_node_spec spec, uint32_t model,
                                 graft_arena *scratch, uint32_t *node, graft_error *err);
-/* Renames a node to NAME/SUFFIX. Its name goes to a stub over the inputs of `heir`, or if that is one output
- * of another node, to that node. */
-graft_status graft_rewriter_pass_name(graft_rewriter *engine, uint32_t id, const char *suffix,
-                                      graft_node_spec heir, graft_arena *scratch, graft_error *err);
 /* Sets the op and attributes of a node that only hands on the inputs of `spec`. */
 graft_status graft_rewriter_stub(const graft_rewriter *engine, graft_node_spec *spec, graft_arena *scratch,
                                  graft_error *err);

@@ -50,6 +50,34 @@ graft_status graft_add_barrier(graft_graph *graph, uint32_t region, graft_string
     return GRAFT_OK;
 }
 
+graft_status graft_keep_a_sink(graft_graph *graph, uint32_t id, uint32_t count, uint32_t *counter,
+                               graft_arena *scratch, uint32_t *heir, graft_error *err) {
+    const graft_node node = *graft_node_at(graph, id);
+    graft_port *ports;
+    *heir = 0;
+    if (!graft_node_is_used(graph, id) || !(graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES) ||
+        !graph->dialect.make_node)
+        return GRAFT_OK;
+    GRAFT_NEED(GRAFT_ALLOC(scratch, ports, count));
+    for (uint32_t index = 0; index < count; index++) {
+        ports[index] = graft_port_at(id, index);
+        if (!graft_port_type(graph, ports[index]) && graph->dialect.flags & GRAFT_DIALECT_TYPED_CALLS)
+            return GRAFT_OK;
+    }
+    graft_node_spec spec = {.name = graft_name_of(&node),
+                            .device = graft_node_device(graph, graft_node_id_of(id)),
+                            .inputs = ports,
+                            .input_count = count};
+    graft_string inner =
+        graft_scoped_name(graph, node.region, spec.name, GRAFT_S("shared"), counter, scratch);
+    GRAFT_NEED(inner.data);
+    GRAFT_TRY(graft_node_rename(graph, graft_node_id_of(id), inner, err));
+    GRAFT_TRY(graft_add_plumbing(graph, node.region, (graft_node_request){GRAFT_ROLE_FORWARD}, spec, scratch,
+                                 heir, err));
+    GRAFT_NEED(count || graft_wait_for(graph, *heir, graft_control_source(id)));
+    return GRAFT_OK;
+}
+
 graft_string graft_scoped_name(graft_graph *graph, uint32_t region, graft_string scope, graft_string name,
                                uint32_t *counter, graft_arena *scratch) {
     char *text = graft_arena_alloc(scratch, scope.size + 1 + name.size, 1);
