@@ -1,9 +1,10 @@
-# Programs that tests/docs/run and tests/bench/run build.
+# Programs that the scripts in docs, bench and interop build.
 add_executable(docs_parse EXCLUDE_FROM_ALL docs/parse.c)
 add_executable(bench_small_model EXCLUDE_FROM_ALL bench/small_model.c)
 add_executable(bench_c_api EXCLUDE_FROM_ALL bench/c_api.c)
 add_executable(bench_cpp_layer EXCLUDE_FROM_ALL bench/cpp_layer.cpp)
-foreach(name docs_parse bench_small_model bench_c_api bench_cpp_layer)
+add_executable(interop_select_randomly EXCLUDE_FROM_ALL interop/select_randomly.c)
+foreach(name docs_parse bench_small_model bench_c_api bench_cpp_layer interop_select_randomly)
   graft_target_defaults(${name})
   target_link_libraries(${name} PRIVATE graft::graft)
 endforeach()

@@ -4,6 +4,8 @@ import json
 from collections.abc import Callable
 from pathlib import Path
 
+Runner = Callable[[Path, list[str], dict], list]  # From a file, fetches and feeds to values.
+
 
 def read_plan(folder: Path) -> dict:
     plan = json.loads((folder / "plan.json").read_text(encoding="utf-8"))
@@ -15,7 +17,7 @@ def backends(folder: Path) -> list[str]:
     return [stage["backend"] for stage in read_plan(folder)["stages"]]
 
 
-def run(folder: Path, feeds: dict, run_stage: Callable[[Path, list[str], dict], list]) -> dict:
+def run(folder: Path, feeds: dict, run_stage: Runner) -> dict:
     """Every tensor that was fed or that a stage gave."""
     values = dict(feeds)
     for stage in read_plan(folder)["stages"]:

@@ -1,7 +1,7 @@
 """ONNX Runtime and the onnx checker as judges of a rewrite."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -32,12 +32,17 @@ def session(source: Source, optimise: bool = False) -> onnxruntime.InferenceSess
 
 def run(source: Source, feeds: dict, optimise: bool = False) -> list[tuple[str, object]]:
     """Every output with its name, in order. Give a path if the model has external data."""
+    return run_each(source, [feeds], optimise)[0]
+
+
+def run_each(source: Source, feeds: Sequence[dict], optimise: bool) -> list[list[tuple[str, object]]]:
+    """The same for several feeds in one session."""
     onnxruntime.set_seed(1)
     opened = session(source, optimise)
+    names = [output.name for output in opened.get_outputs()]
     # Some kernels write to their inputs, and an output may be a view of one.
-    own_feeds = copy.deepcopy(feeds)
-    outputs = copy.deepcopy(opened.run(None, own_feeds))
-    return list(zip((output.name for output in opened.get_outputs()), outputs, strict=True))
+    runs = (copy.deepcopy(opened.run(None, copy.deepcopy(each))) for each in feeds)
+    return [list(zip(names, outputs, strict=True)) for outputs in runs]
 
 
 def checker_complaint(source: Source) -> str | None:
@@ -66,16 +71,15 @@ class Baseline:
     def __init__(self, source: Source, *feeds: dict, optimise: bool = False) -> None:
         self.feeds = feeds
         self.optimise = optimise
-        self.results = [run(source, each, optimise) for each in feeds]
+        self.results = run_each(source, feeds, optimise)
         self.inputs = input_names(as_model(source))
         self.passes_checker = checker_complaint(source) is None
 
     def check(self, source: Source, tolerance: float = 1e-5) -> None:
         """Same inputs and outputs in the same order, same values, and no new complaint of the checker."""
         assert input_names(as_model(source)) == self.inputs
-        assert not self.passes_checker or checker_complaint(source) is None
-        for feeds, expected in zip(self.feeds, self.results, strict=True):
-            got = run(source, feeds, self.optimise)
+        assert not self.passes_checker or (complaint := checker_complaint(source)) is None, complaint
+        for got, expected in zip(run_each(source, self.feeds, self.optimise), self.results, strict=True):
             assert [name for name, _ in got] == [name for name, _ in expected]
             for (name, value), (_, wanted) in zip(got, expected, strict=True):
                 assert_same_value(value, wanted, name, tolerance)

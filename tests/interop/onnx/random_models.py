@@ -4,6 +4,7 @@ Every float value has the shape [2, 3].
 """
 
 import random
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -20,6 +21,7 @@ IMPORTS = [helper.make_opsetid(*each) for each in (("", 18), ("local", 1), ("com
 class Generated:
     model: onnx.ModelProto
     feeds: list[dict]  # One for each value of the condition.
+    inner: list[str]  # The main graph's float values, other than its inputs.
 
 
 @dataclass
@@ -66,9 +68,12 @@ class Generator:
         scope.nodes.append(helper.make_node(op, inputs, names, label, **attrs))
         return names
 
-    def fill(self, scope: Scope, size: int) -> None:
+    def makers(self, scope: Scope) -> list[Callable[[Scope], list[str]]]:
         makers = [self.plain] * 12 + [self.constant] * 2 + [self.other_types, self.call, self.omitted]
-        makers += [self.branch, self.loop, self.scan] if scope.depth < 2 else []
+        return makers + ([self.branch, self.loop, self.scan] if scope.depth < 2 else [])
+
+    def fill(self, scope: Scope, size: int) -> None:
+        makers = self.makers(scope)
         for _ in range(size):
             scope.values += self.rng.choice(makers)(scope)
 
@@ -166,8 +171,8 @@ class Generator:
         self.functions.append(function)
 
 
-def generate(seed: int) -> Generated:
-    maker = Generator(seed)
+def generate(seed: int, kind: type[Generator] = Generator) -> Generated:
+    maker = kind(seed)
     rng = maker.rng
     for _ in range(rng.randint(0, 3)):
         maker.add_function()
@@ -192,4 +197,4 @@ def generate(seed: int) -> Generated:
         {"x": x, "y": y, "c": np.array(True)},
         {"x": y, "y": x, "c": np.array(False), "default": default},
     ]
-    return Generated(model, feeds)
+    return Generated(model, feeds, scope.values[3:])

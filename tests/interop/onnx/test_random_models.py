@@ -2,10 +2,12 @@
 
 from collections import Counter
 
+import differential_runs
 import models
 import oracle
 import pytest
 import random_models
+from subject import RandomSubject
 
 SEEDS = range(200)
 
@@ -36,3 +38,23 @@ def test_segments_form_in_bodies_and_functions_and_around_them(graft):
                 found["with a reference"] += bool(function.attribute)
     assert len(found) == 5
     assert min(found.values()) >= 5, found
+
+
+def test_differential_runs():
+    differential_runs.check_quick_subset(RandomSubject, 300, [])
+
+
+def test_dead_code_makes_no_call_without_ports(graft):
+    model = models.parse("""g (float[2] x) => (float[2] y) {
+        k = Constant<value = float[2] {1, 2}>() unread = RandomUniformLike(k) y = Erf(x) }""")
+    result = graft.partition(model, "--except", "Erf", suffix=".onnx")
+    assert result.segments == [{"k", "unread"}]
+    oracle.Baseline(model, models.random_feeds(model)).check(result.model)
+
+
+def test_a_rule_that_would_need_an_identity_of_two_values_does_not_fire(graft):
+    model = models.parse("""g (float[2] x, float[2] y) => (float[2] p, float[2] q) {
+        both = Concat<axis = 0>(x, y) p, q = Split<num_outputs = 2>(both) }""")
+    graft.write("r.rules", RandomSubject.rules.encode())
+    result = graft.rewrite("run", model, "--passes", "rewrite(rules=r.rules)", suffix=".onnx")
+    assert oracle.as_model(result) == model

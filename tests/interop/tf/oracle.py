@@ -4,6 +4,7 @@ Inlining hides faults of the call as a unit, and not inlining hides lost control
 graph runs in every combination of optimisers on or off and calls inlined or not.
 """
 
+import functools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -118,30 +119,32 @@ class Baseline:
     """
 
     def __init__(self, model: GraphDef | bytes, steps: Sequence[Step]) -> None:
-        graph = imported(model)
+        self.graph = imported(model)
         self.steps = steps
-        self.results = run(graph, steps, optimise=False)
-        try:
-            self.optimisers_agree = not differences(self.results, run(graph, steps))
-        except tf.errors.OpError:
-            self.optimisers_agree = False
+        self.results = run(self.graph, steps, optimise=False)
 
-    def check(self, model: GraphDef | bytes) -> None:
-        """Asserts that the rewritten model gives the same results in every mode."""
-        rewritten = as_graph(model)
-        variants = {"inlining allowed": rewritten}
-        if calls(rewritten):
-            variants["_noinline"] = without_inlining(rewritten)
-        faults = []
-        for inlining, variant in variants.items():
-            graph = imported(variant)
-            for optimise in (False, True) if self.optimisers_agree else (False,):
+    @functools.cached_property
+    def optimisers_agree(self) -> bool:
+        try:
+            return not differences(self.results, run(self.graph, self.steps))
+        except tf.errors.OpError:
+            return False
+
+    def check(self, model: GraphDef | bytes, optimisers=(False, True), inlining=(True, False)) -> list[str]:
+        """Asserts that the model gives the same results in these modes, and names those that ran."""
+        rewritten, modes, faults = as_graph(model), [], []
+        for inline in inlining if calls(rewritten) else (True,):
+            graph = imported(rewritten if inline else without_inlining(rewritten))
+            for optimise in (each for each in optimisers if not each or self.optimisers_agree):
                 try:
                     found = differences(self.results, run(graph, self.steps, optimise))
                 except tf.errors.OpError as error:
                     found = [f"{type(error).__name__}: {error.message}"]
-                faults += [f"[optimisers {'on' if optimise else 'off'}, {inlining}] {f}" for f in found[:3]]
+                inlined = "inlining allowed" if inline else "_noinline"
+                modes.append(f"optimisers {'on' if optimise else 'off'}, {inlined}")
+                faults += [f"[{modes[-1]}] {fault}" for fault in found[:3]]
         assert not faults, "\n".join(faults)
+        return modes
 
 
 def assert_same_results(before: GraphDef | bytes, after: GraphDef | bytes, steps: Sequence[Step]) -> None:

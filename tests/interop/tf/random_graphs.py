@@ -8,6 +8,7 @@ carry them, so whichever nodes are fetched, a prefix of the chain runs, in order
 import contextlib
 import functools
 import random
+from collections.abc import Callable
 from dataclasses import dataclass
 from unittest import mock
 
@@ -50,6 +51,9 @@ class Scope:
 
 
 class Builder:
+    SIZES = (8, 24)  # How many actions the top level takes.
+    NESTING = 0.9  # The weight of a cond among them.
+
     def __init__(self, rng: random.Random) -> None:
         self.rng = rng
         self.variables = [self.variable(f"v{i}") for i in range(rng.randint(0, 3))]
@@ -58,7 +62,7 @@ class Builder:
         values = [v1.placeholder(tf.float32, SHAPE, f"x{i}") for i in range(rng.randint(1, 3))]
         predicates = [v1.placeholder(tf.bool, [], f"p{i}") for i in range(2)]
         self.top = Scope(values, [values[0]] * len(self.variables), predicates)
-        self.grow(self.top, rng.randint(8, 24))
+        self.grow(self.top, rng.randint(*self.SIZES))
 
     def variable(self, name: str) -> tf.Tensor:
         """Its `init` and `state` nodes are stateful and read no movable node, so they outlive a rewrite."""
@@ -80,10 +84,13 @@ class Builder:
         """Mostly a recent value, which makes chains; sometimes any, which makes long edges."""
         return self.rng.choice(scope.values[-3:] if self.rng.random() < 0.6 else scope.values)
 
-    def grow(self, scope: Scope, count: int) -> None:
-        nesting = 0.9 if scope.depth < MAX_DEPTH else 0
+    def actions(self, scope: Scope) -> dict[Callable[[Scope], None], float]:
+        nesting = self.NESTING if scope.depth < MAX_DEPTH else 0
         weights = {self.compute: 10, self.access: 2.5 if self.variables else 0}
-        weights |= {self.cond: nesting, self.loop: nesting * 0.7}
+        return weights | {self.cond: nesting, self.loop: nesting * 0.7}
+
+    def grow(self, scope: Scope, count: int) -> None:
+        weights = self.actions(scope)
         for action in self.rng.choices(list(weights), list(weights.values()), k=count):
             action(scope)
 
@@ -113,7 +120,7 @@ class Builder:
             elif draw < 0.90:
                 made = [tf.constant(self.numbers())]
             elif draw < 0.94:
-                made = tf.unstack(tf.stack([first, second]))
+                made = tf.unstack(tf.stack([first, second]), 2)
             elif draw < 0.97:
                 made = tf.split(tf.concat([first, second], 0), 2)
             else:  # Two output arguments of different types.
@@ -179,35 +186,38 @@ class Builder:
         scope.tokens[:] = outputs[results:]
         scope.values += [*outputs[results:], *outputs[:results]]
 
+    def finish(self, graph: GraphDef) -> None:
+        roughen(graph.node, self.rng)
 
-def roughen(graph: GraphDef, rng: random.Random) -> None:
+
+def roughen(nodes, rng: random.Random) -> None:
     """Adds what the Python API never writes: redundant control edges, `:0`, and any node order."""
     plain = {op.__name__ for op in UNARY + BINARY}
-    for node in graph.node:
+    for node in nodes:
         if node.op in plain:
             if rng.random() < 0.08:
                 node.input.extend([f"^{oracle.node_of(rng.choice(node.input))}"] * rng.randint(1, 3))
             if rng.random() < 0.05:
                 node.input[0] = oracle.tensor_of(node.input[0])
     if rng.random() < 0.5:
-        places = {node.name: rng.random() for node in graph.node}
-        graph.node.sort(key=lambda node: places[node.name])
+        places = {node.name: rng.random() for node in nodes}
+        nodes.sort(key=lambda node: places[node.name])
 
 
-@functools.cache
-def generate(seed: int) -> RandomGraph:
+@functools.lru_cache(maxsize=256)
+def generate(seed: int, kind: type[Builder] = Builder) -> RandomGraph:
     rng = random.Random(seed)
     with (
         tf.Graph().as_default() as built,
         mock.patch.object(control_flow_util, "ENABLE_CONTROL_FLOW_V2", False),
     ):
-        builder = Builder(rng)
+        builder = kind(rng)
         top = builder.top
         ends = [top.values[-1], *rng.sample(top.values, 2), *top.tokens[:1]]
         sinks = [rng.choice(UNARY)(x=value, name=f"out{i}").op.name for i, value in enumerate(ends)]
         sinks.append(tf.group(builder.pick(top), *top.tokens[1:], name="effects").name)
     graph = built.as_graph_def(add_shapes=rng.random() < 0.3)
-    roughen(graph, rng)
+    builder.finish(graph)
 
     names = [variable.op.name for variable in builder.variables]
     init = Step([f"{name}_init" for name in names], {f"{name}_start": builder.numbers() for name in names})

@@ -31,26 +31,6 @@ def test_corpus_keeps_results(graft, entry):
         baseline.check(result)
 
 
-@pytest.mark.parametrize("interface", ["bare", "declared"])
-@pytest.mark.parametrize("seed", SEEDS)
-def test_random_graphs_keep_results(graft, seed, interface):
-    made = random_graphs.generate(seed)
-    scenario = getattr(made, interface)
-    # Pruning keeps only what is declared, and the steps also set and read the variables.
-    state = ",".join(node.name for node in made.graph.node if node.name.endswith(("_init", "_state")))
-    baseline = Baseline(made.graph, scenario.steps)
-    flag, ops = models.op_list(made.graph, seed)
-    for pipeline in (
-        "repeat(remove-identity,cse,dedupe-control)",
-        f"partition({flag[2:]}=[{ops}]),inline",
-        random_pipeline(seed, (flag, ops)),
-    ):
-        more = ["--outputs", state] if scenario.options and state and "prune" in pipeline else []
-        baseline.check(
-            graft.rewrite("run", made.graph, "--verify", "--passes", pipeline, *scenario.options, *more)
-        )
-
-
 def check_round_trip(graft, graph, op_list, interface=()):
     in_one_run = f"partition({op_list[0][2:]}=[{op_list[1]}]),inline"
     graft.rewrite("run", graph, "--verify", "--passes", in_one_run, *interface)

@@ -2,10 +2,12 @@
 
 from collections import Counter
 
+import differential_runs
 import pytest
 import random_graphs
 from models import op_list
 from oracle import Baseline
+from subject import RandomSubject
 
 SEEDS = range(200)
 
@@ -17,13 +19,6 @@ def test_partition_keeps_results(graft, seed, interface):
     scenario = getattr(made, interface)
     result = graft.partition(made.graph, *op_list(made.graph, seed), *scenario.options)
     Baseline(made.graph, scenario.steps).check(result.model)
-
-
-@pytest.mark.parametrize("seed", SEEDS[:30])
-def test_sort_and_dedupe_control_keep_results(graft, seed):
-    made = random_graphs.generate(seed)
-    result = graft.rewrite("run", made.graph, "--passes", "sort,dedupe-control")
-    Baseline(made.graph, made.bare.steps).check(result)
 
 
 def test_segments_form_at_top_level_in_branches_and_in_loops(graft):
@@ -42,3 +37,7 @@ def test_segments_form_at_top_level_in_branches_and_in_loops(graft):
 def test_most_graphs_are_compared_with_optimisers_on():
     graphs = [random_graphs.generate(seed) for seed in SEEDS[:30]]
     assert sum(Baseline(made.graph, made.declared.steps).optimisers_agree for made in graphs) >= 20
+
+
+def test_differential_runs():
+    differential_runs.check_quick_subset(RandomSubject, 200, ["sort", "dedupe-control", "layout"])
