@@ -13,13 +13,26 @@ from tensorflow.python.framework import test_ops
 # Not "?": two in a row could start a trigraph.
 PLAIN_BYTES = frozenset(range(ord(" "), ord("~") + 1)) - frozenset(b'"\\?')
 
+# Only builds with TensorRT register it, but graft emits it, and a function must name its outputs. Its other
+# attributes differ from release to release.
+ENGINE = op_def_pb2.OpDef(
+    name="TRTEngineOp",
+    input_arg=[{"name": "in_tensor", "type_list_attr": "InT"}],
+    output_arg=[{"name": "out_tensor", "type_list_attr": "OutT"}],
+    attr=[
+        {"name": "segment_func", "type": "func", "default_value": {"func": {}}},
+        {"name": "InT", "type": "list(type)"},
+        {"name": "OutT", "type": "list(type)"},
+    ],
+)
+
 
 def registered_ops() -> list[Any]:
     """Every OpDef but those of TensorFlow's own tests, in byte order of their names."""
     serialized = pywrap_tf_session.TF_GetBuffer(pywrap_tf_session.TF_GetAllOpList())
     test_only = set(re.findall(r'_apply_op_helper\(\s*"([^"]+)"', inspect.getsource(test_ops)))
-    ops = [op for op in op_def_pb2.OpList.FromString(serialized).op if op.name not in test_only]
-    return sorted(ops, key=lambda op: op.name.encode())
+    ops = {op.name: op for op in op_def_pb2.OpList.FromString(serialized).op if op.name not in test_only}
+    return sorted((ops | {ENGINE.name: ENGINE}).values(), key=lambda op: op.name.encode())
 
 
 def signature(op: Any) -> list[bytes]:

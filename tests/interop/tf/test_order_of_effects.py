@@ -61,6 +61,15 @@ def test_a_sink_that_gains_a_reader_is_still_an_output_for_later_passes(graft):
     oracle.assert_same_results(graph, result, [Step([name], {"x": 2.0}) for name in ("out", "other", "w")])
 
 
+def test_an_engine_in_a_function_keeps_its_outputs_apart(graft):
+    body = "s = Sin(a); c = Cos(a); out = Sub(c:y:0, s:y:0)"
+    graph = with_function(parse("x = Placeholder(); out = f(x, x)"), "f", body, "out:z:0")
+    engines = graft.rewrite("partition", graph, "--ops", "Sin,Cos", "--engine")
+    assert b"graft_segment_0:out_tensor:1" in engines
+    result = graft.rewrite("run", engines, "--verify", "--passes", "dedupe-ports,inline")
+    oracle.assert_same_results(graph, result, [Step(["out"], {"x": 2.0})])
+
+
 def test_dedupe_ports_can_save_a_function_that_calls_another_by_name(graft):
     graph = with_function(parse("x = Placeholder(); out = g(x, x)"), "f", "s = Sub(a, b)", "s:z:0")
     graph = with_function(graph, "g", "call = f(a, a); s = AddV2(call:r0:0, b)", "s:z:0")
