@@ -7,6 +7,7 @@ import re
 CLEANUPS = ["prune", "remove-identity", "cse", "dedupe-control", "inline(all)"]
 ADDED = re.compile(
     r'node "graft_segment_\d+/[^"]*" \((Const|NoOp)\): it is only in the second'
+    r'|node "[^"]*/shared" \(NoOp\): it is only in the second'
     r'|input \d+ is "([^"]*)" in the first and "graft_segment_\d+/\2" in the second'
 )
 

@@ -40,7 +40,7 @@ def check_round_trip(graft, graph, op_list, interface=()):
 
     # A saved graph cannot be colocated with a node that is inside a function.
     graft("partition", "in.pb", "-o", "cut.pb", *op_list, *interface)
-    graft("run", "cut.pb", "-o", "back.pb", "--verify", "--passes", "inline")
+    graft("run", "cut.pb", "-o", "back.pb", "--verify", "--passes", "inline", *interface)
     assert all('attribute "_class"' in each for each in unlisted_differences(graft, "in.pb", "back.pb"))
 
 

@@ -4,6 +4,7 @@ import oracle
 import pytest
 from notation import parse
 from oracle import GraphDef, Step
+from wrapped import all_nodes
 
 VARIABLE = """x = Placeholder(); v = VarHandleOp() {shape=[], shared_name='v'}
     init = AssignVariableOp(v, x); state = ReadVariableOp(v)
@@ -59,6 +60,14 @@ def test_a_sink_that_gains_a_reader_is_still_an_output_for_later_passes(graft):
         "run", graph, "--passes", "rewrite(rules=r.rules,expect=[out]),partition(ops=[Neg])"
     )
     oracle.assert_same_results(graph, result, [Step([name], {"x": 2.0}) for name in ("out", "other", "w")])
+
+
+def test_a_sink_that_gains_a_reader_inside_its_segment_is_an_output_after_inlining(graft):
+    graph = parse("x = Placeholder(); out = Sin(x); twin = Sin(x); other = Abs(twin)")
+    passes = "partition(ops=[Sin,Abs]),cse,inline,partition(ops=[Sin,Abs])"
+    result = graft.rewrite("run", graph, "--passes", passes)
+    assert sum(node.op == "Sin" for node in all_nodes(oracle.as_graph(result))) == 1
+    oracle.assert_same_results(graph, result, [Step([name], {"x": 2.0}) for name in ("out", "other")])
 
 
 def test_an_engine_in_a_function_keeps_its_outputs_apart(graft):
