@@ -3,8 +3,8 @@
  * Paths are found for 64 sources at a time, by one sweep from the first of them to their last waiter. */
 #include "passes/cleanup/cleanup.h"
 
-/* Sweeps share a budget of nodes, but each may go this far, which keeps the pass linear. */
-enum { SWEEP_WIDTH = 64, SWEEP_BUDGET = 1 << 22, LEAST_SWEEP = 4096 };
+/* Sweeps share a budget of a few whole ones, but each may go this far, which keeps the pass linear. */
+enum { SWEEP_WIDTH = 64, WHOLE_SWEEPS = 16, LEAST_SWEEP = 4096 };
 
 typedef struct deduper {
     graft_cleanup cleanup;
@@ -74,35 +74,35 @@ static bool sweep_node(deduper *d, uint32_t id, swept *state) {
     return true;
 }
 
-/* The rank of the last node that waits for this one and has other inputs too; 0 if there is none. */
-static uint32_t last_waiter(const deduper *d, uint32_t id) {
+/* The rank of the last node within reach that waits for this one and has other inputs too, or 0. */
+static uint32_t last_waiter(const deduper *d, uint32_t id, uint32_t reach) {
     const graft_graph *graph = d->cleanup.graph;
     uint32_t last = 0;
     GRAFT_EACH_WAITER (edge, graph, id) {
         uint32_t waiter = graph->edges.items[edge].to;
-        if (graft_edge_count(graft_node_at(graph, waiter)) > 1 && is_strict(graft_node_at(graph, waiter)))
+        if (d->rank[waiter] - d->rank[id] <= reach && graft_edge_count(graft_node_at(graph, waiter)) > 1 &&
+            is_strict(graft_node_at(graph, waiter)))
             last = GRAFT_MAX(last, d->rank[waiter]);
     }
     return last && is_plain_source(&d->cleanup, graft_node_at(graph, id)) ? last : 0;
 }
 
 static bool drop_beside_paths(deduper *d, graft_u32_vec order, graft_arena *scratch) {
-    GRAFT_VEC(graft_tuple) sources = {0}; /* The ranks of a source and of its last waiter. */
+    graft_u32_vec sources = {0}; /* Their ranks. */
     swept *state;
-    for (uint32_t rank = 0; rank < order.count; rank++) {
-        uint32_t last = last_waiter(d, order.items[rank]);
-        if (last && !GRAFT_PUSH(scratch, &sources, (graft_tuple){rank, last}))
+    for (uint32_t rank = 0; rank < order.count; rank++)
+        if (last_waiter(d, order.items[rank], order.count) && !GRAFT_PUSH(scratch, &sources, rank))
             return false;
-    }
     if (!sources.count || !GRAFT_ZEROED(scratch, state, order.count))
         return !sources.count;
-    uint32_t longest = GRAFT_MAX(SWEEP_BUDGET / (sources.count / SWEEP_WIDTH + 1), (uint32_t)LEAST_SWEEP);
+    uint32_t longest =
+        GRAFT_MAX(order.count / (sources.count / (SWEEP_WIDTH * WHOLE_SWEEPS) + 1), (uint32_t)LEAST_SWEEP);
     for (uint32_t next = 0; next < sources.count;) {
-        uint32_t first = sources.items[next].a, last = first;
+        uint32_t first = sources.items[next], last = first;
         for (uint64_t bit = 1; bit && next < sources.count; bit <<= 1, next++) {
-            graft_tuple source = sources.items[next];
-            state[source.a].own = bit;
-            last = GRAFT_MAX(last, GRAFT_MIN(GRAFT_MAX(source.a, source.b), source.a + longest));
+            uint32_t source = sources.items[next], waiter = last_waiter(d, order.items[source], longest);
+            state[source].own = bit;
+            last = GRAFT_MAX(last, GRAFT_MAX(source, waiter));
         }
         for (uint32_t rank = first; rank <= last; rank++)
             if (!sweep_node(d, order.items[rank], state))
