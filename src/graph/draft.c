@@ -299,7 +299,7 @@ GRAFT_INLINE void prefetch_node(const graft_draft *draft, const uint32_t *order,
     GRAFT_PREFETCH(later);
     GRAFT_PREFETCH(&later->kind);
     GRAFT_PREFETCH(&first[order[3 * AHEAD]]);
-    GRAFT_PREFETCH(draft->inputs.items + first[order[2 * AHEAD]]);
+    GRAFT_PREFETCH_PAST(draft->inputs.items, first[order[2 * AHEAD]] * sizeof *draft->inputs.items);
     uint32_t start = first[order[AHEAD]], end = first[order[AHEAD] + 1];
     if (start < end) {
         GRAFT_PREFETCH(&id_at[draft->inputs.items[start].from]);
