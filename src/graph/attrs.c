@@ -163,22 +163,30 @@ static graft_status differs(const graft_graph *graph, uint32_t node, const graft
     return status;
 }
 
-static graft_status put_attr(graft_graph *graph, graft_node_id id, graft_attr attr, graft_error *err) {
+graft_status graft_put_attrs(graft_graph *graph, graft_node_id id, const graft_attr *given, size_t count,
+                             graft_error *err) {
     GRAFT_TRY(graft_check_inner_node(graph, id, err));
-    bool different;
-    GRAFT_TRY(differs(graph, id.raw, &attr, &different, err));
-    if (!different)
+    size_t first = 0;
+    for (bool different; first < count; first++) {
+        GRAFT_TRY(differs(graph, id.raw, &given[first], &different, err));
+        if (different)
+            break;
+    }
+    if (first == count)
         return GRAFT_OK;
     graft_node_extra extra = *graft_extra_of(graph, graft_node_at(graph, id.raw));
     graft_attr *attrs;
-    GRAFT_NEED(graft_attr_keep(graph, &attr) && GRAFT_ALLOC(&graph->arena, attrs, extra.attr_count + 1));
-    uint32_t count = 0;
-    for (uint32_t i = 0; i < extra.attr_count; i++)
-        if (!graft_string_equal(extra.attrs[i].name, attr.name))
-            attrs[count++] = extra.attrs[i];
-    attrs[count++] = attr;
-    extra.attrs = attrs;
-    extra.attr_count = count;
+    GRAFT_NEED(GRAFT_ALLOC(&graph->arena, attrs, extra.attr_count + count - first));
+    for (const graft_attr *attr = given + first; attr < given + count; attr++) {
+        uint32_t kept = 0;
+        for (uint32_t i = 0; i < extra.attr_count; i++)
+            if (!graft_string_equal(extra.attrs[i].name, attr->name))
+                attrs[kept++] = extra.attrs[i];
+        attrs[kept] = *attr;
+        GRAFT_NEED(graft_attr_keep(graph, &attrs[kept]));
+        extra.attrs = attrs;
+        extra.attr_count = kept + 1;
+    }
     GRAFT_NEED(graft_set_extra(graph, id.raw, extra));
     return graft_describe_node(graph, id.raw, err);
 }
@@ -186,10 +194,10 @@ static graft_status put_attr(graft_graph *graph, graft_node_id id, graft_attr at
 graft_status graft_node_set_attr(graft_graph *graph, graft_node_id node, const graft_attr *attr,
                                  graft_error *err) {
     GRAFT_TRY(graft_check_attr(attr, err));
-    GRAFT_RETURN_ATOMIC(graph, put_attr(graph, node, *attr, err));
+    GRAFT_RETURN_ATOMIC(graph, graft_put_attrs(graph, node, attr, 1, err));
 }
 
 graft_status graft_node_remove_attr(graft_graph *graph, graft_node_id node, graft_string name,
                                     graft_error *err) {
-    GRAFT_RETURN_ATOMIC(graph, put_attr(graph, node, (graft_attr){.name = name}, err));
+    GRAFT_RETURN_ATOMIC(graph, graft_put_attrs(graph, node, &(graft_attr){.name = name}, 1, err));
 }

@@ -62,6 +62,12 @@ bool graft_resize_ports(graft_graph *graph, uint32_t node, uint32_t count);
 /* Gives a port the type, name and description of another. */
 bool graft_inherit_port(graft_graph *graph, graft_port port, graft_port model);
 
+/* ---- attrs.c ---- */
+
+/* Sets several attributes at the cost of one; those without a value are removed. They are not checked. */
+graft_status graft_put_attrs(graft_graph *graph, graft_node_id node, const graft_attr *attrs, size_t count,
+                             graft_error *err);
+
 /* ---- names.c ---- */
 
 /* Fails unless a new node of the region may take this name. */

@@ -78,8 +78,8 @@ static graft_status set_attrs(graft_graph *graph, graft_node_id node, const graf
                               graft_error *err) {
     GRAFT_REQUIRE_ITEMS(attrs, count);
     for (size_t i = 0; i < count; i++)
-        GRAFT_TRY(graft_node_set_attr(graph, node, &attrs[i], err));
-    return GRAFT_OK;
+        GRAFT_TRY(graft_check_attr(&attrs[i], err));
+    return graft_put_attrs(graph, node, attrs, count, err);
 }
 
 static graft_status list_ports(graft_graph *graph, graft_node_id node, bool inputs, const char *types_attr,
@@ -101,10 +101,10 @@ static graft_status list_ports(graft_graph *graph, graft_node_id node, bool inpu
         if (shapes_attr && port.node.raw)
             GRAFT_TRY(graft_port_shape(graph, port, scratch, &shapes[i], err));
     }
-    graft_attr type_list = graft_attr_list_of(types_attr, GRAFT_ATTR_TYPE, types, count),
-               shape_list = graft_attr_list_of(shapes_attr, GRAFT_ATTR_SHAPE, shapes, count);
-    GRAFT_TRY(set_attrs(graph, node, &type_list, types_attr != NULL, err));
-    return set_attrs(graph, node, &shape_list, shapes_attr != NULL, err);
+    const graft_attr lists[] = {graft_attr_list_of(types_attr, GRAFT_ATTR_TYPE, types, count),
+                                graft_attr_list_of(shapes_attr, GRAFT_ATTR_SHAPE, shapes, count)};
+    return set_attrs(graph, node, lists + !types_attr, (size_t)(types_attr != NULL) + (shapes_attr != NULL),
+                     err);
 }
 
 graft_status graft_list_engine_ports(graft_graph *graph, graft_node_id node, const graft_engine *engine,
@@ -122,10 +122,11 @@ static graft_status remove_call_attrs(graft_graph *graph, graft_node_id call, gr
     const graft_attr *attrs;
     size_t count;
     GRAFT_TRY(graft_node_attrs(graph, call, scratch, &attrs, &count, err));
+    GRAFT_VEC(graft_attr) gone = {0};
     for (size_t i = 0; i < count; i++)
         if (attrs[i].kind != GRAFT_ATTR_REFERENCE && !graft_starts_with(attrs[i].name, prefix))
-            GRAFT_TRY(graft_node_remove_attr(graph, call, attrs[i].name, err));
-    return GRAFT_OK;
+            GRAFT_NEED(GRAFT_PUSH(scratch, &gone, (graft_attr){.name = attrs[i].name}));
+    return graft_put_attrs(graph, call, gone.items, gone.count, err);
 }
 
 static graft_status make_engine(graft_graph *graph, graft_node_id call, const graft_engine *given,
