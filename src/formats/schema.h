@@ -25,8 +25,8 @@ static inline bool graft_schema_is_repeated(const ProtobufCFieldDescriptor *fiel
 }
 
 /* NULL if the field is unknown, as protobuf also takes one whose wire type does not fit its number. */
-GRAFT_INLINE const ProtobufCFieldDescriptor *graft_schema_field(const ProtobufCMessageDescriptor *type,
-                                                                uint32_t tag) {
+static inline const ProtobufCFieldDescriptor *graft_schema_field(const ProtobufCMessageDescriptor *type,
+                                                                 uint32_t tag) {
     uint32_t number = tag >> 3;
     const ProtobufCFieldDescriptor *field =
         number - 1 < type->n_fields && type->fields[number - 1].id == number

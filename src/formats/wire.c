@@ -27,3 +27,22 @@ size_t graft_group_size(graft_cursor cursor, uint32_t tag) {
     }
     return (size_t)(cursor.at - start);
 }
+
+graft_field graft_last_field(graft_string message, uint32_t tag) {
+    graft_cursor cursor = graft_cursor_over(message);
+    graft_field field, last = {0};
+    while (graft_next_field(&cursor, &field))
+        if (field.tag == tag)
+            last = field;
+    return last;
+}
+
+bool graft_next_bytes(graft_cursor *cursor, uint32_t number, graft_string *bytes) {
+    for (graft_field field; graft_next_field(cursor, &field);) {
+        if (field.tag == GRAFT_BYTES_TAG(number)) {
+            *bytes = field.bytes;
+            return true;
+        }
+    }
+    return false;
+}

@@ -88,15 +88,11 @@ static inline graft_string graft_field_record(const graft_field *field) {
     return (graft_string){field->start, (size_t)(field->bytes.data - field->start) + field->bytes.size};
 }
 
+/* Moves on to the next length-delimited field with this number. */
+bool graft_next_bytes(graft_cursor *cursor, uint32_t number, graft_string *bytes);
+
 /* The last field with this tag, which is the one that counts for a scalar or a string. Zeros if none. */
-static inline graft_field graft_last_field(graft_string message, uint32_t tag) {
-    graft_cursor cursor = graft_cursor_over(message);
-    graft_field field, last = {0};
-    while (graft_next_field(&cursor, &field))
-        if (field.tag == tag)
-            last = field;
-    return last;
-}
+graft_field graft_last_field(graft_string message, uint32_t tag);
 
 static inline size_t graft_varint_size(uint64_t value) {
     size_t size = 1;

@@ -141,7 +141,7 @@ static bool may_inline(void *state, const graft_graph *graph, graft_node_id call
     const graft_region *callee = graft_region_at(graph, function.raw);
     bool same = graft_string_equal(graft_node_op(graph, call), callee->name);
     graft_cursor cursor = graft_cursor_over(graft_onnx_header(state, function.raw));
-    for (graft_string opset; same && graft_onnx_next(&cursor, ONNX_FUNCTION_OPSET, &opset);) {
+    for (graft_string opset; same && graft_next_bytes(&cursor, ONNX_FUNCTION_OPSET, &opset);) {
         graft_string domain = graft_onnx_plain_domain(graft_onnx_bytes(opset, ONNX_OPSET_DOMAIN));
         same = graft_onnx_version(state, function.raw, domain) ==
                graft_onnx_version(state, graft_node_region(graph, call).raw, domain);
@@ -184,7 +184,7 @@ static graft_status check_node(void *state, const graft_graph *graph, graft_node
         return graft_fail(err, GRAFT_ERR_INVALID, "its op needs at least %u input%s, and it has %u", least,
                           least == 1 ? "" : "s", node->input_count - extra->capture_count);
     graft_cursor cursor = graft_cursor_over(op.schema);
-    for (graft_string name; graft_onnx_next(&cursor, ONNX_SCHEMA_REQUIRED, &name);) {
+    for (graft_string name; graft_next_bytes(&cursor, ONNX_SCHEMA_REQUIRED, &name);) {
         graft_attr attr;
         GRAFT_TRY(graft_own_attr(graph, node, name, scratch, &attr, err));
         bool found = graft_attr_is_set(&attr);

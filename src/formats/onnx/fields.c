@@ -13,16 +13,6 @@ uint64_t graft_onnx_number(graft_string message, uint32_t number) {
     return graft_last_field(message, GRAFT_VARINT_TAG(number)).number;
 }
 
-bool graft_onnx_next(graft_cursor *cursor, uint32_t number, graft_string *bytes) {
-    for (graft_field field; graft_next_field(cursor, &field);) {
-        if (field.tag == GRAFT_BYTES_TAG(number)) {
-            *bytes = field.bytes;
-            return true;
-        }
-    }
-    return false;
-}
-
 graft_field graft_onnx_record(graft_string source) {
     graft_cursor cursor = graft_cursor_over(source);
     graft_field field = {0};

@@ -45,7 +45,7 @@ static bool read_imports(graft_onnx_loader *loader, graft_string message, uint32
     graft_onnx *onnx = loader->onnx;
     graft_arena *arena = &loader->graph->arena;
     graft_cursor cursor = graft_cursor_over(message);
-    for (graft_string opset; graft_onnx_next(&cursor, number, &opset);) {
+    for (graft_string opset; graft_next_bytes(&cursor, number, &opset);) {
         uint32_t symbol;
         if (!graft_symbol_intern(arena, &onnx->domains,
                                  graft_onnx_plain_domain(graft_onnx_bytes(opset, ONNX_OPSET_DOMAIN)),
@@ -91,7 +91,7 @@ static graft_status declare_function(graft_onnx_loader *loader, graft_string pro
     graft_string name = graft_onnx_op_name(&op, &graph->arena);
     GRAFT_NEED(name.data && read_imports(loader, proto, ONNX_FUNCTION_OPSET));
     graft_cursor defaults = graft_cursor_over(proto);
-    for (graft_string attr; graft_onnx_next(&defaults, ONNX_FUNCTION_ATTR, &attr);)
+    for (graft_string attr; graft_next_bytes(&defaults, ONNX_FUNCTION_ATTR, &attr);)
         loader->holds_all |= graft_onnx_holds_graphs(attr);
     uint32_t earlier = graft_find_function(graph, name).raw;
     if (earlier)
@@ -170,7 +170,7 @@ static graft_status load_model(graft_onnx_loader *loader, graft_arena *scratch, 
     if (graph->file.size && !onnx->versions.items[0] && onnx->versions.count == 1)
         return graft_fail(err, GRAFT_ERR_INVALID, "the ONNX model imports no opset; it may be truncated");
     graft_cursor cursor = graft_cursor_over(onnx->model);
-    for (graft_string proto; graft_onnx_next(&cursor, ONNX_MODEL_FUNCTION, &proto);)
+    for (graft_string proto; graft_next_bytes(&cursor, ONNX_MODEL_FUNCTION, &proto);)
         GRAFT_TRY(declare_function(loader, proto, err));
     uint32_t end = graph->regions.count, symbol;
     for (uint32_t region = GRAFT_MAIN + 1; region < end; region++)

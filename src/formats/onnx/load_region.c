@@ -230,7 +230,7 @@ static graft_status blame(region_reader *r, uint32_t position, graft_error *err)
         return graft_blame_region(r->graph, r->region, GRAFT_ERR_INVALID, err);
     graft_draft_node *node = &r->draft.nodes.items[position];
     graft_cursor cursor = graft_cursor_over(graft_onnx_record(graft_span_text(r->graph, node->source)).bytes);
-    for (graft_string output; !node->name.size && graft_onnx_next(&cursor, ONNX_NODE_OUTPUT, &output);)
+    for (graft_string output; !node->name.size && graft_next_bytes(&cursor, ONNX_NODE_OUTPUT, &output);)
         node->name = graft_span_of(r->graph, output);
     return graft_draft_blame(&r->draft, position, GRAFT_ERR_INVALID, err);
 }
@@ -414,7 +414,7 @@ static void hold_quantization_parameters(region_reader *r) {
         graft_field field = graft_onnx_record(fields.items[i]);
         graft_cursor cursor = graft_cursor_over(field.bytes);
         for (graft_string entry; field.tag == GRAFT_BYTES_TAG(ONNX_GRAPH_ANNOTATION) &&
-                                 graft_onnx_next(&cursor, ONNX_ANNOTATION_PARAMETER, &entry);) {
+                                 graft_next_bytes(&cursor, ONNX_ANNOTATION_PARAMETER, &entry);) {
             uint32_t value = value_named(r, graft_onnx_bytes(entry, ONNX_ENTRY_VALUE));
             graft_node *node = graft_node_at(r->graph, r->graph->infos.items[value].port.node.raw);
             if (value && !graft_is_rim(node))
@@ -426,7 +426,7 @@ static void hold_quantization_parameters(region_reader *r) {
 static graft_status load_bodies(graft_onnx_loader *loader, uint32_t owner, graft_error *err) {
     graft_graph *graph = loader->graph;
     graft_cursor attrs = graft_cursor_over(graft_onnx_node_proto(graft_node_at(graph, owner)));
-    for (graft_string attr; graft_onnx_next(&attrs, ONNX_NODE_ATTR, &attr);) {
+    for (graft_string attr; graft_next_bytes(&attrs, ONNX_NODE_ATTR, &attr);) {
         graft_cursor cursor = graft_cursor_over(attr);
         for (graft_field field; graft_next_field(&cursor, &field);) {
             if (field.tag != GRAFT_BYTES_TAG(ONNX_ATTR_GRAPH) &&

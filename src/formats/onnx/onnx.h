@@ -108,8 +108,6 @@ bool graft_onnx_next_field(graft_cursor *cursor, graft_field *field);
 /* The last field with this number. `data` is NULL if there is none. */
 graft_string graft_onnx_bytes(graft_string message, uint32_t number);
 uint64_t graft_onnx_number(graft_string message, uint32_t number);
-/* Moves on to the next length-delimited field with this number. */
-bool graft_onnx_next(graft_cursor *cursor, uint32_t number, graft_string *bytes);
 /* A node's `source` is a whole field, so that its tag tells a node from an initializer. Zeros if empty. */
 graft_field graft_onnx_record(graft_string source);
 

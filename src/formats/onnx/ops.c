@@ -71,7 +71,7 @@ graft_string graft_onnx_plain_domain(graft_string domain) {
 static int64_t version_in_function(graft_string function, graft_string domain) {
     int64_t version = 0;
     graft_cursor cursor = graft_cursor_over(function);
-    for (graft_string opset; graft_onnx_next(&cursor, ONNX_FUNCTION_OPSET, &opset);)
+    for (graft_string opset; graft_next_bytes(&cursor, ONNX_FUNCTION_OPSET, &opset);)
         if (graft_string_equal(graft_onnx_plain_domain(graft_onnx_bytes(opset, ONNX_OPSET_DOMAIN)), domain))
             version = (int64_t)graft_onnx_number(opset, ONNX_OPSET_VERSION);
     return version;
@@ -109,7 +109,7 @@ graft_string graft_onnx_op_name(const graft_onnx_op *op, graft_arena *storage) {
 graft_string graft_onnx_output_rule(const graft_onnx_op *op, uint32_t index) {
     graft_cursor cursor = graft_cursor_over(op->schema);
     graft_string rule = {0};
-    while (graft_onnx_next(&cursor, ONNX_SCHEMA_OUTPUT, &rule) && index)
+    while (graft_next_bytes(&cursor, ONNX_SCHEMA_OUTPUT, &rule) && index)
         index--;
     return rule;
 }

@@ -51,7 +51,7 @@ static bool may_omit(const graft_onnx_saver *s, graft_port port, stored_outputs 
         return false;
     if (!outputs->count)
         outputs->cursor = graft_cursor_over(graft_onnx_node_proto(node));
-    for (graft_string stored; graft_onnx_next(&outputs->cursor, ONNX_NODE_OUTPUT, &stored);)
+    for (graft_string stored; graft_next_bytes(&outputs->cursor, ONNX_NODE_OUTPUT, &stored);)
         if (outputs->count++ == port.index)
             return !stored.size;
     graft_onnx_op op = graft_onnx_op_of(s->onnx, node->op);

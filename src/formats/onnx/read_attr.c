@@ -31,7 +31,7 @@ static graft_status read_items(graft_string proto, uint32_t number, graft_arena 
     bool numbers = attr->kind == GRAFT_ATTR_INT || attr->kind == GRAFT_ATTR_FLOAT;
     GRAFT_NEED(!numbers || graft_onnx_read_numbers(&graft_onnx__attribute_proto__descriptor, proto, number,
                                                    size, &items));
-    for (graft_string bytes; !numbers && graft_onnx_next(&cursor, number, &bytes);) {
+    for (graft_string bytes; !numbers && graft_next_bytes(&cursor, number, &bytes);) {
         graft_tensor tensor;
         const void *item = &bytes;
         if (attr->kind == GRAFT_ATTR_TENSOR) {
@@ -72,7 +72,7 @@ graft_status graft_onnx_decode_attr(graft_string proto, graft_arena *storage, gr
 graft_string graft_onnx_find_attr(graft_string message, uint32_t number, graft_string name) {
     graft_cursor cursor = graft_cursor_over(message);
     graft_string found = {0};
-    for (graft_string proto; graft_onnx_next(&cursor, number, &proto);)
+    for (graft_string proto; graft_next_bytes(&cursor, number, &proto);)
         if (graft_string_equal(graft_onnx_bytes(proto, ONNX_ATTR_NAME), name))
             found = proto;
     return found;
@@ -98,7 +98,7 @@ uint32_t graft_onnx_attr_traits(graft_string attr_proto) {
 uint32_t graft_onnx_traits_of_attrs(const graft_graph *graph, const graft_node *node) {
     uint32_t traits = 0;
     graft_cursor cursor = graft_cursor_over(graft_onnx_node_proto(node));
-    for (graft_string proto; graft_onnx_next(&cursor, ONNX_NODE_ATTR, &proto);)
+    for (graft_string proto; graft_next_bytes(&cursor, ONNX_NODE_ATTR, &proto);)
         if (!graft_edited_attr(graph, node, graft_onnx_bytes(proto, ONNX_ATTR_NAME)))
             traits |= graft_onnx_attr_traits(proto);
     const graft_node_extra *extra = graft_extra_of(graph, node);
@@ -137,7 +137,7 @@ static bool stored_attr_names(graft_string source, bool (*found)(void *user, gra
     if (graft_onnx_is_initializer_record(&record))
         return found(user, GRAFT_S("value"));
     graft_cursor cursor = graft_cursor_over(record.bytes);
-    for (graft_string proto; graft_onnx_next(&cursor, ONNX_NODE_ATTR, &proto);)
+    for (graft_string proto; graft_next_bytes(&cursor, ONNX_NODE_ATTR, &proto);)
         if (!found(user, graft_onnx_bytes(proto, ONNX_ATTR_NAME)))
             return false;
     return true;

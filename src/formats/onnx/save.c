@@ -24,7 +24,7 @@ static graft_status emit_attr_names(graft_onnx_saver *s, uint32_t region, graft_
         graft_string name = references.items[i].name, declared;
         bool known = graft_onnx_find_attr(source, ONNX_FUNCTION_ATTR, name).size != 0;
         for (graft_cursor cursor = graft_cursor_over(source);
-             !known && graft_onnx_next(&cursor, ONNX_FUNCTION_ATTR_NAME, &declared);)
+             !known && graft_next_bytes(&cursor, ONNX_FUNCTION_ATTR_NAME, &declared);)
             known = graft_string_equal(declared, name);
         if (!known)
             graft_emit_bytes(s->emitter, ONNX_FUNCTION_ATTR_NAME, name);
@@ -82,7 +82,7 @@ static graft_status emit_functions(graft_onnx_saver *s, uint32_t *imported, graf
 /* Keeps the model's own imports, but for graft's domain once no segment is left, and adds what is missing. */
 static void emit_imports(graft_onnx_saver *s, uint32_t *imported) {
     graft_cursor cursor = graft_cursor_over(s->onnx->model);
-    for (graft_string opset; graft_onnx_next(&cursor, ONNX_MODEL_OPSET, &opset);) {
+    for (graft_string opset; graft_next_bytes(&cursor, ONNX_MODEL_OPSET, &opset);) {
         uint32_t domain = imported_domain(s, opset);
         if (domain != UINT32_MAX)
             imported[domain] = GRAFT_MAIN;

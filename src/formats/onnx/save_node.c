@@ -92,7 +92,7 @@ static graft_status emit_attrs(graft_onnx_saver *s, const graft_node *node, graf
     const graft_graph *graph = s->graph;
     graft_string proto = graft_onnx_node_proto(node);
     graft_cursor cursor = graft_cursor_over(proto);
-    for (graft_string stored; graft_onnx_next(&cursor, ONNX_NODE_ATTR, &stored);) {
+    for (graft_string stored; graft_next_bytes(&cursor, ONNX_NODE_ATTR, &stored);) {
         graft_string name = graft_onnx_bytes(stored, ONNX_ATTR_NAME);
         if (graft_onnx_holds_graphs(stored))
             GRAFT_TRY(emit_bodies(s, node, name, stored, err));
@@ -142,7 +142,7 @@ static graft_string present_name(const graft_onnx_saver *s, uint32_t id, graft_s
         graft_cursor cursor = graft_cursor_over(graft_onnx_node_proto(node));
         uint32_t count = side == ONNX_NODE_INPUT ? node->input_count : node->port_count;
         graft_string stored;
-        for (uint32_t i = 0; i < count && graft_onnx_next(&cursor, side, &stored); i++)
+        for (uint32_t i = 0; i < count && graft_next_bytes(&cursor, side, &stored); i++)
             if (graft_string_equal(stored, name))
                 return graft_onnx_value_name(s, side == ONNX_NODE_INPUT ? graft_edge_source(&edges[i])
                                                                         : graft_port_at(id, i));

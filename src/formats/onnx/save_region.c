@@ -193,7 +193,7 @@ static graft_status emit_outputs(region_writer *w, graft_error *err) {
 /* A sub-model has only the initializers that its nodes read. */
 static bool lacks_parameter(const region_writer *w, graft_string annotation) {
     graft_cursor cursor = graft_cursor_over(annotation);
-    for (graft_string entry; graft_onnx_next(&cursor, ONNX_ANNOTATION_PARAMETER, &entry);)
+    for (graft_string entry; graft_next_bytes(&cursor, ONNX_ANNOTATION_PARAMETER, &entry);)
         if (!graft_lookup_port(w->graph, w->region, graft_onnx_bytes(entry, ONNX_ENTRY_VALUE)).node.raw)
             return true;
     return false;

@@ -44,7 +44,7 @@ graft_status graft_onnx_read_location(graft_string proto, graft_tensor *tensor, 
         return GRAFT_OK;
     graft_string name = graft_onnx_bytes(proto, ONNX_TENSOR_NAME);
     graft_cursor cursor = graft_cursor_over(proto);
-    for (graft_string entry; graft_onnx_next(&cursor, ONNX_TENSOR_EXTERNAL, &entry);) {
+    for (graft_string entry; graft_next_bytes(&cursor, ONNX_TENSOR_EXTERNAL, &entry);) {
         graft_string key = graft_onnx_bytes(entry, ONNX_ENTRY_KEY);
         graft_string value = graft_onnx_bytes(entry, ONNX_ENTRY_VALUE);
         uint64_t *field = graft_string_is(key, "offset")   ? &tensor->offset

@@ -119,7 +119,7 @@ bool graft_onnx_read_shape(graft_string value_info, graft_arena *storage, graft_
         return true;
     GRAFT_VEC(int64_t) dims = {0};
     graft_cursor cursor = graft_cursor_over(stated);
-    for (graft_string dim; graft_onnx_next(&cursor, ONNX_SHAPE_DIM, &dim);) {
+    for (graft_string dim; graft_next_bytes(&cursor, ONNX_SHAPE_DIM, &dim);) {
         graft_field size = graft_last_field(dim, GRAFT_VARINT_TAG(ONNX_DIM_VALUE));
         if (!GRAFT_PUSH(storage, &dims, size.tag && size.number <= INT64_MAX ? (int64_t)size.number : -1))
             return false;

@@ -32,20 +32,10 @@ static inline graft_string graft_tf_part(graft_string message, uint32_t number) 
     return graft_last_field(message, GRAFT_BYTES_TAG(number)).bytes;
 }
 
-/* Moves on to the next payload of a repeated field. */
-static inline bool graft_tf_next_part(graft_cursor *cursor, uint32_t number, graft_string *part) {
-    for (graft_field field; graft_next_field(cursor, &field);) {
-        *part = field.bytes;
-        if (field.tag == GRAFT_BYTES_TAG(number))
-            return true;
-    }
-    return false;
-}
-
 /* NOLINTBEGIN(bugprone-macro-parentheses): the first argument is the name of the loop's variable. */
 #define GRAFT_TF_EACH_PART(part, message, number)                                                            \
     for (graft_cursor part##_cursor = graft_cursor_over(message); part##_cursor.at; part##_cursor.at = NULL) \
-        for (graft_string part; graft_tf_next_part(&part##_cursor, number, &part);)
+        for (graft_string part; graft_next_bytes(&part##_cursor, number, &part);)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* The node that "node" or "node:index" names, or 0 if there is no such node or tensor. */
