@@ -41,7 +41,8 @@ def run_each(source: Source, feeds: Sequence[dict], optimise: bool) -> list[list
     opened = session(source, optimise)
     names = [output.name for output in opened.get_outputs()]
     # Some kernels write to their inputs, and an output may be a view of one.
-    runs = (copy.deepcopy(opened.run(None, copy.deepcopy(each))) for each in feeds)
+    own_feeds = [copy.deepcopy(each) for each in feeds]
+    runs = (copy.deepcopy(opened.run(None, each)) for each in own_feeds)
     return [list(zip(names, outputs, strict=True)) for outputs in runs]
 
 
