@@ -49,8 +49,8 @@ static graft_status constant(void *state, const graft_graph *graph, graft_node_i
     graft_attr size;
     (void)state;
     graft_status status = graft_node_attr(graph, node, graft_str("size"), storage, &size, err);
-    *tensor =
-        (graft_tensor){GRAFT_TYPE_UINT8, {status == GRAFT_OK, status == GRAFT_OK ? size.as.ints : NULL}};
+    bool has_size = status == GRAFT_OK && size.kind == GRAFT_ATTR_INT && size.count;
+    *tensor = (graft_tensor){GRAFT_TYPE_UINT8, {has_size, has_size ? size.as.ints : NULL}};
     return status == GRAFT_ERR_NOT_FOUND ? GRAFT_OK : status;
 }
 
@@ -59,7 +59,7 @@ static graft_status loop_name(void *state, const graft_graph *graph, graft_node_
     graft_attr loop;
     (void)state;
     graft_status status = graft_node_attr(graph, enter, graft_str("loop"), storage, &loop, err);
-    if (status == GRAFT_OK)
+    if (status == GRAFT_OK && loop.kind == GRAFT_ATTR_STRING && loop.count)
         *name = loop.as.strings[0];
     return status == GRAFT_ERR_NOT_FOUND ? GRAFT_OK : status;
 }
