@@ -65,7 +65,7 @@ bool graft_inherit_port(graft_graph *graph, graft_port port, graft_port model);
 /* ---- attrs.c ---- */
 
 /* Sets several attributes at the cost of one; those without a value are removed. They are not checked. */
-graft_status graft_put_attrs(graft_graph *graph, graft_node_id node, const graft_attr *attrs, size_t count,
+graft_status graft_put_attrs(graft_graph *graph, graft_node_id id, const graft_attr *given, size_t count,
                              graft_error *err);
 
 /* ---- names.c ---- */

@@ -260,10 +260,7 @@ static graft_status rewrite(const char *rules) {
 }
 
 static graft_status rule_file_size(size_t size) {
-    char *text = graft_arena_zeroed(&arena, size + 1, 1);
-    memset(text, ' ', size);
-    memcpy(text, "rule r { n = A(x) => n = x }", 28);
-    test_write_file("rules", text);
+    test_write_file("rules", FORMAT("%*s", (int)size, "rule r { n = A(x) => n = x }"));
     return run("graphdef", "", "rewrite(rules=rules)");
 }
 
