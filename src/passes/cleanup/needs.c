@@ -36,8 +36,19 @@ bool graft_need(graft_needs *needs, uint32_t root) {
     return allocated;
 }
 
+/* Ids are the order of memory, and there is only one main region to pay for the whole table. */
+uint32_t graft_any_next_node(const graft_graph *graph, uint32_t region, uint32_t node) {
+    if (region != GRAFT_MAIN)
+        return graft_node_from_place(graph, region,
+                                     node ? graft_node_at(graph, node)->position + 1 : GRAFT_AT_FIRST);
+    while (++node < graph->nodes.count)
+        if (graft_node_at(graph, node)->region == GRAFT_MAIN && !graft_is_rim(graft_node_at(graph, node)))
+            return node;
+    return 0;
+}
+
 bool graft_erase_unneeded(graft_graph *graph, const graft_needs *needs, uint32_t region, size_t *count) {
-    GRAFT_EACH_NODE (node, graph, region) {
+    for (uint32_t node = 0; (node = graft_any_next_node(graph, region, node));) {
         if (needs->marks[node] & GRAFT_NEEDED)
             continue;
         ++*count;

@@ -35,10 +35,10 @@ static bool prune_region(graft_cleanup *cleanup, const graft_call_graph *calls, 
                          uint32_t region) {
     graft_graph *graph = cleanup->graph;
     if (graph->regions.count > GRAFT_MAIN + 1)
-        GRAFT_EACH_NODE (node, graph, region)
+        for (uint32_t node = 0; (node = graft_any_next_node(graph, region, node));)
             if (graft_node_at(graph, node)->traits & GRAFT_TRAIT_HAS_BODY && !release_captures(graph, node))
                 return false;
-    GRAFT_EACH_NODE (node, graph, region)
+    for (uint32_t node = 0; (node = graft_any_next_node(graph, region, node));)
         if (!needs->marks[node] && is_root(cleanup, calls, node) && !graft_need(needs, node))
             return false;
     return graft_need(needs, graft_node_in_place(graph, region, GRAFT_AT_RESULTS)) &&
