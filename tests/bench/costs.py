@@ -12,7 +12,7 @@ from measure import Bench, BenchError, children_cpu_ms, execute
 
 # Why a job may turn an input down. Any other failure ends the benchmark.
 REFUSALS = re.compile(
-    "nothing to calibrate|and ONNX allows|whose type is not known|whose op is unknown|Freeze its variables"
+    "nothing to calibrate|and ONNX allows|whose type is not known|Freeze its variables"
 )
 
 
@@ -62,16 +62,20 @@ class Runner:
                 words = [self.bench.binary, job.command[0], model]
                 words += [self.spelled_out(word, model) for word in job.command[1:]]
                 words += [] if job.output is None else ["-o", output]
-            costs = [measured(words, output) for _ in range(min(repeats, self.bench.repeats))]
+            # Asking for the peak takes a process more, so later runs go without.
+            ms, log = timed(["time", "--format=%M", *words], output)
+            for _ in range(1, min(repeats, self.bench.repeats)):
+                ms = min(ms, timed(words, output)[0])
         except BenchError as error:
             if REFUSALS.search(str(error)):
                 return None
             raise
-        return min(costs, key=lambda cost: cost.ms)
+        return Cost(ms, int(log.split()[-1]) * 1024 / 1e6)
 
 
-def measured(words: list[object], output: Path) -> Cost:
+def timed(words: list[object], output: Path) -> tuple[float, str]:
+    """The milliseconds that a process takes, and its standard error."""
     execute("rm", "-rf", output)
     start = children_cpu_ms()
-    kib = execute("time", "--format=%M", *words).stderr.split()[-1]
-    return Cost(children_cpu_ms() - start, int(kib) * 1024 / 1e6)
+    log = execute(*words).stderr
+    return children_cpu_ms() - start, log

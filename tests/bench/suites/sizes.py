@@ -9,19 +9,28 @@ from pathlib import Path
 
 import awkward_graphs
 import jobs
-from costs import Runner
+from costs import Cost, Runner
 from measure import Bench
 from report import header, line, verdict
 from suites.scaling import MEMORY_BOUND, TIME_BOUND
 
 HEADER = header("Job", "10:", "1,000:", "100,000:", "1,000,000:", "Time:", "Memory:", "Result")
-REPEATS = (5, 5, 3, 1)
+REPEATS = (5, 5, 2, 1)
+DOUBTFUL = 18  # After more growth than this, the largest is measured again.
 PROGRAMS = {"C": "bench_c_api", "C++": "bench_cpp_layer"}
+
+
+def at_each_size(job: jobs.Job, runners: Sequence[Runner], program: Path | None) -> list[Cost | None]:
+    costs = [runner.cost(job, repeats, program) for runner, repeats in zip(runners, REPEATS, strict=True)]
+    *_, before, last = costs
+    if before and last and last.ms > DOUBTFUL * before.ms:
+        costs[-1] = runners[-1].cost(job, 2, program)
+    return costs
 
 
 def row(title: str, job: jobs.Job, formats: Sequence[list[Runner]], program: Path | None = None) -> str:
     costs = [
-        [runner.cost(job, repeats, program) for runner, repeats in zip(runners, REPEATS, strict=True)]
+        at_each_size(job, runners, program)
         for family, runners in zip(awkward_graphs.MIXED, formats, strict=True)
         if job.suits_format(family)
     ]
