@@ -9,112 +9,11 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
-#ifdef MAP_POPULATE
-#define MAP_FLAGS (MAP_PRIVATE | MAP_POPULATE)
-#else
-#define MAP_FLAGS MAP_PRIVATE
-#endif
-
-/* Some systems refuse a single transfer of 2 GiB. */
-#define LARGEST_TRANSFER ((size_t)1 << 30)
-
-enum { FIRST_READ_SIZE = 1 << 16, COPY_BLOCK_SIZE = 1 << 15, MAX_LINKS = 40, MAX_NAME_ATTEMPTS = 100 };
-
-graft_status graft_fail_system(graft_error *err, const char *action, int code) {
-    char cause[128];
-    if (strerror_r(code, cause, sizeof cause) != 0)
-        snprintf(cause, sizeof cause, "error %d", code);
-    return graft_fail(err, GRAFT_ERR_IO, "cannot %s: %s", action, cause);
-}
-
-static graft_status fail_folder(graft_error *err) {
-    return graft_fail(err, GRAFT_ERR_IO, "it is a folder, not a file");
-}
-
-static graft_status fail_too_large(graft_error *err, size_t max_size) {
-    return graft_fail(err, GRAFT_ERR_LIMIT, "the file is larger than the limit of %zu bytes", max_size);
-}
-
-/* Opening a pipe waits for its other end, so a signal can interrupt it. */
-static int open_file(const char *path, int flags, mode_t mode) {
-    int file;
-    do
-        file = open(path, flags | O_CLOEXEC | O_NOCTTY, mode);
-    while (file < 0 && errno == EINTR);
-    return file;
-}
-
-/* `expected_size` is 0 if unknown. */
-static graft_status read_to_end(int file, size_t expected_size, size_t max_size, graft_arena *arena,
-                                graft_string *bytes, graft_error *err) {
-    /* The spare byte lets the read that finds the end do so without growing the block. */
-    size_t size = 0, capacity = expected_size ? expected_size + 1 : FIRST_READ_SIZE;
-    char *data;
-    GRAFT_NEED(GRAFT_ALLOC(arena, data, capacity));
-    for (ssize_t got; (got = read(file, data + size, GRAFT_MIN(capacity - size, LARGEST_TRANSFER))) != 0;) {
-        if (got < 0 && errno != EINTR)
-            return graft_fail_system(err, "read", errno);
-        size += got < 0 ? 0 : (size_t)got;
-        if (size > max_size)
-            return fail_too_large(err, max_size);
-        if (size == capacity) {
-            capacity += GRAFT_MIN(capacity, max_size - size + 1);
-            GRAFT_NEED(data = graft_arena_grow(arena, data, size, capacity));
-        }
-    }
-    *bytes = (graft_string){data, size};
-    return GRAFT_OK;
-}
-
-/* Tries to map the file if `mapped` is given. */
-static graft_status load_open_file(int file, size_t max_size, graft_arena *arena, graft_string *bytes,
-                                   bool *mapped, graft_error *err) {
-    struct stat facts;
-    if (fstat(file, &facts) != 0)
-        return graft_fail_system(err, "read", errno);
-    if (S_ISDIR(facts.st_mode))
-        return fail_folder(err);
-    if (S_ISREG(facts.st_mode) && (uintmax_t)facts.st_size > max_size)
-        return fail_too_large(err, max_size);
-    size_t size = S_ISREG(facts.st_mode) ? (size_t)facts.st_size : 0;
-    void *data = mapped && size ? mmap(NULL, size, PROT_READ, MAP_FLAGS, file, 0) : MAP_FAILED;
-    if (data == MAP_FAILED)
-        return read_to_end(file, size, max_size, arena, bytes, err);
-    *bytes = (graft_string){data, size};
-    *mapped = true;
-    return GRAFT_OK;
-}
-
-static graft_status load(const char *path, size_t max_size, graft_arena *arena, graft_string *bytes,
-                         bool *mapped, graft_error *err) {
-    int file = open_file(path, O_RDONLY, 0);
-    if (file < 0)
-        return graft_fail_system(err, "open", errno);
-    graft_status status = load_open_file(file, max_size, arena, bytes, mapped, err);
-    close(file);
-    return status;
-}
-
-graft_status graft_file_read(const char *path, size_t max_size, graft_arena *arena, graft_string *bytes,
-                             graft_error *err) {
-    return load(path, max_size, arena, bytes, NULL, err);
-}
-
-graft_status graft_file_map(const char *path, size_t max_size, graft_arena *arena, graft_string *bytes,
-                            bool *mapped, graft_error *err) {
-    *mapped = false;
-    return load(path, max_size, arena, bytes, mapped, err);
-}
-
-void graft_file_unmap(graft_string bytes) {
-    if (bytes.size)
-        munmap((void *)bytes.data, bytes.size);
-}
+enum { COPY_BLOCK_SIZE = 1 << 15, MAX_LINKS = 40, MAX_NAME_ATTEMPTS = 100 };
 
 typedef struct file_sink {
     int file;
@@ -125,7 +24,7 @@ static bool write_all(void *user, const void *bytes, size_t size) {
     file_sink *sink = user;
     for (size_t done = 0; done < size && !sink->failure;) {
         ssize_t written =
-            write(sink->file, (const char *)bytes + done, GRAFT_MIN(size - done, LARGEST_TRANSFER));
+            write(sink->file, (const char *)bytes + done, GRAFT_MIN(size - done, GRAFT_LARGEST_TRANSFER));
         if (written > 0)
             done += (size_t)written;
         else if (written == 0 || errno != EINTR)
@@ -175,7 +74,7 @@ static graft_status create_beside(graft_arena *arena, const char *path, mode_t m
                                   int *file, graft_error *err) {
     for (unsigned attempt = 0; attempt < MAX_NAME_ATTEMPTS; attempt++) {
         GRAFT_NEED(*temporary = graft_temporary_path(arena, graft_folder_of(path), attempt));
-        *file = open_file(*temporary, O_WRONLY | O_CREAT | O_EXCL, mode);
+        *file = graft_file_open(*temporary, O_WRONLY | O_CREAT | O_EXCL, mode);
         if (*file >= 0)
             return GRAFT_OK;
         if (errno != EEXIST)
@@ -219,11 +118,11 @@ graft_status graft_file_replace(const char *path, const graft_allocator *allocat
     if (!exists && (errno != ENOENT || !*path))
         return graft_fail_system(err, "write", errno);
     if (exists && S_ISDIR(old.st_mode))
-        return fail_folder(err);
+        return graft_fail_folder(err);
     /* A file without a name, reached through /dev/fd, has nothing to rename over either. */
     if (exists && (!S_ISREG(old.st_mode) || old.st_nlink == 0)) {
-        int file = open_file(path, O_WRONLY | O_TRUNC, 0);
-        return file < 0 ? graft_fail_system(err, "open", errno) : write_and_close(file, write, user, err);
+        int file = graft_file_open(path, O_WRONLY | O_TRUNC, 0);
+        return file < 0 ? graft_fail_system(err, "open it", errno) : write_and_close(file, write, user, err);
     }
     graft_arena arena;
     graft_arena_init(&arena, allocator);
@@ -234,12 +133,12 @@ graft_status graft_file_replace(const char *path, const graft_allocator *allocat
 
 graft_status graft_file_create(const char *path, unsigned mode, graft_file_writer write, void *user,
                                graft_error *err) {
-    int file = open_file(path, O_WRONLY | O_CREAT | O_EXCL, (mode_t)mode);
+    int file = graft_file_open(path, O_WRONLY | O_CREAT | O_EXCL, (mode_t)mode);
     return file < 0 ? graft_fail_system(err, "create it", errno) : write_and_close(file, write, user, err);
 }
 
 graft_status graft_write_copy(void *path, graft_sink sink, graft_error *err) {
-    int file = open_file(path, O_RDONLY, 0), code = file < 0 ? errno : 0;
+    int file = graft_file_open(path, O_RDONLY, 0), code = file < 0 ? errno : 0;
     char block[COPY_BLOCK_SIZE];
     for (ssize_t got; !code && (got = read(file, block, sizeof block)) != 0;) {
         if (got < 0)

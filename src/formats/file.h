@@ -1,19 +1,10 @@
-/* Reading whole files, and replacing files all or nothing. */
+/* Writing files, all or nothing. */
 #ifndef GRAFT_FORMATS_FILE_H
 #define GRAFT_FORMATS_FILE_H
 
-#include "base/memory.h"
+#include "base/file.h"
 
 #include <sys/stat.h>
-
-/* Reads a file or a pipe into the arena. Errors do not repeat the path. */
-graft_status graft_file_read(const char *path, size_t max_size, graft_arena *arena, graft_string *bytes,
-                             graft_error *err);
-
-/* Maps a regular file and sets *mapped; anything else is read into the arena. */
-graft_status graft_file_map(const char *path, size_t max_size, graft_arena *arena, graft_string *bytes,
-                            bool *mapped, graft_error *err);
-void graft_file_unmap(graft_string bytes);
 
 typedef graft_status (*graft_file_writer)(void *user, graft_sink sink, graft_error *err);
 
@@ -40,8 +31,5 @@ graft_string graft_folder_of(const char *path);
 /* A hidden name that is unlikely to be taken, in a folder as graft_folder_of gives it. NULL when out of
  * memory. */
 const char *graft_temporary_path(graft_arena *arena, graft_string folder, unsigned attempt);
-
-/* Fails with "cannot ACTION: " and the meaning of the errno. */
-graft_status graft_fail_system(graft_error *err, const char *action, int code);
 
 #endif

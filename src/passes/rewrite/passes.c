@@ -1,41 +1,21 @@
 /* The rewriting passes: where their rules and tables come from, and what they report. */
-#include "base/output.h"
+#include "base/file.h"
 #include "passes/registry.h"
 #include "passes/rewrite/layout.h"
 
-#include <errno.h>
-#include <stdio.h>
-
-enum { LARGEST_FILE_MIB = 16 };
+enum { LARGEST_FILE = 16 << 20 };
 
 typedef struct source {
     graft_string text;
     const char *name;
 } source;
 
-static graft_status read_stream(FILE *file, graft_buffer *text, graft_error *err) {
-    char piece[4096];
-    for (size_t size; (size = fread(piece, 1, sizeof piece, file));) {
-        if (text->bytes.count + size > (size_t)LARGEST_FILE_MIB << 20)
-            return graft_fail(err, GRAFT_ERR_LIMIT, "it is larger than the limit of %d MiB",
-                              LARGEST_FILE_MIB);
-        GRAFT_NEED(graft_buffer_append(text, (graft_string){piece, size}));
-    }
-    if (ferror(file))
-        return graft_fail(err, GRAFT_ERR_IO, "cannot read it: %s", strerror(errno));
-    return text->bytes.count ? GRAFT_OK : graft_fail(err, GRAFT_ERR_INVALID, "it is empty");
-}
-
 static graft_status read_file(source *from, graft_arena *storage, graft_error *err) {
-    graft_buffer text = {storage};
-    FILE *file = fopen(from->name, "rb");
-    graft_status status = file ? read_stream(file, &text, err)
-                               : graft_fail(err, GRAFT_ERR_IO, "cannot open it: %s", strerror(errno));
-    if (file)
-        fclose(file);
+    graft_status status = graft_file_read(from->name, LARGEST_FILE, storage, &from->text, err);
+    if (status == GRAFT_OK && !from->text.size)
+        status = graft_fail(err, GRAFT_ERR_INVALID, "it is empty");
     if (status != GRAFT_OK)
         graft_error_prepend(err, "%s", from->name);
-    from->text = graft_buffer_string(&text);
     return status;
 }
 
