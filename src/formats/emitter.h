@@ -35,13 +35,6 @@ GRAFT_INLINE void graft_emit_varint(graft_emitter *emitter, uint64_t value) {
         emitter->size += graft_varint_size(value);
 }
 
-GRAFT_INLINE void graft_emit_decimal(graft_emitter *emitter, uint64_t value) {
-    if (emitter->out)
-        emitter->out->next = graft_put_decimal(graft_output_room(emitter->out), value);
-    else
-        emitter->size += graft_decimal_size(value);
-}
-
 /* Starts a field whose size is known; that many bytes must follow. */
 GRAFT_INLINE void graft_emit_header(graft_emitter *emitter, uint32_t number, size_t size) {
     if (emitter->out)

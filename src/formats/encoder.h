@@ -22,6 +22,14 @@ typedef struct graft_encoder {
 /* The most that a tag and a varint take. */
 enum { GRAFT_MAX_HEADER_SIZE = 15 };
 
+/* The tag and the length or varint value, in their shortest form. */
+GRAFT_INLINE char *graft_put_header(char *at, const graft_field *field) {
+    at = graft_put_varint(at, field->tag);
+    if ((field->tag & 7) == GRAFT_WIRE_BYTES)
+        return graft_put_varint(at, field->bytes.size);
+    return (field->tag & 7) == GRAFT_WIRE_VARINT ? graft_put_varint(at, field->number) : at;
+}
+
 /* Room for `size` bytes, or NULL; the caller writes some and passes their end to graft_encoder_advance. */
 GRAFT_INLINE char *graft_encoder_room(graft_encoder *encoder, size_t size) {
     graft_buffer *buffer = &encoder->buffer;

@@ -4,9 +4,6 @@
 
 #include "formats/file.h"
 
-#define GRAFT_SAVED_MODEL_BINARY "saved_model.pb"
-#define GRAFT_SAVED_MODEL_TEXT "saved_model.pbtxt"
-
 typedef GRAFT_VEC(const char *) graft_names;
 
 bool graft_is_folder(const char *path);

@@ -4,6 +4,9 @@
 
 #include "formats/folder.h"
 
+#define GRAFT_SAVED_MODEL_BINARY "saved_model.pb"
+#define GRAFT_SAVED_MODEL_TEXT "saved_model.pbtxt"
+
 /* Words to follow "it is ", with what to do instead; NULL if the file is nothing known. `path` may be NULL,
  * and `bytes` are empty if it could not be read. */
 const char *graft_foreign_kind(const char *path, graft_string bytes);

@@ -19,9 +19,17 @@ enum { GRAFT_MAX_MESSAGE_DEPTH = 100 };
 graft_status graft_message_check(const ProtobufCMessageDescriptor *type, graft_string bytes, unsigned depth,
                                  bool *irregular, graft_error *err);
 
-/* Rewrites a checked message, in linear time, to an equal one that is not irregular at any depth. */
-graft_status graft_message_normalise(const ProtobufCMessageDescriptor *type, graft_string bytes,
-                                     graft_arena *arena, graft_string *regular, graft_error *err);
+/* Rewrites a checked message, in linear time, to one that is not irregular at any depth. */
+graft_status graft_message_rewrite(const ProtobufCMessageDescriptor *type, graft_string bytes,
+                                   bool drops_unknown, graft_arena *arena, graft_string *regular,
+                                   graft_error *err);
+
+/* The same, to an equal message. */
+static inline graft_status graft_message_normalise(const ProtobufCMessageDescriptor *type, graft_string bytes,
+                                                   graft_arena *arena, graft_string *regular,
+                                                   graft_error *err) {
+    return graft_message_rewrite(type, bytes, false, arena, regular, err);
+}
 
 /* Checks, normalises if need be, and unpacks into the arena. `message` is the address of a pointer to
  * the generated struct. Unknown fields are left out, since protobuf-c refuses some of them. */

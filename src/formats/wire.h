@@ -122,9 +122,4 @@ static inline void graft_write_header(graft_output *out, uint32_t number, size_t
     out->next = graft_put_varint(graft_put_varint(graft_output_room(out), GRAFT_BYTES_TAG(number)), size);
 }
 
-static inline void graft_write_field(graft_output *out, uint32_t number, graft_string bytes) {
-    graft_write_header(out, number, bytes.size);
-    graft_output_bytes(out, bytes);
-}
-
 #endif

@@ -124,8 +124,6 @@ graft_status graft_tf_emit_attr(graft_emitter *emitter, uint32_t number, const g
 /* Adds a serialized OpDef, which must outlive the graph. */
 graft_status graft_tf_add_op(graft_tf *tf, graft_string def, graft_error *err);
 graft_status graft_tf_add_op_list(graft_tf *tf, graft_string list, graft_error *err);
-/* Looks an op up once and remembers it. */
-graft_status graft_tf_load_op(graft_tf *tf, uint32_t symbol, const graft_tf_op **loaded, graft_error *err);
 graft_status graft_tf_default_attr(void *state, const graft_graph *graph, graft_string op, graft_string name,
                                    graft_arena *storage, graft_attr *attr, graft_error *err);
 

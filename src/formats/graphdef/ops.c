@@ -63,7 +63,8 @@ static uint32_t traits_of_def(const GraftTf__OpDef *def) {
     return traits;
 }
 
-graft_status graft_tf_load_op(graft_tf *tf, uint32_t symbol, const graft_tf_op **loaded, graft_error *err) {
+/* Looks an op up once and remembers it. */
+static graft_status load_op(graft_tf *tf, uint32_t symbol, const graft_tf_op **loaded, graft_error *err) {
     graft_graph *graph = tf->graph;
     while (tf->ops.count <= symbol)
         GRAFT_NEED(GRAFT_PUSH(&graph->arena, &tf->ops, (graft_tf_op){0}));
@@ -171,7 +172,7 @@ static bool note_attr(void *traits, graft_string name) {
 graft_status graft_tf_describe(graft_tf *tf, const graft_node *node, graft_arena *scratch,
                                graft_node_facts *facts, graft_error *err) {
     const graft_tf_op *op;
-    GRAFT_TRY(graft_tf_load_op(tf, node->op, &op, err));
+    GRAFT_TRY(load_op(tf, node->op, &op, err));
     *facts = (graft_node_facts){op->traits};
     graft_tf_codec.stored_attr_names(graft_source_of(node), note_attr, &facts->traits);
     const graft_node_extra *extra = graft_extra_of(tf->graph, node);

@@ -64,7 +64,6 @@ static graft_onnx_op op_of_function(graft_string proto) {
                            graft_onnx_bytes(proto, ONNX_FUNCTION_OVERLOAD)};
 }
 
-/* Of two functions with one name, ONNX Runtime runs the last. */
 static bool note_header(graft_onnx_loader *loader, uint32_t function) {
     graft_onnx_strings *headers = &loader->onnx->headers;
     const char *start = NULL, *end = NULL;
@@ -82,6 +81,7 @@ static bool note_header(graft_onnx_loader *loader, uint32_t function) {
     return true;
 }
 
+/* Of two functions with one name, ONNX Runtime runs the last. */
 static graft_status declare_function(graft_onnx_loader *loader, graft_string proto, graft_error *err) {
     graft_graph *graph = loader->graph;
     graft_onnx_op op = op_of_function(proto);

@@ -169,7 +169,7 @@ static void write_fields(graft_output *out, const ProtobufCMessageDescriptor *ty
 
 static graft_status write_text(const ProtobufCMessageDescriptor *type, graft_string binary,
                                graft_arena *scratch, graft_sink sink, graft_error *err) {
-    enum { BUFFER_SIZE = 1 << 16 };
+    enum { BUFFER_SIZE = (1 << 16) + GRAFT_OUTPUT_ROOM };
     bool irregular = false;
     GRAFT_TRY(graft_message_check(type, binary, 0, &irregular, err));
     if (irregular)
