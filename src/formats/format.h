@@ -29,6 +29,13 @@ typedef struct graft_format {
     const struct graft_format *bare; /* If the graph is wrapped in more, the format of the graph alone. */
 } graft_format;
 
+/* Sets *irregular and stops a load. The message is never shown, but callers put their places before it. */
+static inline graft_status graft_start_again(bool *irregular, graft_error *err) {
+    *irregular = true;
+    graft_fail(err, GRAFT_ERR_UNSUPPORTED, "the message is irregular");
+    return GRAFT_ERR_UNSUPPORTED;
+}
+
 /* Each family of formats keeps its own list, which ends with NULL. */
 extern const graft_format *const graft_tensorflow_formats[], *const graft_onnx_formats[];
 

@@ -164,6 +164,18 @@ static void merges_concatenated_files(void **state) {
     graft_graph_destroy(graph);
 }
 
+/* The node's name has a padded length, so loading starts again. A caller need not initialise its error. */
+static void starting_again_reads_nothing_of_the_error(void **state) {
+    (void)state;
+    graft_graph *graph;
+    graft_error err;
+    memset(&err, '#', sizeof err);
+    assert_ok(graft_load_buffer(GRAFT_S("\12\12\12\201\0n\22\4NoOp"), NULL, &graph, &err));
+    assert_int_equal(graft_graph_count(graph).nodes, 1);
+    assert_true(!memchr(err.message, '\0', sizeof err.message) || !strchr(err.message, '#'));
+    graft_graph_destroy(graph);
+}
+
 static void spells_outputs_inside_functions(void **state) {
     graft_graph *graph = load(graft_str(LIBRARY(
         "node_def { name: 'u' op: 'Vendor' input: 'a' } node_def { name: 'd' op: 'Unique' input: "
@@ -259,6 +271,7 @@ int main(void) {
                                        cmocka_unit_test(reads_typed_tensor_values_and_defaults),
                                        cmocka_unit_test(borrows_weights_and_keeps_untouched_bytes),
                                        cmocka_unit_test(merges_concatenated_files),
+                                       cmocka_unit_test(starting_again_reads_nothing_of_the_error),
                                        cmocka_unit_test(partitions_around_a_function_that_has_no_body),
                                        cmocka_unit_test(spells_outputs_inside_functions),
                                        cmocka_unit_test(repairs_colocation_and_avoids_taken_argument_names),

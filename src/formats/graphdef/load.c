@@ -12,8 +12,8 @@ static graft_status read_other_field(graft_tf_loader *loader, const graft_field 
     graft_tf *tf = loader->tf;
     uint32_t bit =
         graft_schema_field(&graft_tf__graph_def__descriptor, field->tag) ? 1u << (field->tag >> 3) : 0;
-    if ((*loader->irregular = (*seen & bit) != 0))
-        return GRAFT_TF_START_AGAIN;
+    if (*seen & bit)
+        return graft_start_again(loader->irregular, err);
     *seen |= bit;
     if (field->tag == GRAFT_BYTES_TAG(TF_GRAPH_LIBRARY)) {
         tf->library = field->bytes;

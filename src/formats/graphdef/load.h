@@ -30,9 +30,6 @@ typedef struct graft_tf_loader {
     graft_u32_vec kind_of_single;
 } graft_tf_loader;
 
-/* The status that stops loading once *irregular is set. The message is never seen. */
-#define GRAFT_TF_START_AGAIN GRAFT_ERR_UNSUPPORTED
-
 /* ---- load_node.c ---- */
 
 /* `size` is that of the region's bytes. */

@@ -27,8 +27,8 @@ static graft_status add_function(graft_tf_loader *loader, graft_string bytes, gr
             continue;
         GRAFT_TRY(
             graft_tf_check(loader, &graft_tf__function_def__descriptor, graft_field_record(&field), 2, err));
-        if (field.tag == GRAFT_BYTES_TAG(TF_FUNCTION_SIGNATURE) && (*loader->irregular = signature.tag != 0))
-            return GRAFT_TF_START_AGAIN;
+        if (field.tag == GRAFT_BYTES_TAG(TF_FUNCTION_SIGNATURE) && signature.tag)
+            return graft_start_again(loader->irregular, err);
         signature = field.tag == GRAFT_BYTES_TAG(TF_FUNCTION_SIGNATURE) ? field : signature;
     }
     if (cursor.at != cursor.end)

@@ -15,7 +15,7 @@ typedef struct head {
 graft_status graft_tf_check(graft_tf_loader *loader, const ProtobufCMessageDescriptor *type,
                             graft_string bytes, unsigned depth, graft_error *err) {
     GRAFT_TRY(graft_message_check(type, bytes, loader->depth + depth, loader->irregular, err));
-    return *loader->irregular ? GRAFT_TF_START_AGAIN : GRAFT_OK;
+    return *loader->irregular ? graft_start_again(loader->irregular, err) : GRAFT_OK;
 }
 
 bool graft_tf_begin_region(graft_tf_loader *loader, uint32_t region, size_t size, graft_arena *scratch) {

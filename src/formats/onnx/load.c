@@ -18,7 +18,7 @@ graft_status graft_onnx_check(graft_onnx_loader *loader, const ProtobufCMessageD
                               graft_string bytes, unsigned depth, graft_error *err) {
     if (graft_message_check(type, bytes, depth, loader->irregular, err) != GRAFT_OK)
         return graft_onnx_report_damage(loader, err);
-    return *loader->irregular ? GRAFT_ONNX_START_AGAIN : GRAFT_OK;
+    return *loader->irregular ? graft_start_again(loader->irregular, err) : GRAFT_OK;
 }
 
 graft_status graft_onnx_intern_op(graft_onnx_loader *loader, graft_onnx_op op, graft_arena *scratch,
@@ -110,8 +110,8 @@ static graft_status read_model_fields(graft_onnx_loader *loader, graft_error *er
     graft_cursor cursor = graft_cursor_over(onnx->model);
     for (graft_field field; graft_onnx_next_field(&cursor, &field);) {
         if (field.tag == GRAFT_BYTES_TAG(ONNX_MODEL_GRAPH)) {
-            if ((*loader->irregular = main_graph->data != NULL))
-                return GRAFT_ONNX_START_AGAIN;
+            if (main_graph->data)
+                return graft_start_again(loader->irregular, err);
             *main_graph = field.bytes;
             continue;
         }

@@ -4,9 +4,6 @@
 
 #include "formats/onnx/onnx.h"
 
-/* Returned once *irregular is set, so the caller never reports it. */
-#define GRAFT_ONNX_START_AGAIN GRAFT_ERR_CANCELLED
-
 typedef struct graft_onnx_loader {
     graft_graph *graph;
     graft_onnx *onnx;

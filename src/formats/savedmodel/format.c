@@ -1,5 +1,4 @@
 /* Finding the GraphDef in a MetaGraphDef or a SavedModel, and putting it back. */
-#include "formats/graphdef/load.h"
 #include "formats/savedmodel/savedmodel.h"
 #include "formats/schema.h"
 
@@ -13,14 +12,14 @@ static graft_status check_around(const ProtobufCMessageDescriptor *type, graft_s
     bool sound = true;
     for (graft_field field; sound && graft_next_field(&cursor, &field);) {
         const ProtobufCFieldDescriptor *known = graft_schema_field(type, field.tag);
-        uint32_t bit = known && known->label != PROTOBUF_C_LABEL_REPEATED ? 1u << known->id : 0;
+        uint32_t bit = known && !graft_schema_is_repeated(known) ? 1u << known->id : 0;
         *irregular |= (seen & bit) != 0;
         seen |= bit;
         sound = field.bytes.data == inner.data ||
                 graft_message_check(type, graft_field_record(&field), depth, irregular, NULL) == GRAFT_OK;
     }
     if (sound && cursor.at == cursor.end)
-        return *irregular ? GRAFT_TF_START_AGAIN : GRAFT_OK;
+        return *irregular ? graft_start_again(irregular, err) : GRAFT_OK;
     /* Checking the whole gives the path to the damage. */
     graft_status status = graft_message_check(type, bytes, depth, irregular, err);
     graft_error_prepend(err, "the %s is truncated or damaged", type->short_name);
