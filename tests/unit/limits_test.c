@@ -329,7 +329,7 @@ static const struct limit {
     LIMIT(output_count, 4194000, (1 << 24) + 1, GRAFT_ERR_LIMIT, "16777216"),
     LIMIT(millions_of_outputs, 4, 5, GRAFT_ERR_LIMIT, "the limit for a file of this size"),
     LIMIT(declared_elements, (size_t)1 << 60, 0),
-    LIMIT(sparse_bytes, 1 << 20, 2 * GIB, GRAFT_ERR_UNSUPPORTED, "2 GiB"),
+    LIMIT(sparse_bytes, 64 << 20, 65 << 20, GRAFT_ERR_UNSUPPORTED, "when dense"),
     LIMIT(onnx_functions, 10000, 10001, GRAFT_ERR_LIMIT, "ONNX allows 10000"),
     LIMIT(onnx_call_depth, 100, 101, GRAFT_ERR_LIMIT, "100 deep"),
     LIMIT(outputs_of_a_node, 1 << 24, (1 << 24) + 1, GRAFT_ERR_LIMIT, "16777216"),

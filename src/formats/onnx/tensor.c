@@ -141,10 +141,13 @@ graft_status graft_onnx_read_sparse(graft_string proto, graft_arena *storage, gr
     GRAFT_NEED(graft_onnx_read_dims(proto, true, storage, &tensor->shape));
     size_t width = graft_type_bits(values.type) / 8;
     uint64_t count = (uint64_t)graft_shape_elements(tensor->shape);
-    if (!width || values.location.size || indices.location.size || count > GRAFT_MAX_MESSAGE_SIZE / width)
+    /* A few bytes must not be able to ask for gigabytes. */
+    uint64_t room = GRAFT_MIN((64u << 20) + 1000 * (uint64_t)proto.size, GRAFT_MAX_MESSAGE_SIZE);
+    if (!width || values.location.size || indices.location.size || count > room / width)
         return graft_fail(err, GRAFT_ERR_UNSUPPORTED,
                           "a sparse tensor is read only if it holds whole numbers of bytes, is not external, "
-                          "and is under 2 GiB when dense");
+                          "and takes at most %llu bytes when dense",
+                          (unsigned long long)room);
     char *dense = graft_arena_zeroed(storage, (size_t)count, width);
     GRAFT_NEED(dense);
     for (size_t i = 0; i < values.data.size / width; i++) {
