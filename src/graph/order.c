@@ -1,101 +1,8 @@
-/* Topological order. */
+/* The topological order of a region's nodes. */
 #include "base/arguments.h"
 #include "base/sort.h"
 #include "graph/edit.h"
 #include "graph/walk.h"
-
-/* Each step of the walk waits for memory, so a vertex's first two sources are copied to where one load finds
- * them. */
-typedef struct first_sources {
-    uint32_t from[2];
-} first_sources;
-
-#define HAS_MORE 0x80000000u /* In the second source. */
-
-typedef struct link_arrays {
-    const uint32_t *first;
-    const graft_link *links;
-    first_sources *heads;
-} link_arrays;
-
-static void copy_first_sources(const link_arrays *arrays, uint32_t count) {
-    for (uint32_t vertex = 1; vertex < count; vertex++) {
-        uint32_t at = arrays->first[vertex], links = arrays->first[vertex + 1] - at;
-        arrays->heads[vertex] =
-            (first_sources){{links ? arrays->links[at].from : 0,
-                             (links > 1 ? arrays->links[at + 1].from : 0) | (links > 2 ? HAS_MORE : 0)}};
-    }
-}
-
-/* Whether the first sources tell what comes next; that is 0 at the end. */
-GRAFT_INLINE bool next_of_first(const first_sources *heads, graft_walk_step *step, uint32_t *from) {
-    const first_sources *head = &heads[step->vertex];
-    for (*from = 0; !*from && step->cursor < 2;)
-        *from = head->from[step->cursor++] & ~HAS_MORE;
-    return *from || !(head->from[1] & HAS_MORE);
-}
-
-GRAFT_INLINE uint32_t next_link(const void *subject, graft_walk_step *step) {
-    const link_arrays *arrays = subject;
-    uint32_t from;
-    if (next_of_first(arrays->heads, step, &from))
-        return from;
-    for (uint32_t at; (at = arrays->first[step->vertex] + step->cursor) < arrays->first[step->vertex + 1];) {
-        step->cursor++;
-        if (at + 8 < arrays->first[step->vertex + 1])
-            GRAFT_PREFETCH(&arrays->heads[arrays->links[at + 8].from]);
-        if (arrays->links[at].from)
-            return arrays->links[at].from;
-    }
-    return 0;
-}
-
-GRAFT_INLINE uint32_t vertex_itself(const void *subject, uint32_t vertex) {
-    (void)subject;
-    return vertex;
-}
-
-/* A vertex that `is_read` comes when another needs it, or else at the end. That array may be NULL. */
-static bool order_links(uint32_t count, link_arrays arrays, const bool *is_read, graft_arena *storage,
-                        graft_arena *scratch, uint32_t **order, bool *cyclic) {
-    graft_walk walk;
-    if (!graft_walk_init(&walk, count, storage, scratch) || !GRAFT_ALLOC(scratch, arrays.heads, count))
-        return false;
-    copy_first_sources(&arrays, count);
-    for (; walk.count + 1 < count; is_read = NULL)
-        for (uint32_t vertex = 1; vertex < count; vertex++)
-            for (uint32_t root = vertex; !(is_read && is_read[vertex]) &&
-                                         graft_walk_from(&walk, root, &arrays, next_link, vertex_itself);
-                 root = 0)
-                *cyclic = true;
-    *order = walk.order;
-    return true;
-}
-
-bool graft_order_links(uint32_t count, const uint32_t *first, const graft_link *links, graft_arena *storage,
-                       uint32_t **order, bool *cyclic) {
-    graft_arena scratch;
-    graft_arena_init(&scratch, storage->allocator);
-    bool allocated = order_links(count, (link_arrays){first, links}, NULL, storage, &scratch, order, cyclic);
-    graft_arena_release(&scratch);
-    return allocated;
-}
-
-bool graft_order_from_sinks(uint32_t count, const uint32_t *first, const graft_link *links,
-                            graft_arena *storage, uint32_t **order, bool *cyclic) {
-    graft_arena scratch;
-    graft_arena_init(&scratch, storage->allocator);
-    bool *is_read;
-    if (GRAFT_ZEROED(&scratch, is_read, count)) {
-        for (uint32_t at = 0; at < first[count]; at++)
-            is_read[links[at].from] = true;
-        memset(is_read, 0, GRAFT_AT_FIRST * sizeof *is_read);
-    }
-    bool allocated =
-        is_read && order_links(count, (link_arrays){first, links}, is_read, storage, &scratch, order, cyclic);
-    graft_arena_release(&scratch);
-    return allocated;
-}
 
 typedef struct region_edges {
     const graft_node *nodes;
@@ -103,7 +10,7 @@ typedef struct region_edges {
     const graft_dependency *extra;
     graft_groups extra_by_position;
     /* By node id, if the region is most of the graph. Marks then go by id too, so few nodes are looked at. */
-    first_sources *heads;
+    graft_first_sources *heads;
 } region_edges;
 
 GRAFT_INLINE uint32_t producer_at(const region_edges *region, const graft_node *node, uint32_t slot) {
@@ -115,9 +22,9 @@ static void copy_first_producers(const region_edges *region, uint32_t count) {
     for (uint32_t id = 0; id < count; id++) {
         const graft_node *node = &region->nodes[id];
         uint32_t edges = graft_edge_count(node);
-        region->heads[id] =
-            (first_sources){{edges ? producer_at(region, node, 0) : 0,
-                             (edges > 1 ? producer_at(region, node, 1) : 0) | (edges > 2 ? HAS_MORE : 0)}};
+        region->heads[id] = (graft_first_sources){
+            {edges ? producer_at(region, node, 0) : 0,
+             (edges > 1 ? producer_at(region, node, 1) : 0) | (edges > 2 ? GRAFT_HAS_MORE : 0)}};
     }
 }
 
@@ -125,7 +32,7 @@ GRAFT_INLINE uint32_t next_producer(const void *subject, graft_walk_step *step) 
     const region_edges *region = subject;
     const graft_node *node = &region->nodes[step->vertex];
     uint32_t from;
-    if (region->heads && next_of_first(region->heads, step, &from))
+    if (region->heads && graft_next_of_first(region->heads, step, &from))
         return from;
     while (step->cursor < graft_edge_count(node))
         if ((from = producer_at(region, node, step->cursor++)))

@@ -3,6 +3,7 @@
 #ifndef GRAFT_GRAPH_WALK_H
 #define GRAFT_GRAPH_WALK_H
 
+#include "base/sort.h"
 #include "graph/graph.h"
 
 enum { GRAFT_WALK_NEW, GRAFT_WALK_OPEN, GRAFT_WALK_DONE };
@@ -62,6 +63,25 @@ GRAFT_INLINE uint32_t graft_walk_from(graft_walk *walk, uint32_t root, const voi
     return source;
 }
 
+/* Each step of the walk waits for memory, so a vertex's first two sources are copied to where one load finds
+ * them. */
+typedef struct graft_first_sources {
+    uint32_t from[2];
+} graft_first_sources;
+
+#define GRAFT_HAS_MORE 0x80000000u /* In the second source. */
+
+/* Whether the first sources tell what comes next; that is 0 at the end. */
+GRAFT_INLINE bool graft_next_of_first(const graft_first_sources *heads, graft_walk_step *step,
+                                      uint32_t *from) {
+    const graft_first_sources *head = &heads[step->vertex];
+    for (*from = 0; !*from && step->cursor < 2;)
+        *from = head->from[step->cursor++] & ~GRAFT_HAS_MORE;
+    return *from || !(head->from[1] & GRAFT_HAS_MORE);
+}
+
+/* ---- links.c ---- */
+
 /* One incoming edge in compact form. What `value` is, is up to the user. */
 typedef struct graft_link {
     uint32_t from, value;
@@ -75,6 +95,16 @@ bool graft_order_links(uint32_t count, const uint32_t *first, const graft_link *
 /* The same for a region's positions, so that each comes just before its first reader. The rim comes first. */
 bool graft_order_from_sinks(uint32_t count, const uint32_t *first, const graft_link *links,
                             graft_arena *storage, uint32_t **order, bool *cyclic);
+
+/* The vertices that the links from each vertex lead to. */
+bool graft_reverse_links(uint32_t count, const uint32_t *first, const graft_link *links, graft_arena *storage,
+                         graft_groups *successors);
+/* By vertex, the number of its strongly connected component. The numbers are in topological order, from 1 to
+ * below `count`, with gaps. NULL when out of memory. */
+uint32_t *graft_find_components(uint32_t count, const uint32_t *first, const graft_link *links,
+                                graft_arena *storage);
+
+/* ---- order.c ---- */
 
 /* graft_region_order, as node ids, with the rim: arguments and captures first, results last. */
 graft_status graft_order_region(const graft_graph *graph, uint32_t region, const graft_dependency *extra,

@@ -43,33 +43,15 @@ uint32_t *graft_number_units(const graft_problem *problem, const uint32_t *unit_
     return number;
 }
 
-/* Kosaraju's method: the last unit to finish on the way up reaches, on the way down, only its own cycles. */
 uint32_t *graft_cycles_of_units(const graft_problem *problem, const uint32_t *unit_of, uint32_t unit_count,
                                 graft_arena *scratch) {
     graft_problem units;
-    uint32_t *number = link_units(problem, unit_of, unit_count, scratch, &units), *order, *root_of, *stack;
-    graft_groups successors;
-    bool cyclic = false;
-    if (!number || !graft_order_links(units.count, units.first_link, units.links, scratch, &order, &cyclic))
+    uint32_t *number = link_units(problem, unit_of, unit_count, scratch, &units), *component_of;
+    if (!number ||
+        !(component_of = graft_find_components(units.count, units.first_link, units.links, scratch)))
         return NULL;
-    if (!cyclic)
-        return number;
-    if (!graft_successors(&units, scratch, &successors) || !GRAFT_ZEROED(scratch, root_of, units.count) ||
-        !GRAFT_ALLOC(scratch, stack, units.count))
-        return NULL;
-    for (uint32_t i = units.count - 1; i; i--) {
-        uint32_t root = order[i - 1], depth = 0;
-        if (!root_of[root])
-            root_of[root] = stack[depth++] = root;
-        while (depth) {
-            uint32_t unit = stack[--depth];
-            for (uint32_t at = successors.first[unit]; at < successors.first[unit + 1]; at++)
-                if (!root_of[successors.items[at]])
-                    root_of[stack[depth++] = successors.items[at]] = root;
-        }
-    }
     for (uint32_t v = 1; v < problem->count; v++)
-        number[v] = root_of[number[v]];
+        number[v] = component_of[number[v]];
     return number;
 }
 

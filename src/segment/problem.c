@@ -146,22 +146,6 @@ graft_status graft_problem_of(const graft_contexts *contexts, uint32_t *vertex_o
     return GRAFT_OK;
 }
 
-bool graft_successors(const graft_problem *problem, graft_arena *scratch, graft_groups *successors) {
-    uint32_t link_count = problem->first_link[problem->count], *first;
-    if (!GRAFT_ZEROED(scratch, first, problem->count + 2) ||
-        !GRAFT_ALLOC(scratch, successors->items, link_count))
-        return false;
-    for (uint32_t at = 0; at < link_count; at++)
-        first[problem->links[at].from + 2]++;
-    for (uint32_t v = 0; v < problem->count; v++)
-        first[v + 2] += first[v + 1];
-    for (uint32_t v = 1; v < problem->count; v++)
-        GRAFT_EACH_LINK (link, problem, v)
-            successors->items[first[link->from + 1]++] = v;
-    successors->first = first;
-    return true;
-}
-
 uint32_t *graft_segment_classes(const graft_problem *problem, const graft_assignment *assignment,
                                 graft_arena *scratch) {
     uint32_t *class_of;

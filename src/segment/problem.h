@@ -65,7 +65,10 @@ static inline uint32_t graft_backend_of(const graft_problem *problem, uint32_t c
 }
 
 /* The vertices that each vertex links to. */
-bool graft_successors(const graft_problem *problem, graft_arena *scratch, graft_groups *successors);
+static inline bool graft_successors(const graft_problem *problem, graft_arena *scratch,
+                                    graft_groups *successors) {
+    return graft_reverse_links(problem->count, problem->first_link, problem->links, scratch, successors);
+}
 
 /* ---- contract.c ---- */
 
@@ -78,8 +81,8 @@ uint32_t *graft_number_units(const graft_problem *problem, const uint32_t *unit_
 bool graft_contract(const graft_problem *problem, const uint32_t *number, uint32_t count,
                     graft_arena *scratch, graft_problem *contracted);
 
-/* Names, for each vertex, one of those with which the units would put it on a cycle. NULL when out of memory.
- */
+/* Gives the same number, below the count of vertices, to those that the units would put on one cycle or in
+ * one unit. NULL when out of memory. */
 uint32_t *graft_cycles_of_units(const graft_problem *problem, const uint32_t *unit_of, uint32_t unit_count,
                                 graft_arena *scratch);
 

@@ -17,8 +17,8 @@ typedef struct stager {
     uint32_t *segment_at; /* By vertex, from 1. */
     uint32_t state;
     graft_u32_vec from, to;
-    graft_groups into, out_of; /* Edges by vertex. */
-    uint32_t *component_of;    /* By vertex. Components are numbered in topological order, with gaps. */
+    graft_groups into;      /* Edges by vertex. */
+    uint32_t *component_of; /* By vertex. Components are numbered in topological order, with gaps. */
 } stager;
 
 static bool add_edge(stager *s, uint32_t from, uint32_t to, bool both_ways) {
@@ -73,36 +73,17 @@ static bool add_edges(stager *s) {
             added = !takes_part[edge->from] ||
                     add_edge(s, s->vertex_of[edge->from], s->vertex_of[id], !can_cut(s, edge));
     }
-    return added && graft_group_by(s->scratch, s->to.items, s->to.count, graph->nodes.count, &s->into) &&
-           graft_group_by(s->scratch, s->from.items, s->from.count, graph->nodes.count, &s->out_of);
+    return added && graft_group_by(s->scratch, s->to.items, s->to.count, graph->nodes.count, &s->into);
 }
 
-/* Kosaraju's method. */
 static bool find_components(stager *s) {
-    uint32_t count = s->graph->nodes.count, *order, *pending;
     graft_link *links;
-    bool cyclic;
-    if (!GRAFT_ALLOC(s->scratch, links, s->to.count) || !GRAFT_ALLOC(s->scratch, pending, count) ||
-        !GRAFT_ZEROED(s->scratch, s->component_of, count))
+    if (!GRAFT_ALLOC(s->scratch, links, s->to.count))
         return false;
     for (uint32_t i = 0; i < s->to.count; i++)
         links[i] = (graft_link){s->from.items[s->into.items[i]]};
-    if (!graft_order_links(count, s->into.first, links, s->scratch, &order, &cyclic))
-        return false;
-    for (uint32_t component = count - 1; component; component--) {
-        uint32_t depth = 0;
-        if (!s->component_of[order[component - 1]])
-            s->component_of[pending[depth++] = order[component - 1]] = component;
-        while (depth) {
-            uint32_t vertex = pending[--depth];
-            for (uint32_t at = s->out_of.first[vertex]; at < s->out_of.first[vertex + 1]; at++) {
-                uint32_t next = s->to.items[s->out_of.items[at]];
-                if (!s->component_of[next])
-                    s->component_of[pending[depth++] = next] = component;
-            }
-        }
-    }
-    return true;
+    s->component_of = graft_find_components(s->graph->nodes.count, s->into.first, links, s->scratch);
+    return s->component_of != NULL;
 }
 
 /* Host stages have even levels and segments odd ones. Each key is a level, and a segment's component. */
