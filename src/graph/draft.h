@@ -51,6 +51,11 @@ static inline graft_string graft_span_text(const graft_graph *graph, graft_span 
     return (graft_string){graph->file.data + span.offset, span.size};
 }
 
+/* The first region's table becomes the graph's own, so it is built in the graph's memory. */
+static inline bool graft_draft_gives_table(const graft_draft *draft) {
+    return !draft->graph->node_names.capacity;
+}
+
 bool graft_draft_init(graft_draft *draft, graft_graph *graph, uint32_t region, graft_arena *scratch);
 
 /* Adds a node, whose inputs are those added since the node before it. */

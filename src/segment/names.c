@@ -168,8 +168,8 @@ static graft_status check_group_pins(const graft_graph *graph, const uint32_t *g
     return GRAFT_OK;
 }
 
-graft_status graft_apply_names(const graft_graph *graph, const graft_settings *settings, graft_arena *scratch,
-                               graft_support *support, graft_error *err) {
+graft_status graft_apply_pins_and_groups(const graft_graph *graph, const graft_settings *settings,
+                                         graft_arena *scratch, graft_support *support, graft_error *err) {
     const graft_partition_options *options = &settings->options;
     matcher m = {graph, scratch};
     node_pin *pins;

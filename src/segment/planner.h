@@ -50,6 +50,10 @@ typedef struct graft_round {
 /* graft_plan_create, as if the back end supported the op with this symbol. */
 graft_status graft_plan_assuming(const graft_graph *graph, const graft_partition_options *options,
                                  uint32_t op, uint32_t backend, graft_plan **out_plan, graft_error *err);
+
+/* ---- record.c ---- */
+
+graft_status graft_record_region(graft_planner *planner, const graft_survey *survey, graft_error *err);
 /* Tells the boundary routine where the region's nodes are. */
 void graft_mark_sets(graft_planner *planner, const graft_survey *survey, const uint32_t *segment_of);
 

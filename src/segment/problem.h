@@ -70,22 +70,6 @@ static inline bool graft_successors(const graft_problem *problem, graft_arena *s
     return graft_reverse_links(problem->count, problem->first_link, problem->links, scratch, successors);
 }
 
-/* ---- contract.c ---- */
-
-/* Gives the vertices with the same non-zero `unit_of` one number, and each other its own, from 1 to below
- * *count. The numbers are in topological order, so the units must not close a cycle. */
-uint32_t *graft_number_units(const graft_problem *problem, const uint32_t *unit_of, uint32_t unit_count,
-                             graft_arena *scratch, uint32_t *count);
-
-/* Makes one vertex of those that have the same number. It is like the last of them. */
-bool graft_contract(const graft_problem *problem, const uint32_t *number, uint32_t count,
-                    graft_arena *scratch, graft_problem *contracted);
-
-/* Gives the same number, below the count of vertices, to those that the units would put on one cycle or in
- * one unit. NULL when out of memory. */
-uint32_t *graft_cycles_of_units(const graft_problem *problem, const uint32_t *unit_of, uint32_t unit_count,
-                                graft_arena *scratch);
-
 /* Whether a vertex may be in a segment whose members have this class. */
 static inline bool graft_fits(const graft_problem *problem, graft_vertex vertex, uint32_t class_id) {
     if (vertex.class_id == class_id || vertex.part <= GRAFT_MEMBER || !class_id)
@@ -137,6 +121,8 @@ bool graft_assign_fewest(const graft_problem *problem, graft_arena *scratch, gra
 bool graft_assign_connected(const graft_problem *problem, const uint32_t *apart, graft_arena *scratch,
                             graft_assignment *assignment);
 
+/* ---- followers.c ---- */
+
 /* The class of each segment's members; 0 if it has none. NULL when out of memory. */
 uint32_t *graft_segment_classes(const graft_problem *problem, const graft_assignment *assignment,
                                 graft_arena *scratch);
@@ -145,6 +131,22 @@ uint32_t *graft_segment_classes(const graft_problem *problem, const graft_assign
  * is given, by segment, a follower takes up what `parts` says of it. */
 bool graft_attach_followers(const graft_problem *problem, const graft_groups *parts, uint32_t *room,
                             graft_arena *scratch, graft_assignment *assignment);
+
+/* ---- contract.c ---- */
+
+/* Gives the vertices with the same non-zero `unit_of` one number, and each other its own, from 1 to below
+ * *count. The numbers are in topological order, so the units must not close a cycle. */
+uint32_t *graft_number_units(const graft_problem *problem, const uint32_t *unit_of, uint32_t unit_count,
+                             graft_arena *scratch, uint32_t *count);
+
+/* Makes one vertex of those that have the same number. It is like the last of them. */
+bool graft_contract(const graft_problem *problem, const uint32_t *number, uint32_t count,
+                    graft_arena *scratch, graft_problem *contracted);
+
+/* Gives the same number, below the count of vertices, to those that the units would put on one cycle or in
+ * one unit. NULL when out of memory. */
+uint32_t *graft_cycles_of_units(const graft_problem *problem, const uint32_t *unit_of, uint32_t unit_count,
+                                graft_arena *scratch);
 
 /* ---- bound.c ---- */
 

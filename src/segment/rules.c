@@ -163,8 +163,8 @@ static graft_status inspect(const inspection *in, graft_error *err) {
     return graft_blame_node(in->graph, in->node.raw, status, err);
 }
 
-graft_status graft_apply_rules(const graft_graph *graph, const graft_settings *settings, size_t backend,
-                               graft_arena *scratch, graft_support *support, graft_error *err) {
+graft_status graft_apply_op_rules(const graft_graph *graph, const graft_settings *settings, size_t backend,
+                                  graft_arena *scratch, graft_support *support, graft_error *err) {
     const graft_op_rule *rules = settings->backends[backend].rules;
     uint32_t count = (uint32_t)settings->backends[backend].rule_count, *ops;
     graft_groups by_op;

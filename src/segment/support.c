@@ -209,10 +209,10 @@ graft_status graft_judge_support(const graft_graph *graph, const graft_call_grap
     if (memchr(support->reason, GRAFT_REASON_UNKNOWN_TYPE, count))
         GRAFT_TRY(check_untyped(graph, by_op, support, err));
     for (size_t i = 0; i < settings->options.backend_count; i++) {
-        GRAFT_TRY(graft_apply_rules(graph, settings, i, scratch, support, err));
+        GRAFT_TRY(graft_apply_op_rules(graph, settings, i, scratch, support, err));
         GRAFT_NEED(ask_backend(graph, settings, i, support));
     }
-    GRAFT_TRY(graft_apply_names(graph, settings, scratch, support, err));
+    GRAFT_TRY(graft_apply_pins_and_groups(graph, settings, scratch, support, err));
     GRAFT_NEED(!calls->calls.count || judge_bodies(graph, calls, scratch, support));
     return GRAFT_OK;
 }

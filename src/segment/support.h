@@ -51,12 +51,12 @@ bool graft_refuse(graft_support *support, uint32_t node, size_t backend, graft_r
                   const char *text);
 
 /* Refuses the nodes that meet none of a back end's rules for their op. */
-graft_status graft_apply_rules(const graft_graph *graph, const graft_settings *settings, size_t backend,
-                               graft_arena *scratch, graft_support *support, graft_error *err);
+graft_status graft_apply_op_rules(const graft_graph *graph, const graft_settings *settings, size_t backend,
+                                  graft_arena *scratch, graft_support *support, graft_error *err);
 
 /* Applies the pins, and fills in `group`. */
-graft_status graft_apply_names(const graft_graph *graph, const graft_settings *settings, graft_arena *scratch,
-                               graft_support *support, graft_error *err);
+graft_status graft_apply_pins_and_groups(const graft_graph *graph, const graft_settings *settings,
+                                         graft_arena *scratch, graft_support *support, graft_error *err);
 
 /* The root of an item's set, where `parent` leads to it. */
 static inline uint32_t graft_find_root(uint32_t *parent, uint32_t item) {
