@@ -1,10 +1,12 @@
 """Runs a range of differential cases in one runtime. tests/interop/differential starts it."""
 
+import faulthandler
 import os
 import random
 import shutil
 import sys
 import tempfile
+import threading
 import time
 import traceback
 from collections import Counter
@@ -14,6 +16,15 @@ from pathlib import Path
 from command import Graft
 from random_jobs import Case, Subject
 
+MOST_SECONDS = 300
+
+
+def give_up(seed: int, folder: Path) -> None:
+    """A runtime that spins cannot be interrupted, so the process has to end."""
+    print(f"Seed {seed} HANGS in {folder}", file=sys.__stderr__, flush=True)
+    faulthandler.dump_traceback(sys.__stderr__)
+    os._exit(1)
+
 
 def run(make_subject: Callable[[int], Subject], seeds: range) -> Counter[str]:
     """Counts what happened. A case that fails, or is the only one, shows its jobs and keeps its files."""
@@ -21,11 +32,15 @@ def run(make_subject: Callable[[int], Subject], seeds: range) -> Counter[str]:
     for seed in seeds:
         graft = Graft(Path(os.environ["GRAFT"]).resolve(), Path(tempfile.mkdtemp(prefix=f"graft-{seed}-")))
         case, fault = Case(graft, make_subject(seed), random.Random(f"jobs {seed}")), ""
+        watchdog = threading.Timer(MOST_SECONDS, give_up, [seed, graft.folder])
+        watchdog.start()
         try:
             case.run()
         except Exception:  # The runtimes' errors have no common base.
             fault = traceback.format_exc(limit=-2, chain=False)
             counts["failures"] += 1
+        finally:
+            watchdog.cancel()
         counts.update(case.counts)
         if fault or len(seeds) == 1:
             title = f"Seed {seed} {'FAILED' if fault else 'passed'} in {graft.folder}"

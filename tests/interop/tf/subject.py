@@ -18,6 +18,7 @@ from wrapped import all_nodes
 
 gc.freeze()  # Otherwise each full collection walks all of TensorFlow's modules.
 RULES = random_rules.rules()
+HANG_THE_OPTIMISERS = {2196}  # With the untouched graph, and past the session's timeout.
 
 
 class RandomSubject:
@@ -35,8 +36,9 @@ class RandomSubject:
         upkeep = [node.name for node in self.graph.node if re.fullmatch(r"v\d_(init|state)", node.name)]
         self.run_apart = upkeep if self.interface.outputs else []
         self.optimisers = (False, True) if rng.random() < 0.25 else (False,)  # They double a case's time.
-        if any(name.startswith("Neg") for name in self.interface.inputs):
-            self.optimisers = (False,)  # They turn `-a + b` into `b - a` even if `-a` is fed.
+        # They also turn `-a + b` into `b - a` even if `-a` is fed.
+        if seed in HANG_THE_OPTIMISERS or any(name.startswith("Neg") for name in self.interface.inputs):
+            self.optimisers = (False,)
         self.inlining = (rng.random() < 0.6,)
         steps = self.scenario.steps
         self.step = rng.choice([step for step in steps if step.fetches[0] not in upkeep])
