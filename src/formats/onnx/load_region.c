@@ -423,6 +423,29 @@ static void hold_quantization_parameters(region_reader *r) {
     }
 }
 
+/* ONNX forbids shadowing, but its checker accepts an initializer that shadows. Where a sibling body reads the
+ * outer value, ONNX Runtime feeds that to both. */
+static bool override_initializers(graft_graph *graph, uint32_t owner) {
+    const graft_node_extra extra = *graft_extra_of(graph, graft_node_at(graph, owner));
+    uint32_t first = graft_node_at(graph, owner)->input_count - extra.capture_count;
+    for (uint32_t slot = first; slot < first + extra.capture_count; slot++) {
+        graft_port outer = graft_node_input(graph, graft_node_id_of(owner), slot), captured;
+        graft_string name = graft_info_of(graph, graft_follow_captures(graph, outer))->name;
+        for (uint32_t i = 0; i < extra.body_count; i++) {
+            graft_port inner = graft_lookup_port(graph, extra.bodies[i], name);
+            if (!inner.node.raw || graft_is_rim(graft_node_at(graph, inner.node.raw)) ||
+                !(graft_node_at(graph, inner.node.raw)->traits & GRAFT_TRAIT_IMPLICIT))
+                continue;
+            if (!graft_capture(graph, extra.bodies[i], outer, &captured))
+                return false;
+            GRAFT_EACH_READER (edge, graph, inner)
+                if (!graft_write_edge(graph, edge, captured.node.raw, captured.index))
+                    return false;
+        }
+    }
+    return true;
+}
+
 static graft_status load_bodies(graft_onnx_loader *loader, uint32_t owner, graft_error *err) {
     graft_graph *graph = loader->graph;
     graft_cursor attrs = graft_cursor_over(graft_onnx_node_proto(graft_node_at(graph, owner)));
@@ -438,6 +461,7 @@ static graft_status load_bodies(graft_onnx_loader *loader, uint32_t owner, graft
             GRAFT_TRY(graft_onnx_load_region(loader, body, err));
         }
     }
+    GRAFT_NEED(override_initializers(graph, owner));
     return GRAFT_OK;
 }
 

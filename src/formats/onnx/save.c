@@ -86,8 +86,13 @@ static void emit_imports(graft_onnx_saver *s, uint32_t *imported) {
         uint32_t domain = imported_domain(s, opset);
         if (domain != UINT32_MAX)
             imported[domain] = GRAFT_MAIN;
-        if (domain != UINT32_MAX ||
-            !graft_string_is(graft_onnx_bytes(opset, ONNX_OPSET_DOMAIN), GRAFT_ONNX_DOMAIN))
+        graft_string spelling = graft_onnx_bytes(opset, ONNX_OPSET_DOMAIN);
+        /* The checker would hold an import that a later one overrides against the functions. */
+        if (domain != UINT32_MAX &&
+            (int64_t)graft_onnx_number(opset, ONNX_OPSET_VERSION) !=
+                graft_onnx_version(s->onnx, GRAFT_MAIN, graft_onnx_plain_domain(spelling)))
+            emit_import(s, ONNX_MODEL_OPSET, GRAFT_MAIN, graft_onnx_plain_domain(spelling));
+        else if (domain != UINT32_MAX || !graft_string_is(spelling, GRAFT_ONNX_DOMAIN))
             graft_emit_bytes(s->emitter, ONNX_MODEL_OPSET, opset);
     }
     for (uint32_t domain = 0; domain < s->last_user.count; domain++)

@@ -1,6 +1,7 @@
 """Corners of protobuf's encoding and of the ONNX IR."""
 
 import models
+import numpy as np
 import onnx
 import onnx.parser
 import oracle
@@ -105,6 +106,30 @@ def test_a_graph_as_the_default_of_an_attribute_keeps_what_it_uses(graft):
     baseline = oracle.Baseline(model, models.random_feeds(model))
     baseline.check(clean_up(graft, model))
     baseline.check(graft.partition(model, "--except", "Erf", suffix=".onnx").model)
+
+
+def test_an_initializer_that_shadows_what_a_sibling_reads_keeps_its_meaning(graft):
+    model = models.parse("""g (float[2] x, bool c) => (float[2] r, float[2] s) {
+        k = Identity(x)
+        j = Neg(k)
+        r = If(c) <then_branch = t () => (float[2] y) <float[2] k = {5, 6}> { y = Add(k, j) },
+                   else_branch = t () => (float[2] z) { z = Erf(k) }>
+        s = Erf(r) }""")
+    feeds = models.random_feeds(model) | {"c": np.array(True)}
+    baseline = oracle.Baseline(model, feeds)
+    baseline.check(clean_up(graft, model))
+    baseline.check(graft.partition(model, "--except", "Erf", suffix=".onnx").model)
+    part = graft.rewrite("extract", model, "--outputs", "r", suffix=".onnx")
+    oracle.assert_same_value(oracle.run(part, feeds)[0][1], oracle.run(model, feeds)[0][1], "r")
+
+
+@pytest.mark.parametrize("spelling", ["", "ai.onnx"])
+def test_the_last_of_two_imports_counts(graft, spelling):
+    model = models.parse("g (float[2,2,2] x) => (float[2,2,2] r) { a = Softmax(x) b = Erf(a) r = Neg(b) }")
+    model.opset_import.add(domain=spelling, version=11)
+    result = graft.partition(model, "--except", "Erf", suffix=".onnx")
+    assert len(result.segments) == 2
+    oracle.Baseline(model, models.random_feeds(model)).check(result.model)
 
 
 def test_an_attribute_of_the_wrong_type_is_found_in_a_file_and_in_a_rule(graft):
