@@ -52,7 +52,8 @@ class RandomSubject:
         self.feeds = [feeds | fed for feeds in made.feeds]
 
     def ops(self, model: bytes) -> list[str]:
-        return sorted(set(map(models.op_name, oracle.nodes(oracle.as_model(model)))))
+        """Never none, though pruning can leave a model without nodes."""
+        return sorted(set(map(models.op_name, oracle.nodes(oracle.as_model(model))))) or ["Identity"]
 
     def node_names(self, model: bytes) -> list[str]:
         return sorted(node.name or node.output[0] for node in oracle.as_model(model).graph.node)
