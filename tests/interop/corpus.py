@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +15,12 @@ class Entry:
     features: frozenset[str]
     runs: bool
     run_note: str  # What to fetch and feed, or why the model does not run.
+
+
+def shapes_in(note: str) -> dict[str, list[int]]:
+    """The feeds that a note lists, as in `x:0[1, 784]`."""
+    listed = re.findall(r"([^\s;]+?)\[([\d, ]*)\]", note)
+    return {name: [int(size) for size in re.findall(r"\d+", sizes)] for name, sizes in listed}
 
 
 def entries(folder: str) -> list[Entry]:

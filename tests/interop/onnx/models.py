@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 import onnx.parser
 import oracle
-from corpus import Entry
+from corpus import Entry, shapes_in
 from onnx import helper, numpy_helper
 
 PACKAGE_DATA = Path(onnx.__file__).parent / "backend" / "test" / "data"
@@ -33,14 +33,16 @@ def parse(text: str, ir_version: int = 10, **opsets: int) -> onnx.ModelProto:
     return onnx.parser.parse_model(f"<ir_version: {ir_version}, opset_import: [{listed}]> {text}")
 
 
+def required_inputs(model: onnx.ModelProto) -> list[onnx.ValueInfoProto]:
+    defaults = {tensor.name for tensor in model.graph.initializer}
+    return [value for value in model.graph.input if value.name not in defaults]
+
+
 def random_feeds(model: onnx.ModelProto, seed: int = 0, shapes: dict | None = None, whole: int = 1) -> dict:
     """Floats in [0, 1) and `whole` for the rest. Unknown dimensions are 1, unless `shapes` has the input."""
     rng = np.random.default_rng(seed)
-    defaults = {tensor.name for tensor in model.graph.initializer}
     feeds = {}
-    for value in model.graph.input:
-        if value.name in defaults:
-            continue
+    for value in required_inputs(model):
         tensor = value.type.tensor_type
         shape = (shapes or {}).get(value.name, [dim.dim_value or 1 for dim in tensor.shape.dim])
         dtype = helper.tensor_dtype_to_np_dtype(tensor.elem_type)
@@ -52,12 +54,8 @@ def random_feeds(model: onnx.ModelProto, seed: int = 0, shapes: dict | None = No
 
 def load(entry: Entry) -> Model:
     """A corpus model, with feeds as its note describes them."""
-    shapes = {
-        name: [int(size) for size in re.findall(r"\d+", dims)]
-        for name, dims in re.findall(r"(\w+)\[([\d, ]*)\]", entry.run_note)
-    }
     whole = int(re.search(r"ints=(\d+)", entry.run_note)[1])
-    feeds = random_feeds(oracle.as_model(entry.path), shapes=shapes, whole=whole)
+    feeds = random_feeds(oracle.as_model(entry.path), shapes=shapes_in(entry.run_note), whole=whole)
     if "sr" in feeds:  # A sample rate, which picks the branch that the other inputs' shapes fit.
         feeds["sr"] = np.array(16000)
     return Model(entry.path, feeds)
@@ -86,8 +84,7 @@ def load_packaged(path: Path) -> Model:
     folder = path.with_name("test_data_set_0")
     if not folder.exists():
         return Model(path, random_feeds(model))
-    defaults = {tensor.name for tensor in model.graph.initializer}
-    inputs = [value for value in model.graph.input if value.name not in defaults]
+    inputs = required_inputs(model)
     return Model(
         path, {value.name: read_value(folder / f"input_{i}.pb", value) for i, value in enumerate(inputs)}
     )

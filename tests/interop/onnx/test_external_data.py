@@ -7,6 +7,7 @@ import numpy as np
 import onnx
 import oracle
 import pytest
+from folders import contents
 from onnx import numpy_helper
 
 FEEDS = {"x": np.ones((1, 64), np.float32), "c": np.array(True)}
@@ -14,7 +15,6 @@ TEXT = """g (float[1, 64] x, bool c) => (float[1, 64] r) {
     a = MatMul(x, first) u = Erf(a) k = Constant <value = float[1] {0}> () b = MatMul(u, k)
     r = If(c) <then_branch = t () => (float[1, 64] p) { p = MatMul(b, inner) },
                else_branch = e () => (float[1, 64] q) { q = Neg(b) }> }"""
-WEIGHT_SIZE = 64 * 64 * 4
 
 
 def write_model(folder: Path, location: str = "weights.bin", seed: int = 0, unused: bool = False) -> Path:
@@ -32,10 +32,6 @@ def write_model(folder: Path, location: str = "weights.bin", seed: int = 0, unus
     path = folder / "model.onnx"
     onnx.save(model, path, save_as_external_data=True, location=location, convert_attribute=True)
     return path
-
-
-def contents(folder: Path) -> dict[str, bytes]:
-    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def partition(graft, source: Path, target: Path, status: int = 0) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import tensorflow as tf
-from corpus import Entry
+from corpus import Entry, shapes_in
 from oracle import GraphDef, Step, imported, node_of
 from tensorflow.python.framework import op_def_registry
 
@@ -37,9 +37,8 @@ def step_from_note(graph: GraphDef, note: str) -> Step:
     nodes = {node.name: node for node in graph.node}
     rng = np.random.default_rng(0)
     feeds = {}
-    for tensor, sizes in re.findall(r"(\S+:\d+)\[([\d, ]*)\]", note):
+    for tensor, shape in shapes_in(note).items():
         dtype = tf.as_dtype(nodes[node_of(tensor)].attr["dtype"].type)
-        shape = [int(size) for size in sizes.replace(",", " ").split()]
         if dtype == tf.string:
             feeds[tensor] = np.full(shape, noise_wav(rng), object)
         else:

@@ -11,8 +11,9 @@ import keras
 import pytest
 import tensorflow as tf
 import wrapped
+from folders import contents
 from notation import parse
-from wrapped import SavedModel, files, read, v1
+from wrapped import SavedModel, read, v1
 
 ALL = ("--except", "Erf")
 
@@ -41,7 +42,7 @@ def model(graft):
 
 
 def tree(graft):
-    return files(graft.folder), set(graft.folder.rglob("*"))
+    return contents(graft.folder), set(graft.folder.rglob("*"))
 
 
 @pytest.mark.parametrize(
@@ -56,10 +57,10 @@ def tree(graft):
     ],
 )
 def test_the_name_gives_the_folder_and_the_encoding(graft, model, target, message):
-    side_files = files(model).keys() - {"saved_model.pb", "fingerprint.pb"}
+    side_files = contents(model).keys() - {"saved_model.pb", "fingerprint.pb"}
     graft("partition", "model", "-o", target, *ALL)
     path = graft.folder / message
-    assert files(path.parent).keys() == {*side_files, path.name}
+    assert contents(path.parent).keys() == {*side_files, path.name}
     steps = [wrapped.Step(["y:0"], {"x:0": 0.4})]
     wrapped.assert_same(*(wrapped.run_saved_model(each, ["serve"], steps) for each in (model, path.parent)))
 
@@ -73,25 +74,27 @@ def test_saving_over_another_model_replaces_only_its_files(graft, model):
     for name, text in mine.items():
         (out / name).write_bytes(text)
     graft("convert", "model", "-o", "out")
-    assert files(out) == files(model) | mine
+    assert contents(out) == contents(model) | mine
 
 
 def test_saving_in_place_keeps_the_rest_and_leaves_no_stale_message(graft, model):
     (model / "notes.txt").write_text("mine")
-    before = files(model)
+    before = contents(model)
     graft("convert", "model", "-o", "model/saved_model.pbtxt")
-    assert files(model).items() > before.items()
+    assert contents(model).items() > before.items()
     graft("partition", "model", "-o", "model/saved_model.pbtxt", *ALL)
-    assert files(model).keys() == before.keys() - {"saved_model.pb", "fingerprint.pb"} | {"saved_model.pbtxt"}
+    assert contents(model).keys() == before.keys() - {"saved_model.pb", "fingerprint.pb"} | {
+        "saved_model.pbtxt"
+    }
     assert read(model, SavedModel).meta_graphs[0].graph_def.library.function
 
 
 def test_a_message_that_travelled_alone_does_not_cost_the_folder_its_variables(graft, model):
-    before = files(model)
+    before = contents(model)
     graft.write("copy.pb", before["saved_model.pb"])
     graft("convert", "copy.pb", "-o", "model")
     del before["fingerprint.pb"]
-    assert files(model) == before
+    assert contents(model) == before
 
 
 def test_a_message_under_another_name_takes_only_its_own_files(graft, model):
@@ -99,23 +102,23 @@ def test_a_message_under_another_name_takes_only_its_own_files(graft, model):
     graft.write("assets/private", b"no part of any model")
     message = (model / "saved_model.pb").read_bytes()
     graft("convert", graft.write("copy.pb", message), "-o", "alone")
-    assert files(graft.folder / "alone") == {"saved_model.pb": message}
-    whole = files(model)
+    assert contents(graft.folder / "alone") == {"saved_model.pb": message}
+    whole = contents(model)
     (graft.folder / "link.pb").symlink_to("model/saved_model.pb")
     for source in ("link.pb", graft.write("model/renamed.pb", message)):
         graft("convert", source, "-o", "out")
-        assert files(graft.folder / "out") == whole
+        assert contents(graft.folder / "out") == whole
         shutil.rmtree(graft.folder / "out")
 
 
 def test_a_link_to_another_models_variables_is_not_written_through(graft, model):
     save_model(graft.folder / "other", 7.0)
-    before, out = files(graft.folder / "other"), graft.folder / "out"
+    before, out = contents(graft.folder / "other"), graft.folder / "out"
     out.mkdir()
     (out / "saved_model.pb").write_bytes(before["saved_model.pb"])
     (out / "variables").symlink_to("../other/variables")
     graft("convert", "model", "-o", "out")
-    assert (files(graft.folder / "other"), files(out)) == (before, files(model))
+    assert (contents(graft.folder / "other"), contents(out)) == (before, contents(model))
 
 
 def test_a_failure_halfway_puts_everything_back(graft, model):

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 import wrapped
+from folders import contents
 from oracle import Step
 from wrapped import SavedModel, read, v1
 
@@ -83,13 +84,13 @@ def test_a_tf2_model_serves_rewritten_and_keeps_its_gradients(graft, export, pas
     served = served_ops(read(result, SavedModel).meta_graphs[0].graph_def)
     assert (served.count(op), served.count("Conv2D")) == (2, 0)
     graft("run", "out", "-o", "again", "--passes", passes)
-    assert wrapped.files(graft.folder / "again") == wrapped.files(result)
+    assert contents(graft.folder / "again") == contents(result)
 
 
 def test_a_tf2_model_with_no_match_is_unchanged(graft):
     export_keras(str(graft.folder / "model"))
     graft("run", "model", "-o", "out", "--passes", "layout")
-    assert wrapped.files(graft.folder / "out") == wrapped.files(graft.folder / "model")
+    assert contents(graft.folder / "out") == contents(graft.folder / "model")
 
 
 @PASSES

@@ -8,6 +8,7 @@ import models
 import oracle
 import tensorflow as tf
 import wrapped
+from folders import contents
 from oracle import Baseline, GraphDef, Step
 from wrapped import SavedModel, assert_same, read
 
@@ -50,7 +51,7 @@ def test_meta_graph_converts_both_ways(graft, entry):
 def test_saved_model_converts_both_ways_with_its_files(graft, entry):
     assert_converts(graft, entry.path, SavedModel, ("text.pbtxt", "binary"))
     assert (graft.folder / "text.pbtxt/saved_model.pbtxt").exists()
-    before, after = wrapped.files(entry.path), wrapped.files(graft.folder / "binary")
+    before, after = contents(entry.path), contents(graft.folder / "binary")
     assert after | {"saved_model.pb": b""} == before | {"saved_model.pb": b""}
     for meta_graph in read(entry.path, SavedModel).meta_graphs:
         found = info(graft, entry.path / "saved_model.pb", "--tags", ",".join(meta_graph.meta_info_def.tags))
@@ -134,9 +135,9 @@ def test_saved_model_keeps_results_and_variables(graft, entry):
         return
     # Some init ops draw new weights.
     models.seed_random_ops(meta_graph.graph_def)
-    for name, contents in (wrapped.files(entry.path) | {"saved_model.pb": model}).items():
+    for name, data in (contents(entry.path) | {"saved_model.pb": model}).items():
         (graft.folder / "model" / name).parent.mkdir(parents=True, exist_ok=True)
-        graft.write(f"model/{name}", contents)
+        graft.write(f"model/{name}", data)
     tags = meta_graph.meta_info_def.tags
     how, name = entry.run_note.replace(";", " ").split()[:2]
     signature = meta_graph.signature_def[name] if how == "signature" else None
@@ -161,7 +162,7 @@ def test_saved_model_keeps_results_and_variables(graft, entry):
         for run, values in zip(runners, expected, strict=True):
             assert_same(values, run(graft.folder / "out"))
         graft("partition", "out", "-o", "again", *options)
-        assert wrapped.files(graft.folder / "again") == wrapped.files(graft.folder / "out")
+        assert contents(graft.folder / "again") == contents(graft.folder / "out")
     assert moved
     graft("run", "model", "-o", "out", "--passes", CLEAN_UP)
     graft("check", "out")

@@ -1,13 +1,13 @@
 """Reads and runs GraphDefs, MetaGraphs and SavedModels in either encoding, with TensorFlow alone."""
 
 import random
-import re
 from pathlib import Path
 
 import models
 import numpy as np
 import oracle
 import tensorflow as tf
+from corpus import shapes_in
 from google.protobuf import text_format
 from oracle import GraphDef, Step
 from tensorflow.core.protobuf import saved_model_pb2
@@ -24,10 +24,6 @@ def read(path: Path, kind):
     if path.suffix == ".pbtxt":
         return text_format.Parse(path.read_bytes(), kind())
     return kind.FromString(path.read_bytes())
-
-
-def files(folder: Path) -> dict[str, bytes]:
-    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def all_nodes(graph: GraphDef) -> list:
@@ -52,8 +48,7 @@ def sample(dtype: tf.DType, shape, rng: np.random.Generator) -> np.ndarray:
 
 def make_feeds(graph: GraphDef, fetches: list[str], note: str) -> dict[str, np.ndarray]:
     """The feeds that a manifest note lists, and one for any other placeholder that the fetches need."""
-    listed = re.findall(r"(\S+:\d+)\[([\d, ]*)\]", note)
-    shapes = {tensor: [int(size) for size in sizes.replace(",", " ").split()] for tensor, sizes in listed}
+    shapes = shapes_in(note)
     nodes = {node.name: node for node in graph.node}
     for name in sorted(oracle.needed(graph, fetches, shapes)):
         if nodes[name].op == "Placeholder":
