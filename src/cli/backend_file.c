@@ -1,26 +1,12 @@
 /* Back-end descriptions in JSON. See docs/backends.md. */
 #include "plan.h"
 
-#include <stdarg.h>
-
 enum { FILE_VERSION = 1, MOST_RANK = 63 };
 
 typedef struct reader {
     cli_job *job;
     const char *path;
 } reader;
-
-GRAFT_PRINTF(2) static const char *text_of(const reader *r, const char *format, ...) {
-    va_list arguments, again;
-    va_start(arguments, format);
-    va_copy(again, arguments);
-    size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
-    char *text = cli_allocate(r->job, size, 1);
-    vsnprintf(text, size, format, again);
-    va_end(again);
-    va_end(arguments);
-    return text;
-}
 
 static graft_status refuse(const reader *r, const char *place, const char *problem) {
     return graft_fail(&r->job->error, GRAFT_ERR_INVALID, "%s: %s%s%s", r->path, place, *place ? ": " : "",
@@ -29,8 +15,8 @@ static graft_status refuse(const reader *r, const char *place, const char *probl
 
 static graft_status refuse_name(const reader *r, const char *place, const char *kind, graft_nearest nearest) {
     return refuse(r, place,
-                  text_of(r, "unknown %s \"%.*s\"; did you mean \"%.*s\"?", kind, GRAFT_FMT(nearest.wanted),
-                          GRAFT_FMT(nearest.best)));
+                  cli_format(r->job, "unknown %s \"%.*s\"; did you mean \"%.*s\"?", kind,
+                             GRAFT_FMT(nearest.wanted), GRAFT_FMT(nearest.best)));
 }
 
 /* `keys` ends with NULL. */
@@ -62,7 +48,7 @@ static json_t *item_at(json_t *value, size_t index) {
 static graft_status read_text(const reader *r, const char *place, const json_t *value, const char **text) {
     if (value && !json_string_length(value))
         return refuse(r, place, "expected a string that is not empty");
-    *text = value ? text_of(r, "%s", json_string_value(value)) : *text;
+    *text = value ? cli_format(r->job, "%s", json_string_value(value)) : *text;
     return GRAFT_OK;
 }
 
@@ -79,9 +65,9 @@ static int64_t whole_of(const json_t *value) {
 static graft_status read_number(const reader *r, const char *place, const json_t *value, int64_t least,
                                 int64_t most, int64_t *number) {
     if (value && (!is_whole(value) || whole_of(value) < least || whole_of(value) > most))
-        return refuse(
-            r, place,
-            text_of(r, "expected a whole number from %lld to %lld", (long long)least, (long long)most));
+        return refuse(r, place,
+                      cli_format(r->job, "expected a whole number from %lld to %lld", (long long)least,
+                                 (long long)most));
     *number = value ? whole_of(value) : *number;
     return GRAFT_OK;
 }
@@ -111,12 +97,8 @@ static graft_status read_types(const reader *r, const char *place, json_t *value
     for (size_t i = 0; i < rule->type_count; i++) {
         const char *name = NULL;
         CLI_TRY(read_text(r, place, item_at(value, i), &name));
-        if ((types[i] = graft_type_from_name(graft_str(name))))
-            continue;
-        graft_nearest nearest = graft_nearest_to(graft_str(name));
-        for (graft_type type = 1; type < GRAFT_TYPE_COUNT; type++)
-            graft_nearest_offer(&nearest, graft_str(graft_type_name(type)));
-        return refuse_name(r, place, "type", nearest);
+        if (!(types[i] = graft_type_from_name(graft_str(name))))
+            return refuse_name(r, place, "type", cli_nearest_type(name));
     }
     return GRAFT_OK;
 }
@@ -157,7 +139,7 @@ static graft_status read_value(const reader *r, const char *place, json_t *value
         reals += json_is_real(item) && !is_whole(item);
         ints[i] = whole_of(item) + json_is_true(item);
         floats[i] = (float)json_number_value(item);
-        texts[i] = graft_str(json_is_string(item) ? text_of(r, "%s", json_string_value(item)) : "");
+        texts[i] = graft_str(json_is_string(item) ? cli_format(r->job, "%s", json_string_value(item)) : "");
     }
     if (strings != count && wholes + reals != count)
         return refuse(r, place, "expected numbers, booleans or strings, or lists of one of these kinds");
@@ -176,8 +158,8 @@ static graft_status read_attrs(const reader *r, const char *place, json_t *objec
     graft_attr *attrs = cli_allocate(r->job, count, sizeof *attrs);
     rule->attrs = attrs;
     for (void *entry = json_object_iter(object); entry; entry = json_object_iter_next(object, entry)) {
-        const char *name = text_of(r, "%s", json_object_iter_key(entry)),
-                   *here = text_of(r, "%s.%s", place, name);
+        const char *name = cli_format(r->job, "%s", json_object_iter_key(entry)),
+                   *here = cli_format(r->job, "%s.%s", place, name);
         json_t *values = json_object_iter_value(entry);
         CLI_TRY(check_not_empty(r, here, values));
         for (size_t i = 0; i < item_count(values); i++) {
@@ -193,7 +175,7 @@ static graft_status read_limits(const reader *r, const char *place, json_t *limi
                                        "opset", "device", "constant_inputs", NULL};
     int64_t versions[2] = {0, INT64_MAX};
     CLI_TRY(check_keys(r, place, limits, keys));
-#define AT(key) text_of(r, "%s." key, place), json_object_get(limits, key)
+#define AT(key) cli_format(r->job, "%s." key, place), json_object_get(limits, key)
     CLI_TRY(read_types(r, AT("types"), rule));
     CLI_TRY(read_attrs(r, AT("attrs"), rule));
     CLI_TRY(read_ranks(r, AT("rank"), &rule->ranks));
@@ -247,7 +229,7 @@ static graft_status read_ops(const reader *r, json_t *entries, graft_op_rule def
     backend->rules = rules;
     for (size_t i = 0; i < json_array_size(entries); i++) {
         json_t *entry = json_array_get(entries, i), *names = names_in(entry);
-        const char *place = text_of(r, "ops[%zu]", i);
+        const char *place = cli_format(r->job, "ops[%zu]", i);
         graft_op_rule rule = defaults;
         if (json_is_object(entry))
             CLI_TRY(read_limits(r, place, entry, &rule));
@@ -255,7 +237,7 @@ static graft_status read_ops(const reader *r, json_t *entries, graft_op_rule def
             return refuse(r, place, "it names no op; expected the key \"op\"");
         for (size_t at = 0; at < item_count(names); at++) {
             CLI_TRY(read_text(r, place, item_at(names, at), &rule.op));
-            cli_check_op(r->job, text_of(r, "%s: %s", r->path, place), graft_str(rule.op));
+            cli_check_op(r->job, cli_format(r->job, "%s: %s", r->path, place), graft_str(rule.op));
             for (size_t limit = 0; limit < rule.attr_count; limit++)
                 if (rule.attrs[limit].kind == GRAFT_ATTR_NONE)
                     check_spelling(r, place, rule.op, rule.attrs[limit].name);
@@ -271,12 +253,12 @@ static graft_status read_description(const reader *r, json_t *root, graft_backen
     int64_t version = FILE_VERSION;
     CLI_TRY(read_number(r, "version", json_object_get(root, "version"), 1, INT32_MAX, &version));
     if (version != FILE_VERSION)
-        return refuse(r, "version", text_of(r, "this graft reads version %d", FILE_VERSION));
+        return refuse(r, "version", cli_format(r->job, "this graft reads version %d", FILE_VERSION));
     CLI_TRY(check_keys(r, "", root, keys));
     if (stateful && !json_is_boolean(stateful))
         return refuse(r, "stateful", "expected true or false");
     const char *file = strrchr(r->path, '/') ? strrchr(r->path, '/') + 1 : r->path;
-    *backend = (graft_backend){sizeof *backend, text_of(r, "%.*s", (int)strcspn(file, "."), file), "",
+    *backend = (graft_backend){sizeof *backend, cli_format(r->job, "%.*s", (int)strcspn(file, "."), file), "",
                                .stateful = json_is_true(stateful)};
     graft_op_rule defaults = GRAFT_OP_RULE_INIT;
     CLI_TRY(read_text(r, "name", json_object_get(root, "name"), &backend->name));

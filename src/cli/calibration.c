@@ -1,5 +1,5 @@
 /* Calibration ranges from a JSON file: {"TAP": [MIN, MAX]} or {"TAP": {"min": MIN, "max": MAX}}. */
-#include "toolbox.h"
+#include "cli.h"
 
 #include <float.h>
 #include <math.h>
@@ -54,8 +54,7 @@ static graft_status read_ranges(cli_job *job, range_file *file, graft_error *err
     return GRAFT_OK;
 }
 
-/* Taps are numbered alike in every model, so one that is left over is the only sign of another plan's file.
- */
+/* Taps are numbered alike in every model, so only one that is left over betrays another plan's file. */
 static graft_status refuse_unused(const range_file *file, graft_error *err) {
     const char *name;
     json_t *entry;

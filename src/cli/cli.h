@@ -42,8 +42,8 @@ typedef struct cli_command {
     void (*more_help)(void); /* May be NULL. */
 } cli_command;
 
-/* Each family of commands keeps its own list, which ends with one that has no name. */
-extern const cli_command cli_segment_commands[], cli_rewrite_commands[], cli_inspect_commands[];
+extern const cli_command cli_partition_command, cli_draw_command, cli_run_command, cli_split_command,
+    cli_extract_command, cli_diff_command, cli_convert_command, cli_info_command, cli_check_command;
 
 #define CLI_TRY(call)                                                                                        \
     do {                                                                                                     \
@@ -51,6 +51,13 @@ extern const cli_command cli_segment_commands[], cli_rewrite_commands[], cli_ins
         if (tried_ != GRAFT_OK)                                                                              \
             return tried_;                                                                                   \
     } while (0)
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments name the loops' variables. */
+#define EACH_REGION(region, graph)                                                                           \
+    for (graft_region_id region = graft_main_region(); region.raw; region = graft_region_next(graph, region))
+#define EACH_NODE(node, graph, region)                                                                       \
+    for (graft_node_id node = graft_first_node(graph, region); node.raw; node = graft_next_node(graph, node))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* ---- options.c ---- */
 
@@ -74,8 +81,6 @@ extern const cli_option cli_load_options[], cli_interface_options[];
 
 /* Loads an operand into job->graphs, and declares --inputs and --outputs if the command has them. */
 graft_status cli_load(cli_job *job, size_t operand, bool allow_incomplete);
-/* Loads the first operand for a command that needs no producer to be there, but all else to be sound. */
-graft_status cli_load_to_copy(cli_job *job);
 graft_status cli_save(cli_job *job, const graft_graph *graph, const char *path);
 /* Puts the model's path before the message of a failure. Returns `status`. */
 graft_status cli_in_model(cli_job *job, graft_status status);
@@ -87,22 +92,31 @@ graft_status cli_read_file(cli_job *job, const char *path, graft_string *bytes);
 /* `flags` are Jansson's. The caller releases *root, which is NULL after a failure. */
 graft_status cli_read_json(cli_job *job, const char *path, size_t flags, json_t **root);
 
+/* ---- calibration.c ---- */
+
+/* finish-calibration, with its ranges from a JSON file. */
+graft_pass cli_finish_calibration_pass(cli_job *job);
+
 /* ---- output.c ---- */
 
-/* Zeroed storage that lasts for the job. The command exits if there is none. */
-void *cli_allocate(cli_job *job, size_t count, size_t item_size);
 void cli_warn(const char *format, ...) GRAFT_PRINTF(1);
 /* With --timing, prints the time since the last phase ended. */
 void cli_end_phase(cli_job *job, const char *name);
 void cli_print_time(cli_job *job, const char *name, double seconds);
+/* Takes the object. */
+graft_status cli_print_json(cli_job *job, json_t *object);
+graft_sink cli_stream_sink(FILE *stream);
+
+/* ---- text.c ---- */
+
+/* The result lasts for the job. */
+const char *cli_format(cli_job *job, const char *format, ...) GRAFT_PRINTF(2);
 /* A model's text, made safe for a terminal and for JSON: control characters and bytes that are not UTF-8
  * become \xNN. */
 const char *cli_printable(cli_job *job, graft_string text);
 /* Exact unless the text is not UTF-8. */
 json_t *cli_json_string(cli_job *job, graft_string text);
-/* Takes the object. */
-graft_status cli_print_json(cli_job *job, json_t *object);
-graft_sink cli_stream_sink(FILE *stream);
+graft_nearest cli_nearest_type(const char *name);
 
 static inline const char *cli_plural(size_t count) {
     return count == 1 ? "" : "s";
@@ -140,6 +154,8 @@ void cli_show_activity(const char *what);
 /* ---- memory.c ---- */
 
 const graft_allocator *cli_allocator(void);
+/* Zeroed storage that lasts for the job. The command exits if there is none. */
+void *cli_allocate(cli_job *job, size_t count, size_t item_size);
 /* Gives the holes of a large heap back to the system, before a phase that could not use them. */
 void cli_trim_heap(void);
 

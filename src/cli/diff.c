@@ -1,5 +1,5 @@
 /* The diff command. */
-#include "toolbox.h"
+#include "cli.h"
 
 #include <errno.h>
 
@@ -34,10 +34,8 @@ static graft_status read_external(void *user, const graft_graph *graph, const gr
                                   char *bytes, graft_error *err) {
     cli_job *job = ((listing *)user)->job;
     const char *model = job->operands[graph != job->graphs[0]], *slash = strrchr(model, '/');
-    size_t folder = slash ? (size_t)(slash + 1 - model) : 0;
-    char *path = cli_allocate(job, folder + tensor->location.size + 1, 1);
-    memcpy(path, model, folder);
-    memcpy(path + folder, tensor->location.data, tensor->location.size);
+    const char *path =
+        cli_format(job, "%.*s%.*s", slash ? (int)(slash + 1 - model) : 0, model, GRAFT_FMT(tensor->location));
     FILE *stream = fopen(path, "rb");
     if (!stream)
         return graft_fail(err, GRAFT_ERR_IO, "%s: %s", path, strerror(errno));
@@ -61,7 +59,7 @@ static graft_status load(cli_job *job, size_t operand, graft_diff_options *optio
     return GRAFT_OK;
 }
 
-graft_status cli_diff(cli_job *job) {
+static graft_status diff(cli_job *job) {
     listing list = {job, .limit = DEFAULT_LIMIT};
     graft_diff_options options = {sizeof options, list_difference, &list, read_external};
     bool same;
@@ -81,3 +79,18 @@ graft_status cli_diff(cli_job *job) {
     CLI_TRY(status);
     return same ? GRAFT_OK : graft_fail(&job->error, GRAFT_ERR_INVALID, "%s", "");
 }
+
+static const cli_option diff_options[] = {
+    {"limit", "N", "list at most N differences (20); 0 lists all"},
+    {0},
+};
+
+const cli_command cli_diff_command = {
+    "diff",
+    "compare two graphs, whatever the order of their nodes",
+    "MODEL MODEL [OPTIONS]",
+    "  graft diff before.pb after.pb\n  graft diff a.onnx b.onnx --limit 0 --json\n",
+    2,
+    {diff_options, cli_json_options},
+    diff,
+};

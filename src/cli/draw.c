@@ -4,9 +4,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <spawn.h>
-#include <stdlib.h>
 #include <strings.h>
-
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -15,7 +13,7 @@ extern char **environ; /* NOLINT(readability-redundant-declaration): only some s
 /* Graphviz would take minutes over more. */
 enum { MOST_BOXES_LAID_OUT = 5000 };
 
-const cli_option cli_picture_options[] = {
+static const cli_option picture_options[] = {
     {"output", "OUT", "where to write (also -o): a .dot file, or a .svg file, which needs Graphviz"}, {0}};
 
 static graft_status fail_with(cli_job *job, const char *what, int code) {
@@ -66,9 +64,8 @@ static graft_status write_svg(cli_job *job, const graft_plan *plan, FILE *pictur
 
 /* Beside the target, which it replaces only when it is whole. */
 static graft_status write_picture(cli_job *job, const graft_plan *plan, const char *path, bool as_svg) {
-    size_t size = strlen(path) + sizeof ".18446744073709551615.part", boxes;
-    char *partial = cli_allocate(job, size, 1);
-    snprintf(partial, size, "%s.%ld.part", path, (long)getpid());
+    size_t boxes;
+    const char *partial = cli_format(job, "%s.%ld.part", path, (long)getpid());
     FILE *picture = fopen(partial, "wx");
     if (!picture)
         return fail_with(job, path, errno);
@@ -82,7 +79,7 @@ static graft_status write_picture(cli_job *job, const graft_plan *plan, const ch
     return status;
 }
 
-graft_status cli_draw(cli_job *job) {
+static graft_status draw(cli_job *job) {
     const char *path;
     CLI_TRY(cli_required(job, "output", &path));
     const char *suffix = strrchr(path, '.') ? strrchr(path, '.') : "";
@@ -103,3 +100,14 @@ graft_status cli_draw(cli_job *job) {
         printf("Wrote %s\n", path);
     return status;
 }
+
+const cli_command cli_draw_command = {
+    "draw",
+    "draw a model, and its segments if a back end is given",
+    "MODEL -o OUT.dot|OUT.svg [partition's options]",
+    "  graft draw frozen.pb -o model.dot\n"
+    "  graft draw model.onnx -o segments.svg --except Softmax,MaxPool\n",
+    1,
+    {picture_options, cli_plan_options, cli_interface_options},
+    draw,
+};

@@ -1,124 +1,7 @@
-/* The extract command, and what split shares with it. */
-#include "toolbox.h"
+/* The extract command. */
+#include "sub_model.h"
 
-const cli_option cli_type_options[] = {
-    {"types", "LIST", "TENSOR=TYPE, for a tensor at a cut whose type the model does not tell"},
-    {0},
-};
-
-static graft_status read_hint(cli_job *job, graft_string item, graft_type_hint *hint) {
-    const char *sign = strrchr(item.data, '=');
-    if (!sign)
-        return cli_misuse(job, "--types: expected TENSOR=TYPE, found \"%s\"", cli_printable(job, item));
-    *hint =
-        (graft_type_hint){{item.data, (size_t)(sign - item.data)}, graft_type_from_name(graft_str(sign + 1))};
-    if (hint->type)
-        return GRAFT_OK;
-    graft_nearest nearest = graft_nearest_to(graft_str(sign + 1));
-    for (graft_type type = 1; type < GRAFT_TYPE_COUNT; type++)
-        graft_nearest_offer(&nearest, graft_str(graft_type_name(type)));
-    return cli_misuse(job, "--types: there is no type \"%s\"; did you mean \"%.*s\"?",
-                      cli_printable(job, nearest.wanted), GRAFT_FMT(nearest.best));
-}
-
-graft_status cli_sub_model_options(cli_job *job, graft_extract_options *options) {
-    *options = (graft_extract_options)GRAFT_EXTRACT_OPTIONS_INIT;
-    options->inputs = cli_split(job, cli_value(job, "inputs"), &options->input_count);
-    options->outputs = cli_split(job, cli_value(job, "outputs"), &options->output_count);
-    const graft_string *items = cli_split(job, cli_value(job, "types"), &options->type_count);
-    graft_type_hint *hints = cli_allocate(job, options->type_count, sizeof *hints);
-    options->types = hints;
-    for (size_t i = 0; i < options->type_count; i++)
-        CLI_TRY(read_hint(job, items[i], &hints[i]));
-    return GRAFT_OK;
-}
-
-static const graft_string *signature_outputs(cli_job *job, graft_model_outline outline, size_t *count) {
-    size_t most = 0;
-    for (size_t i = 0; i < outline.entry_count; i++)
-        most += outline.entries[i].output_count;
-    graft_string *names = cli_allocate(job, most, sizeof *names);
-    for (size_t i = 0; i < outline.entry_count; i++)
-        for (size_t j = 0;
-             !strcmp(outline.entries[i].role, "signature") && j < outline.entries[i].output_count; j++)
-            names[(*count)++] = outline.entries[i].outputs[j].name;
-    return names;
-}
-
-static graft_status refuse_variables(const graft_graph *graph, graft_error *err) {
-    for (graft_node_id node = graft_first_node(graph, graft_main_region()); node.raw;
-         node = graft_next_node(graph, node)) {
-        graft_type type = graft_port_type(graph, graft_output_of(node, 0));
-        if (graft_node_traits(graph, node) & GRAFT_TRAIT_STATEFUL && !graft_node_input_count(graph, node) &&
-            (type & GRAFT_TYPE_REF || type == GRAFT_TYPE_RESOURCE))
-            return graft_fail(
-                err, GRAFT_ERR_UNSUPPORTED,
-                "the outputs need \"%.*s\" (%.*s), whose contents are not in the graph, so a sub-model "
-                "could not run on its own. Freeze its variables first (in TensorFlow, "
-                "convert_variables_to_constants_v2), or cut after the nodes that use it with --inputs, or "
-                "keep the model whole with `graft partition`",
-                GRAFT_FMT(graft_node_name(graph, node)), GRAFT_FMT(graft_node_op(graph, node)));
-    }
-    return GRAFT_OK;
-}
-
-graft_status cli_unwrap(cli_job *job, graft_extract_options options) {
-    graft_graph *graph = job->graphs[0];
-    graft_model_outline outline = graft_model_outline_of(graph);
-    if (!outline.meta_graph_count)
-        return GRAFT_OK;
-    if (!options.output_count)
-        options.outputs = signature_outputs(job, outline, &options.output_count);
-    graft_model_unwrap(graph);
-    graft_transaction trial = graft_graph_begin(graph);
-    graft_status status = options.output_count ? graft_extract(graph, &options, &job->error) : GRAFT_OK;
-    if (status == GRAFT_OK)
-        status = refuse_variables(graph, &job->error);
-    graft_graph_end(graph, trial, GRAFT_ERR_CANCELLED);
-    graft_signature signature = {sizeof signature, options.inputs, options.input_count, options.outputs,
-                                 options.output_count};
-    return cli_in_model(job,
-                        status == GRAFT_OK ? graft_graph_declare(graph, &signature, &job->error) : status);
-}
-
-static graft_status check_shape(cli_job *job, const graft_graph *graph, graft_port port, cli_shapeless *found,
-                                graft_error *err) {
-    const size_t room = sizeof found->names / sizeof found->names[0];
-    graft_shape shape;
-    CLI_TRY(graft_port_shape(graph, port, &job->storage, &shape, err));
-    bool is_new = shape.rank < 0 && graft_port_type(graph, port) < GRAFT_TYPE_SEQUENCE;
-    for (size_t i = 0; i < found->count && i < room; i++)
-        is_new &= !graft_string_equal(found->names[i], graft_port_name(graph, port));
-    if (is_new && found->count++ < room)
-        found->names[found->count - 1] = graft_port_name(graph, port);
-    return GRAFT_OK;
-}
-
-graft_status cli_find_shapeless(cli_job *job, const graft_graph *graph, cli_shapeless *found,
-                                graft_error *err) {
-    graft_node_id arguments = graft_region_arguments(graph, graft_main_region()),
-                  results = graft_region_results(graph, graft_main_region());
-    for (uint32_t index = 0; index < graft_node_output_count(graph, arguments); index++)
-        CLI_TRY(check_shape(job, graph, graft_output_of(arguments, index), found, err));
-    for (size_t slot = 0; slot < graft_node_input_count(graph, results); slot++)
-        CLI_TRY(check_shape(job, graph, graft_node_input(graph, results, slot), found, err));
-    return GRAFT_OK;
-}
-
-void cli_note_shapeless(cli_job *job, const cli_shapeless *found) {
-    const size_t room = sizeof found->names / sizeof found->names[0];
-    if (!found->count)
-        return;
-    fputs("graft: note: the model states no shape for", stderr);
-    for (size_t i = 0; i < found->count && i < room; i++)
-        fprintf(stderr, "%s \"%s\"", i ? "," : "", cli_printable(job, found->names[i]));
-    fprintf(stderr,
-            "%s. The result runs, but onnx.checker wants shapes; onnx.shape_inference can add them to the "
-            "model first.\n",
-            found->count > room ? " and more" : "");
-}
-
-graft_status cli_extract(cli_job *job) {
+static graft_status extract(cli_job *job) {
     const char *output;
     graft_extract_options options;
     cli_shapeless shapeless = {0};
@@ -138,3 +21,20 @@ graft_status cli_extract(cli_job *job) {
     printf("Wrote %s: %zu node%s\n", output, nodes, cli_plural(nodes));
     return GRAFT_OK;
 }
+
+static const cli_option extract_options[] = {
+    {"inputs", "LIST", "the tensors to start from; otherwise the model's own inputs"},
+    {"outputs", "LIST", "the tensors to end at"},
+    {0},
+};
+
+const cli_command cli_extract_command = {
+    "extract",
+    "cut out the sub-model between some tensors",
+    "MODEL -o OUT [--inputs LIST] --outputs LIST [OPTIONS]",
+    "  graft extract model.onnx -o backbone.onnx --outputs features\n"
+    "  graft extract frozen.pb -o head.pb --inputs pool/Mean --outputs logits,boxes:1\n",
+    1,
+    {cli_output_options, extract_options, cli_type_options},
+    extract,
+};

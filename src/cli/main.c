@@ -4,20 +4,15 @@
 #include <errno.h>
 #include <stdlib.h>
 
-static const cli_command *command_at(size_t index) {
-    const cli_command *const families[] = {cli_segment_commands, cli_rewrite_commands, cli_inspect_commands};
-    for (size_t i = 0; i < sizeof families / sizeof families[0]; i++)
-        for (const cli_command *command = families[i]; command->name; command++)
-            if (index-- == 0)
-                return command;
-    return NULL;
-}
+static const cli_command *const commands[] = {
+    &cli_partition_command, &cli_draw_command,    &cli_run_command,  &cli_split_command, &cli_extract_command,
+    &cli_diff_command,      &cli_convert_command, &cli_info_command, &cli_check_command, NULL};
 
 static void print_overview(FILE *stream) {
     fputs("graft cuts and rewrites dataflow graphs.\n\nUsage: graft COMMAND MODEL [OPTIONS]\n\nCommands:\n",
           stream);
-    for (size_t i = 0; command_at(i); i++)
-        fprintf(stream, "  %-10s %s\n", command_at(i)->name, command_at(i)->summary);
+    for (size_t i = 0; commands[i]; i++)
+        fprintf(stream, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\nExamples:\n"
           "  graft partition frozen.pb -o out.pb --except Softmax,MaxPool\n"
           "  graft run model.pb -o out.pb --passes sort,dedupe-control\n"
@@ -29,7 +24,7 @@ static void print_overview(FILE *stream) {
 
 static graft_status find_command(cli_job *job, const char *name) {
     graft_nearest nearest = graft_nearest_to(graft_str(name));
-    for (size_t i = 0; (job->command = command_at(i)); i++) {
+    for (size_t i = 0; (job->command = commands[i]); i++) {
         if (!strcmp(job->command->name, name))
             return GRAFT_OK;
         graft_nearest_offer(&nearest, graft_str(job->command->name));

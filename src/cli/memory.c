@@ -69,3 +69,12 @@ const graft_allocator *cli_allocator(void) {
     tune_heap();
     return &allocator;
 }
+
+void *cli_allocate(cli_job *job, size_t count, size_t item_size) {
+    void *items = graft_arena_alloc(&job->storage, count, item_size);
+    if (!items) {
+        fputs("graft: out of memory\n", stderr);
+        exit(EXIT_BAD_INPUT);
+    }
+    return memset(items, 0, count * item_size);
+}

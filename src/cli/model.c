@@ -84,30 +84,6 @@ graft_status cli_load(cli_job *job, size_t operand, bool allow_incomplete) {
     return cli_in_model(job, declare_interface(job, job->graphs[operand]));
 }
 
-typedef struct missing_inputs {
-    size_t count;
-    graft_error first;
-} missing_inputs;
-
-static bool accept_missing(void *user, graft_fault_kind kind, const graft_error *fault) {
-    missing_inputs *missing = user;
-    if (!missing->count++)
-        missing->first = *fault;
-    return kind == GRAFT_FAULT_MISSING_PRODUCER;
-}
-
-graft_status cli_load_to_copy(cli_job *job) {
-    missing_inputs missing = {0};
-    graft_fault_sink sink = {accept_missing, &missing, .structure_only = true};
-    CLI_TRY(cli_load(job, 0, true));
-    CLI_TRY(cli_in_model(job, graft_graph_find_faults(job->graphs[0], sink, &job->error)));
-    if (missing.count)
-        cli_warn("%s is incomplete: %s (%zu such input%s; `graft check` lists them)", job->operands[0],
-                 cli_printable(job, graft_str(missing.first.message)), missing.count,
-                 cli_plural(missing.count));
-    return GRAFT_OK;
-}
-
 graft_status cli_save(cli_job *job, const graft_graph *graph, const char *path) {
     cli_end_phase(job, NULL);
     CLI_TRY(graft_save_file(graph, path, &job->error));

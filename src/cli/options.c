@@ -66,10 +66,7 @@ static graft_status add_setting(cli_job *job, const cli_option *option, const ch
             continue;
         if (!is_list)
             return cli_misuse(job, "--%s is given twice", option->name);
-        size_t size = strlen(earlier->value) + strlen(value) + 2;
-        char *joined = cli_allocate(job, size, 1);
-        snprintf(joined, size, "%s,%s", earlier->value, value);
-        earlier->value = joined;
+        earlier->value = cli_format(job, "%s,%s", earlier->value, value);
         return GRAFT_OK;
     }
     job->settings[job->setting_count++] = (cli_setting){option->name, value ? value : ""};

@@ -1,18 +1,8 @@
-/* Printing: warnings, times, JSON and the model's own text. */
+/* Printing warnings, times and JSON. */
 #include "cli.h"
 
 #include <stdarg.h>
-#include <stdlib.h>
 #include <time.h>
-
-void *cli_allocate(cli_job *job, size_t count, size_t item_size) {
-    void *items = graft_arena_alloc(&job->storage, count, item_size);
-    if (!items) {
-        fputs("graft: out of memory\n", stderr);
-        exit(EXIT_BAD_INPUT);
-    }
-    return memset(items, 0, count * item_size);
-}
 
 void cli_warn(const char *format, ...) {
     va_list arguments;
@@ -37,25 +27,6 @@ void cli_end_phase(cli_job *job, const char *name) {
     if (name)
         cli_print_time(job, name, now - job->phase_start);
     job->phase_start = now;
-}
-
-const char *cli_printable(cli_job *job, graft_string text) {
-    json_t *utf8 = json_stringn(text.size ? text.data : "", text.size);
-    char *safe = cli_allocate(job, 4 * text.size + 1, 1), *at = safe;
-    for (size_t i = 0; i < text.size; i++) {
-        unsigned char c = (unsigned char)text.data[i];
-        if (c < ' ' || c == 0x7f || (c > 0x7f && !utf8))
-            at += snprintf(at, sizeof "\\xNN", "\\x%02x", c);
-        else
-            *at++ = (char)c;
-    }
-    json_decref(utf8);
-    return safe;
-}
-
-json_t *cli_json_string(cli_job *job, graft_string text) {
-    json_t *exact = json_stringn(text.size ? text.data : "", text.size);
-    return exact ? exact : json_string(cli_printable(job, text));
 }
 
 graft_status cli_print_json(cli_job *job, json_t *object) {

@@ -4,13 +4,6 @@
 
 #include "cli.h"
 
-/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments name the loops' variables. */
-#define EACH_REGION(region, graph)                                                                           \
-    for (graft_region_id region = graft_main_region(); region.raw; region = graft_region_next(graph, region))
-#define EACH_NODE(node, graph, region)                                                                       \
-    for (graft_node_id node = graft_first_node(graph, region); node.raw; node = graft_next_node(graph, node))
-/* NOLINTEND(bugprone-macro-parentheses) */
-
 extern const cli_option cli_plan_options[];
 
 /* Reads cli_plan_options, and loads the model. */
@@ -35,10 +28,7 @@ void cli_check_op(cli_job *job, const char *place, graft_string op);
 /* Reads a back-end file into the job's storage. The model must be loaded. */
 graft_status cli_read_backend(cli_job *job, const char *path, graft_backend *backend);
 
-extern const cli_option cli_picture_options[];
-
-graft_status cli_draw(cli_job *job);
-/* `plan` may be NULL. */
+/* The model as Graphviz's DOT. `plan` may be NULL. */
 graft_status cli_write_dot(cli_job *job, const graft_plan *plan, FILE *dot, size_t *box_count);
 
 #endif

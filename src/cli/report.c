@@ -237,14 +237,13 @@ static graft_status find_labelled(cli_job *job, graft_string label, graft_node_i
     const graft_graph *graph = job->graphs[0];
     graft_nearest nearest = graft_nearest_to(label);
     for (int suggesting = 0; suggesting < 2; suggesting++) {
-        for (graft_region_id region = graft_main_region(); region.raw;
-             region = graft_region_next(graph, region)) {
-            for (*found = graft_first_node(graph, region); found->raw;
-                 *found = graft_next_node(graph, *found)) {
-                if (graft_string_equal(graft_node_label(graph, *found), label))
+        EACH_REGION (region, graph) {
+            EACH_NODE (node, graph, region) {
+                *found = node;
+                if (graft_string_equal(graft_node_label(graph, node), label))
                     return GRAFT_OK;
                 if (suggesting)
-                    graft_nearest_offer(&nearest, graft_node_label(graph, *found));
+                    graft_nearest_offer(&nearest, graft_node_label(graph, node));
             }
         }
     }

@@ -3,7 +3,7 @@
  * Putting plan.json in place is the one step that replaces an older split. Until then a stage whose name is
  * taken has a passing one, and afterwards the stages are written again under their own. */
 #include "plan.h"
-#include "toolbox.h"
+#include "sub_model.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -22,20 +22,13 @@ typedef struct splitting {
     cli_shapeless shapeless;
 } splitting;
 
-static const char *joined(cli_job *job, const char *first, const char *second, const char *third) {
-    size_t size = strlen(first) + strlen(second) + strlen(third) + 1;
-    char *text = cli_allocate(job, size, 1);
-    snprintf(text, size, "%s%s%s", first, second, third);
-    return text;
-}
-
 static const char *path_in(splitting *s, const char *file) {
-    return joined(s->job, s->folder, "/", file);
+    return cli_format(s->job, "%s/%s", s->folder, file);
 }
 
 /* Where a stage's external data goes if it is packed. */
 static const char *data_path(splitting *s, const char *file) {
-    return joined(s->job, path_in(s, file), ".data", "");
+    return cli_format(s->job, "%s/%s.data", s->folder, file);
 }
 
 static graft_status fail_on(const char *path, graft_error *err) {
@@ -68,18 +61,16 @@ static json_t *json_names(cli_job *job, const graft_string *names, size_t count)
 }
 
 static const char *name_stage(splitting *s, const graft_graph *graph, const graft_stage *stage) {
-    char file[64], mark[48];
     const char *suffix = strcmp(graft_graph_format(graph), "onnx") == 0 ? "onnx" : "pb";
     int digits = snprintf(NULL, 0, "%zu", stage->count - 1);
-    snprintf(file, sizeof file, "stage_%0*zu.%s", digits < 20 ? digits : 20, stage->index, suffix);
+    const char *file = cli_format(s->job, "stage_%0*zu.%s", digits, stage->index, suffix);
     /* A stage of an earlier split may be the model that is being split. */
     if (is_the_model(s, path_in(s, file)))
-        snprintf(file, sizeof file, "stage_%zu_part.%s", stage->index, suffix);
-    const char *name = joined(s->job, file, "", "");
+        file = cli_format(s->job, "stage_%zu_part.%s", stage->index, suffix);
+    const char *name = file;
     for (unsigned attempt = 0;
          !s->may_replace && (is_taken(path_in(s, name)) || is_taken(data_path(s, name))); attempt++) {
-        snprintf(mark, sizeof mark, PASSING_MARK "%ld-%u-", (long)getpid(), attempt);
-        name = joined(s->job, mark, file, "");
+        name = cli_format(s->job, PASSING_MARK "%ld-%u-%s", (long)getpid(), attempt, file);
         s->has_passing_names = true;
     }
     return name;
@@ -198,7 +189,7 @@ static graft_status replace_folder(splitting *s, const graft_plan *plan, graft_e
     return GRAFT_OK;
 }
 
-graft_status cli_split_model(cli_job *job) {
+static graft_status split(cli_job *job) {
     splitting s = {job};
     graft_extract_options sub_model;
     graft_partition_options options;
@@ -214,3 +205,14 @@ graft_status cli_split_model(cli_job *job) {
     graft_plan_destroy(plan);
     return status;
 }
+
+const cli_command cli_split_command = {
+    "split",
+    "write one model for each stage of a partition, and plan.json",
+    "MODEL -o DIR (--ops LIST | --except LIST | --backend FILE...) [OPTIONS]",
+    "  graft split model.onnx -o stages --except Softmax,MaxPool\n"
+    "  graft split frozen.pb -o stages --ops Conv2D,BiasAdd,Relu --outputs logits\n",
+    1,
+    {cli_output_options, cli_plan_options, cli_interface_options, cli_type_options, cli_json_options},
+    split,
+};

@@ -11,6 +11,7 @@ endforeach()
 pkg_check_modules(GRAFT_JANSSON QUIET IMPORTED_TARGET jansson)
 if(GRAFT_JANSSON_FOUND)
   target_sources(backend_fuzzer PRIVATE ${PROJECT_SOURCE_DIR}/src/cli/backend_file.c
-    ${PROJECT_SOURCE_DIR}/src/cli/calibration.c ${PROJECT_SOURCE_DIR}/src/cli/json_file.c)
+    ${PROJECT_SOURCE_DIR}/src/cli/calibration.c ${PROJECT_SOURCE_DIR}/src/cli/json_file.c
+    ${PROJECT_SOURCE_DIR}/src/cli/text.c)
   target_link_libraries(backend_fuzzer PRIVATE PkgConfig::GRAFT_JANSSON)
 endif()

@@ -1,6 +1,5 @@
 /* The command's JSON files, back ends and ranges, and what they do to a graph. */
 #include "cli/plan.h"
-#include "cli/toolbox.h"
 #include "fuzz.h"
 
 static graft_string file_text;
@@ -18,11 +17,6 @@ void cli_check_op(cli_job *job, const char *place, graft_string op) {
 
 void cli_warn(const char *format, ...) {
     (void)format;
-}
-
-const char *cli_printable(cli_job *job, graft_string text) {
-    (void)job, (void)text;
-    return "";
 }
 
 void *cli_allocate(cli_job *job, size_t count, size_t item_size) {

@@ -1,14 +1,8 @@
-/* The commands that cut sub-models out and compare models, and the passes that read files. */
-#ifndef GRAFT_CLI_TOOLBOX_H
-#define GRAFT_CLI_TOOLBOX_H
+/* What extract and split share. */
+#ifndef GRAFT_CLI_SUB_MODEL_H
+#define GRAFT_CLI_SUB_MODEL_H
 
 #include "cli.h"
-
-graft_status cli_diff(cli_job *job);
-graft_status cli_extract(cli_job *job);
-graft_status cli_split_model(cli_job *job);
-
-/* ---- extract.c ---- */
 
 extern const cli_option cli_type_options[];
 
@@ -27,10 +21,5 @@ typedef struct cli_shapeless {
 graft_status cli_find_shapeless(cli_job *job, const graft_graph *graph, cli_shapeless *found,
                                 graft_error *err);
 void cli_note_shapeless(cli_job *job, const cli_shapeless *found);
-
-/* ---- calibration.c ---- */
-
-/* finish-calibration, with its ranges from a JSON file. */
-graft_pass cli_finish_calibration_pass(cli_job *job);
 
 #endif

@@ -1,7 +1,7 @@
-/* The commands that only look at a model. */
+/* The info command. */
 #include "cli.h"
 
-enum { MOST_OPS_SHOWN = 12, MOST_NAMES_SHOWN = 6, MOST_FAULTS_SHOWN = 1000 };
+enum { MOST_OPS_SHOWN = 12, MOST_NAMES_SHOWN = 6 };
 
 static json_t *describe_port(cli_job *job, graft_port port) {
     const graft_graph *graph = job->graphs[0];
@@ -87,8 +87,7 @@ static void find_interface(cli_job *job, json_t *inputs, json_t *outputs) {
         add_port(job, inputs, graft_output_of(arguments, index));
     for (size_t slot = 0; slot < graft_node_input_count(graph, results); slot++)
         add_port(job, outputs, graft_node_input(graph, results, slot));
-    for (graft_node_id node = graft_first_node(graph, graft_main_region()); node.raw;
-         node = graft_next_node(graph, node)) {
+    EACH_NODE (node, graph, graft_main_region()) {
         if (graft_node_traits(graph, node) & GRAFT_TRAIT_INPUT)
             add_port(job, inputs, graft_output_of(node, 0));
         if (graft_node_input_count(graph, results) || !is_sink(graph, node))
@@ -151,9 +150,8 @@ static void print_outline(cli_job *job, const json_t *all) {
 static cli_tally tally_ops(cli_job *job) {
     const graft_graph *graph = job->graphs[0];
     cli_tally ops = {0};
-    for (graft_region_id region = graft_main_region(); region.raw; region = graft_region_next(graph, region))
-        for (graft_node_id node = graft_first_node(graph, region); node.raw;
-             node = graft_next_node(graph, node))
+    EACH_REGION (region, graph)
+        EACH_NODE (node, graph, region)
             if (!(graft_node_traits(graph, node) & GRAFT_TRAIT_IMPLICIT))
                 cli_tally_add(job, &ops, graph, node, NULL);
     cli_tally_sort(&ops);
@@ -207,65 +205,12 @@ static graft_status info(cli_job *job) {
     return GRAFT_OK;
 }
 
-typedef struct problems {
-    cli_job *job;
-    json_t *list; /* NULL unless they are to be printed as JSON. */
-    size_t count;
-} problems;
-
-static bool add_problem(void *user, graft_fault_kind kind, const graft_error *fault) {
-    problems *found = user;
-    (void)kind;
-    if (found->count++ >= MOST_FAULTS_SHOWN)
-        return true;
-    if (found->list)
-        json_array_append_new(found->list, cli_json_string(found->job, graft_str(fault->message)));
-    else
-        fprintf(stderr, "%s: %s\n", found->job->operands[0],
-                cli_printable(found->job, graft_str(fault->message)));
-    return true;
-}
-
-static graft_status check(cli_job *job) {
-    problems found = {job, cli_value(job, "json") ? json_array() : NULL};
-    graft_status status = cli_load(job, 0, true);
-    if (status == GRAFT_OK)
-        status = cli_in_model(job, graft_model_find_faults(
-                                       job->graphs[0], (graft_fault_sink){add_problem, &found}, &job->error));
-    if (found.list && status != GRAFT_OK)
-        add_problem(&found, GRAFT_FAULT_STRUCTURE, &job->error);
-    if (found.list && !job->misused)
-        CLI_TRY(cli_print_json(job, json_pack("{sb sI so}", "valid", !found.count, "problem_count",
-                                              (json_int_t)found.count, "problems", found.list)));
-    else
-        json_decref(found.list);
-    CLI_TRY(status);
-    if (found.count > MOST_FAULTS_SHOWN)
-        return graft_fail(&job->error, GRAFT_ERR_INVALID,
-                          "%s: %zu problems, of which the first %d are listed", job->operands[0], found.count,
-                          MOST_FAULTS_SHOWN);
-    if (found.count)
-        return graft_fail(&job->error, GRAFT_ERR_INVALID, "%s: %zu problem%s", job->operands[0], found.count,
-                          cli_plural(found.count));
-    if (!found.list)
-        printf("%s: no problems found\n", job->operands[0]);
-    return GRAFT_OK;
-}
-
-const cli_command cli_inspect_commands[] = {
-    {"info",
-     "show a model's size, signatures, inputs, outputs and ops",
-     "MODEL [--json]",
-     "  graft info frozen.pb\n  graft info saved_model_folder --json\n",
-     1,
-     {cli_json_options},
-     info},
-    {"check",
-     "list a model's problems: names, edges, order, missing attributes and inputs",
-     "MODEL [--json]",
-     "  graft check frozen.pb\n",
-     1,
-     {cli_json_options},
-     check},
-    {0},
+const cli_command cli_info_command = {
+    "info",
+    "show a model's size, signatures, inputs, outputs and ops",
+    "MODEL [--json]",
+    "  graft info frozen.pb\n  graft info saved_model_folder --json\n",
+    1,
+    {cli_json_options},
+    info,
 };

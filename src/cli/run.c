@@ -1,6 +1,5 @@
-/* The commands that write a model again. */
-#include "plan.h"
-#include "toolbox.h"
+/* The run command. */
+#include "cli.h"
 
 static void report_pass(void *user, const graft_pass_report *report) {
     cli_job *job = user;
@@ -50,13 +49,6 @@ static void list_passes(void) {
     printf("  %-20s %s\n", "repeat(PASS, ...)", "run the passes until nothing changes");
 }
 
-static graft_status convert(cli_job *job) {
-    const char *output;
-    CLI_TRY(cli_required(job, "output", &output));
-    CLI_TRY(cli_load_to_copy(job));
-    return cli_save(job, job->graphs[0], output);
-}
-
 static const cli_option run_options[] = {
     {"passes", "LIST", "the pipeline, such as 'sort,partition(except=[Softmax,MaxPool])'"},
     {"verify", NULL, "verify the graph after each pass"},
@@ -64,56 +56,14 @@ static const cli_option run_options[] = {
     {0},
 };
 
-static const cli_option extract_options[] = {
-    {"inputs", "LIST", "the tensors to start from; otherwise the model's own inputs"},
-    {"outputs", "LIST", "the tensors to end at"},
-    {0},
-};
-
-static const cli_option diff_options[] = {
-    {"limit", "N", "list at most N differences (20); 0 lists all"},
-    {0},
-};
-
-const cli_command cli_rewrite_commands[] = {
-    {"run",
-     "run a pipeline of passes",
-     "MODEL -o OUT --passes PIPELINE [OPTIONS]",
-     "  graft run model.pb -o out.pb --passes sort,dedupe-control\n"
-     "  graft run model.pb -o out.pb --passes 'partition(ops=[Conv2D,BiasAdd,Relu],min-size=2),sort'\n",
-     1,
-     {cli_output_options, run_options, cli_interface_options},
-     run,
-     list_passes},
-    {"split",
-     "write one model for each stage of a partition, and plan.json",
-     "MODEL -o DIR (--ops LIST | --except LIST | --backend FILE...) [OPTIONS]",
-     "  graft split model.onnx -o stages --except Softmax,MaxPool\n"
-     "  graft split frozen.pb -o stages --ops Conv2D,BiasAdd,Relu --outputs logits\n",
-     1,
-     {cli_output_options, cli_plan_options, cli_interface_options, cli_type_options, cli_json_options},
-     cli_split_model},
-    {"extract",
-     "cut out the sub-model between some tensors",
-     "MODEL -o OUT [--inputs LIST] --outputs LIST [OPTIONS]",
-     "  graft extract model.onnx -o backbone.onnx --outputs features\n"
-     "  graft extract frozen.pb -o head.pb --inputs pool/Mean --outputs logits,boxes:1\n",
-     1,
-     {cli_output_options, extract_options, cli_type_options},
-     cli_extract},
-    {"diff",
-     "compare two graphs, whatever the order of their nodes",
-     "MODEL MODEL [OPTIONS]",
-     "  graft diff before.pb after.pb\n  graft diff a.onnx b.onnx --limit 0 --json\n",
-     2,
-     {diff_options, cli_json_options},
-     cli_diff},
-    {"convert",
-     "write a model again, as binary or as text",
-     "MODEL -o OUT",
-     "  graft convert frozen.pb -o frozen.pbtxt\n  graft convert frozen.pbtxt -o frozen.pb\n",
-     1,
-     {cli_output_options},
-     convert},
-    {0},
+const cli_command cli_run_command = {
+    "run",
+    "run a pipeline of passes",
+    "MODEL -o OUT --passes PIPELINE [OPTIONS]",
+    "  graft run model.pb -o out.pb --passes sort,dedupe-control\n"
+    "  graft run model.pb -o out.pb --passes 'partition(ops=[Conv2D,BiasAdd,Relu],min-size=2),sort'\n",
+    1,
+    {cli_output_options, run_options, cli_interface_options},
+    run,
+    list_passes,
 };
