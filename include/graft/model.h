@@ -46,6 +46,11 @@ GRAFT_API graft_status graft_map_file(const char *path, const graft_load_options
 GRAFT_API graft_status graft_load_buffer(graft_string bytes, const graft_load_options *options,
                                          graft_graph **out_graph, graft_error *err);
 
+/** Reads a whole file or pipe into `storage`, for an op list or a rule set. More than `max_size` bytes are
+ *  GRAFT_ERR_LIMIT. */
+GRAFT_API graft_status graft_read_file(const char *path, size_t max_size, graft_arena *storage,
+                                       graft_string *out_bytes, graft_error *err);
+
 /** An empty graph of `options->format`, to build on and save. */
 GRAFT_API graft_status graft_model_create(const graft_load_options *options, graft_graph **out_graph,
                                           graft_error *err);

@@ -1,8 +1,6 @@
 /* Loading and saving the models that the command line names. */
 #include "cli.h"
 
-#include <errno.h>
-
 const cli_option cli_load_options[] = {
     {"from", "FORMAT", "the model's format, if it is not to be found from the file"},
     {"tags", "LIST", "which meta graph of a SavedModel; otherwise the one for serving, or the first"},
@@ -23,27 +21,8 @@ graft_status cli_in_model(cli_job *job, graft_status status) {
 }
 
 graft_status cli_read_file(cli_job *job, const char *path, graft_string *bytes) {
-    enum { LARGEST_MIB = 256 };
-    FILE *stream = fopen(path, "rb");
-    *bytes = (graft_string){0};
-    for (size_t room = 4096; stream && !feof(stream) && !ferror(stream); room *= 4) {
-        if (room > (size_t)LARGEST_MIB << 20) {
-            fclose(stream);
-            return graft_fail(&job->error, GRAFT_ERR_LIMIT, "%s: it must be smaller than %d MiB", path,
-                              LARGEST_MIB);
-        }
-        char *grown = cli_allocate(job, room, 1);
-        if (bytes->size)
-            memcpy(grown, bytes->data, bytes->size);
-        *bytes =
-            (graft_string){grown, bytes->size + fread(grown + bytes->size, 1, room - bytes->size, stream)};
-    }
-    graft_status status = stream && !ferror(stream)
-                              ? GRAFT_OK
-                              : graft_fail(&job->error, GRAFT_ERR_IO, "%s: %s", path, strerror(errno));
-    if (stream)
-        fclose(stream);
-    return status;
+    enum { LARGEST_FILE = 256 << 20 };
+    return graft_read_file(path, LARGEST_FILE, &job->storage, bytes, &job->error);
 }
 
 static graft_status declare_interface(cli_job *job, graft_graph *graph) {

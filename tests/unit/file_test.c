@@ -26,7 +26,7 @@ static graft_status save(const char *path, const char *text) {
 
 static graft_string contents(const char *path) {
     graft_string bytes;
-    assert_ok(graft_file_read(path, SIZE_MAX, &arena, &bytes, &test_error));
+    assert_ok(graft_read_file(path, SIZE_MAX, &arena, &bytes, &test_error));
     return bytes;
 }
 
@@ -72,7 +72,10 @@ static void failures_name_their_cause(void **state) {
     assert_fails(graft_file_read("model", 3, &arena, &bytes, &test_error), GRAFT_ERR_LIMIT, "3 bytes");
     assert_fails(graft_file_read("/dev/zero", 200000, &arena, &bytes, &test_error), GRAFT_ERR_LIMIT,
                  "200000");
-    assert_fails(graft_file_read("absent", 9, &arena, &bytes, &test_error), GRAFT_ERR_IO, "No such file");
+    assert_fails(graft_read_file("absent", 9, &arena, &bytes, &test_error), GRAFT_ERR_IO,
+                 "absent: cannot open it: No such file");
+    assert_fails(graft_read_file("/dev/zero", 1 << 20, &arena, &bytes, &test_error), GRAFT_ERR_LIMIT,
+                 "of 1 MiB");
     assert_fails(graft_file_map(".", 9, &arena, &bytes, &mapped, &test_error), GRAFT_ERR_IO, "folder");
     assert_fails(save(".", "x"), GRAFT_ERR_IO, "folder");
     assert_fails(save("absent/model", "x"), GRAFT_ERR_IO, "No such file");
