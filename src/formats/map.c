@@ -7,16 +7,14 @@ enum { ENTRY_KEY = 1, ENTRY_VALUE };
 
 bool graft_read_map(graft_string message, uint32_t number, graft_arena *arena, graft_map *map) {
     *map = (graft_map){0};
-    graft_cursor cursor = graft_cursor_over(message);
-    for (graft_string entry; graft_next_bytes(&cursor, number, &entry);) {
+    GRAFT_EACH_BYTES (entry, message, number) {
         uint32_t key;
-        if (!graft_symbol_intern(arena, &map->keys, graft_last_field(entry, GRAFT_BYTES_TAG(ENTRY_KEY)).bytes,
-                                 &key))
+        if (!graft_symbol_intern(arena, &map->keys, graft_last_bytes(entry, ENTRY_KEY), &key))
             return false;
         while (map->values.count <= key)
             if (!GRAFT_PUSH(arena, &map->values, (graft_string){0}))
                 return false;
-        graft_string value = graft_last_field(entry, GRAFT_BYTES_TAG(ENTRY_VALUE)).bytes;
+        graft_string value = graft_last_bytes(entry, ENTRY_VALUE);
         map->values.items[key] = value.data ? value : GRAFT_S("");
     }
     return true;

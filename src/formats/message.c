@@ -63,7 +63,7 @@ static graft_status check_fields(checker *check, const ProtobufCMessageDescripto
                           GRAFT_MAX_MESSAGE_DEPTH);
     graft_cursor cursor = graft_cursor_over(bytes);
     graft_seen_fields seen = {0};
-    for (graft_field field; graft_next_field(&cursor, &field);) {
+    for (graft_field field; graft_next_field_inline(&cursor, &field);) {
         const ProtobufCFieldDescriptor *known = graft_schema_field(type, field.tag);
         if (is_padded(&field))
             check->irregular = true;

@@ -61,7 +61,7 @@ static bool merge_parts(normaliser *state, const ProtobufCMessageDescriptor *typ
             return false;
     for (uint32_t i = 0; i < part_count; i++) {
         graft_cursor cursor = graft_cursor_over(parts[i]);
-        for (graft_field field; graft_next_field(&cursor, &field);) {
+        for (graft_field field; graft_next_field_inline(&cursor, &field);) {
             const ProtobufCFieldDescriptor *known = graft_schema_field(type, field.tag);
             const survivor *singular =
                 known && !graft_schema_is_repeated(known) ? &survivors[known - type->fields] : NULL;

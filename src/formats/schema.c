@@ -6,7 +6,7 @@
 const ProtobufCFieldDescriptor *graft_next_known_field(const ProtobufCMessageDescriptor *type,
                                                        graft_cursor *cursor, graft_field *field) {
     const ProtobufCFieldDescriptor *known = NULL;
-    while (!known && graft_next_field(cursor, field))
+    while (!known && graft_next_field_inline(cursor, field))
         known = graft_schema_field(type, field->tag);
     return known;
 }

@@ -28,17 +28,41 @@ size_t graft_group_size(graft_cursor cursor, uint32_t tag) {
     return (size_t)(cursor.at - start);
 }
 
+bool graft_next_field(graft_cursor *cursor, graft_field *field) {
+    return graft_next_field_inline(cursor, field);
+}
+
+graft_field graft_first_field(graft_string message) {
+    graft_cursor cursor = graft_cursor_over(message);
+    graft_field field = {0};
+    graft_next_field_inline(&cursor, &field);
+    return field;
+}
+
 graft_field graft_last_field(graft_string message, uint32_t tag) {
     graft_cursor cursor = graft_cursor_over(message);
     graft_field field, last = {0};
-    while (graft_next_field(&cursor, &field))
+    while (graft_next_field_inline(&cursor, &field))
         if (field.tag == tag)
             last = field;
     return last;
 }
 
+graft_string graft_last_bytes(graft_string message, uint32_t number) {
+    graft_cursor cursor = graft_cursor_over(message);
+    graft_string last = {0};
+    for (graft_field field; graft_next_field_inline(&cursor, &field);)
+        if (field.tag == GRAFT_BYTES_TAG(number))
+            last = field.bytes;
+    return last;
+}
+
+uint64_t graft_last_number(graft_string message, uint32_t number) {
+    return graft_last_field(message, GRAFT_VARINT_TAG(number)).number;
+}
+
 bool graft_next_bytes(graft_cursor *cursor, uint32_t number, graft_string *bytes) {
-    for (graft_field field; graft_next_field(cursor, &field);) {
+    for (graft_field field; graft_next_field_inline(cursor, &field);) {
         if (field.tag == GRAFT_BYTES_TAG(number)) {
             *bytes = field.bytes;
             return true;

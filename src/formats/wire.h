@@ -55,7 +55,10 @@ GRAFT_INLINE bool graft_read_varint(graft_cursor *cursor, uint64_t *value) {
 size_t graft_group_size(graft_cursor cursor, uint32_t tag);
 
 /* False at the end, and at a malformed field, where the cursor then stays short of its end. */
-GRAFT_INLINE bool graft_next_field(graft_cursor *cursor, graft_field *field) {
+bool graft_next_field(graft_cursor *cursor, graft_field *field);
+
+/* The same for hot loops. Each use takes several hundred bytes. */
+GRAFT_INLINE bool graft_next_field_inline(graft_cursor *cursor, graft_field *field) {
     graft_cursor ahead = *cursor;
     uint64_t tag, size = 0;
     if (!graft_read_varint(&ahead, &tag) || tag < 8 || tag > UINT32_MAX)
@@ -88,11 +91,30 @@ static inline graft_string graft_field_record(const graft_field *field) {
     return (graft_string){field->start, (size_t)(field->bytes.data - field->start) + field->bytes.size};
 }
 
+/* The number of a length-delimited field; 0 for any other. */
+static inline uint32_t graft_bytes_field_number(const graft_field *field) {
+    return (field->tag & 7) == GRAFT_WIRE_BYTES ? field->tag >> 3 : 0;
+}
+
 /* Moves on to the next length-delimited field with this number. */
 bool graft_next_bytes(graft_cursor *cursor, uint32_t number, graft_string *bytes);
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the first argument is the name of the loop's variable. */
+#define GRAFT_EACH_BYTES(bytes, message, number)                                                             \
+    for (graft_cursor bytes##_cursor = graft_cursor_over(message); bytes##_cursor.at;                        \
+         bytes##_cursor.at = NULL)                                                                           \
+        for (graft_string bytes; graft_next_bytes(&bytes##_cursor, number, &bytes);)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* Zeros if there is none. */
+graft_field graft_first_field(graft_string message);
+
 /* The last field with this tag, which is the one that counts for a scalar or a string. Zeros if none. */
 graft_field graft_last_field(graft_string message, uint32_t tag);
+/* Its payload, if it is length-delimited. `data` is NULL if there is none. */
+graft_string graft_last_bytes(graft_string message, uint32_t number);
+/* Its value, if it is a varint. */
+uint64_t graft_last_number(graft_string message, uint32_t number);
 
 static inline size_t graft_varint_size(uint64_t value) {
     size_t size = 1;

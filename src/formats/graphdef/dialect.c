@@ -79,9 +79,9 @@ static graft_status argument_shape(const graft_graph *graph, graft_port port, gr
     graft_attr shapes = {0};
     for (graft_field entry; !(node->state & GRAFT_EDITED_PORTS) && graft_next_field(&cursor, &entry);)
         if (entry.tag == GRAFT_BYTES_TAG(TF_FUNCTION_ARG_ATTR) &&
-            graft_last_field(entry.bytes, GRAFT_VARINT_TAG(TF_ENTRY_KEY)).number == port.index)
-            value = graft_tf_map_value(graft_last_field(entry.bytes, GRAFT_BYTES_TAG(TF_ENTRY_VALUE)).bytes,
-                                       ARG_ATTRS_ATTR, GRAFT_S("_output_shapes"));
+            graft_last_number(entry.bytes, TF_ENTRY_KEY) == port.index)
+            value = graft_tf_map_value(graft_last_bytes(entry.bytes, TF_ENTRY_VALUE), ARG_ATTRS_ATTR,
+                                       GRAFT_S("_output_shapes"));
     if (value.data)
         GRAFT_TRY(graft_tf_decode_attr(value, storage, &shapes, err));
     if (shapes.kind == GRAFT_ATTR_SHAPE && shapes.count)
@@ -149,9 +149,7 @@ static graft_status check_name(void *state, graft_string name, graft_error *err)
 static bool asks_to_stay(graft_string message, uint32_t number) {
     static const char *const flags[] = {"_noinline", "_XlaMustCompile", "_XlaCompile"};
     for (size_t i = 0; i < GRAFT_COUNT(flags); i++)
-        if (graft_last_field(graft_tf_map_value(message, number, graft_str(flags[i])),
-                             GRAFT_VARINT_TAG(TF_VALUE_BOOL))
-                .number)
+        if (graft_last_number(graft_tf_map_value(message, number, graft_str(flags[i])), TF_VALUE_BOOL))
             return true;
     return graft_tf_map_value(message, number, GRAFT_S("_tpu_replicate")).data != NULL;
 }

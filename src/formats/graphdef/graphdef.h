@@ -96,7 +96,7 @@ static inline size_t graft_tf_reserved_rank(graft_string name) {
 /* The function that field `number` of a GradientDef names; 0 if the graph has none. */
 static inline uint32_t graft_tf_gradient_part(const graft_graph *graph, graft_string gradient,
                                               uint32_t number) {
-    return graft_find_function(graph, graft_last_field(gradient, GRAFT_BYTES_TAG(number)).bytes).raw;
+    return graft_find_function(graph, graft_last_bytes(gradient, number)).raw;
 }
 
 /* ---- types.c ---- */

@@ -20,7 +20,7 @@ static graft_status read_other_field(graft_tf_loader *loader, const graft_field 
         return GRAFT_OK;
     }
     if (field->tag == GRAFT_BYTES_TAG(TF_GRAPH_VERSIONS))
-        tf->producer = (int32_t)graft_last_field(field->bytes, GRAFT_VARINT_TAG(1)).number;
+        tf->producer = (int32_t)graft_last_number(field->bytes, 1);
     GRAFT_NEED(GRAFT_PUSH(&tf->graph->arena, &tf->other_fields, graft_field_record(field)));
     return graft_tf_check(loader, &graft_tf__graph_def__descriptor, graft_field_record(field), 0, err);
 }
@@ -43,7 +43,7 @@ static graft_status load_main(graft_tf_loader *loader, graft_arena *scratch, gra
     graft_cursor cursor = graft_cursor_over(tf->message);
     uint32_t seen = 0;
     GRAFT_NEED(graft_tf_begin_region(loader, GRAFT_MAIN, tf->message.size, scratch));
-    for (graft_field field; graft_next_field(&cursor, &field);)
+    for (graft_field field; graft_next_field_inline(&cursor, &field);)
         GRAFT_TRY(field.tag == GRAFT_BYTES_TAG(TF_GRAPH_NODE) ? graft_tf_read_node(loader, field.bytes, err)
                                                               : read_other_field(loader, &field, &seen, err));
     if (cursor.at != cursor.end)
@@ -81,11 +81,9 @@ static graft_status infer_input_types(graft_tf *tf, const graft_node *node, graf
 
 /* A function and its hand-written gradient belong together. */
 static void freeze_gradients(const graft_tf *tf) {
-    graft_cursor cursor = graft_cursor_over(tf->library);
-    for (graft_field field; graft_next_field(&cursor, &field);) {
-        for (uint32_t part = TF_GRADIENT_OF;
-             field.tag == GRAFT_BYTES_TAG(TF_LIBRARY_GRADIENT) && part <= TF_GRADIENT_FUNCTION; part++) {
-            uint32_t function = graft_tf_gradient_part(tf->graph, field.bytes, part);
+    GRAFT_EACH_BYTES (gradient, tf->library, TF_LIBRARY_GRADIENT) {
+        for (uint32_t part = TF_GRADIENT_OF; part <= TF_GRADIENT_FUNCTION; part++) {
+            uint32_t function = graft_tf_gradient_part(tf->graph, gradient, part);
             if (function)
                 graft_region_at(tf->graph, function)->state |= GRAFT_REGION_FROZEN;
         }

@@ -5,8 +5,7 @@
 #include "formats/graphdef/graphdef.h"
 #include "graph/draft.h"
 
-/* Most nodes share their op, device and attributes with many others, so those are checked and described once.
- */
+/* Most nodes share their op, device and attributes with others, so those are checked and described once. */
 typedef struct graft_tf_seen {
     graft_span op, tail;
     uint32_t weights_start, weights_end; /* Within the tail: bytes that may differ. */
@@ -25,8 +24,8 @@ typedef struct graft_tf_loader {
     graft_draft draft;
     graft_tf_seen *seen; /* A cache, by hash. */
     uint32_t seen_mask;
-    graft_tuples
-        single_kinds; /* Kinds with one output, which constants share although their values differ. */
+    /* Kinds with one output, which constants share although their values differ. */
+    graft_tuples single_kinds;
     graft_u32_vec kind_of_single;
 } graft_tf_loader;
 

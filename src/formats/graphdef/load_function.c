@@ -1,11 +1,9 @@
-/* The library's functions, as regions. A body names a tensor `argument`, `argument:0` or `node:output:index`.
- */
+/* The library's functions, as regions. A body names a tensor `input`, `input:0` or `node:output:index`. */
 #include "formats/graphdef/load.h"
 #include "formats/map.h"
 #include "graph/edit.h"
 
-/* Merging two GraphDefs repeats the functions that they share, each perhaps with its maps in another order.
- */
+/* Merging two GraphDefs repeats the functions that they share, perhaps with maps in another order. */
 static graft_status check_repeat(graft_tf_loader *loader, const graft_region *earlier, graft_string bytes,
                                  graft_error *err) {
     const ProtobufCMessageDescriptor *type = &graft_tf__function_def__descriptor;
@@ -22,7 +20,7 @@ static graft_status add_function(graft_tf_loader *loader, graft_string bytes, gr
     graft_cursor cursor = graft_cursor_over(bytes);
     graft_field field, signature = {0};
     /* Nodes are checked as they are read. */
-    while (graft_next_field(&cursor, &field)) {
+    while (graft_next_field_inline(&cursor, &field)) {
         if (field.tag == GRAFT_BYTES_TAG(TF_FUNCTION_NODE))
             continue;
         GRAFT_TRY(
@@ -33,7 +31,7 @@ static graft_status add_function(graft_tf_loader *loader, graft_string bytes, gr
     }
     if (cursor.at != cursor.end)
         return graft_tf_check(loader, &graft_tf__function_def__descriptor, bytes, 2, err);
-    graft_region fields = {graft_last_field(signature.bytes, GRAFT_BYTES_TAG(TF_OP_NAME)).bytes, bytes,
+    graft_region fields = {graft_last_bytes(signature.bytes, TF_OP_NAME), bytes,
                            .kind = GRAFT_REGION_FUNCTION, .state = GRAFT_REGION_LIVE};
     uint32_t earlier = graft_find_function(graph, fields.name).raw;
     if (earlier)
@@ -49,7 +47,7 @@ graft_status graft_tf_read_signatures(graft_tf_loader *loader, graft_error *err)
         return GRAFT_OK;
     loader->has_signatures = true;
     if (!tf->library.data)
-        tf->library = graft_last_field(tf->message, GRAFT_BYTES_TAG(TF_GRAPH_LIBRARY)).bytes;
+        tf->library = graft_last_bytes(tf->message, TF_GRAPH_LIBRARY);
     graft_cursor cursor = graft_cursor_over(tf->library);
     graft_status status = GRAFT_OK;
     size_t index = 0;
@@ -217,15 +215,12 @@ static graft_status resolve_results(body *b, graft_string function, links *resul
 static graft_status add_arguments(body *b, uint32_t region, graft_error *err) {
     uint32_t arguments = graft_node_in_place(b->graph, region, GRAFT_AT_ARGUMENTS);
     GRAFT_NEED(graft_resize_ports(b->graph, arguments, (uint32_t)b->signature->n_input_arg));
-    graft_cursor cursor = graft_cursor_over(
-        graft_last_field(graft_region_at(b->graph, region)->source, GRAFT_BYTES_TAG(TF_FUNCTION_SIGNATURE))
-            .bytes);
+    graft_string signature =
+        graft_last_bytes(graft_region_at(b->graph, region)->source, TF_FUNCTION_SIGNATURE);
     graft_port port = graft_port_at(arguments, 0);
-    for (graft_field field; graft_next_field(&cursor, &field);) {
-        if (field.tag != GRAFT_BYTES_TAG(TF_OP_INPUT))
-            continue;
+    GRAFT_EACH_BYTES (input, signature, TF_OP_INPUT) {
         const GraftTf__OpDef__ArgDef *arg = b->signature->input_arg[port.index];
-        graft_string name = graft_last_field(field.bytes, GRAFT_BYTES_TAG(TF_ARG_NAME)).bytes;
+        graft_string name = graft_last_bytes(input, TF_ARG_NAME);
         if (graft_lookup_port(b->graph, region, name).node.raw)
             return graft_fail(err, GRAFT_ERR_INVALID, "duplicate name: two arguments are named \"%.*s\"",
                               GRAFT_FMT(name));
@@ -289,8 +284,8 @@ graft_status graft_tf_load_function(graft_tf_loader *loader, uint32_t region, gr
     graft_string bytes = graft_region_at(graph, region)->source;
     body b = {loader, graph, scratch};
     GRAFT_TRY(graft_message_decode(&graft_tf__op_def__descriptor,
-                                   graft_last_field(bytes, GRAFT_BYTES_TAG(TF_FUNCTION_SIGNATURE)).bytes,
-                                   scratch, &b.signature, err));
+                                   graft_last_bytes(bytes, TF_FUNCTION_SIGNATURE), scratch, &b.signature,
+                                   err));
     if (loader->options->allow_incomplete && lacks_body(&b, bytes))
         return keep_signature(loader, region, err);
     if (b.signature->n_attr)
@@ -301,10 +296,8 @@ graft_status graft_tf_load_function(graft_tf_loader *loader, uint32_t region, gr
         graft_region_at(graph, region)->state |= GRAFT_REGION_FROZEN;
     GRAFT_TRY(graft_blame_region(graph, region, add_arguments(&b, region, err), err));
     GRAFT_NEED(graft_tf_begin_region(loader, region, bytes.size, scratch));
-    graft_cursor cursor = graft_cursor_over(bytes);
-    for (graft_field field; graft_next_field(&cursor, &field);)
-        if (field.tag == GRAFT_BYTES_TAG(TF_FUNCTION_NODE))
-            GRAFT_TRY(graft_tf_read_node(loader, field.bytes, err));
+    GRAFT_EACH_BYTES (node, bytes, TF_FUNCTION_NODE)
+        GRAFT_TRY(graft_tf_read_node(loader, node, err));
     links results = {0};
     GRAFT_TRY(graft_draft_index(&loader->draft, err));
     GRAFT_TRY(resolve_inputs(&b, err));

@@ -46,8 +46,7 @@ GRAFT_INLINE bool add_input(graft_draft *draft, graft_string text, head *h) {
     return graft_draft_add_named_input(draft, text, port);
 }
 
-/* Takes the field at the cursor if it has this number and a length of one or two bytes in its shortest form.
- */
+/* Takes the next field if it has this number and a length of one or two bytes in its shortest form. */
 GRAFT_INLINE bool take_short(graft_cursor *cursor, uint32_t number, graft_string *bytes) {
     const unsigned char *at = (const unsigned char *)cursor->at;
     size_t left = (size_t)(cursor->end - cursor->at), header = 2;
@@ -140,7 +139,7 @@ static graft_status read_tail(graft_tf_loader *loader, graft_string tail, head *
                              loader->draft.region == GRAFT_MAIN ? 1 : 3, err));
     graft_cursor cursor = graft_cursor_over(tail);
     graft_string device = {0};
-    for (graft_field field; graft_next_field(&cursor, &field);) {
+    for (graft_field field; graft_next_field_inline(&cursor, &field);) {
         *scattered |= field.tag >> 3 <= TF_NODE_INPUT;
         device = field.tag == GRAFT_BYTES_TAG(TF_NODE_DEVICE) ? field.bytes : device;
     }
@@ -162,10 +161,9 @@ static graft_status blame(const graft_tf_loader *loader, head h, graft_status st
 
 /* The raw data of a constant's tensor, which nothing here looks into. Empty at the end if there is none. */
 static graft_string weights_in(graft_string tail) {
-    graft_string tensor = graft_last_field(graft_tf_map_value(tail, TF_NODE_ATTR, GRAFT_S("value")),
-                                           GRAFT_BYTES_TAG(TF_VALUE_TENSOR))
-                              .bytes;
-    graft_string content = graft_last_field(tensor, GRAFT_BYTES_TAG(TF_TENSOR_CONTENT)).bytes;
+    graft_string tensor =
+        graft_last_bytes(graft_tf_map_value(tail, TF_NODE_ATTR, GRAFT_S("value")), TF_VALUE_TENSOR);
+    graft_string content = graft_last_bytes(tensor, TF_TENSOR_CONTENT);
     return content.size ? content : graft_string_from(tail, tail.size);
 }
 

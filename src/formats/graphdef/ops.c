@@ -7,8 +7,7 @@ graft_status graft_tf_add_op(graft_tf *tf, graft_string def, graft_error *err) {
     graft_arena *arena = &tf->graph->arena;
     uint32_t symbol;
     GRAFT_NEED(GRAFT_RESERVE(arena, &tf->added_defs, 1) &&
-               graft_symbol_intern(arena, &tf->added_names,
-                                   graft_last_field(def, GRAFT_BYTES_TAG(TF_OP_NAME)).bytes, &symbol));
+               graft_symbol_intern(arena, &tf->added_names, graft_last_bytes(def, TF_OP_NAME), &symbol));
     if (!symbol)
         return graft_fail(err, GRAFT_ERR_INVALID, "a signature has no name");
     tf->added_defs.count = tf->added_names.strings.count;
@@ -24,10 +23,8 @@ static graft_status add_op_list(graft_tf *tf, graft_string list, graft_error *er
     else
         GRAFT_NEED(graft_string_keep(&tf->graph->arena, &list));
     GRAFT_TRY(graft_message_check(type, list, 0, &irregular, err));
-    graft_cursor cursor = graft_cursor_over(list);
-    for (graft_field field; graft_next_field(&cursor, &field);)
-        if (field.tag == GRAFT_BYTES_TAG(1))
-            GRAFT_TRY(graft_tf_add_op(tf, field.bytes, err));
+    GRAFT_EACH_BYTES (def, list, 1)
+        GRAFT_TRY(graft_tf_add_op(tf, def, err));
     return GRAFT_OK;
 }
 

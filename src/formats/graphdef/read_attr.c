@@ -57,11 +57,9 @@ static graft_status slice_weights(graft_string bytes, graft_string content, graf
     GraftTf__TensorShapeProto *shape;
     graft_tensor *tensor;
     GRAFT_TRY(graft_message_decode(&graft_tf__tensor_shape_proto__descriptor,
-                                   graft_last_field(bytes, GRAFT_BYTES_TAG(TF_TENSOR_SHAPE)).bytes, storage,
-                                   &shape, err));
+                                   graft_last_bytes(bytes, TF_TENSOR_SHAPE), storage, &shape, err));
     GRAFT_NEED(attr->as.items = GRAFT_ALLOC(storage, tensor, 1));
-    *tensor = (graft_tensor){graft_tf_type(graft_last_field(bytes, GRAFT_VARINT_TAG(TF_TENSOR_TYPE)).number),
-                             .data = content};
+    *tensor = (graft_tensor){graft_tf_type(graft_last_number(bytes, TF_TENSOR_TYPE)), .data = content};
     attr->kind = GRAFT_ATTR_TENSOR;
     GRAFT_NEED(read_shape(shape, storage, &tensor->shape));
     return GRAFT_OK;
@@ -133,9 +131,7 @@ static graft_status unpack(graft_string bytes, graft_arena *storage, graft_attr 
 graft_status graft_tf_decode_attr(graft_string value, graft_arena *storage, graft_attr *attr,
                                   graft_error *err) {
     *attr = (graft_attr){attr->name, .count = 1, .encoded = value};
-    graft_cursor cursor = graft_cursor_over(value);
-    graft_field field = {0};
-    graft_next_field(&cursor, &field);
+    graft_field field = graft_first_field(value);
     /* Loading asks every distinct node for its types. */
     if (field.tag == GRAFT_VARINT_TAG(TF_VALUE_TYPE)) {
         graft_type type = graft_tf_type(field.number);
@@ -144,22 +140,22 @@ graft_status graft_tf_decode_attr(graft_string value, graft_arena *storage, graf
         return GRAFT_OK;
     }
     graft_string content = field.tag == GRAFT_BYTES_TAG(TF_VALUE_TENSOR)
-                               ? graft_last_field(field.bytes, GRAFT_BYTES_TAG(TF_TENSOR_CONTENT)).bytes
+                               ? graft_last_bytes(field.bytes, TF_TENSOR_CONTENT)
                                : (graft_string){0};
     return content.size ? slice_weights(field.bytes, content, storage, attr, err)
                         : unpack(value, storage, attr, err);
 }
 
 static graft_string key_of(graft_string entry) {
-    return graft_last_field(entry, GRAFT_BYTES_TAG(TF_ENTRY_KEY)).bytes;
+    return graft_last_bytes(entry, TF_ENTRY_KEY);
 }
 
 graft_string graft_tf_map_value(graft_string message, uint32_t number, graft_string key) {
     graft_cursor cursor = graft_cursor_over(message);
     graft_string value = {0};
-    for (graft_field entry; graft_next_field(&cursor, &entry);) {
+    for (graft_field entry; graft_next_field_inline(&cursor, &entry);) {
         if (entry.tag == GRAFT_BYTES_TAG(number) && graft_string_equal(key_of(entry.bytes), key)) {
-            value = graft_last_field(entry.bytes, GRAFT_BYTES_TAG(TF_ENTRY_VALUE)).bytes;
+            value = graft_last_bytes(entry.bytes, TF_ENTRY_VALUE);
             value = value.size ? value : GRAFT_S("");
         }
     }
@@ -175,7 +171,7 @@ static graft_status stored_attr(void *state, graft_string source, graft_string n
 
 static bool stored_attr_names(graft_string source, bool (*found)(void *user, graft_string name), void *user) {
     graft_cursor cursor = graft_cursor_over(source);
-    for (graft_field entry; graft_next_field(&cursor, &entry);)
+    for (graft_field entry; graft_next_field_inline(&cursor, &entry);)
         if (entry.tag == GRAFT_BYTES_TAG(TF_NODE_ATTR) && !found(user, key_of(entry.bytes)))
             return false;
     return true;

@@ -89,13 +89,11 @@ GRAFT_INLINE graft_status emit_arguments(const graft_tf_writer *writer, bool out
 
 /* The stored signature, if the function still has those arguments and that many results. */
 static graft_string kept_signature(const graft_tf_writer *writer) {
-    graft_string signature = graft_last_field(graft_region_at(writer->graph, writer->region)->source,
-                                              GRAFT_BYTES_TAG(TF_FUNCTION_SIGNATURE))
-                                 .bytes;
-    graft_cursor cursor = graft_cursor_over(signature);
+    graft_string signature =
+        graft_last_bytes(graft_region_at(writer->graph, writer->region)->source, TF_FUNCTION_SIGNATURE);
     uint32_t outputs = 0;
-    for (graft_field field; graft_next_field(&cursor, &field);)
-        outputs += field.tag == GRAFT_BYTES_TAG(TF_OP_OUTPUT);
+    GRAFT_EACH_BYTES (output, signature, TF_OP_OUTPUT)
+        outputs++;
     bool same = outputs == rim_of(writer, GRAFT_AT_RESULTS)->input_count &&
                 !(rim_of(writer, GRAFT_AT_ARGUMENTS)->state & GRAFT_EDITED_PORTS);
     return same ? signature : (graft_string){0};
@@ -137,10 +135,9 @@ static graft_status emit_signature(const graft_tf_writer *writer, graft_string k
 }
 
 static graft_string next_output_name(graft_cursor *signature) {
-    graft_field field = {0};
-    while (field.tag != GRAFT_BYTES_TAG(TF_OP_OUTPUT) && graft_next_field(signature, &field)) {
-    }
-    return graft_last_field(field.bytes, GRAFT_BYTES_TAG(TF_ARG_NAME)).bytes;
+    graft_string output = {0};
+    graft_next_bytes(signature, TF_OP_OUTPUT, &output);
+    return graft_last_bytes(output, TF_ARG_NAME);
 }
 
 /* `ret` and `control_ret`. A control result is named after its node. */
@@ -193,8 +190,7 @@ static graft_status emit_function(graft_tf_writer *writer, graft_error *err) {
         uint32_t number = field.tag >> 3;
         /* What the other fields say about arguments by their index goes when those change. */
         bool by_index = number != TF_FUNCTION_ATTR ||
-                        graft_string_is(graft_last_field(field.bytes, GRAFT_BYTES_TAG(TF_ENTRY_KEY)).bytes,
-                                        "_input_shapes");
+                        graft_string_is(graft_last_bytes(field.bytes, TF_ENTRY_KEY), "_input_shapes");
         if (number >= TF_FUNCTION_ATTR && number != TF_FUNCTION_CONTROL_RET && (kept.size || !by_index))
             graft_emit_raw(emitter, graft_field_record(&field));
     }
@@ -233,9 +229,7 @@ static graft_status emit_library(graft_tf_writer *writer, graft_error *err) {
             GRAFT_TRY(emit_function(writer, err));
     }
     for (uint32_t i = 0; i < writer->tf->library_fields.count; i++) {
-        graft_cursor cursor = graft_cursor_over(writer->tf->library_fields.items[i]);
-        graft_field field = {0};
-        graft_next_field(&cursor, &field);
+        graft_field field = graft_first_field(writer->tf->library_fields.items[i]);
         if (field.tag != GRAFT_BYTES_TAG(TF_LIBRARY_GRADIENT) ||
             (graft_tf_gradient_part(writer->graph, field.bytes, TF_GRADIENT_OF) &&
              graft_tf_gradient_part(writer->graph, field.bytes, TF_GRADIENT_FUNCTION)))

@@ -119,10 +119,9 @@ static graft_status emit_fields(const graft_tf_writer *writer, const graft_node 
     if (colocation->count)
         GRAFT_TRY(graft_tf_emit_attr(emitter, TF_NODE_ATTR, colocation, err));
     graft_cursor cursor = graft_cursor_over(graft_source_of(node));
-    for (graft_field field; graft_next_field(&cursor, &field);) {
+    for (graft_field field; graft_next_field_inline(&cursor, &field);) {
         bool is_attr = field.tag == GRAFT_BYTES_TAG(TF_NODE_ATTR);
-        graft_string key =
-            is_attr ? graft_last_field(field.bytes, GRAFT_BYTES_TAG(TF_ENTRY_KEY)).bytes : (graft_string){0};
+        graft_string key = is_attr ? graft_last_bytes(field.bytes, TF_ENTRY_KEY) : (graft_string){0};
         if (field.tag >> 3 > TF_NODE_DEVICE &&
             !(key.size && (graft_edited_attr(graph, node, key) || graft_string_equal(key, colocation->name))))
             graft_emit_raw(emitter, graft_field_record(&field));

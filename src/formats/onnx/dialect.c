@@ -9,7 +9,7 @@ static bool is_initializer(const graft_graph *graph, const graft_node *node) {
 /* The tensor of one of a Constant's attributes, of which only one is set. */
 static graft_status tensor_of(const graft_attr *attr, graft_arena *storage, graft_tensor *tensor,
                               graft_error *err) {
-    graft_string sparse = graft_onnx_bytes(attr->encoded, ONNX_ATTR_SPARSE);
+    graft_string sparse = graft_last_bytes(attr->encoded, ONNX_ATTR_SPARSE);
     if (sparse.data)
         return graft_onnx_read_sparse(sparse, storage, tensor, err);
     if (attr->kind == GRAFT_ATTR_TENSOR && attr->count) {
@@ -77,7 +77,7 @@ static graft_status describe(void *state, const graft_graph *graph, graft_node_i
     if (in_function && graft_onnx_is_unknown_op(facts->traits))
         facts->traits |= GRAFT_TRAIT_IMMOVABLE;
     /* For other ops, the number of outputs is the node's own choice. */
-    bool single = graft_onnx_number(op.schema, ONNX_SCHEMA_SINGLE) != 0;
+    bool single = graft_last_number(op.schema, ONNX_SCHEMA_SINGLE) != 0;
     uint32_t count = single ? 1 : node->port_count;
     graft_type *types;
     GRAFT_NEED(facts->output_types = GRAFT_ALLOC(scratch, types, count));
@@ -115,7 +115,7 @@ static graft_status default_attr(void *state, const graft_graph *graph, graft_st
 static graft_status shape(void *state, const graft_graph *graph, graft_port port, graft_arena *storage,
                           graft_shape *found, graft_error *err) {
     const graft_node *node = graft_node_at(graph, port.node.raw);
-    graft_field record = graft_onnx_record(graft_source_of(node));
+    graft_field record = graft_first_field(graft_source_of(node));
     if (!(node->traits & GRAFT_TRAIT_CONSTANT)) {
         GRAFT_NEED(graft_onnx_read_shape(graft_info_of(graph, port)->source, storage, found));
     } else if (graft_onnx_is_initializer_record(&record) && !node->extra) {
@@ -142,7 +142,7 @@ static bool may_inline(void *state, const graft_graph *graph, graft_node_id call
     bool same = graft_string_equal(graft_node_op(graph, call), callee->name);
     graft_cursor cursor = graft_cursor_over(graft_onnx_header(state, function.raw));
     for (graft_string opset; same && graft_next_bytes(&cursor, ONNX_FUNCTION_OPSET, &opset);) {
-        graft_string domain = graft_onnx_plain_domain(graft_onnx_bytes(opset, ONNX_OPSET_DOMAIN));
+        graft_string domain = graft_onnx_plain_domain(graft_last_bytes(opset, ONNX_OPSET_DOMAIN));
         same = graft_onnx_version(state, function.raw, domain) ==
                graft_onnx_version(state, graft_node_region(graph, call).raw, domain);
     }
@@ -155,11 +155,11 @@ static graft_status check_attr_types(const graft_graph *graph, const graft_node 
     for (graft_string declared; graft_onnx_next_declaration(&cursor, &declared);) {
         graft_attr attr;
         GRAFT_TRY(
-            graft_own_attr(graph, node, graft_onnx_bytes(declared, ONNX_ATTR_NAME), scratch, &attr, err));
+            graft_own_attr(graph, node, graft_last_bytes(declared, ONNX_ATTR_NAME), scratch, &attr, err));
         if (!graft_attr_is_set(&attr))
             continue;
-        uint64_t wanted = graft_onnx_number(declared, ONNX_ATTR_TYPE),
-                 given = attr.encoded.size ? graft_onnx_number(attr.encoded, ONNX_ATTR_TYPE)
+        uint64_t wanted = graft_last_number(declared, ONNX_ATTR_TYPE),
+                 given = attr.encoded.size ? graft_last_number(attr.encoded, ONNX_ATTR_TYPE)
                                            : graft_onnx_stored_kind(&attr, wanted);
         if (given && given != wanted)
             return graft_fail(err, GRAFT_ERR_INVALID, "the attribute \"%.*s\" must be of the type %s",
@@ -179,12 +179,11 @@ static graft_status check_node(void *state, const graft_graph *graph, graft_node
     /* The entry is that of the model's version. */
     if (op_version(state, graph, id) != graft_onnx_version(state, GRAFT_MAIN, op.domain))
         return GRAFT_OK;
-    uint32_t least = (uint32_t)graft_onnx_number(op.schema, ONNX_SCHEMA_MIN_INPUTS);
+    uint32_t least = (uint32_t)graft_last_number(op.schema, ONNX_SCHEMA_MIN_INPUTS);
     if (node->input_count - extra->capture_count < least)
         return graft_fail(err, GRAFT_ERR_INVALID, "its op needs at least %u input%s, and it has %u", least,
                           least == 1 ? "" : "s", node->input_count - extra->capture_count);
-    graft_cursor cursor = graft_cursor_over(op.schema);
-    for (graft_string name; graft_next_bytes(&cursor, ONNX_SCHEMA_REQUIRED, &name);) {
+    GRAFT_EACH_BYTES (name, op.schema, ONNX_SCHEMA_REQUIRED) {
         graft_attr attr;
         GRAFT_TRY(graft_own_attr(graph, node, name, scratch, &attr, err));
         bool found = graft_attr_is_set(&attr);

@@ -13,21 +13,21 @@ static graft_status add_tensor(graft_string proto, graft_arena *storage, graft_o
         return GRAFT_OK;
     GRAFT_TRY(graft_onnx_read_tensor(proto, storage, &tensor, err));
     GRAFT_NEED(GRAFT_PUSH(storage, list,
-                          (graft_onnx_data){graft_onnx_bytes(proto, ONNX_TENSOR_NAME), tensor.location,
+                          (graft_onnx_data){graft_last_bytes(proto, ONNX_TENSOR_NAME), tensor.location,
                                             tensor.offset, tensor.length}));
     return GRAFT_OK;
 }
 
 /* An EPContext node that does not embed its compiled partition names the file that has it. */
 static bool add_context(graft_string node, graft_arena *storage, graft_onnx_data_list *list) {
-    if (!graft_string_is(graft_onnx_bytes(node, ONNX_NODE_OP), "EPContext"))
+    if (!graft_string_is(graft_last_bytes(node, ONNX_NODE_OP), "EPContext"))
         return true;
     graft_string embed_mode = graft_onnx_find_attr(node, ONNX_NODE_ATTR, GRAFT_S("embed_mode"));
-    graft_string file = graft_onnx_bytes(
+    graft_string file = graft_last_bytes(
         graft_onnx_find_attr(node, ONNX_NODE_ATTR, GRAFT_S("ep_cache_context")), ONNX_ATTR_STRING);
-    return !embed_mode.size || graft_onnx_number(embed_mode, ONNX_ATTR_INT) || !file.size ||
+    return !embed_mode.size || graft_last_number(embed_mode, ONNX_ATTR_INT) || !file.size ||
            GRAFT_PUSH(storage, list,
-                      (graft_onnx_data){graft_onnx_bytes(node, ONNX_NODE_NAME), file, .whole = true});
+                      (graft_onnx_data){graft_last_bytes(node, ONNX_NODE_NAME), file, .whole = true});
 }
 
 const ProtobufCMessageDescriptor *graft_onnx_may_hold_data(const ProtobufCMessageDescriptor *type,
@@ -45,7 +45,7 @@ graft_status graft_onnx_find_data(const ProtobufCMessageDescriptor *type, graft_
         return add_tensor(message, storage, list, err);
     GRAFT_NEED(type != &graft_onnx__node_proto__descriptor || add_context(message, storage, list));
     graft_cursor cursor = graft_cursor_over(message);
-    for (graft_field field; graft_onnx_next_field(&cursor, &field);) {
+    for (graft_field field; graft_next_field(&cursor, &field);) {
         const ProtobufCMessageDescriptor *inner = graft_onnx_may_hold_data(type, field.tag);
         if (inner)
             GRAFT_TRY(graft_onnx_find_data(inner, field.bytes, storage, list, err));

@@ -68,11 +68,11 @@ static graft_status bound_attr(const inference *in, uint32_t node, graft_string 
 
 /* Whether the attribute decides the type, by naming one or, with `items`, by the kind of its own items. */
 static bool type_in_attr(const graft_attr *attr, bool items, graft_onnx_type *type) {
-    graft_string sparse = graft_onnx_bytes(attr->encoded, ONNX_ATTR_SPARSE);
+    graft_string sparse = graft_last_bytes(attr->encoded, ONNX_ATTR_SPARSE);
     if (attr->kind == GRAFT_ATTR_OPAQUE)
-        *type = sparse.data ? graft_onnx_type_from_code(graft_onnx_number(
-                                  graft_onnx_bytes(sparse, ONNX_SPARSE_VALUES), ONNX_TENSOR_TYPE))
-                            : graft_onnx_read_type(graft_onnx_bytes(attr->encoded, ONNX_ATTR_TYPE_PROTO));
+        *type = sparse.data ? graft_onnx_type_from_code(graft_last_number(
+                                  graft_last_bytes(sparse, ONNX_SPARSE_VALUES), ONNX_TENSOR_TYPE))
+                            : graft_onnx_read_type(graft_last_bytes(attr->encoded, ONNX_ATTR_TYPE_PROTO));
     else if (!attr->count)
         return false;
     else if (attr->kind == GRAFT_ATTR_TENSOR)
@@ -106,7 +106,7 @@ GRAFT_INLINE graft_status apply_rule(const inference *in, uint32_t id, graft_str
     uint64_t change = 0;
     bool applies = false;
     *type = 0;
-    for (graft_field step; !applies && graft_next_field(&cursor, &step);) {
+    for (graft_field step; !applies && graft_next_field_inline(&cursor, &step);) {
         uint32_t kind = step.tag >> 3;
         if (kind == ONNX_RULE_INPUT || kind == ONNX_RULE_INPUT_IF_KNOWN) {
             graft_port input = input_of(in, graft_node_at(in->graph, id), step.number);
@@ -147,7 +147,7 @@ static graft_onnx_type result_of_bodies(const inference *in, const graft_node *n
 GRAFT_INLINE graft_status output_type(const inference *in, uint32_t id, const graft_onnx_op *op,
                                       uint32_t callee, uint32_t index, graft_onnx_type *type) {
     const graft_node *node = graft_node_at(in->graph, id);
-    uint64_t flow = node->traits & GRAFT_TRAIT_HAS_BODY ? graft_onnx_number(op->schema, ONNX_SCHEMA_FLOW) : 0;
+    uint64_t flow = node->traits & GRAFT_TRAIT_HAS_BODY ? graft_last_number(op->schema, ONNX_SCHEMA_FLOW) : 0;
     if (!flow && !callee)
         return apply_rule(in, id, index ? graft_onnx_output_rule(op, index) : op->rule, type);
     *type = callee ? result_of(in, callee, index) : result_of_bodies(in, node, flow, index);
@@ -174,7 +174,7 @@ graft_status graft_onnx_output_types(const graft_onnx *onnx, uint32_t node, graf
 
 static graft_onnx_type stated_type(const graft_graph *graph, uint32_t port) {
     graft_string source = graph->infos.items[graph->ports.items[port].info].source;
-    return source.size ? graft_onnx_read_type(graft_onnx_bytes(source, ONNX_VALUE_TYPE)) : 0;
+    return source.size ? graft_onnx_read_type(graft_last_bytes(source, ONNX_VALUE_TYPE)) : 0;
 }
 
 /* What the file states comes first. */
@@ -208,7 +208,7 @@ static graft_status type_region(inference *in, uint32_t region, const graft_node
 static graft_status type_callees(inference *in, uint32_t id, const graft_onnx_op *op, uint32_t *callee) {
     const graft_node *node = graft_node_at(in->graph, id);
     const graft_node_extra *extra = graft_extra_of(in->graph, node);
-    uint64_t flow = graft_onnx_number(op->schema, ONNX_SCHEMA_FLOW);
+    uint64_t flow = graft_last_number(op->schema, ONNX_SCHEMA_FLOW);
     for (uint32_t i = 0; i < extra->body_count; i++)
         GRAFT_TRY(type_region(in, extra->bodies[i], flow ? node : NULL, flow));
     uint32_t function = graft_onnx_callee(in->onnx, op, graft_op_of(in->graph, node));
@@ -231,9 +231,9 @@ GRAFT_INLINE graft_status type_node(inference *in, uint32_t id) {
     for (uint32_t index = 0; index < node->port_count; index++) {
         graft_onnx_type type;
         if (node->traits & GRAFT_TRAIT_IMPLICIT) {
-            graft_field record = graft_onnx_record(graft_source_of(node));
+            graft_field record = graft_first_field(graft_source_of(node));
             type =
-                graft_onnx_type_from_code(graft_onnx_number(graft_onnx_values_of(&record), ONNX_TENSOR_TYPE));
+                graft_onnx_type_from_code(graft_last_number(graft_onnx_values_of(&record), ONNX_TENSOR_TYPE));
         } else {
             GRAFT_TRY(
                 graft_blame_node(in->graph, id, output_type(in, id, op, callee, index, &type), in->err));

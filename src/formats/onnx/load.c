@@ -44,31 +44,30 @@ graft_status graft_onnx_intern_op(graft_onnx_loader *loader, graft_onnx_op op, g
 static bool read_imports(graft_onnx_loader *loader, graft_string message, uint32_t number) {
     graft_onnx *onnx = loader->onnx;
     graft_arena *arena = &loader->graph->arena;
-    graft_cursor cursor = graft_cursor_over(message);
-    for (graft_string opset; graft_next_bytes(&cursor, number, &opset);) {
+    GRAFT_EACH_BYTES (opset, message, number) {
         uint32_t symbol;
         if (!graft_symbol_intern(arena, &onnx->domains,
-                                 graft_onnx_plain_domain(graft_onnx_bytes(opset, ONNX_OPSET_DOMAIN)),
+                                 graft_onnx_plain_domain(graft_last_bytes(opset, ONNX_OPSET_DOMAIN)),
                                  &symbol) ||
             (symbol == onnx->versions.count && !GRAFT_PUSH(arena, &onnx->versions, 0)))
             return false;
         if (number == ONNX_MODEL_OPSET || !onnx->versions.items[symbol])
-            onnx->versions.items[symbol] = (int64_t)graft_onnx_number(opset, ONNX_OPSET_VERSION);
+            onnx->versions.items[symbol] = (int64_t)graft_last_number(opset, ONNX_OPSET_VERSION);
     }
     return true;
 }
 
 static graft_onnx_op op_of_function(graft_string proto) {
-    return (graft_onnx_op){graft_onnx_plain_domain(graft_onnx_bytes(proto, ONNX_FUNCTION_DOMAIN)),
-                           graft_onnx_bytes(proto, ONNX_FUNCTION_NAME),
-                           graft_onnx_bytes(proto, ONNX_FUNCTION_OVERLOAD)};
+    return (graft_onnx_op){graft_onnx_plain_domain(graft_last_bytes(proto, ONNX_FUNCTION_DOMAIN)),
+                           graft_last_bytes(proto, ONNX_FUNCTION_NAME),
+                           graft_last_bytes(proto, ONNX_FUNCTION_OVERLOAD)};
 }
 
 static bool note_header(graft_onnx_loader *loader, uint32_t function) {
     graft_onnx_strings *headers = &loader->onnx->headers;
     const char *start = NULL, *end = NULL;
     graft_cursor cursor = graft_cursor_over(graft_region_at(loader->graph, function)->source);
-    for (graft_field field; graft_onnx_next_field(&cursor, &field);) {
+    for (graft_field field; graft_next_field(&cursor, &field);) {
         if (field.tag >> 3 == ONNX_FUNCTION_OPSET || field.tag >> 3 == ONNX_FUNCTION_ATTR) {
             start = start ? start : field.start;
             end = cursor.at;
@@ -90,8 +89,7 @@ static graft_status declare_function(graft_onnx_loader *loader, graft_string pro
                           GRAFT_FMT(op.domain));
     graft_string name = graft_onnx_op_name(&op, &graph->arena);
     GRAFT_NEED(name.data && read_imports(loader, proto, ONNX_FUNCTION_OPSET));
-    graft_cursor defaults = graft_cursor_over(proto);
-    for (graft_string attr; graft_next_bytes(&defaults, ONNX_FUNCTION_ATTR, &attr);)
+    GRAFT_EACH_BYTES (attr, proto, ONNX_FUNCTION_ATTR)
         loader->holds_all |= graft_onnx_holds_graphs(attr);
     uint32_t earlier = graft_find_function(graph, name).raw;
     if (earlier)
@@ -108,7 +106,7 @@ static graft_status read_model_fields(graft_onnx_loader *loader, graft_error *er
     graft_onnx *onnx = loader->onnx;
     graft_string *main_graph = &graft_region_at(loader->graph, GRAFT_MAIN)->source;
     graft_cursor cursor = graft_cursor_over(onnx->model);
-    for (graft_field field; graft_onnx_next_field(&cursor, &field);) {
+    for (graft_field field; graft_next_field(&cursor, &field);) {
         if (field.tag == GRAFT_BYTES_TAG(ONNX_MODEL_GRAPH)) {
             if (main_graph->data)
                 return graft_start_again(loader->irregular, err);
@@ -169,8 +167,7 @@ static graft_status load_model(graft_onnx_loader *loader, graft_arena *scratch, 
                read_imports(loader, onnx->model, ONNX_MODEL_OPSET));
     if (graph->file.size && !onnx->versions.items[0] && onnx->versions.count == 1)
         return graft_fail(err, GRAFT_ERR_INVALID, "the ONNX model imports no opset; it may be truncated");
-    graft_cursor cursor = graft_cursor_over(onnx->model);
-    for (graft_string proto; graft_next_bytes(&cursor, ONNX_MODEL_FUNCTION, &proto);)
+    GRAFT_EACH_BYTES (proto, onnx->model, ONNX_MODEL_FUNCTION)
         GRAFT_TRY(declare_function(loader, proto, err));
     uint32_t end = graph->regions.count, symbol;
     for (uint32_t region = GRAFT_MAIN + 1; region < end; region++)

@@ -116,7 +116,7 @@ static graft_status read_node(region_reader *r, const graft_field *record, graft
     const char *rest = NULL;
     bool usual = true;
     graft_cursor cursor = graft_cursor_over(record->bytes);
-    for (graft_field field; graft_next_field(&cursor, &field);) {
+    for (graft_field field; graft_next_field_inline(&cursor, &field);) {
         if (field.tag == GRAFT_BYTES_TAG(ONNX_NODE_INPUT)) {
             usual &= !rest && !key.output_count;
             key.input_count++;
@@ -169,7 +169,7 @@ static graft_status read_initializer(region_reader *r, const graft_field *record
     GRAFT_TRY(note_data(r, &graft_onnx__graph_proto__descriptor, record, err));
     if (!*kind)
         GRAFT_TRY(implicit_kind(r, GRAFT_TRAIT_CONSTANT, kind, err));
-    graft_string name = graft_onnx_bytes(graft_onnx_values_of(record), ONNX_TENSOR_NAME);
+    graft_string name = graft_last_bytes(graft_onnx_values_of(record), ONNX_TENSOR_NAME);
     GRAFT_NEED(add_value(r, name, r->draft.nodes.count, 0) &&
                graft_draft_add_node(&r->draft, GRAFT_S(""), graft_field_record(record), 0, *kind));
     return GRAFT_OK;
@@ -186,7 +186,7 @@ static graft_status read_fields(region_reader *r, graft_string source, graft_cur
     graft_onnx_strings others = {0};
     uint32_t initializer_kind = 0;
     graft_cursor cursor = graft_cursor_over(source);
-    for (graft_field field; graft_next_field(&cursor, &field);) {
+    for (graft_field field; graft_next_field_inline(&cursor, &field);) {
         if (field.tag == GRAFT_BYTES_TAG(number[0])) {
             *nodes = (graft_cursor){(*node_count)++ ? nodes->at : field.start, cursor.at};
             continue;
@@ -229,7 +229,7 @@ static graft_status blame(region_reader *r, uint32_t position, graft_error *err)
     if (position < GRAFT_AT_FIRST)
         return graft_blame_region(r->graph, r->region, GRAFT_ERR_INVALID, err);
     graft_draft_node *node = &r->draft.nodes.items[position];
-    graft_cursor cursor = graft_cursor_over(graft_onnx_record(graft_span_text(r->graph, node->source)).bytes);
+    graft_cursor cursor = graft_cursor_over(graft_first_field(graft_span_text(r->graph, node->source)).bytes);
     for (graft_string output; !node->name.size && graft_next_bytes(&cursor, ONNX_NODE_OUTPUT, &output);)
         node->name = graft_span_of(r->graph, output);
     return graft_draft_blame(&r->draft, position, GRAFT_ERR_INVALID, err);
@@ -264,7 +264,7 @@ static graft_status index_values(region_reader *r, uint32_t first, graft_error *
 }
 
 static graft_string name_in(const region_reader *r, graft_string entry) {
-    return r->is_function ? entry : graft_onnx_bytes(entry, ONNX_VALUE_NAME);
+    return r->is_function ? entry : graft_last_bytes(entry, ONNX_VALUE_NAME);
 }
 
 /* An input that has an initializer is that node, whose mark is its place in the list, from 1. */
@@ -382,12 +382,12 @@ static graft_status resolve_inputs(region_reader *r, graft_error *err) {
 static void attach_descriptions(region_reader *r, const graft_onnx_strings *list) {
     graft_port_info *infos = r->graph->infos.items;
     for (uint32_t i = 0, value = 0; i < list->count; i++) {
-        graft_string name = graft_onnx_bytes(list->items[i], ONNX_VALUE_NAME);
+        graft_string name = graft_last_bytes(list->items[i], ONNX_VALUE_NAME);
         /* They mostly come in the order of the values. */
         if (++value < r->first_value || value >= r->graph->infos.count ||
             !graft_string_equal(infos[value].name, name))
             value = value_named(r, name);
-        if (value && !graft_onnx_bytes(infos[value].source, ONNX_VALUE_TYPE).size)
+        if (value && !graft_last_bytes(infos[value].source, ONNX_VALUE_TYPE).size)
             infos[value].source = list->items[i];
     }
 }
@@ -411,11 +411,11 @@ static bool connect_values(region_reader *r) {
 static void hold_quantization_parameters(region_reader *r) {
     graft_onnx_strings fields = r->loader->onnx->other_fields.items[r->region];
     for (uint32_t i = 0; i < fields.count; i++) {
-        graft_field field = graft_onnx_record(fields.items[i]);
+        graft_field field = graft_first_field(fields.items[i]);
         graft_cursor cursor = graft_cursor_over(field.bytes);
         for (graft_string entry; field.tag == GRAFT_BYTES_TAG(ONNX_GRAPH_ANNOTATION) &&
                                  graft_next_bytes(&cursor, ONNX_ANNOTATION_PARAMETER, &entry);) {
-            uint32_t value = value_named(r, graft_onnx_bytes(entry, ONNX_ENTRY_VALUE));
+            uint32_t value = value_named(r, graft_last_bytes(entry, ONNX_ENTRY_VALUE));
             graft_node *node = graft_node_at(r->graph, r->graph->infos.items[value].port.node.raw);
             if (value && !graft_is_rim(node))
                 node->traits |= GRAFT_TRAIT_HELD;
@@ -448,14 +448,13 @@ static bool override_initializers(graft_graph *graph, uint32_t owner) {
 
 static graft_status load_bodies(graft_onnx_loader *loader, uint32_t owner, graft_error *err) {
     graft_graph *graph = loader->graph;
-    graft_cursor attrs = graft_cursor_over(graft_onnx_node_proto(graft_node_at(graph, owner)));
-    for (graft_string attr; graft_next_bytes(&attrs, ONNX_NODE_ATTR, &attr);) {
+    GRAFT_EACH_BYTES (attr, graft_onnx_node_proto(graft_node_at(graph, owner)), ONNX_NODE_ATTR) {
         graft_cursor cursor = graft_cursor_over(attr);
         for (graft_field field; graft_next_field(&cursor, &field);) {
             if (field.tag != GRAFT_BYTES_TAG(ONNX_ATTR_GRAPH) &&
                 field.tag != GRAFT_BYTES_TAG(ONNX_ATTR_GRAPHS))
                 continue;
-            uint32_t body = graft_new_body(graph, owner, graft_onnx_bytes(attr, ONNX_ATTR_NAME));
+            uint32_t body = graft_new_body(graph, owner, graft_last_bytes(attr, ONNX_ATTR_NAME));
             GRAFT_NEED(body);
             graft_region_at(graph, body)->source = field.bytes;
             GRAFT_TRY(graft_onnx_load_region(loader, body, err));
@@ -475,7 +474,7 @@ static graft_status read_nodes(region_reader *r, graft_cursor nodes, size_t coun
                GRAFT_RESERVE(&r->scratch, &draft->inputs, 2 * count) &&
                GRAFT_RESERVE(&r->scratch, &draft->input_names, 2 * count));
     uint32_t tag = GRAFT_BYTES_TAG(r->is_function ? ONNX_FUNCTION_NODE : ONNX_GRAPH_NODE);
-    for (graft_field field; graft_next_field(&nodes, &field);)
+    for (graft_field field; graft_next_field_inline(&nodes, &field);)
         if (field.tag == tag)
             GRAFT_TRY(read_node(r, &field, err));
     return GRAFT_OK;

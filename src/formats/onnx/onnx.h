@@ -101,21 +101,7 @@ static inline graft_string graft_onnx_header(const graft_onnx *onnx, uint32_t re
 extern const graft_dialect graft_onnx_dialect;
 extern const graft_codec graft_onnx_codec;
 
-/* ---- fields.c ---- */
-
-/* graft_next_field, as a call: inlined, it is several hundred bytes at each use. */
-bool graft_onnx_next_field(graft_cursor *cursor, graft_field *field);
-/* The last field with this number. `data` is NULL if there is none. */
-graft_string graft_onnx_bytes(graft_string message, uint32_t number);
-uint64_t graft_onnx_number(graft_string message, uint32_t number);
-/* A node's `source` is a whole field, so that its tag tells a node from an initializer. Zeros if empty. */
-graft_field graft_onnx_record(graft_string source);
-
-/* The number of a length-delimited field; 0 for any other. */
-static inline uint32_t graft_onnx_bytes_number(const graft_field *field) {
-    return (field->tag & 7) == GRAFT_WIRE_BYTES ? field->tag >> 3 : 0;
-}
-
+/* A node's `source` is a whole field, so that its tag tells a node from an initializer. */
 static inline bool graft_onnx_is_initializer_record(const graft_field *record) {
     return record->tag == GRAFT_BYTES_TAG(ONNX_GRAPH_INITIALIZER) ||
            record->tag == GRAFT_BYTES_TAG(ONNX_GRAPH_SPARSE);
@@ -123,7 +109,7 @@ static inline bool graft_onnx_is_initializer_record(const graft_field *record) {
 
 /* The NodeProto that a node came from; empty if there is none. */
 static inline graft_string graft_onnx_node_proto(const graft_node *node) {
-    graft_field record = graft_onnx_record(graft_source_of(node));
+    graft_field record = graft_first_field(graft_source_of(node));
     return graft_onnx_is_initializer_record(&record) ? (graft_string){0} : record.bytes;
 }
 

@@ -43,7 +43,7 @@ static graft_string schema_at(size_t index) {
 }
 
 static graft_string name_at(size_t index) {
-    return index < GRAFT_COUNT(places) ? graft_onnx_record(schema_at(index)).bytes : (graft_string){0};
+    return index < GRAFT_COUNT(places) ? graft_first_field(schema_at(index)).bytes : (graft_string){0};
 }
 
 /* The op's oldest entry, or the count of entries if it has none. */
@@ -70,10 +70,9 @@ graft_string graft_onnx_plain_domain(graft_string domain) {
 
 static int64_t version_in_function(graft_string function, graft_string domain) {
     int64_t version = 0;
-    graft_cursor cursor = graft_cursor_over(function);
-    for (graft_string opset; graft_next_bytes(&cursor, ONNX_FUNCTION_OPSET, &opset);)
-        if (graft_string_equal(graft_onnx_plain_domain(graft_onnx_bytes(opset, ONNX_OPSET_DOMAIN)), domain))
-            version = (int64_t)graft_onnx_number(opset, ONNX_OPSET_VERSION);
+    GRAFT_EACH_BYTES (opset, function, ONNX_FUNCTION_OPSET)
+        if (graft_string_equal(graft_onnx_plain_domain(graft_last_bytes(opset, ONNX_OPSET_DOMAIN)), domain))
+            version = (int64_t)graft_last_number(opset, ONNX_OPSET_VERSION);
     return version;
 }
 
@@ -120,11 +119,11 @@ void graft_onnx_look_up(const graft_onnx *onnx, graft_string name, graft_onnx_op
         return;
     int64_t version = graft_onnx_version(onnx, GRAFT_MAIN, op->domain);
     while (graft_string_equal(name_at(at + 1), name) &&
-           (int64_t)graft_onnx_number(schema_at(at + 1), ONNX_SCHEMA_SINCE) <= version)
+           (int64_t)graft_last_number(schema_at(at + 1), ONNX_SCHEMA_SINCE) <= version)
         at++;
     /* A function may stand in for an op of one runtime, or of a later version. */
     if ((places[at].traits & ONNX_TRAIT_FOREIGN ||
-         (int64_t)graft_onnx_number(schema_at(at), ONNX_SCHEMA_SINCE) > version) &&
+         (int64_t)graft_last_number(schema_at(at), ONNX_SCHEMA_SINCE) > version) &&
         graft_find_function(onnx->graph, name).raw)
         return;
     op->schema = schema_at(at);
@@ -194,9 +193,9 @@ bool graft_onnx_has_default(graft_string declared) {
 
 bool graft_onnx_next_declaration(graft_cursor *schema, graft_string *declared) {
     const graft_string all = {(const char *)&declarations, sizeof declarations};
-    for (graft_field field; graft_onnx_next_field(schema, &field);) {
+    for (graft_field field; graft_next_field(schema, &field);) {
         if (field.tag == GRAFT_VARINT_TAG(ONNX_SCHEMA_ATTR)) {
-            *declared = graft_onnx_record(graft_string_from(all, (size_t)field.number)).bytes;
+            *declared = graft_first_field(graft_string_from(all, (size_t)field.number)).bytes;
             return true;
         }
     }
@@ -210,7 +209,7 @@ graft_string graft_onnx_declared_attr(const graft_onnx *onnx, graft_string op_na
         return graft_onnx_find_attr(graft_onnx_header(onnx, callee), ONNX_FUNCTION_ATTR, name);
     graft_cursor cursor = graft_cursor_over(op.schema);
     for (graft_string declared; graft_onnx_next_declaration(&cursor, &declared);)
-        if (graft_string_equal(graft_onnx_bytes(declared, ONNX_ATTR_NAME), name))
+        if (graft_string_equal(graft_last_bytes(declared, ONNX_ATTR_NAME), name))
             return declared;
     return (graft_string){0};
 }

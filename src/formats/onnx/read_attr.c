@@ -8,7 +8,7 @@ static uint32_t value_field(uint64_t kind) {
 
 /* Old files leave the type out. */
 static uint64_t kind_of(graft_string proto) {
-    uint64_t kind = (uint32_t)graft_onnx_number(proto, ONNX_ATTR_TYPE);
+    uint64_t kind = (uint32_t)graft_last_number(proto, ONNX_ATTR_TYPE);
     graft_cursor cursor = graft_cursor_over(proto);
     for (graft_field field;
          !kind && graft_next_known_field(&graft_onnx__attribute_proto__descriptor, &cursor, &field);)
@@ -18,8 +18,8 @@ static uint64_t kind_of(graft_string proto) {
 }
 
 bool graft_onnx_holds_graphs(graft_string attr_proto) {
-    return graft_onnx_bytes(attr_proto, ONNX_ATTR_GRAPH).data ||
-           graft_onnx_bytes(attr_proto, ONNX_ATTR_GRAPHS).data;
+    return graft_last_bytes(attr_proto, ONNX_ATTR_GRAPH).data ||
+           graft_last_bytes(attr_proto, ONNX_ATTR_GRAPHS).data;
 }
 
 static graft_status read_items(graft_string proto, uint32_t number, graft_arena *storage, graft_attr *attr,
@@ -54,7 +54,7 @@ graft_status graft_onnx_decode_attr(graft_string proto, graft_arena *storage, gr
     if (graft_onnx_holds_graphs(proto))
         return GRAFT_OK;
     attr->encoded = proto;
-    if (graft_onnx_bytes(proto, ONNX_ATTR_REFERENCE).size) {
+    if (graft_last_bytes(proto, ONNX_ATTR_REFERENCE).size) {
         attr->kind = GRAFT_ATTR_REFERENCE;
         return read_items(proto, ONNX_ATTR_REFERENCE, storage, attr, err);
     }
@@ -73,7 +73,7 @@ graft_string graft_onnx_find_attr(graft_string message, uint32_t number, graft_s
     graft_cursor cursor = graft_cursor_over(message);
     graft_string found = {0};
     for (graft_string proto; graft_next_bytes(&cursor, number, &proto);)
-        if (graft_string_equal(graft_onnx_bytes(proto, ONNX_ATTR_NAME), name))
+        if (graft_string_equal(graft_last_bytes(proto, ONNX_ATTR_NAME), name))
             found = proto;
     return found;
 }
@@ -81,8 +81,8 @@ graft_string graft_onnx_find_attr(graft_string message, uint32_t number, graft_s
 uint32_t graft_onnx_attr_traits(graft_string attr_proto) {
     uint32_t traits = 0;
     graft_cursor cursor = graft_cursor_over(attr_proto);
-    for (graft_field field; graft_onnx_next_field(&cursor, &field);) {
-        uint32_t number = graft_onnx_bytes_number(&field);
+    for (graft_field field; graft_next_field(&cursor, &field);) {
+        uint32_t number = graft_bytes_field_number(&field);
         if (number == ONNX_ATTR_NAME && graft_string_equal(field.bytes, GRAFT_S(GRAFT_ONNX_MARKER)))
             traits |= GRAFT_TRAIT_MARKED;
         else if (number == ONNX_ATTR_DOC && graft_string_is(field.bytes, GRAFT_ONNX_FUNCTION_NOTE))
@@ -97,9 +97,8 @@ uint32_t graft_onnx_attr_traits(graft_string attr_proto) {
 
 uint32_t graft_onnx_traits_of_attrs(const graft_graph *graph, const graft_node *node) {
     uint32_t traits = 0;
-    graft_cursor cursor = graft_cursor_over(graft_onnx_node_proto(node));
-    for (graft_string proto; graft_next_bytes(&cursor, ONNX_NODE_ATTR, &proto);)
-        if (!graft_edited_attr(graph, node, graft_onnx_bytes(proto, ONNX_ATTR_NAME)))
+    GRAFT_EACH_BYTES (proto, graft_onnx_node_proto(node), ONNX_NODE_ATTR)
+        if (!graft_edited_attr(graph, node, graft_last_bytes(proto, ONNX_ATTR_NAME)))
             traits |= graft_onnx_attr_traits(proto);
     const graft_node_extra *extra = graft_extra_of(graph, node);
     for (uint32_t i = 0; i < extra->attr_count; i++) {
@@ -125,7 +124,7 @@ static graft_status initializer_value(const graft_field *record, graft_arena *st
 static graft_status stored_attr(void *state, graft_string source, graft_string name, graft_arena *storage,
                                 graft_attr *attr, graft_error *err) {
     (void)state;
-    graft_field record = graft_onnx_record(source);
+    graft_field record = graft_first_field(source);
     if (graft_onnx_is_initializer_record(&record))
         return graft_string_is(name, "value") ? initializer_value(&record, storage, attr, err) : GRAFT_OK;
     graft_string proto = graft_onnx_find_attr(record.bytes, ONNX_NODE_ATTR, name);
@@ -133,12 +132,11 @@ static graft_status stored_attr(void *state, graft_string source, graft_string n
 }
 
 static bool stored_attr_names(graft_string source, bool (*found)(void *user, graft_string name), void *user) {
-    graft_field record = graft_onnx_record(source);
+    graft_field record = graft_first_field(source);
     if (graft_onnx_is_initializer_record(&record))
         return found(user, GRAFT_S("value"));
-    graft_cursor cursor = graft_cursor_over(record.bytes);
-    for (graft_string proto; graft_next_bytes(&cursor, ONNX_NODE_ATTR, &proto);)
-        if (!found(user, graft_onnx_bytes(proto, ONNX_ATTR_NAME)))
+    GRAFT_EACH_BYTES (proto, record.bytes, ONNX_NODE_ATTR)
+        if (!found(user, graft_last_bytes(proto, ONNX_ATTR_NAME)))
             return false;
     return true;
 }

@@ -10,7 +10,7 @@ static void emit_import(graft_onnx_saver *s, uint32_t number, uint32_t region, g
 
 /* The symbol of an import's domain among those in use; UINT32_MAX if it is not in use. */
 static uint32_t imported_domain(const graft_onnx_saver *s, graft_string opset) {
-    graft_string domain = graft_onnx_plain_domain(graft_onnx_bytes(opset, ONNX_OPSET_DOMAIN));
+    graft_string domain = graft_onnx_plain_domain(graft_last_bytes(opset, ONNX_OPSET_DOMAIN));
     uint32_t symbol = graft_symbol_find(&s->domains, domain);
     return (symbol || !domain.size) && symbol < s->last_user.count ? symbol : UINT32_MAX;
 }
@@ -44,8 +44,8 @@ static graft_status emit_function(graft_onnx_saver *s, uint32_t region, uint32_t
         GRAFT_TRY(emit_attr_names(s, region, err));
     for (uint32_t i = 0; function->source.data && i < s->onnx->other_fields.items[region].count; i++) {
         graft_string record = s->onnx->other_fields.items[region].items[i];
-        graft_field other = graft_onnx_record(record);
-        uint32_t number = graft_onnx_bytes_number(&other);
+        graft_field other = graft_first_field(record);
+        uint32_t number = graft_bytes_field_number(&other);
         if (number == ONNX_FUNCTION_OPSET && imported_domain(s, other.bytes) != UINT32_MAX)
             imported[imported_domain(s, other.bytes)] = region;
         if (number != ONNX_FUNCTION_NAME && number != ONNX_FUNCTION_OUTPUT)
@@ -81,15 +81,14 @@ static graft_status emit_functions(graft_onnx_saver *s, uint32_t *imported, graf
 
 /* Keeps the model's own imports, but for graft's domain once no segment is left, and adds what is missing. */
 static void emit_imports(graft_onnx_saver *s, uint32_t *imported) {
-    graft_cursor cursor = graft_cursor_over(s->onnx->model);
-    for (graft_string opset; graft_next_bytes(&cursor, ONNX_MODEL_OPSET, &opset);) {
+    GRAFT_EACH_BYTES (opset, s->onnx->model, ONNX_MODEL_OPSET) {
         uint32_t domain = imported_domain(s, opset);
         if (domain != UINT32_MAX)
             imported[domain] = GRAFT_MAIN;
-        graft_string spelling = graft_onnx_bytes(opset, ONNX_OPSET_DOMAIN);
+        graft_string spelling = graft_last_bytes(opset, ONNX_OPSET_DOMAIN);
         /* The checker would hold an import that a later one overrides against the functions. */
         if (domain != UINT32_MAX &&
-            (int64_t)graft_onnx_number(opset, ONNX_OPSET_VERSION) !=
+            (int64_t)graft_last_number(opset, ONNX_OPSET_VERSION) !=
                 graft_onnx_version(s->onnx, GRAFT_MAIN, graft_onnx_plain_domain(spelling)))
             emit_import(s, ONNX_MODEL_OPSET, GRAFT_MAIN, graft_onnx_plain_domain(spelling));
         else if (domain != UINT32_MAX || !graft_string_is(spelling, GRAFT_ONNX_DOMAIN))
@@ -105,8 +104,8 @@ static graft_status emit_model(graft_onnx_saver *s, graft_error *err) {
     GRAFT_NEED(GRAFT_ZEROED(s->scratch, imported, s->last_user.count));
     graft_emit_number(s->emitter, ONNX_MODEL_IR, (uint64_t)s->ir_version);
     graft_cursor cursor = graft_cursor_over(s->onnx->model);
-    for (graft_field field; graft_onnx_next_field(&cursor, &field);) {
-        uint32_t number = graft_onnx_bytes_number(&field);
+    for (graft_field field; graft_next_field(&cursor, &field);) {
+        uint32_t number = graft_bytes_field_number(&field);
         if (number == ONNX_MODEL_GRAPH) {
             GRAFT_TRY(graft_onnx_emit_graph(s, number, GRAFT_MAIN, err));
             emit_imports(s, imported);

@@ -209,7 +209,7 @@ static graft_status emit_moved(graft_emitter *emitter, const job *j, const Proto
     if (type == &graft_onnx__tensor_proto__descriptor)
         GRAFT_TRY(graft_onnx_read_location(message, &tensor, err));
     graft_cursor cursor = graft_cursor_over(message);
-    for (graft_field field; graft_onnx_next_field(&cursor, &field);) {
+    for (graft_field field; graft_next_field(&cursor, &field);) {
         const ProtobufCMessageDescriptor *inner = graft_onnx_may_hold_data(type, field.tag);
         uint32_t number = field.tag >> 3;
         if (tensor.location.size && (number == ONNX_TENSOR_EXTERNAL || number == ONNX_TENSOR_LOCATION))

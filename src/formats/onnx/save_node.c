@@ -3,14 +3,14 @@
 
 void graft_onnx_emit_renamed(graft_emitter *emitter, uint32_t number, graft_string message,
                              uint32_t name_number, graft_string name) {
-    if (graft_string_equal(graft_onnx_bytes(message, name_number), name)) {
+    if (graft_string_equal(graft_last_bytes(message, name_number), name)) {
         graft_emit_bytes(emitter, number, message);
         return;
     }
     graft_open_field renamed = graft_emit_open(emitter, number);
     graft_emit_bytes(emitter, name_number, name);
     graft_cursor cursor = graft_cursor_over(message);
-    for (graft_field field; graft_onnx_next_field(&cursor, &field);)
+    for (graft_field field; graft_next_field(&cursor, &field);)
         if (field.tag != GRAFT_BYTES_TAG(name_number))
             graft_emit_raw(emitter, graft_field_record(&field));
     graft_emit_close(emitter, renamed);
@@ -23,7 +23,7 @@ static void emit_stored_initializer(graft_emitter *emitter, const graft_field *r
     }
     graft_open_field sparse = graft_emit_open(emitter, ONNX_GRAPH_SPARSE);
     graft_cursor cursor = graft_cursor_over(record->bytes);
-    for (graft_field field; graft_onnx_next_field(&cursor, &field);) {
+    for (graft_field field; graft_next_field(&cursor, &field);) {
         if (field.tag == GRAFT_BYTES_TAG(ONNX_SPARSE_VALUES))
             graft_onnx_emit_renamed(emitter, ONNX_SPARSE_VALUES, field.bytes, ONNX_TENSOR_NAME, name);
         else
@@ -35,7 +35,7 @@ static void emit_stored_initializer(graft_emitter *emitter, const graft_field *r
 graft_status graft_onnx_emit_initializer(graft_onnx_saver *saver, uint32_t id, graft_error *err) {
     const graft_node *node = graft_node_at(saver->graph, id);
     graft_string name = graft_onnx_value_name(saver, graft_port_at(id, 0));
-    graft_field record = graft_onnx_record(graft_source_of(node));
+    graft_field record = graft_first_field(graft_source_of(node));
     if (graft_onnx_is_initializer_record(&record) &&
         !graft_edited_attr(saver->graph, node, GRAFT_S("value"))) {
         emit_stored_initializer(saver->emitter, &record, name);
@@ -59,7 +59,7 @@ static graft_status emit_bodies(graft_onnx_saver *s, const graft_node *node, gra
         count += graft_string_equal(graft_region_at(s->graph, extra->bodies[i])->name, name);
     if (!count)
         return GRAFT_OK;
-    bool is_list = count > 1 || graft_onnx_bytes(stored, ONNX_ATTR_GRAPHS).data;
+    bool is_list = count > 1 || graft_last_bytes(stored, ONNX_ATTR_GRAPHS).data;
     graft_open_field attr = graft_emit_open(s->emitter, ONNX_NODE_ATTR);
     graft_emit_bytes(s->emitter, ONNX_ATTR_NAME, name);
     for (uint32_t i = 0; i < extra->body_count; i++)
@@ -67,7 +67,7 @@ static graft_status emit_bodies(graft_onnx_saver *s, const graft_node *node, gra
             GRAFT_TRY(graft_onnx_emit_graph(s, is_list ? ONNX_ATTR_GRAPHS : ONNX_ATTR_GRAPH, extra->bodies[i],
                                             err));
     graft_cursor cursor = graft_cursor_over(stored);
-    for (graft_field field; graft_onnx_next_field(&cursor, &field);)
+    for (graft_field field; graft_next_field(&cursor, &field);)
         if (field.tag != GRAFT_BYTES_TAG(ONNX_ATTR_NAME) && field.tag != GRAFT_BYTES_TAG(ONNX_ATTR_GRAPH) &&
             field.tag != GRAFT_BYTES_TAG(ONNX_ATTR_GRAPHS) && field.tag != GRAFT_VARINT_TAG(ONNX_ATTR_TYPE))
             graft_emit_raw(s->emitter, graft_field_record(&field));
@@ -91,9 +91,8 @@ static graft_status emit_attr(graft_onnx_saver *s, const graft_node *node, const
 static graft_status emit_attrs(graft_onnx_saver *s, const graft_node *node, graft_error *err) {
     const graft_graph *graph = s->graph;
     graft_string proto = graft_onnx_node_proto(node);
-    graft_cursor cursor = graft_cursor_over(proto);
-    for (graft_string stored; graft_next_bytes(&cursor, ONNX_NODE_ATTR, &stored);) {
-        graft_string name = graft_onnx_bytes(stored, ONNX_ATTR_NAME);
+    GRAFT_EACH_BYTES (stored, proto, ONNX_NODE_ATTR) {
+        graft_string name = graft_last_bytes(stored, ONNX_ATTR_NAME);
         if (graft_onnx_holds_graphs(stored))
             GRAFT_TRY(emit_bodies(s, node, name, stored, err));
         else if (!graft_edited_attr(graph, node, name))
@@ -123,7 +122,7 @@ static graft_status emit_defaults(graft_onnx_saver *s, const graft_node *node, g
     graft_cursor cursor = graft_cursor_over(schema);
     for (graft_string declared; graft_onnx_next_declaration(&cursor, &declared);) {
         graft_attr own;
-        GRAFT_TRY(graft_own_attr(s->graph, node, graft_onnx_bytes(declared, ONNX_ATTR_NAME), s->scratch, &own,
+        GRAFT_TRY(graft_own_attr(s->graph, node, graft_last_bytes(declared, ONNX_ATTR_NAME), s->scratch, &own,
                                  err));
         if (!graft_attr_is_set(&own) && graft_onnx_has_default(declared))
             graft_emit_bytes(s->emitter, ONNX_NODE_ATTR, declared);
@@ -154,12 +153,12 @@ static graft_string present_name(const graft_onnx_saver *s, uint32_t id, graft_s
 static void emit_devices(graft_onnx_saver *s, uint32_t id, graft_string configuration) {
     graft_open_field open = graft_emit_open(s->emitter, ONNX_NODE_DEVICES);
     graft_cursor cursor = graft_cursor_over(configuration);
-    for (graft_field field; graft_onnx_next_field(&cursor, &field);) {
+    for (graft_field field; graft_next_field(&cursor, &field);) {
         if (field.tag != GRAFT_BYTES_TAG(ONNX_DEVICES_SHARDING)) {
             graft_emit_raw(s->emitter, graft_field_record(&field));
             continue;
         }
-        graft_string stored = graft_onnx_bytes(field.bytes, ONNX_SHARDING_TENSOR),
+        graft_string stored = graft_last_bytes(field.bytes, ONNX_SHARDING_TENSOR),
                      name = present_name(s, id, stored);
         graft_onnx_emit_renamed(s->emitter, ONNX_DEVICES_SHARDING, field.bytes, ONNX_SHARDING_TENSOR,
                                 name.size ? name : stored);
@@ -181,13 +180,13 @@ static graft_status emit_fields(graft_onnx_saver *s, uint32_t id, graft_error *e
     GRAFT_TRY(emit_attrs(s, node, err));
     if (node->traits & ONNX_TRAIT_NEEDS_DEFAULTS && node->region != GRAFT_MAIN)
         GRAFT_TRY(emit_defaults(s, node, op.schema, err));
-    if (op.domain.size || graft_onnx_bytes(proto, ONNX_NODE_DOMAIN).data)
+    if (op.domain.size || graft_last_bytes(proto, ONNX_NODE_DOMAIN).data)
         graft_emit_bytes(s->emitter, ONNX_NODE_DOMAIN, op.domain);
     if (op.overload.size)
         graft_emit_bytes(s->emitter, ONNX_NODE_OVERLOAD, op.overload);
     graft_cursor cursor = graft_cursor_over(proto);
-    for (graft_field field; graft_onnx_next_field(&cursor, &field);) {
-        uint32_t number = graft_onnx_bytes_number(&field);
+    for (graft_field field; graft_next_field(&cursor, &field);) {
+        uint32_t number = graft_bytes_field_number(&field);
         if (number == ONNX_NODE_DEVICES)
             emit_devices(s, id, field.bytes);
         else if (!number ||

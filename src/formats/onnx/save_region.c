@@ -31,7 +31,7 @@ static void emit_shape(graft_emitter *emitter, graft_shape shape) {
 static bool describes(const graft_graph *graph, graft_string source, graft_port port) {
     graft_type type = graft_port_record_of(graph, port)->type;
     return !graft_onnx_code_of(type) ||
-           graft_onnx_read_type(graft_onnx_bytes(source, ONNX_VALUE_TYPE)) == type;
+           graft_onnx_read_type(graft_last_bytes(source, ONNX_VALUE_TYPE)) == type;
 }
 
 /* The file's own description if that still holds, or else the element type and any shape that is known. */
@@ -128,7 +128,7 @@ static bool is_output(const region_writer *w, graft_port port) {
 static bool needs_description(const region_writer *w, const graft_node *node, graft_port port) {
     uint32_t callers =
         GRAFT_TRAIT_MARKED | (w->region == GRAFT_MAIN ? GRAFT_TRAIT_CALL | GRAFT_TRAIT_HAS_BODY : 0);
-    return graft_onnx_bytes(graft_info_of(w->graph, port)->source, ONNX_VALUE_NAME).size ||
+    return graft_last_bytes(graft_info_of(w->graph, port)->source, ONNX_VALUE_NAME).size ||
            (w->saver->has_foreign_ops && node->traits & callers && graft_port_type(w->graph, port));
 }
 
@@ -177,11 +177,11 @@ static graft_status emit_outputs(region_writer *w, graft_error *err) {
     for (uint32_t slot = 0; slot < result_count(w); slot++) {
         graft_field stored = {0};
         while (at < w->other_fields.count && stored.tag != GRAFT_BYTES_TAG(ONNX_GRAPH_OUTPUT))
-            stored = graft_onnx_record(w->other_fields.items[at++]);
+            stored = graft_first_field(w->other_fields.items[at++]);
         graft_string name = result_name(w, slot);
         if (stored.tag == GRAFT_BYTES_TAG(ONNX_GRAPH_OUTPUT) &&
-            graft_string_equal(graft_onnx_bytes(stored.bytes, ONNX_VALUE_NAME), name) &&
-            (!graft_onnx_bytes(stored.bytes, ONNX_VALUE_TYPE).size ||
+            graft_string_equal(graft_last_bytes(stored.bytes, ONNX_VALUE_NAME), name) &&
+            (!graft_last_bytes(stored.bytes, ONNX_VALUE_TYPE).size ||
              describes(w->graph, stored.bytes, result_at(w, slot))))
             graft_emit_bytes(w->emitter, ONNX_GRAPH_OUTPUT, stored.bytes);
         else
@@ -192,16 +192,15 @@ static graft_status emit_outputs(region_writer *w, graft_error *err) {
 
 /* A sub-model has only the initializers that its nodes read. */
 static bool lacks_parameter(const region_writer *w, graft_string annotation) {
-    graft_cursor cursor = graft_cursor_over(annotation);
-    for (graft_string entry; graft_next_bytes(&cursor, ONNX_ANNOTATION_PARAMETER, &entry);)
-        if (!graft_lookup_port(w->graph, w->region, graft_onnx_bytes(entry, ONNX_ENTRY_VALUE)).node.raw)
+    GRAFT_EACH_BYTES (entry, annotation, ONNX_ANNOTATION_PARAMETER)
+        if (!graft_lookup_port(w->graph, w->region, graft_last_bytes(entry, ONNX_ENTRY_VALUE)).node.raw)
             return true;
     return false;
 }
 
 static void emit_other_fields(region_writer *w, uint32_t first, uint32_t last) {
     for (uint32_t i = 0; i < w->other_fields.count; i++) {
-        graft_field field = graft_onnx_record(w->other_fields.items[i]);
+        graft_field field = graft_first_field(w->other_fields.items[i]);
         if (field.tag >> 3 < first || field.tag >> 3 > last ||
             field.tag == GRAFT_BYTES_TAG(ONNX_GRAPH_OUTPUT))
             continue;
@@ -241,7 +240,7 @@ static graft_status emit_function_body(region_writer *w, graft_error *err) {
     /* A segment's inputs are described where they are made. */
     for (uint32_t index = 0; graft_region_at(w->graph, w->region)->source.data && index < count; index++) {
         graft_port port = graft_port_at(arguments, index);
-        if (graft_onnx_bytes(graft_info_of(w->graph, port)->source, ONNX_VALUE_NAME).size)
+        if (graft_last_bytes(graft_info_of(w->graph, port)->source, ONNX_VALUE_NAME).size)
             GRAFT_TRY(emit_value(w, ONNX_FUNCTION_VALUE_INFO, port, err));
     }
     return emit_inner_values(w, ONNX_FUNCTION_VALUE_INFO, err);

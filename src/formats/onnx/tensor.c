@@ -25,7 +25,7 @@ bool graft_onnx_read_numbers(const ProtobufCMessageDescriptor *type, graft_strin
 
 graft_string graft_onnx_values_of(const graft_field *initializer) {
     return initializer->tag == GRAFT_BYTES_TAG(ONNX_GRAPH_SPARSE)
-               ? graft_onnx_bytes(initializer->bytes, ONNX_SPARSE_VALUES)
+               ? graft_last_bytes(initializer->bytes, ONNX_SPARSE_VALUES)
                : initializer->bytes;
 }
 
@@ -39,14 +39,13 @@ bool graft_onnx_read_dims(graft_string tensor, bool is_sparse, graft_arena *stor
 }
 
 graft_status graft_onnx_read_location(graft_string proto, graft_tensor *tensor, graft_error *err) {
-    if ((uint32_t)graft_onnx_number(proto, ONNX_TENSOR_LOCATION) !=
+    if ((uint32_t)graft_last_number(proto, ONNX_TENSOR_LOCATION) !=
         GRAFT_ONNX__TENSOR_PROTO__DATA_LOCATION__EXTERNAL)
         return GRAFT_OK;
-    graft_string name = graft_onnx_bytes(proto, ONNX_TENSOR_NAME);
-    graft_cursor cursor = graft_cursor_over(proto);
-    for (graft_string entry; graft_next_bytes(&cursor, ONNX_TENSOR_EXTERNAL, &entry);) {
-        graft_string key = graft_onnx_bytes(entry, ONNX_ENTRY_KEY);
-        graft_string value = graft_onnx_bytes(entry, ONNX_ENTRY_VALUE);
+    graft_string name = graft_last_bytes(proto, ONNX_TENSOR_NAME);
+    GRAFT_EACH_BYTES (entry, proto, ONNX_TENSOR_EXTERNAL) {
+        graft_string key = graft_last_bytes(entry, ONNX_ENTRY_KEY);
+        graft_string value = graft_last_bytes(entry, ONNX_ENTRY_VALUE);
         uint64_t *field = graft_string_is(key, "offset")   ? &tensor->offset
                           : graft_string_is(key, "length") ? &tensor->length
                                                            : NULL;
@@ -107,7 +106,7 @@ static bool read_elements(graft_string proto, graft_arena *storage, graft_tensor
 
 graft_status graft_onnx_read_tensor(graft_string proto, graft_arena *storage, graft_tensor *tensor,
                                     graft_error *err) {
-    *tensor = (graft_tensor){graft_onnx_type_from_code(graft_onnx_number(proto, ONNX_TENSOR_TYPE))};
+    *tensor = (graft_tensor){graft_onnx_type_from_code(graft_last_number(proto, ONNX_TENSOR_TYPE))};
     GRAFT_NEED(graft_onnx_read_dims(proto, false, storage, &tensor->shape));
     GRAFT_TRY(graft_onnx_read_location(proto, tensor, err));
     GRAFT_NEED(tensor->location.size || read_elements(proto, storage, tensor));
@@ -135,8 +134,8 @@ static uint64_t dense_index(const graft_tensor *indices, graft_shape shape, size
 graft_status graft_onnx_read_sparse(graft_string proto, graft_arena *storage, graft_tensor *tensor,
                                     graft_error *err) {
     graft_tensor values, indices;
-    GRAFT_TRY(graft_onnx_read_tensor(graft_onnx_bytes(proto, ONNX_SPARSE_VALUES), storage, &values, err));
-    GRAFT_TRY(graft_onnx_read_tensor(graft_onnx_bytes(proto, ONNX_SPARSE_INDICES), storage, &indices, err));
+    GRAFT_TRY(graft_onnx_read_tensor(graft_last_bytes(proto, ONNX_SPARSE_VALUES), storage, &values, err));
+    GRAFT_TRY(graft_onnx_read_tensor(graft_last_bytes(proto, ONNX_SPARSE_INDICES), storage, &indices, err));
     *tensor = (graft_tensor){values.type};
     GRAFT_NEED(graft_onnx_read_dims(proto, true, storage, &tensor->shape));
     size_t width = graft_type_bits(values.type) / 8;

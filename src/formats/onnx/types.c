@@ -46,10 +46,10 @@ uint32_t graft_onnx_code_of(graft_type type) {
 graft_onnx_type graft_onnx_read_type(graft_string type_proto) {
     graft_onnx_type wrappers = 0;
     graft_cursor cursor = graft_cursor_over(type_proto);
-    for (graft_field field; graft_onnx_next_field(&cursor, &field);) {
-        uint32_t number = graft_onnx_bytes_number(&field);
+    for (graft_field field; graft_next_field(&cursor, &field);) {
+        uint32_t number = graft_bytes_field_number(&field);
         if (number == ONNX_TYPE_TENSOR || number == ONNX_TYPE_SPARSE)
-            return wrappers | graft_onnx_type_from_code(graft_onnx_number(field.bytes, ONNX_TYPE_ELEMENT));
+            return wrappers | graft_onnx_type_from_code(graft_last_number(field.bytes, ONNX_TYPE_ELEMENT));
         uint32_t wrapper = number == ONNX_TYPE_OPTIONAL   ? ONNX_OPTIONAL
                            : number == ONNX_TYPE_SEQUENCE ? ONNX_SEQUENCE
                            : number == ONNX_TYPE_MAP      ? ONNX_MAP
@@ -61,7 +61,7 @@ graft_onnx_type graft_onnx_read_type(graft_string type_proto) {
             break;
         wrappers |= wrapper;
         cursor = graft_cursor_over(
-            graft_onnx_bytes(field.bytes, wrapper == ONNX_MAP ? ONNX_MAP_VALUE : ONNX_TYPE_ELEMENT));
+            graft_last_bytes(field.bytes, wrapper == ONNX_MAP ? ONNX_MAP_VALUE : ONNX_TYPE_ELEMENT));
     }
     return wrappers;
 }
@@ -83,7 +83,7 @@ graft_onnx_type graft_onnx_port_type(const graft_graph *graph, graft_port port) 
     if (!wrapper)
         return type & ONNX_ELEMENT_MASK;
     graft_onnx_type stated =
-        graft_onnx_read_type(graft_onnx_bytes(graft_info_of(graph, port)->source, ONNX_VALUE_TYPE));
+        graft_onnx_read_type(graft_last_bytes(graft_info_of(graph, port)->source, ONNX_VALUE_TYPE));
     return graft_onnx_neutral_type(stated) == type ? stated : wrapper;
 }
 
@@ -111,15 +111,14 @@ graft_string graft_onnx_describe_type(graft_onnx_type type, graft_arena *storage
 }
 
 bool graft_onnx_read_shape(graft_string value_info, graft_arena *storage, graft_shape *shape) {
-    graft_string type = graft_onnx_bytes(value_info, ONNX_VALUE_TYPE);
-    graft_string tensor = graft_onnx_bytes(type, ONNX_TYPE_TENSOR);
+    graft_string type = graft_last_bytes(value_info, ONNX_VALUE_TYPE);
+    graft_string tensor = graft_last_bytes(type, ONNX_TYPE_TENSOR);
     graft_string stated =
-        graft_onnx_bytes(tensor.data ? tensor : graft_onnx_bytes(type, ONNX_TYPE_SPARSE), ONNX_TYPE_SHAPE);
+        graft_last_bytes(tensor.data ? tensor : graft_last_bytes(type, ONNX_TYPE_SPARSE), ONNX_TYPE_SHAPE);
     if (!stated.data)
         return true;
     GRAFT_VEC(int64_t) dims = {0};
-    graft_cursor cursor = graft_cursor_over(stated);
-    for (graft_string dim; graft_next_bytes(&cursor, ONNX_SHAPE_DIM, &dim);) {
+    GRAFT_EACH_BYTES (dim, stated, ONNX_SHAPE_DIM) {
         graft_field size = graft_last_field(dim, GRAFT_VARINT_TAG(ONNX_DIM_VALUE));
         if (!GRAFT_PUSH(storage, &dims, size.tag && size.number <= INT64_MAX ? (int64_t)size.number : -1))
             return false;

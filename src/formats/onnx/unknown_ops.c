@@ -30,7 +30,7 @@ static bool states_its_results(const graft_graph *graph, uint32_t id) {
     graft_cursor cursor = graft_cursor_over(region->source);
     bool stated = region->kind != GRAFT_REGION_FUNCTION;
     for (graft_string output; stated && graft_next_bytes(&cursor, ONNX_GRAPH_OUTPUT, &output);)
-        stated = id == GRAFT_MAIN || graft_onnx_read_type(graft_onnx_bytes(output, ONNX_VALUE_TYPE));
+        stated = id == GRAFT_MAIN || graft_onnx_read_type(graft_last_bytes(output, ONNX_VALUE_TYPE));
     return stated;
 }
 

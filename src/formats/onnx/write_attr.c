@@ -126,7 +126,7 @@ static graft_status emit_item(graft_emitter *emitter, const graft_attr *attr, si
 
 static graft_status emit_neutral(graft_emitter *emitter, const graft_attr *attr, graft_string declared,
                                  graft_error *err) {
-    uint64_t kind = graft_onnx_stored_kind(attr, graft_onnx_number(declared, ONNX_ATTR_TYPE));
+    uint64_t kind = graft_onnx_stored_kind(attr, graft_last_number(declared, ONNX_ATTR_TYPE));
     if (!kind)
         return graft_fail(err, GRAFT_ERR_UNSUPPORTED,
                           attr->kind == GRAFT_ATTR_REFERENCE

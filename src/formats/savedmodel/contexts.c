@@ -37,7 +37,7 @@ bool graft_tf_hold_context(graft_graph *graph, graft_string key, graft_string it
 
 static bool is_gone(const graft_graph *graph, const graft_field *value) {
     if (value->tag == GRAFT_BYTES_TAG(VALUES_OUTER))
-        return !graft_tf_named_node(graph, GRAFT_MAIN, graft_tf_part(value->bytes, TF_ENTRY_KEY));
+        return !graft_tf_named_node(graph, GRAFT_MAIN, graft_last_bytes(value->bytes, TF_ENTRY_KEY));
     return value->tag == GRAFT_BYTES_TAG(VALUES_INNER) &&
            !graft_tf_named_node(graph, GRAFT_MAIN, value->bytes);
 }
@@ -59,8 +59,8 @@ static void emit_context(graft_emitter *emitter, const graft_graph *graph, uint3
 }
 
 void graft_tf_emit_collection(graft_emitter *emitter, const graft_graph *graph, graft_string entry) {
-    graft_string key = graft_tf_part(entry, TF_ENTRY_KEY),
-                 items = graft_tf_part(graft_tf_part(entry, TF_ENTRY_VALUE), TF_COLLECTION_BYTES);
+    graft_string key = graft_last_bytes(entry, TF_ENTRY_KEY),
+                 items = graft_last_bytes(graft_last_bytes(entry, TF_ENTRY_VALUE), TF_COLLECTION_BYTES);
     if (!items.size || !context_type(key, GRAFT_S(""))) {
         graft_emit_bytes(emitter, TF_META_COLLECTION, entry);
         return;
@@ -69,7 +69,7 @@ void graft_tf_emit_collection(graft_emitter *emitter, const graft_graph *graph, 
     graft_emit_bytes(emitter, TF_ENTRY_KEY, key);
     graft_open_field value = graft_emit_open(emitter, TF_ENTRY_VALUE);
     graft_open_field list = graft_emit_open(emitter, TF_COLLECTION_BYTES);
-    GRAFT_TF_EACH_PART (item, items, TF_COLLECTION_ITEM) {
+    GRAFT_EACH_BYTES (item, items, TF_COLLECTION_ITEM) {
         const ProtobufCMessageDescriptor *type = context_type(key, item);
         if (type)
             emit_context(emitter, graph, TF_COLLECTION_ITEM, type, item);

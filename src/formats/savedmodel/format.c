@@ -28,7 +28,7 @@ static graft_status check_around(const ProtobufCMessageDescriptor *type, graft_s
 
 static graft_status load_meta_graph(graft_graph *graph, graft_string meta_graph, unsigned depth,
                                     const graft_load_options *options, bool *irregular, graft_error *err) {
-    graft_string inner = graft_tf_part(meta_graph, TF_META_GRAPH);
+    graft_string inner = graft_last_bytes(meta_graph, TF_META_GRAPH);
     graft_tf_wrapper *wrapper;
     GRAFT_NEED(graph->model->wrapper = GRAFT_ZEROED(&graph->arena, wrapper, 1));
     wrapper->meta_graph = meta_graph;
@@ -61,7 +61,7 @@ static bool lists_all(graft_string list, graft_string tags) {
 
 static bool join_tags(graft_arena *arena, graft_string meta_graph, graft_string *tags) {
     graft_buffer joined = {arena};
-    GRAFT_TF_EACH_PART (tag, graft_tf_part(meta_graph, TF_META_INFO), TF_INFO_TAG)
+    GRAFT_EACH_BYTES (tag, graft_last_bytes(meta_graph, TF_META_INFO), TF_INFO_TAG)
         if ((joined.bytes.count && !graft_buffer_append(&joined, GRAFT_S(","))) ||
             !graft_buffer_append(&joined, tag))
             return false;
@@ -114,7 +114,7 @@ static graft_status load_saved_model(graft_graph *graph, const graft_load_option
     if (!graph->file.size && !graph->model->path)
         graph->file = GRAFT_S("\x08\x01\x12\x09\x0A\x07\x22\x05" SERVE);
     GRAFT_VEC(graft_string) meta_graphs = {0};
-    GRAFT_TF_EACH_PART (each, graph->file, TF_MODEL_META_GRAPH)
+    GRAFT_EACH_BYTES (each, graph->file, TF_MODEL_META_GRAPH)
         GRAFT_NEED(GRAFT_PUSH(&graph->arena, &meta_graphs, each));
     if (!meta_graphs.count) {
         GRAFT_TRY(
@@ -156,7 +156,7 @@ static graft_status emit_meta_graph(graft_emitter *emitter, const void *subject,
         else
             graft_emit_raw(emitter, graft_field_record(&field));
     }
-    return graft_tf_part(meta_graph, TF_META_GRAPH).data ? GRAFT_OK : emit_graph(emitter, graph, err);
+    return graft_last_bytes(meta_graph, TF_META_GRAPH).data ? GRAFT_OK : emit_graph(emitter, graph, err);
 }
 
 static graft_status emit_saved_model(graft_emitter *emitter, const void *subject, graft_error *err) {

@@ -45,10 +45,10 @@ static void add_name(reader *r, model_names *names, graft_string key, graft_stri
 }
 
 static void add_tensor_info(reader *r, model_names *names, graft_string key, graft_string info) {
-    add_name(r, names, key, graft_tf_part(info, TENSOR_NAME));
+    add_name(r, names, key, graft_last_bytes(info, TENSOR_NAME));
     for (uint32_t part = 1; part <= SPARSE_PARTS; part++)
-        add_name(r, names, key, graft_tf_part(graft_tf_part(info, TENSOR_SPARSE), part));
-    GRAFT_TF_EACH_PART (component, graft_tf_part(info, TENSOR_COMPOSITE), COMPOSITE_PART)
+        add_name(r, names, key, graft_last_bytes(graft_last_bytes(info, TENSOR_SPARSE), part));
+    GRAFT_EACH_BYTES (component, graft_last_bytes(info, TENSOR_COMPOSITE), COMPOSITE_PART)
         add_tensor_info(r, names, key, component);
 }
 
@@ -94,7 +94,7 @@ static void read_signature(reader *r, graft_string signature) {
 }
 
 static void read_saver(reader *r, graft_string saver) {
-    graft_string file_name = graft_tf_part(saver, TF_SAVER_FILE_NAME);
+    graft_string file_name = graft_last_bytes(saver, TF_SAVER_FILE_NAME);
     model_names inputs = {0};
     r->part = "the saver's";
     r->key = GRAFT_S("filename_tensor_name");
@@ -103,7 +103,7 @@ static void read_saver(reader *r, graft_string saver) {
     for (uint32_t field = TF_SAVER_SAVE; field <= TF_SAVER_RESTORE; field++) {
         model_names outputs = {0};
         r->key = graft_str(field == TF_SAVER_SAVE ? "save_tensor_name" : "restore_op_name");
-        add_name(r, &outputs, GRAFT_S(""), graft_tf_part(saver, field));
+        add_name(r, &outputs, GRAFT_S(""), graft_last_bytes(saver, field));
         if (outputs.count)
             add_entry(r, field == TF_SAVER_SAVE ? "save" : "restore", GRAFT_S(""), inputs, outputs);
     }
@@ -111,18 +111,18 @@ static void read_saver(reader *r, graft_string saver) {
 
 /* The loader feeds the asset's path in place of this constant. */
 static void read_asset(reader *r, graft_string asset) {
-    graft_string name = graft_tf_part(graft_tf_part(asset, ASSET_TENSOR), TENSOR_NAME);
+    graft_string name = graft_last_bytes(graft_last_bytes(asset, ASSET_TENSOR), TENSOR_NAME);
     keep(r, &r->fed, name);
     graft_tf_hold(r->graph, GRAFT_MAIN, name);
-    r->failed |= !graft_tf_check_asset(r->graph, graft_tf_part(asset, ASSET_FILE_NAME), r->scratch);
+    r->failed |= !graft_tf_check_asset(r->graph, graft_last_bytes(asset, ASSET_FILE_NAME), r->scratch);
 }
 
 static void read_variable(reader *r, graft_string variable) {
     static const uint32_t fields[] = {VARIABLE_NAME, VARIABLE_INITIALIZER, VARIABLE_SNAPSHOT,
                                       VARIABLE_INITIAL_VALUE};
     for (size_t i = 0; i < GRAFT_COUNT(fields); i++)
-        keep(r, &r->fetched, graft_tf_part(variable, fields[i]));
-    graft_tf_hold(r->graph, GRAFT_MAIN, graft_tf_part(variable, VARIABLE_NAME));
+        keep(r, &r->fetched, graft_last_bytes(variable, fields[i]));
+    graft_tf_hold(r->graph, GRAFT_MAIN, graft_last_bytes(variable, VARIABLE_NAME));
 }
 
 static bool is_message(graft_string bytes) {
@@ -152,11 +152,11 @@ static void search_for_names(reader *r, graft_string bytes, unsigned depth) {
 
 static bool is_variable(const reader *r, graft_string item) {
     return (graft_ends_with(r->key, GRAFT_S("variables")) || graft_string_is(r->key, "global_step")) &&
-           is_message(item) && graft_tf_part(item, VARIABLE_NAME).size;
+           is_message(item) && graft_last_bytes(item, VARIABLE_NAME).size;
 }
 
 static void read_collection(reader *r, graft_string collection) {
-    GRAFT_TF_EACH_PART (name, graft_tf_part(collection, TF_COLLECTION_NODES), TF_COLLECTION_ITEM) {
+    GRAFT_EACH_BYTES (name, graft_last_bytes(collection, TF_COLLECTION_NODES), TF_COLLECTION_ITEM) {
         model_names outputs = {0};
         if (role_of(r->key))
             add_name(r, &outputs, GRAFT_S(""), name);
@@ -165,18 +165,18 @@ static void read_collection(reader *r, graft_string collection) {
         if (outputs.count)
             add_entry(r, role_of(r->key), r->key, (model_names){0}, outputs);
     }
-    GRAFT_TF_EACH_PART (item, graft_tf_part(collection, TF_COLLECTION_BYTES), TF_COLLECTION_ITEM) {
+    GRAFT_EACH_BYTES (item, graft_last_bytes(collection, TF_COLLECTION_BYTES), TF_COLLECTION_ITEM) {
         if (is_variable(r, item))
             read_variable(r, item);
         else if (!graft_tf_hold_context(r->graph, r->key, item))
             search_for_names(r, item, 0);
     }
-    GRAFT_TF_EACH_PART (any, graft_tf_part(collection, TF_COLLECTION_ANYS), TF_COLLECTION_ITEM) {
-        graft_string url = graft_tf_part(any, ANY_URL);
+    GRAFT_EACH_BYTES (any, graft_last_bytes(collection, TF_COLLECTION_ANYS), TF_COLLECTION_ITEM) {
+        graft_string url = graft_last_bytes(any, ANY_URL);
         if (graft_ends_with(url, GRAFT_S("/tensorflow.AssetFileDef")))
-            read_asset(r, graft_tf_part(any, ANY_VALUE));
+            read_asset(r, graft_last_bytes(any, ANY_VALUE));
         else if (!graft_ends_with(url, GRAFT_S("/tensorflow.GraphDef"))) /* Its names are its own. */
-            search_for_names(r, graft_tf_part(any, ANY_VALUE), 0);
+            search_for_names(r, graft_last_bytes(any, ANY_VALUE), 0);
     }
 }
 
@@ -221,10 +221,10 @@ graft_status graft_tf_declare_names(graft_graph *graph, graft_string meta_graph,
     reader r = {graph, scratch};
     read_map(&r, meta_graph, TF_META_SIGNATURE, "signature", read_signature);
     read_map(&r, meta_graph, TF_META_COLLECTION, "collection", read_collection);
-    read_saver(&r, graft_tf_part(meta_graph, TF_META_SAVER));
+    read_saver(&r, graft_last_bytes(meta_graph, TF_META_SAVER));
     r.part = "asset";
-    GRAFT_TF_EACH_PART (asset, meta_graph, TF_META_ASSET) {
-        r.key = graft_tf_part(asset, ASSET_FILE_NAME);
+    GRAFT_EACH_BYTES (asset, meta_graph, TF_META_ASSET) {
+        r.key = graft_last_bytes(asset, ASSET_FILE_NAME);
         read_asset(&r, asset);
     }
     GRAFT_NEED(!r.failed && graft_tf_check_variables(graph, scratch));

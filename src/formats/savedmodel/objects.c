@@ -19,30 +19,32 @@ static void mark(graft_graph *graph, uint32_t function, uint32_t state) {
 }
 
 static void mark_keys(graft_graph *graph, graft_string message, uint32_t map) {
-    GRAFT_TF_EACH_PART (entry, message, map)
-        mark(graph, graft_find_function(graph, graft_tf_part(entry, TF_ENTRY_KEY)).raw, GRAFT_REGION_ENTRY);
+    GRAFT_EACH_BYTES (entry, message, map)
+        mark(graph, graft_find_function(graph, graft_last_bytes(entry, TF_ENTRY_KEY)).raw,
+             GRAFT_REGION_ENTRY);
 }
 
 static void mark_functions_of(graft_graph *graph, graft_string object, uint32_t state) {
-    GRAFT_TF_EACH_PART (name, graft_tf_part(object, OBJECT_FUNCTION), FUNCTION_NAME)
+    GRAFT_EACH_BYTES (name, graft_last_bytes(object, OBJECT_FUNCTION), FUNCTION_NAME)
         mark(graph, graft_find_function(graph, name).raw, state);
     mark(graph,
-         graft_find_function(graph, graft_tf_part(graft_tf_part(object, OBJECT_BARE_FUNCTION), FUNCTION_NAME))
+         graft_find_function(graph,
+                             graft_last_bytes(graft_last_bytes(object, OBJECT_BARE_FUNCTION), FUNCTION_NAME))
              .raw,
          state);
 }
 
 static void read_object(graft_graph *graph, graft_string object, const graft_string *objects, size_t count) {
     mark_functions_of(graph, object, GRAFT_REGION_ENTRY);
-    graft_tf_hold(graph, GRAFT_MAIN, graft_tf_part(graft_tf_part(object, OBJECT_CONSTANT), CONSTANT_NODE));
-    graft_string captured = graft_tf_part(object, OBJECT_CAPTURED);
-    uint32_t function = graft_find_function(graph, graft_tf_part(captured, CAPTURED_FUNCTION)).raw;
+    graft_tf_hold(graph, GRAFT_MAIN,
+                  graft_last_bytes(graft_last_bytes(object, OBJECT_CONSTANT), CONSTANT_NODE));
+    graft_string captured = graft_last_bytes(object, OBJECT_CAPTURED);
+    uint32_t function = graft_find_function(graph, graft_last_bytes(captured, CAPTURED_FUNCTION)).raw;
     if (function)
-        graft_tf_hold(graph, function, graft_tf_part(captured, CAPTURED_TENSOR));
-    GRAFT_TF_EACH_PART (entry, object, OBJECT_SAVEABLE)
+        graft_tf_hold(graph, function, graft_last_bytes(captured, CAPTURED_TENSOR));
+    GRAFT_EACH_BYTES (entry, object, OBJECT_SAVEABLE)
         for (uint32_t field = SAVEABLE_SAVE; field <= SAVEABLE_RESTORE; field++) {
-            uint64_t index =
-                graft_last_field(graft_tf_part(entry, TF_ENTRY_VALUE), GRAFT_VARINT_TAG(field)).number;
+            uint64_t index = graft_last_number(graft_last_bytes(entry, TF_ENTRY_VALUE), field);
             if (index < count)
                 mark_functions_of(graph, objects[index], GRAFT_REGION_FROZEN);
         }
@@ -52,7 +54,7 @@ static graft_status freeze_saver(graft_graph *graph, graft_string saver, graft_a
                                  graft_error *err) {
     graft_calls calls = {0};
     for (uint32_t field = TF_SAVER_SAVE; field <= TF_SAVER_RESTORE; field++) {
-        uint32_t node = graft_tf_named_node(graph, GRAFT_MAIN, graft_tf_part(saver, field));
+        uint32_t node = graft_tf_named_node(graph, GRAFT_MAIN, graft_last_bytes(saver, field));
         if (node)
             GRAFT_TRY(graft_calls_of(graph, node, scratch, &calls, err));
     }
@@ -73,15 +75,15 @@ static void hold_custom_gradients(graft_graph *graph) {
 
 graft_status graft_tf_mark_objects(graft_graph *graph, graft_string meta_graph, graft_arena *scratch,
                                    graft_error *err) {
-    graft_string object_graph = graft_tf_part(meta_graph, TF_META_OBJECTS);
+    graft_string object_graph = graft_last_bytes(meta_graph, TF_META_OBJECTS);
     GRAFT_VEC(graft_string) objects = {0};
-    GRAFT_TF_EACH_PART (object, object_graph, OBJECTS_OBJECT)
+    GRAFT_EACH_BYTES (object, object_graph, OBJECTS_OBJECT)
         GRAFT_NEED(GRAFT_PUSH(scratch, &objects, object));
     for (uint32_t i = 0; i < objects.count; i++)
         read_object(graph, objects.items[i], objects.items, objects.count);
     mark_keys(graph, object_graph, OBJECTS_FUNCTION);
-    mark_keys(graph, graft_tf_part(meta_graph, TF_META_INFO), TF_INFO_FUNCTION_ALIAS);
+    mark_keys(graph, graft_last_bytes(meta_graph, TF_META_INFO), TF_INFO_FUNCTION_ALIAS);
     if (objects.count)
         hold_custom_gradients(graph);
-    return freeze_saver(graph, graft_tf_part(meta_graph, TF_META_SAVER), scratch, err);
+    return freeze_saver(graph, graft_last_bytes(meta_graph, TF_META_SAVER), scratch, err);
 }

@@ -27,17 +27,6 @@ typedef struct graft_tf_wrapper {
 
 extern const graft_format graft_metagraph_format, graft_savedmodel_format;
 
-/* The payload of a singular field; `data` is NULL if there is none. */
-static inline graft_string graft_tf_part(graft_string message, uint32_t number) {
-    return graft_last_field(message, GRAFT_BYTES_TAG(number)).bytes;
-}
-
-/* NOLINTBEGIN(bugprone-macro-parentheses): the first argument is the name of the loop's variable. */
-#define GRAFT_TF_EACH_PART(part, message, number)                                                            \
-    for (graft_cursor part##_cursor = graft_cursor_over(message); part##_cursor.at; part##_cursor.at = NULL) \
-        for (graft_string part; graft_next_bytes(&part##_cursor, number, &part);)
-/* NOLINTEND(bugprone-macro-parentheses) */
-
 /* The node that "node" or "node:index" names, or 0 if there is no such node or tensor. */
 static inline uint32_t graft_tf_named_node(const graft_graph *graph, uint32_t region, graft_string name) {
     uint32_t index = 0;

@@ -41,7 +41,7 @@ bool graft_tf_check_asset(graft_graph *graph, graft_string name, graft_arena *sc
 bool graft_tf_check_variables(graft_graph *graph, graft_arena *scratch) {
     const graft_tf_wrapper *wrapper = graph->model->wrapper;
     if (!wrapper->folder ||
-        !graft_tf_part(graft_tf_part(wrapper->meta_graph, TF_META_SAVER), TF_SAVER_RESTORE).size)
+        !graft_last_bytes(graft_last_bytes(wrapper->meta_graph, TF_META_SAVER), TF_SAVER_RESTORE).size)
         return true;
     graft_names names = {0};
     const char *folder = graft_string_format(scratch, "%svariables", wrapper->folder).data;

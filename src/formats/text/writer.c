@@ -20,7 +20,7 @@ static graft_status fail_unnamed(const ProtobufCMessageDescriptor *type, uint32_
 static graft_status check_names(const ProtobufCMessageDescriptor *type, graft_string bytes,
                                 const char **place, graft_error *err) {
     graft_cursor cursor = graft_cursor_over(bytes);
-    for (graft_field field; graft_next_field(&cursor, &field);) {
+    for (graft_field field; graft_next_field_inline(&cursor, &field);) {
         const ProtobufCFieldDescriptor *known = graft_schema_field(type, field.tag);
         *place = field.start;
         if (!known)
@@ -149,7 +149,7 @@ static void write_numbers(graft_output *out, const ProtobufCFieldDescriptor *fie
 static void write_fields(graft_output *out, const ProtobufCMessageDescriptor *type, graft_string bytes,
                          unsigned depth) {
     graft_cursor cursor = graft_cursor_over(bytes);
-    for (graft_field field; !out->failed && graft_next_field(&cursor, &field);) {
+    for (graft_field field; !out->failed && graft_next_field_inline(&cursor, &field);) {
         const ProtobufCFieldDescriptor *known = graft_schema_field(type, field.tag);
         if (known->type == PROTOBUF_C_TYPE_MESSAGE) {
             write_name(out, known, depth);
