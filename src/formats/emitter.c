@@ -55,3 +55,13 @@ graft_status graft_emit_message(graft_emit_function *emit, const void *subject,
     graft_arena_release(&scratch);
     return status;
 }
+
+graft_status graft_emit_to_memory(graft_emit_function *emit, const void *subject, graft_arena *arena,
+                                  graft_string *bytes, graft_error *err) {
+    graft_buffer buffer = {arena};
+    graft_status status =
+        graft_emit_message(emit, subject, arena->allocator, graft_buffer_sink(&buffer), err);
+    GRAFT_NEED(status != GRAFT_ERR_IO);
+    *bytes = graft_buffer_string(&buffer);
+    return status;
+}

@@ -74,5 +74,8 @@ typedef graft_status graft_emit_function(graft_emitter *emitter, const void *sub
 /* Runs both passes. A message too large for protobuf is refused before anything reaches the sink. */
 graft_status graft_emit_message(graft_emit_function *emit, const void *subject,
                                 const graft_allocator *allocator, graft_sink sink, graft_error *err);
+/* The same, into the arena. */
+graft_status graft_emit_to_memory(graft_emit_function *emit, const void *subject, graft_arena *arena,
+                                  graft_string *bytes, graft_error *err);
 
 #endif

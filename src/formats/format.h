@@ -36,8 +36,8 @@ static inline graft_status graft_start_again(bool *irregular, graft_error *err) 
     return GRAFT_ERR_UNSUPPORTED;
 }
 
-/* Each family of formats keeps its own list, which ends with NULL. */
-extern const graft_format *const graft_tensorflow_formats[], *const graft_onnx_formats[];
+extern const graft_format graft_graphdef_format, graft_metagraph_format, graft_savedmodel_format,
+    graft_onnx_format;
 
 struct graft_model {
     const graft_format *format;
@@ -49,6 +49,26 @@ struct graft_model {
     graft_model_outline outline;
     GRAFT_VEC(graft_string) faults;
 };
+
+/* ---- detect.c ---- */
+
+graft_status graft_format_named(const char *name, const graft_format **format, graft_error *err);
+/* *format is NULL unless it is known already. */
+graft_status graft_detect_format(graft_string bytes, const graft_format **format, bool *is_text,
+                                 graft_error *err);
+
+/* ---- model.c ---- */
+
+/* Keeps a fault of the file for graft_model_find_faults. False when out of memory. */
+bool graft_note_fault(graft_graph *graph, const char *format, ...) GRAFT_PRINTF(2);
+/* Whether a region from `first` on has changed, gone or come. Those below `loaded_end` were loaded. */
+bool graft_regions_are_edited(const graft_graph *graph, uint32_t first, uint32_t loaded_end);
+
+/* ---- save.c ---- */
+
+static inline bool graft_names_text_file(const char *path) {
+    return graft_ends_with(graft_str(path), GRAFT_S(".pbtxt"));
+}
 
 /* Writes the message of the graph that is its `user`, as text if this name says so. */
 graft_file_writer graft_message_writer(const char *path);

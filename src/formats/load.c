@@ -1,91 +1,7 @@
-/* From a file or a buffer to a graph: finding the format and the encoding. */
+/* From a file or a buffer to a graph. */
 #include "base/arguments.h"
-#include "formats/file.h"
 #include "formats/foreign.h"
 #include "formats/format.h"
-
-static const graft_format *format_at(size_t index) {
-    const graft_format *const *const families[] = {graft_tensorflow_formats, graft_onnx_formats};
-    for (size_t i = 0; i < GRAFT_COUNT(families); i++)
-        for (const graft_format *const *format = families[i]; *format; format++)
-            if (index-- == 0)
-                return *format;
-    return NULL;
-}
-
-const char *graft_format_name(size_t index) {
-    return format_at(index) ? format_at(index)->name : NULL;
-}
-
-static void list_formats(graft_error *err) {
-    for (size_t i = 0; format_at(i); i++)
-        graft_error_append(err, "%s%s", i ? ", " : " ", format_at(i)->name);
-}
-
-static graft_status format_named(const char *name, const graft_format **format, graft_error *err) {
-    for (size_t i = 0; (*format = format_at(i)); i++)
-        if (name && !strcmp(name, (*format)->name))
-            return GRAFT_OK;
-    graft_fail(err, GRAFT_ERR_ARGUMENT, "there is no format \"%s\"; the formats are", name ? name : "");
-    list_formats(err);
-    return GRAFT_ERR_ARGUMENT;
-}
-
-/* Every binary model has such a byte among its first tags. Text seldom has any. */
-static bool has_control_byte(const char *at, const char *end) {
-    for (; at != end; at++)
-        if ((unsigned char)*at < ' ' && (*at < '\t' || *at > '\r'))
-            return true;
-    return false;
-}
-
-/* Here and below, `only` is the format if it is known already. */
-static const graft_format *binary_format(graft_string bytes, const graft_format *only) {
-    const graft_format *each;
-    for (size_t i = 0; (each = format_at(i)); i++)
-        if ((!only || only == each) && each->recognises(bytes))
-            return each;
-    return NULL;
-}
-
-/* The format with the field whose name is nearest. */
-static const graft_format *text_format(graft_nearest *nearest, const graft_format *only) {
-    const graft_format *best = NULL, *each;
-    for (size_t i = 0; (each = format_at(i)); i++) {
-        const char *before = nearest->best.data;
-        for (unsigned field = 0; (!only || only == each) && field < each->message->n_fields; field++)
-            graft_nearest_offer(nearest, graft_str(each->message->fields[field].name));
-        best = nearest->best.data != before ? each : best;
-    }
-    return best;
-}
-
-static graft_status detect(graft_string bytes, const graft_format **format, bool *is_text, graft_error *err) {
-    const graft_format *only = *format;
-    *is_text = false;
-    if (!bytes.size)
-        return only ? GRAFT_OK : graft_fail(err, GRAFT_ERR_INVALID, "the file is empty");
-    graft_string first = graft_text_first_field(bytes);
-    graft_nearest nearest = graft_nearest_to(first);
-    const graft_format *as_text = text_format(&nearest, only), *as_binary = binary_format(bytes, only);
-    /* A tag and a length can read as a line end and a comment, so a field's name alone does not tell. */
-    *is_text = graft_string_equal(first, nearest.best)
-                   ? !as_binary || !has_control_byte(bytes.data, first.data)
-                   : !has_control_byte(bytes.data, bytes.data + bytes.size);
-    if (*is_text && graft_text_is_blank(bytes))
-        return graft_fail(err, GRAFT_ERR_INVALID, "the file is empty but for comments and white space");
-    if (only)
-        return GRAFT_OK;
-    /* Reading any other text as the commonest format gives an error that says where and why it is none. */
-    if (*is_text && (!first.size || nearest.distance > first.size / 2))
-        return format_named("graphdef", format, err);
-    *format = *is_text ? as_text : as_binary;
-    if (*format)
-        return GRAFT_OK;
-    graft_fail(err, GRAFT_ERR_INVALID, "not a model: it does not start like any of");
-    list_formats(err);
-    return GRAFT_ERR_INVALID;
-}
 
 static void release_model(struct graft_model *model) {
     if (model->mapping.data)
@@ -107,7 +23,7 @@ static graft_status build(struct graft_model *model, graft_string bytes, const g
 static graft_status decode(struct graft_model *model, graft_string bytes, const graft_load_options *options,
                            graft_graph **graph, graft_error *err) {
     bool is_text;
-    GRAFT_TRY(detect(bytes, &model->format, &is_text, err));
+    GRAFT_TRY(graft_detect_format(bytes, &model->format, &is_text, err));
     const graft_format *format = model->format;
     const ProtobufCMessageDescriptor *type = format->message;
     if (options->tags && !format->bare)
@@ -136,7 +52,7 @@ static graft_status read_model(struct graft_model *model, way_in way, graft_stri
     if (graft_is_folder(model->path)) {
         GRAFT_TRY(graft_find_saved_model(&model->storage, &model->path, err));
         if (!model->format)
-            GRAFT_TRY(format_named("savedmodel", &model->format, err));
+            model->format = &graft_savedmodel_format;
     }
     /* Text takes several times the room of the message that it stands for. */
     size_t limit = GRAFT_MAX_MESSAGE_SIZE * (sizeof(size_t) > 4 ? 4 : 1);
@@ -153,7 +69,7 @@ static graft_status open_model(struct graft_model *model, way_in way, graft_stri
     graft_status status = GRAFT_OK;
     graft_string bytes = way == FROM_BUFFER ? source : GRAFT_S("");
     if (options->format)
-        GRAFT_TRY(format_named(options->format, &model->format, err));
+        GRAFT_TRY(graft_format_named(options->format, &model->format, err));
     if (way != FROM_BUFFER) {
         GRAFT_NEED(graft_string_keep(&model->storage, &source));
         model->path = source.data;
@@ -227,6 +143,6 @@ graft_status graft_model_create(const graft_load_options *options, graft_graph *
     graft_load_options known;
     *out_graph = NULL;
     GRAFT_TRY(graft_read_options(&known, sizeof known, options, err));
-    GRAFT_TRY(format_named(known.format, &format, err));
+    GRAFT_TRY(graft_format_named(known.format, &format, err));
     return load(FROM_BUFFER, GRAFT_S(""), options, out_graph, err);
 }

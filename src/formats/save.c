@@ -1,8 +1,6 @@
 /* From a graph to a sink or a file. */
 #include "base/arguments.h"
-#include "formats/file.h"
 #include "formats/format.h"
-#include "formats/text/text.h"
 
 static graft_status check_format(const graft_graph *graph, graft_error *err) {
     GRAFT_REQUIRE(graph);
@@ -13,12 +11,10 @@ static graft_status check_format(const graft_graph *graph, graft_error *err) {
 
 static graft_status save_text(const graft_graph *graph, graft_arena *scratch, graft_sink sink,
                               graft_error *err) {
-    graft_buffer binary = {scratch};
-    graft_status status = graft_save(graph, GRAFT_BINARY, graft_buffer_sink(&binary), err);
-    GRAFT_NEED(status != GRAFT_ERR_IO);
-    GRAFT_TRY(status);
-    return graft_binary_to_text(graph->model->format->message, graft_buffer_string(&binary),
-                                scratch->allocator, sink, err);
+    const graft_format *format = graph->model->format;
+    graft_string binary;
+    GRAFT_TRY(graft_emit_to_memory(format->emit, graph, scratch, &binary, err));
+    return graft_binary_to_text(format->message, binary, scratch->allocator, sink, err);
 }
 
 graft_status graft_save(const graft_graph *graph, graft_encoding encoding, graft_sink sink,
@@ -45,7 +41,7 @@ static graft_status write_text(void *graph, graft_sink sink, graft_error *err) {
 }
 
 graft_file_writer graft_message_writer(const char *path) {
-    return graft_ends_with(graft_str(path), GRAFT_S(".pbtxt")) ? write_text : write_binary;
+    return graft_names_text_file(path) ? write_text : write_binary;
 }
 
 graft_status graft_save_message_file(const graft_graph *graph, const char *path, graft_error *err) {

@@ -1,6 +1,5 @@
 /* A file that is a bare GraphDef. */
 #include "formats/graphdef/graphdef.h"
-#include "formats/savedmodel/savedmodel.h"
 
 static bool recognises(graft_string bytes) {
     graft_cursor cursor = graft_cursor_over(bytes);
@@ -20,10 +19,12 @@ static graft_status load(graft_graph *graph, const graft_load_options *options, 
     return graft_tf_load(graph, graph->file, 0, options, irregular, err);
 }
 
-const graft_format graft_graphdef_format = {"graphdef",        "GraphDef", &graft_tf__graph_def__descriptor,
-                                            &graft_tf_dialect, recognises, load,
-                                            graft_tf_emit};
-
-/* The wrappers come first, since they start much as a GraphDef does. */
-const graft_format *const graft_tensorflow_formats[] = {&graft_savedmodel_format, &graft_metagraph_format,
-                                                        &graft_graphdef_format, NULL};
+const graft_format graft_graphdef_format = {
+    .name = "graphdef",
+    .title = "GraphDef",
+    .message = &graft_tf__graph_def__descriptor,
+    .dialect = &graft_tf_dialect,
+    .recognises = recognises,
+    .load = load,
+    .emit = graft_tf_emit,
+};

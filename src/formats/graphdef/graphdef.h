@@ -73,7 +73,6 @@ typedef struct graft_tf {
 
 extern const graft_dialect graft_tf_dialect;
 extern const graft_codec graft_tf_codec;
-extern const graft_format graft_graphdef_format;
 
 static inline graft_tf *graft_tf_of(const graft_graph *graph) {
     return graph->dialect_state;

@@ -272,9 +272,7 @@ static graft_status keep_signature(graft_tf_loader *loader, uint32_t id, graft_e
     graft_graph *graph = loader->tf->graph;
     graft_error fault;
     graft_blame_region(graph, id, graft_fail(&fault, GRAFT_ERR_INVALID, "its body is missing"), &fault);
-    graft_string text = graft_str(fault.message);
-    GRAFT_NEED(graft_string_keep(&graph->arena, &text) &&
-               GRAFT_PUSH(&graph->arena, &graph->model->faults, text));
+    GRAFT_NEED(graft_note_fault(graph, "%s", fault.message));
     return keep_opaque(loader, id, err);
 }
 

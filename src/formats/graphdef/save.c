@@ -198,15 +198,6 @@ static graft_status emit_function(graft_tf_writer *writer, graft_error *err) {
     return GRAFT_OK;
 }
 
-static bool library_is_edited(const graft_tf *tf) {
-    for (uint32_t id = GRAFT_MAIN + 1; id < tf->graph->regions.count; id++) {
-        uint32_t state = graft_region_at(tf->graph, id)->state & (GRAFT_REGION_LIVE | GRAFT_REGION_EDITED);
-        if (id < tf->loaded_regions ? state != GRAFT_REGION_LIVE : state & GRAFT_REGION_LIVE)
-            return true;
-    }
-    return false;
-}
-
 /* A region leads to its order, that to its rim and that to its ports and edges. */
 GRAFT_INLINE void prefetch_functions(const graft_graph *graph, uint32_t region) {
     if (region + 6 >= graph->regions.count)
@@ -280,7 +271,7 @@ static graft_status emit_edited_graph(graft_emitter *emitter, const graft_tf *tf
 graft_status graft_tf_emit(graft_emitter *emitter, const void *subject, graft_error *err) {
     const graft_graph *graph = subject;
     const graft_tf *tf = graft_tf_of(graph);
-    bool new_library = library_is_edited(tf);
+    bool new_library = graft_regions_are_edited(graph, GRAFT_MAIN + 1, tf->loaded_regions);
     if (tf->message.size && !new_library &&
         !(graft_region_at(graph, GRAFT_MAIN)->state & GRAFT_REGION_EDITED)) {
         graft_emit_raw(emitter, tf->message);

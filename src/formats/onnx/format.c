@@ -12,13 +12,13 @@ static bool recognises(graft_string bytes) {
     return tag == GRAFT_BYTES_TAG(ONNX_MODEL_GRAPH) || tag == GRAFT_BYTES_TAG(ONNX_MODEL_OPSET);
 }
 
-static const graft_format format = {.name = "onnx",
-                                    .title = "ONNX",
-                                    .message = &graft_onnx__model_proto__descriptor,
-                                    .dialect = &graft_onnx_dialect,
-                                    .recognises = recognises,
-                                    .load = graft_onnx_load,
-                                    .emit = graft_onnx_emit,
-                                    .save_files = graft_onnx_save_files};
-
-const graft_format *const graft_onnx_formats[] = {&format, NULL};
+const graft_format graft_onnx_format = {
+    .name = "onnx",
+    .title = "ONNX",
+    .message = &graft_onnx__model_proto__descriptor,
+    .dialect = &graft_onnx_dialect,
+    .recognises = recognises,
+    .load = graft_onnx_load,
+    .emit = graft_onnx_emit,
+    .save_files = graft_onnx_save_files,
+};

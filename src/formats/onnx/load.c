@@ -142,9 +142,7 @@ static graft_status check_data(graft_onnx_loader *loader, graft_arena *scratch, 
                                                 is_lenient ? &fault : err);
     if (status == GRAFT_OK || !is_lenient)
         return status;
-    graft_string text = graft_str(fault.message);
-    GRAFT_NEED(status != GRAFT_ERR_NO_MEMORY && graft_string_keep(&graph->arena, &text) &&
-               GRAFT_PUSH(&graph->arena, &graph->model->faults, text));
+    GRAFT_NEED(status != GRAFT_ERR_NO_MEMORY && graft_note_fault(graph, "%s", fault.message));
     return GRAFT_OK;
 }
 

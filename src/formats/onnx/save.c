@@ -117,16 +117,6 @@ static graft_status emit_model(graft_onnx_saver *s, graft_error *err) {
     return emit_functions(s, imported, err);
 }
 
-static bool is_edited(const graft_graph *graph, const graft_onnx *onnx) {
-    for (uint32_t id = GRAFT_MAIN; id < graph->regions.count; id++) {
-        uint32_t state = graft_region_at(graph, id)->state;
-        bool was_loaded = id < onnx->other_fields.count, is_live = (state & GRAFT_REGION_LIVE) != 0;
-        if (was_loaded != is_live || (is_live && state & GRAFT_REGION_EDITED))
-            return true;
-    }
-    return false;
-}
-
 static graft_status choose_ir_version(graft_onnx_saver *s, graft_error *err) {
     size_t count = 0, added = 0;
     s->ir_version = s->onnx->ir_version;
@@ -164,7 +154,7 @@ static graft_status save(graft_onnx_saver *s, graft_error *err) {
 graft_status graft_onnx_emit(graft_emitter *emitter, const void *subject, graft_error *err) {
     const graft_graph *graph = subject;
     graft_onnx_saver saver = {graph, graph->dialect_state, emitter, emitter->scratch};
-    if (is_edited(graph, saver.onnx))
+    if (graft_regions_are_edited(graph, GRAFT_MAIN, saver.onnx->other_fields.count))
         return save(&saver, err);
     graft_emit_raw(emitter, saver.onnx->model);
     return GRAFT_OK;

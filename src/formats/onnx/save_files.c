@@ -6,11 +6,9 @@
  *
  * An older model may read that file, and two files cannot be replaced in one step. So the save is then made
  * twice: with its data under a passing name, which frees the lasting one, and then under that. */
-#include "formats/file.h"
 #include "formats/folder.h"
 #include "formats/onnx/external.h"
 #include "formats/onnx/save.h"
-#include "formats/text/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -235,15 +233,6 @@ static graft_status emit_packed_model(graft_emitter *emitter, const void *subjec
     return emit_moved(emitter, j, &graft_onnx__model_proto__descriptor, j->model, err);
 }
 
-static graft_status emit_to_memory(job *j, graft_emit_function *emit, const void *subject, graft_error *err) {
-    graft_buffer bytes = {&j->scratch};
-    graft_status status =
-        graft_emit_message(emit, subject, j->scratch.allocator, graft_buffer_sink(&bytes), err);
-    GRAFT_NEED(status != GRAFT_ERR_IO);
-    j->model = graft_buffer_string(&bytes);
-    return status;
-}
-
 static graft_status bring_data(job *j, graft_error *err) {
     presence *presences; /* By file. */
     GRAFT_NEED(index_ranges(j) && GRAFT_ALLOC(&j->scratch, j->chunks, 2 * (size_t)CHUNK_SIZE) &&
@@ -264,7 +253,7 @@ static graft_status bring_data(job *j, graft_error *err) {
     }
     if (packs) {
         GRAFT_TRY(pack(j, err));
-        GRAFT_TRY(emit_to_memory(j, emit_packed_model, j, err));
+        GRAFT_TRY(graft_emit_to_memory(emit_packed_model, j, &j->scratch, &j->model, err));
     }
     for (uint32_t i = 0; i < j->kept.count; i++) {
         presence *state = &presences[j->starts.list.items[i].a];
@@ -290,7 +279,7 @@ static graft_status write_model(void *user, graft_sink sink, graft_error *err) {
     /* A pipe or a device has no folder of its own. */
     if (!graft_is_same_file(from, to) && (stat(j->target, &target) != 0 || S_ISREG(target.st_mode)))
         GRAFT_TRY(bring_data(j, err));
-    if (graft_ends_with(graft_str(j->target), GRAFT_S(".pbtxt")))
+    if (graft_names_text_file(j->target))
         return graft_binary_to_text(&graft_onnx__model_proto__descriptor, j->model, j->scratch.allocator,
                                     sink, err);
     return sink.write(sink.user, j->model.data, j->model.size) ? GRAFT_OK
@@ -298,7 +287,7 @@ static graft_status write_model(void *user, graft_sink sink, graft_error *err) {
 }
 
 static graft_status save_with_data(job *j, graft_error *err) {
-    GRAFT_TRY(emit_to_memory(j, graft_onnx_emit, j->graph, err));
+    GRAFT_TRY(graft_emit_to_memory(graft_onnx_emit, j->graph, &j->scratch, &j->model, err));
     GRAFT_TRY(
         graft_onnx_find_data(&graft_onnx__model_proto__descriptor, j->model, &j->scratch, &j->used, err));
     GRAFT_TRY(graft_onnx_check_data(&j->used, j->source, &j->scratch, err));

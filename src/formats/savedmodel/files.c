@@ -55,7 +55,7 @@ static bool split_target(graft_arena *arena, graft_string target, const char **f
     if (!graft_string_keep(arena, &target))
         return false;
     graft_string outer = graft_folder_of(target.data);
-    *file = graft_ends_with(target, GRAFT_S(".pbtxt")) ? GRAFT_SAVED_MODEL_TEXT : GRAFT_SAVED_MODEL_BINARY;
+    *file = graft_names_text_file(target.data) ? GRAFT_SAVED_MODEL_TEXT : GRAFT_SAVED_MODEL_BINARY;
     *folder = target.data;
     if (strcmp(target.data + outer.size, *file) != 0 || graft_is_folder(target.data))
         return true;

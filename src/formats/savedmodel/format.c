@@ -124,15 +124,6 @@ static graft_status load_saved_model(graft_graph *graph, const graft_load_option
     return load_chosen(graph, meta_graphs.items, meta_graphs.count, options, irregular, err);
 }
 
-bool graft_tf_is_edited(const graft_graph *graph) {
-    for (uint32_t id = GRAFT_MAIN; id < graph->regions.count; id++) {
-        uint32_t state = graft_region_at(graph, id)->state & (GRAFT_REGION_LIVE | GRAFT_REGION_EDITED);
-        if (state != GRAFT_REGION_LIVE || id >= graft_tf_of(graph)->loaded_regions)
-            return true;
-    }
-    return false;
-}
-
 static graft_status emit_graph(graft_emitter *emitter, const graft_graph *graph, graft_error *err) {
     graft_open_field open = graft_emit_open(emitter, TF_META_GRAPH);
     GRAFT_TRY(graft_tf_emit(emitter, graph, err));

@@ -23,15 +23,12 @@ typedef struct reader {
 
 /* TensorFlow loads many models with a stale name, so that is a fault to list, not one to refuse. */
 static bool exists(reader *r, graft_string name) {
-    graft_arena *arena = &r->graph->arena;
     bool found = graft_tf_named_node(r->graph, GRAFT_MAIN, name) != 0;
-    if (found || !name.size)
-        return found;
-    graft_string fault =
-        graft_string_format(arena, "%s \"%.*s\" names \"%.*s\", which is missing from the graph", r->part,
-                            GRAFT_FMT(r->key), GRAFT_FMT(name));
-    r->failed |= !fault.data || !GRAFT_PUSH(arena, &r->graph->model->faults, fault);
-    return false;
+    if (!found && name.size)
+        r->failed |=
+            !graft_note_fault(r->graph, "%s \"%.*s\" names \"%.*s\", which is missing from the graph",
+                              r->part, GRAFT_FMT(r->key), GRAFT_FMT(name));
+    return found;
 }
 
 static void keep(reader *r, strings *list, graft_string name) {

@@ -25,7 +25,10 @@ typedef struct graft_tf_wrapper {
     const char *folder;      /* Where a SavedModel's other files are; NULL if it has none. */
 } graft_tf_wrapper;
 
-extern const graft_format graft_metagraph_format, graft_savedmodel_format;
+/* Whether saving would give another message than was loaded. */
+static inline bool graft_tf_is_edited(const graft_graph *graph) {
+    return graft_regions_are_edited(graph, GRAFT_MAIN, graft_tf_of(graph)->loaded_regions);
+}
 
 /* The node that "node" or "node:index" names, or 0 if there is no such node or tensor. */
 static inline uint32_t graft_tf_named_node(const graft_graph *graph, uint32_t region, graft_string name) {
@@ -78,10 +81,5 @@ graft_status graft_tf_save_folder(const graft_graph *graph, const char *path, gr
 /* Each lists what is missing from the model's folder among its faults. False when out of memory. */
 bool graft_tf_check_asset(graft_graph *graph, graft_string name, graft_arena *scratch);
 bool graft_tf_check_variables(graft_graph *graph, graft_arena *scratch);
-
-/* ---- format.c ---- */
-
-/* Whether saving would give another message than was loaded. */
-bool graft_tf_is_edited(const graft_graph *graph);
 
 #endif

@@ -25,9 +25,7 @@ static const char *missing_part(const graft_names *names) {
 }
 
 static bool note_missing(graft_graph *graph, const char *folder, graft_string name, const char *need) {
-    graft_string fault = graft_string_format(&graph->arena, "the file \"%s/%.*s\" is missing, so %s", folder,
-                                             GRAFT_FMT(name), need);
-    return fault.data && GRAFT_PUSH(&graph->arena, &graph->model->faults, fault);
+    return graft_note_fault(graph, "the file \"%s/%.*s\" is missing, so %s", folder, GRAFT_FMT(name), need);
 }
 
 bool graft_tf_check_asset(graft_graph *graph, graft_string name, graft_arena *scratch) {
