@@ -2,216 +2,13 @@
  *
  * Each value goes straight into the graph's index of port names. Until the draft is committed, the node of
  * its port is a position. Bodies come after that, so they find outer values as any caller would. */
-#include "formats/onnx/load.h"
-#include "graph/draft.h"
-#include "graph/edit.h"
+#include "formats/onnx/load_region.h"
 
 /* How many items ahead memory is asked for. */
-enum { AHEAD = 8, KIND_CACHE_SIZE = 64 };
-/* How many messages lie around the main graph and its nodes. */
-enum { GRAPH_DEPTH = 1, NODE_DEPTH };
-
-/* All that decides a node's kind. */
-typedef struct kind_key {
-    graft_string domain, type, overload;
-    uint32_t input_count, output_count, attr_traits;
-} kind_key;
-
-typedef struct region_reader {
-    graft_onnx_loader *loader;
-    graft_graph *graph;
-    graft_arena scratch;
-    graft_draft draft;
-    uint32_t region;
-    bool is_function;
-    bool unchecked; /* Functions and bodies were checked as a whole. */
-    uint32_t first_value;
-    graft_u32_vec value_hashes; /* From `first_value` on. */
-    uint32_t initializer_end;   /* The values before it are initializers. */
-    graft_onnx_strings inputs, outputs, value_infos;
-    graft_u32_vec owners; /* The positions of the nodes that have bodies. */
-    GRAFT_VEC(graft_link) results;
-    GRAFT_VEC(kind_key) keys; /* By kind. */
-    graft_tuples kinds;
-    uint32_t recent_kinds[KIND_CACHE_SIZE];
-} region_reader;
-
-static graft_status check(region_reader *r, const ProtobufCMessageDescriptor *type, const graft_field *field,
-                          unsigned depth, graft_error *err) {
-    return r->unchecked ? graft_onnx_check(r->loader, type, graft_field_record(field), depth, err) : GRAFT_OK;
-}
-
-static graft_status note_data(region_reader *r, const ProtobufCMessageDescriptor *type,
-                              const graft_field *field, graft_error *err) {
-    return graft_onnx_find_data(type, graft_field_record(field), &r->graph->arena, &r->loader->onnx->external,
-                                err);
-}
-
-GRAFT_INLINE bool add_value(region_reader *r, graft_string name, uint32_t position, uint32_t index) {
-    return GRAFT_PUSH(&r->graph->arena, &r->graph->infos,
-                      (graft_port_info){name, .port = graft_port_at(position, index)}) &&
-           GRAFT_PUSH(&r->scratch, &r->value_hashes, graft_name_hash(name, r->region));
-}
-
-/* Kinds are numbered from 1, as the tuples are. */
-static bool intern_kind(region_reader *r, const kind_key *key, graft_draft_kind kind, uint32_t *index) {
-    *index = graft_tuple_intern(&r->scratch, &r->kinds, (graft_tuple){kind.op, kind.traits, kind.port_count});
-    if (*index < r->draft.kinds.count) {
-        r->keys.items[*index] = *key;
-        return *index != 0;
-    }
-    return GRAFT_PUSH(&r->scratch, &r->draft.kinds, kind) && GRAFT_PUSH(&r->scratch, &r->keys, *key);
-}
-
-static graft_status find_new_kind(region_reader *r, const kind_key *key, uint32_t *index, graft_error *err) {
-    const graft_onnx *onnx = r->loader->onnx;
-    graft_draft_kind kind = {.port_count = key->output_count};
-    GRAFT_TRY(graft_onnx_intern_op(r->loader, (graft_onnx_op){key->domain, key->type, key->overload},
-                                   &r->scratch, &kind.op, err));
-    kind.traits =
-        graft_onnx_traits(onnx, &onnx->ops.items[kind.op], graft_symbol_text(&r->graph->ops, kind.op),
-                          key->input_count, key->attr_traits);
-    r->loader->traits |= kind.traits;
-    GRAFT_NEED(intern_kind(r, key, kind, index));
-    return GRAFT_OK;
-}
-
-GRAFT_INLINE graft_status find_kind(region_reader *r, const kind_key *key, uint32_t *index,
-                                    graft_error *err) {
-    const unsigned char *type = (const unsigned char *)key->type.data;
-    uint32_t *recent = &r->recent_kinds[(type[0] * 5u + type[key->type.size / 2] * 3u +
-                                         type[key->type.size - 1] + key->type.size * 7 + key->input_count) %
-                                        KIND_CACHE_SIZE];
-    const kind_key *known = &r->keys.items[*recent];
-    if (known->input_count != key->input_count || known->output_count != key->output_count ||
-        known->attr_traits != key->attr_traits || !graft_string_equal(known->type, key->type) ||
-        !graft_string_equal(known->domain, key->domain) ||
-        !graft_string_equal(known->overload, key->overload))
-        GRAFT_TRY(find_new_kind(r, key, recent, err));
-    *index = *recent;
-    return GRAFT_OK;
-}
-
-/* The fields other than inputs, outputs, name and op. */
-static graft_status read_rare_field(region_reader *r, const graft_field *field, kind_key *key,
-                                    graft_error *err) {
-    const ProtobufCMessageDescriptor *type = &graft_onnx__node_proto__descriptor;
-    GRAFT_TRY(check(r, type, field, NODE_DEPTH, err));
-    if (field->tag == GRAFT_BYTES_TAG(ONNX_NODE_DOMAIN))
-        key->domain = field->bytes;
-    if (field->tag == GRAFT_BYTES_TAG(ONNX_NODE_OVERLOAD))
-        key->overload = field->bytes;
-    if (field->tag != GRAFT_BYTES_TAG(ONNX_NODE_ATTR))
-        return GRAFT_OK;
-    uint32_t traits = graft_onnx_attr_traits(field->bytes);
-    key->attr_traits |= traits;
-    return traits & GRAFT_TRAIT_HAS_BODY ? GRAFT_OK : note_data(r, type, field, err);
-}
-
-static graft_status read_node(region_reader *r, const graft_field *record, graft_error *err) {
-    uint32_t position = r->draft.nodes.count, kind;
-    kind_key key = {0};
-    graft_string name = {0};
-    /* Where the fields after the inputs and outputs start, if they come in the usual order. */
-    const char *rest = NULL;
-    bool usual = true;
-    graft_cursor cursor = graft_cursor_over(record->bytes);
-    for (graft_field field; graft_next_field_inline(&cursor, &field);) {
-        if (field.tag == GRAFT_BYTES_TAG(ONNX_NODE_INPUT)) {
-            usual &= !rest && !key.output_count;
-            key.input_count++;
-            GRAFT_NEED(graft_draft_add_named_input(&r->draft, field.bytes, 0));
-        } else if (field.tag == GRAFT_BYTES_TAG(ONNX_NODE_OUTPUT)) {
-            usual &= !rest;
-            GRAFT_NEED(!field.bytes.size || add_value(r, field.bytes, position, key.output_count));
-            key.output_count++;
-        } else {
-            rest = rest ? rest : field.start;
-            if (field.tag == GRAFT_BYTES_TAG(ONNX_NODE_NAME))
-                name = field.bytes;
-            else if (field.tag == GRAFT_BYTES_TAG(ONNX_NODE_OP))
-                key.type = field.bytes;
-            else
-                GRAFT_TRY(read_rare_field(r, &field, &key, err));
-            usual &= field.tag != GRAFT_BYTES_TAG(ONNX_NODE_DEVICES); /* They name its values. */
-        }
-    }
-    if (cursor.at != cursor.end)
-        return graft_onnx_report_damage(r->loader, err);
-    if (!key.type.size) {
-        graft_fail(err, GRAFT_ERR_INVALID, "node %u (\"%.*s\") has no op_type",
-                   position - GRAFT_AT_FIRST - (r->initializer_end - r->first_value), GRAFT_FMT(name));
-        return graft_blame_region(r->graph, r->region, GRAFT_ERR_INVALID, err);
-    }
-    /* A function may not spell the default domain out, so such a node is written anew. */
-    usual &= graft_onnx_plain_domain(key.domain).size == key.domain.size;
-    GRAFT_TRY(find_kind(r, &key, &kind, err));
-    if (key.domain.size && graft_string_is(key.type, "EPContext"))
-        GRAFT_TRY(graft_onnx_find_data(&graft_onnx__node_proto__descriptor, record->bytes, &r->graph->arena,
-                                       &r->loader->onnx->external, err));
-    GRAFT_NEED(graft_draft_add_node(&r->draft, name, graft_field_record(record),
-                                    usual ? (uint32_t)(rest - record->start) : 0, kind) &&
-               (!(key.attr_traits & GRAFT_TRAIT_HAS_BODY) || GRAFT_PUSH(&r->scratch, &r->owners, position)));
-    return GRAFT_OK;
-}
-
-static graft_status implicit_kind(region_reader *r, uint32_t traits, uint32_t *index, graft_error *err) {
-    graft_draft_kind kind = {.traits = GRAFT_TRAIT_IMPLICIT | traits, .port_count = 1};
-    if (traits != GRAFT_TRAIT_ABSENT)
-        GRAFT_TRY(graft_onnx_intern_op(r->loader, (graft_onnx_op){.type = GRAFT_S(GRAFT_ONNX_INITIALIZER)},
-                                       &r->scratch, &kind.op, err));
-    GRAFT_NEED(intern_kind(r, &(kind_key){0}, kind, index));
-    return GRAFT_OK;
-}
-
-static graft_status read_initializer(region_reader *r, const graft_field *record, uint32_t *kind,
-                                     graft_error *err) {
-    GRAFT_TRY(note_data(r, &graft_onnx__graph_proto__descriptor, record, err));
-    if (!*kind)
-        GRAFT_TRY(implicit_kind(r, GRAFT_TRAIT_CONSTANT, kind, err));
-    graft_string name = graft_last_bytes(graft_onnx_values_of(record), ONNX_TENSOR_NAME);
-    GRAFT_NEED(add_value(r, name, r->draft.nodes.count, 0) &&
-               graft_draft_add_node(&r->draft, GRAFT_S(""), graft_field_record(record), 0, *kind));
-    return GRAFT_OK;
-}
-
-/* Everything but the nodes, which are only counted, so that initializers come first in the stored order. */
-static graft_status read_fields(region_reader *r, graft_string source, graft_cursor *nodes,
-                                size_t *node_count, graft_error *err) {
-    static const uint32_t numbers[][4] = {
-        {ONNX_GRAPH_NODE, ONNX_GRAPH_INPUT, ONNX_GRAPH_OUTPUT, ONNX_GRAPH_VALUE_INFO},
-        {ONNX_FUNCTION_NODE, ONNX_FUNCTION_INPUT, ONNX_FUNCTION_OUTPUT, ONNX_FUNCTION_VALUE_INFO}};
-    const uint32_t *number = numbers[r->is_function];
-    graft_onnx_strings *lists[] = {NULL, &r->inputs, &r->outputs, &r->value_infos};
-    graft_onnx_strings others = {0};
-    uint32_t initializer_kind = 0;
-    graft_cursor cursor = graft_cursor_over(source);
-    for (graft_field field; graft_next_field_inline(&cursor, &field);) {
-        if (field.tag == GRAFT_BYTES_TAG(number[0])) {
-            *nodes = (graft_cursor){(*node_count)++ ? nodes->at : field.start, cursor.at};
-            continue;
-        }
-        GRAFT_TRY(check(r, &graft_onnx__graph_proto__descriptor, &field, GRAPH_DEPTH, err));
-        for (size_t i = 1; i < GRAFT_COUNT(lists); i++)
-            GRAFT_NEED(field.tag != GRAFT_BYTES_TAG(number[i]) ||
-                       GRAFT_PUSH(&r->scratch, lists[i], field.bytes));
-        if (r->is_function)
-            GRAFT_TRY(note_data(r, &graft_onnx__function_proto__descriptor, &field, err));
-        if (!r->is_function && graft_onnx_is_initializer_record(&field))
-            GRAFT_TRY(read_initializer(r, &field, &initializer_kind, err));
-        else if (field.tag != GRAFT_BYTES_TAG(number[1]) && field.tag != GRAFT_BYTES_TAG(number[3]))
-            GRAFT_NEED(GRAFT_PUSH(&r->graph->arena, &others, graft_field_record(&field)));
-    }
-    graft_onnx *onnx = r->loader->onnx;
-    while (onnx->other_fields.count <= r->region)
-        GRAFT_NEED(GRAFT_PUSH(&r->graph->arena, &onnx->other_fields, (graft_onnx_strings){0}));
-    onnx->other_fields.items[r->region] = others;
-    r->initializer_end = r->graph->infos.count;
-    return cursor.at == cursor.end ? GRAFT_OK : graft_onnx_report_damage(r->loader, err);
-}
+enum { AHEAD = 8 };
 
 /* The value of this name in the region, or 0. The probe is then where it would go. */
-GRAFT_INLINE uint32_t find_value(const region_reader *r, graft_probe *probe, graft_string name) {
+GRAFT_INLINE uint32_t find_value(const graft_onnx_reader *r, graft_probe *probe, graft_string name) {
     uint32_t value;
     do
         value = graft_probe_next(probe);
@@ -219,13 +16,13 @@ GRAFT_INLINE uint32_t find_value(const region_reader *r, graft_probe *probe, gra
     return value;
 }
 
-static uint32_t value_named(const region_reader *r, graft_string name) {
+static uint32_t value_named(const graft_onnx_reader *r, graft_string name) {
     graft_probe probe = graft_table_probe(&r->graph->port_names, graft_name_hash(name, r->region));
     return find_value(r, &probe, name);
 }
 
 /* Names a node as graft_node_label will. */
-static graft_status blame(region_reader *r, uint32_t position, graft_error *err) {
+static graft_status blame(graft_onnx_reader *r, uint32_t position, graft_error *err) {
     if (position < GRAFT_AT_FIRST)
         return graft_blame_region(r->graph, r->region, GRAFT_ERR_INVALID, err);
     graft_draft_node *node = &r->draft.nodes.items[position];
@@ -235,7 +32,7 @@ static graft_status blame(region_reader *r, uint32_t position, graft_error *err)
     return graft_draft_blame(&r->draft, position, GRAFT_ERR_INVALID, err);
 }
 
-static graft_status index_values(region_reader *r, uint32_t first, graft_error *err) {
+static graft_status index_values(graft_onnx_reader *r, uint32_t first, graft_error *err) {
     graft_graph *graph = r->graph;
     graft_table *table = &graph->port_names;
     const uint32_t *hashes = r->value_hashes.items;
@@ -263,12 +60,12 @@ static graft_status index_values(region_reader *r, uint32_t first, graft_error *
     return GRAFT_OK;
 }
 
-static graft_string name_in(const region_reader *r, graft_string entry) {
+static graft_string name_in(const graft_onnx_reader *r, graft_string entry) {
     return r->is_function ? entry : graft_last_bytes(entry, ONNX_VALUE_NAME);
 }
 
 /* An input that has an initializer is that node, whose mark is its place in the list, from 1. */
-static graft_status read_inputs(region_reader *r, graft_error *err) {
+static graft_status read_inputs(graft_onnx_reader *r, graft_error *err) {
     graft_graph *graph = r->graph;
     uint32_t count = 0, overridable = 0;
     for (uint32_t i = 0; i < r->inputs.count; i++) {
@@ -276,13 +73,13 @@ static graft_status read_inputs(region_reader *r, graft_error *err) {
         uint32_t value = value_named(r, name);
         if (!value) {
             value = graph->infos.count;
-            GRAFT_NEED(add_value(r, name, GRAFT_AT_ARGUMENTS, count++));
+            GRAFT_NEED(graft_onnx_add_value(r, name, GRAFT_AT_ARGUMENTS, count++));
         } else {
             graft_draft_node *node = &r->draft.nodes.items[graph->infos.items[value].port.node.raw];
             node->source_mark = i + 1;
             bool is_default = r->loader->onnx->ir_version >= ONNX_IR_UNLISTED_INITIALIZERS;
             if (is_default && !overridable)
-                GRAFT_TRY(implicit_kind(r, GRAFT_TRAIT_INPUT, &overridable, err));
+                GRAFT_TRY(graft_onnx_implicit_kind(r, GRAFT_TRAIT_INPUT, &overridable, err));
             node->kind = is_default ? overridable : node->kind;
         }
         graph->infos.items[value].source = r->is_function ? (graft_string){0} : r->inputs.items[i];
@@ -297,7 +94,7 @@ static uint32_t region_around(const graft_graph *graph, uint32_t region) {
 
 /* The checker forbids a function to read a value of the main graph, but ONNX Runtime runs that. The value
  * becomes an argument that no call gives and that is never saved. */
-static graft_status borrow_from_main(region_reader *r, graft_string name, graft_link *link,
+static graft_status borrow_from_main(graft_onnx_reader *r, graft_string name, graft_link *link,
                                      graft_error *err) {
     graft_graph *graph = r->graph;
     uint32_t arguments = graft_node_in_place(graph, r->region, GRAFT_AT_ARGUMENTS);
@@ -305,14 +102,14 @@ static graft_status borrow_from_main(region_reader *r, graft_string name, graft_
     r->loader->holds_all = true;
     for (uint32_t region = r->region; region; region = region_around(graph, region))
         graft_region_at(graph, region)->state |= GRAFT_REGION_FROZEN;
-    GRAFT_NEED(add_value(r, name, link->from, link->value) &&
+    GRAFT_NEED(graft_onnx_add_value(r, name, link->from, link->value) &&
                graft_resize_ports(graph, arguments, link->value + 1));
     return index_values(r, graph->infos.count - 1, err);
 }
 
 /* For a name that the region does not define: a captured value, or one that is missing. `reader` is the
  * position of the node that reads it. */
-static graft_status resolve_outside(region_reader *r, graft_string name, uint32_t reader, uint32_t slot,
+static graft_status resolve_outside(graft_onnx_reader *r, graft_string name, uint32_t reader, uint32_t slot,
                                     graft_link *link, graft_error *err) {
     graft_graph *graph = r->graph;
     for (uint32_t around = r->region; (around = region_around(graph, around));) {
@@ -329,8 +126,8 @@ static graft_status resolve_outside(region_reader *r, graft_string name, uint32_
     if (r->loader->options->allow_incomplete) {
         uint32_t kind;
         *link = (graft_link){r->draft.nodes.count};
-        GRAFT_TRY(implicit_kind(r, GRAFT_TRAIT_ABSENT, &kind, err));
-        GRAFT_NEED(add_value(r, name, link->from, 0) &&
+        GRAFT_TRY(graft_onnx_implicit_kind(r, GRAFT_TRAIT_ABSENT, &kind, err));
+        GRAFT_NEED(graft_onnx_add_value(r, name, link->from, 0) &&
                    graft_draft_add_node(&r->draft, name, GRAFT_S(""), 0, kind));
         return index_values(r, graph->infos.count - 1, err);
     }
@@ -344,7 +141,7 @@ static graft_status resolve_outside(region_reader *r, graft_string name, uint32_
     return blame(r, reader, err);
 }
 
-GRAFT_INLINE graft_status resolve(region_reader *r, graft_string name, uint32_t hash, uint32_t reader,
+GRAFT_INLINE graft_status resolve(graft_onnx_reader *r, graft_string name, uint32_t hash, uint32_t reader,
                                   uint32_t slot, graft_link *link, graft_error *err) {
     graft_probe probe = graft_table_probe(&r->graph->port_names, hash);
     uint32_t value = name.size ? find_value(r, &probe, name) : 0;
@@ -355,7 +152,7 @@ GRAFT_INLINE graft_status resolve(region_reader *r, graft_string name, uint32_t 
                : resolve_outside(r, name, reader, slot, link, err);
 }
 
-static graft_status resolve_inputs(region_reader *r, graft_error *err) {
+static graft_status resolve_inputs(graft_onnx_reader *r, graft_error *err) {
     graft_draft *draft = &r->draft;
     const graft_table *table = &r->graph->port_names;
     graft_link *links = draft->inputs.items;
@@ -379,7 +176,7 @@ static graft_status resolve_inputs(region_reader *r, graft_error *err) {
 }
 
 /* The first description that has a type counts. */
-static void attach_descriptions(region_reader *r, const graft_onnx_strings *list) {
+static void attach_descriptions(graft_onnx_reader *r, const graft_onnx_strings *list) {
     graft_port_info *infos = r->graph->infos.items;
     for (uint32_t i = 0, value = 0; i < list->count; i++) {
         graft_string name = graft_last_bytes(list->items[i], ONNX_VALUE_NAME);
@@ -392,7 +189,7 @@ static void attach_descriptions(region_reader *r, const graft_onnx_strings *list
     }
 }
 
-static bool connect_values(region_reader *r) {
+static bool connect_values(graft_onnx_reader *r) {
     graft_graph *graph = r->graph;
     const uint32_t *id_at = graft_region_at(graph, r->region)->order.items;
     for (uint32_t value = r->first_value; value < graph->infos.count; value++) {
@@ -408,7 +205,7 @@ static bool connect_values(region_reader *r) {
 }
 
 /* No edge leads from the scale and the zero point that an annotation names. */
-static void hold_quantization_parameters(region_reader *r) {
+static void hold_quantization_parameters(graft_onnx_reader *r) {
     graft_onnx_strings fields = r->loader->onnx->other_fields.items[r->region];
     for (uint32_t i = 0; i < fields.count; i++) {
         graft_field field = graft_first_field(fields.items[i]);
@@ -464,35 +261,19 @@ static graft_status load_bodies(graft_onnx_loader *loader, uint32_t owner, graft
     return GRAFT_OK;
 }
 
-static graft_status read_nodes(region_reader *r, graft_cursor nodes, size_t count, graft_error *err) {
-    graft_draft *draft = &r->draft;
-    /* Room that is never touched costs nothing, and spares the arrays from moving. */
-    GRAFT_NEED(GRAFT_RESERVE(&r->graph->arena, &r->graph->infos, 2 * count) &&
-               GRAFT_RESERVE(&r->scratch, &r->value_hashes, count) &&
-               GRAFT_RESERVE(&r->scratch, &draft->nodes, count) &&
-               GRAFT_RESERVE(&r->scratch, &draft->first_input, count) &&
-               GRAFT_RESERVE(&r->scratch, &draft->inputs, 2 * count) &&
-               GRAFT_RESERVE(&r->scratch, &draft->input_names, 2 * count));
-    uint32_t tag = GRAFT_BYTES_TAG(r->is_function ? ONNX_FUNCTION_NODE : ONNX_GRAPH_NODE);
-    for (graft_field field; graft_next_field_inline(&nodes, &field);)
-        if (field.tag == tag)
-            GRAFT_TRY(read_node(r, &field, err));
-    return GRAFT_OK;
-}
-
-static graft_status read_region(region_reader *r, graft_error *err) {
+static graft_status read_region(graft_onnx_reader *r, graft_error *err) {
     graft_graph *graph = r->graph;
     graft_cursor nodes = {0};
     size_t node_count = 0;
     GRAFT_NEED(graft_draft_init(&r->draft, graph, r->region, &r->scratch) &&
                GRAFT_PUSH(&r->scratch, &r->draft.kinds, (graft_draft_kind){0}) &&
-               GRAFT_PUSH(&r->scratch, &r->keys, (kind_key){0}));
-    GRAFT_TRY(read_fields(r, graft_region_at(graph, r->region)->source, &nodes, &node_count, err));
+               GRAFT_PUSH(&r->scratch, &r->keys, (graft_onnx_kind_key){0}));
+    GRAFT_TRY(graft_onnx_read_fields(r, graft_region_at(graph, r->region)->source, &nodes, &node_count, err));
     GRAFT_NEED(graft_table_reserve(&graph->arena, &graph->port_names,
                                    node_count + r->value_hashes.count + r->inputs.count));
     GRAFT_TRY(index_values(r, r->first_value, err));
     GRAFT_TRY(read_inputs(r, err));
-    GRAFT_TRY(read_nodes(r, nodes, node_count, err));
+    GRAFT_TRY(graft_onnx_read_nodes(r, nodes, node_count, err));
     GRAFT_TRY(index_values(r, r->initializer_end, err));
     GRAFT_TRY(resolve_inputs(r, err));
     if (!r->is_function)
@@ -513,12 +294,12 @@ static graft_status read_region(region_reader *r, graft_error *err) {
 
 graft_status graft_onnx_load_region(graft_onnx_loader *loader, uint32_t region, graft_error *err) {
     graft_graph *graph = loader->graph;
-    region_reader r = {loader,
-                       graph,
-                       .region = region,
-                       .is_function = graft_region_at(graph, region)->kind == GRAFT_REGION_FUNCTION,
-                       .unchecked = region == GRAFT_MAIN,
-                       .first_value = graph->infos.count};
+    graft_onnx_reader r = {loader,
+                           graph,
+                           .region = region,
+                           .is_function = graft_region_at(graph, region)->kind == GRAFT_REGION_FUNCTION,
+                           .unchecked = region == GRAFT_MAIN,
+                           .first_value = graph->infos.count};
     graft_arena_init(&r.scratch, graph->arena.allocator);
     graft_status status = read_region(&r, err);
     graft_arena_release(&r.scratch);
