@@ -1,6 +1,7 @@
 #include "folders.h"
 
 #include "formats/file.h"
+#include "graft/model.h"
 
 #include <dirent.h>
 #include <stdio.h>

@@ -12,7 +12,8 @@ from pathlib import Path
 
 import onnx
 import pytest
-from test_external_data import contents, write_model
+from folders import contents
+from test_external_data import write_model
 
 PLAN = ["--except", "Erf"]
 # The models have an unused weight, so that most of these pack the others into a file of their own.

@@ -202,7 +202,7 @@ TEXT = 'node { name: "x" op: "NoOp" }\n'
 
 
 @pytest.mark.parametrize(
-    ("contents", "message"),
+    ("data", "message"),
     [
         (b"\x1c\0\0\0TFL3\x14\0\x20\0", "TFLite"),
         (b"\x18\0\0\0TFL3\0\0\x0e\0", "TFLite"),
@@ -219,8 +219,8 @@ TEXT = 'node { name: "x" op: "NoOp" }\n'
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_other_files_are_named(graft, contents, message):
-    assert message in graft("info", graft.write("file", contents).name, status=1).stderr
+def test_other_files_are_named(graft, data, message):
+    assert message in graft("info", graft.write("file", data).name, status=1).stderr
 
 
 INCOMPLETE = """
