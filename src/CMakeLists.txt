@@ -14,6 +14,8 @@ function(graft_library_sources target)
   target_compile_options(${target} PRIVATE -ffunction-sections -fdata-sections)
   # Unwind tables add a seventh to the code, and no exception passes through it.
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release,MinSizeRel>:-fno-asynchronous-unwind-tables>)
+  # gcc's padding before functions and jump targets adds a thirtieth, and gains no measurable time.
+  target_compile_options(${target} PRIVATE $<$<C_COMPILER_ID:GNU>:-fno-align-functions -fno-align-jumps>)
   # Calls to memcpy and the like are frequent, and short enough for a stub to show.
   target_compile_options(${target} PRIVATE $<$<PLATFORM_ID:Linux>:-fno-plt>)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include .)

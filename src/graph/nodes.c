@@ -103,14 +103,34 @@ graft_status graft_describe_node(graft_graph *graph, uint32_t node, graft_error 
     return graft_blame_node(graph, node, status, err);
 }
 
+/* Passes add many nodes in a row with the same simple attributes, as stubs are. Those share one record. */
+static bool repeats_last_extra(const graft_graph *graph, const graft_node_spec *spec) {
+    const graft_node_extra *last = &graph->extras.items[graph->extras.count - 1];
+    if (last->attr_count != spec->attr_count || last->body_count || last->capture_count)
+        return false;
+    for (size_t i = spec->attr_count; i--;) {
+        const graft_attr *known = &last->attrs[i], *attr = &spec->attrs[i];
+        if ((attr->kind != GRAFT_ATTR_TYPE && attr->kind != GRAFT_ATTR_STRING) || attr->kind != known->kind ||
+            attr->encoded.size || known->encoded.size || !graft_string_equal(attr->name, known->name) ||
+            !graft_attr_equal(attr, known))
+            return false;
+    }
+    return true;
+}
+
 static graft_status keep_attrs(graft_graph *graph, const graft_node_spec *spec, uint32_t *extra,
                                graft_error *err) {
     if (!spec->attr_count)
         return GRAFT_OK;
+    for (size_t i = 0; i < spec->attr_count; i++)
+        GRAFT_TRY(graft_check_attr(&spec->attrs[i], err));
+    if (repeats_last_extra(graph, spec)) {
+        *extra = graph->extras.count - 1;
+        return GRAFT_OK;
+    }
     graft_attr *attrs = graft_arena_copy(&graph->arena, spec->attrs, spec->attr_count, sizeof *attrs);
     GRAFT_NEED(attrs);
     for (size_t i = 0; i < spec->attr_count; i++) {
-        GRAFT_TRY(graft_check_attr(&attrs[i], err));
         for (size_t earlier = 0; earlier < i; earlier++)
             if (graft_string_equal(attrs[earlier].name, attrs[i].name))
                 return graft_fail(err, GRAFT_ERR_INVALID, "attribute \"%.*s\" is given twice",
