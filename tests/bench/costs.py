@@ -44,7 +44,8 @@ class Runner:
         if word in jobs.BACKENDS:
             return self.written(word, {"ops": jobs.BACKENDS[word].split(",")})
         if "RANGES" in word:
-            taps = re.findall(rb"graft_segment_\d+/tap_\d+", model.read_bytes())
+            message = model / "saved_model.pb" if model.is_dir() else model
+            taps = re.findall(rb"graft_segment_\d+/tap_\d+", message.read_bytes())
             ranges = self.written("ranges", {tap.decode(): [0, 1] for tap in taps})
             return word.replace("RANGES", str(ranges))
         return model if word == "MODEL" else word
