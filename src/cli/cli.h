@@ -145,6 +145,8 @@ void cli_tally_sort(cli_tally *tally);
 /* ---- signals.c ---- */
 
 void cli_watch_signals(void);
+/* From now on, a signal lets the command remove what it has half written. */
+void cli_begin_writing(void);
 bool cli_is_stopping(void);
 /* If a signal has asked the command to stop, ends the process as that signal would have. */
 void cli_die_if_stopping(void);

@@ -93,6 +93,7 @@ static graft_status draw(cli_job *job) {
     CLI_TRY(plans ? cli_prepare_plan(job, &options) : cli_load(job, 0, true));
     if (plans)
         CLI_TRY(cli_make_plan(job, &options, &plan));
+    cli_begin_writing();
     graft_status status = write_picture(job, plan, path, as_svg);
     graft_plan_destroy(plan);
     cli_end_phase(job, "draw");

@@ -1,7 +1,8 @@
 /* Progress on a terminal, and stopping cleanly.
  *
- * After Ctrl-C every allocation and every write to a file fails. The library already undoes its work and
- * removes half-written files when that happens, so nothing else has to watch for the signal. */
+ * Ctrl-C ends the process at once, until it starts to write. From then on it makes every allocation and every
+ * write to a file fail. The library already removes half-written files when that happens, so nothing else has
+ * to watch for the signal. */
 #include "cli.h"
 
 #include <signal.h>
@@ -12,7 +13,7 @@
 
 enum { QUIET_MICROSECONDS = 700000, TICK_MICROSECONDS = 250000 };
 
-static volatile sig_atomic_t stopping_signal, on_terminal, line_shown, ticks;
+static volatile sig_atomic_t stopping_signal, is_writing, on_terminal, line_shown, ticks;
 static _Atomic(const char *) activity;
 static struct rlimit file_size_limit;
 
@@ -21,9 +22,18 @@ static void put(const char *text) {
     (void)written;
 }
 
+static void die(int signal_number) {
+    put(line_shown ? "\r\033[K" : "");
+    put("graft: interrupted\n");
+    raise(signal_number);
+}
+
 static void stop(int signal_number) {
     stopping_signal = signal_number;
-    setrlimit(RLIMIT_FSIZE, &(struct rlimit){0, file_size_limit.rlim_max});
+    if (is_writing)
+        setrlimit(RLIMIT_FSIZE, &(struct rlimit){0, file_size_limit.rlim_max});
+    else
+        die(signal_number);
 }
 
 static void tick(int signal_number) {
@@ -54,6 +64,10 @@ void cli_watch_signals(void) {
         handle(SIGALRM, tick, SA_RESTART);
 }
 
+void cli_begin_writing(void) {
+    is_writing = true;
+}
+
 bool cli_is_stopping(void) {
     return stopping_signal != 0;
 }
@@ -74,6 +88,5 @@ void cli_die_if_stopping(void) {
     if (!stopping_signal)
         return;
     setrlimit(RLIMIT_FSIZE, &file_size_limit);
-    put("graft: interrupted\n");
-    raise(stopping_signal);
+    die(stopping_signal);
 }

@@ -200,6 +200,7 @@ static graft_status split(cli_job *job) {
     CLI_TRY(cli_unwrap(job, sub_model));
     CLI_TRY(cli_make_plan(job, &options, &plan));
     s.plan_path = path_in(&s, "plan.json");
+    cli_begin_writing();
     graft_status status = replace_folder(&s, plan, sub_model);
     json_decref(s.plan);
     graft_plan_destroy(plan);

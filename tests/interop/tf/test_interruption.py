@@ -66,9 +66,8 @@ def freeze_while_saving(graft) -> subprocess.Popen:
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_signal_in_mid_save_leaves_the_old_file(graft, number):
-    previous = signal.signal(
-        signal.SIGINT, signal.default_int_handler
-    )  # An ignored signal would be inherited.
+    # An ignored signal would be inherited.
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     job = freeze_while_saving(graft)
     signal.signal(signal.SIGINT, previous)
     job.send_signal(number)
@@ -79,6 +78,17 @@ def test_a_signal_in_mid_save_leaves_the_old_file(graft, number):
     if number != signal.SIGKILL:
         assert message == b"graft: interrupted\n"
         assert sorted(path.name for path in graft.folder.iterdir()) == ["in.pb", "out.pbtxt"]
+
+
+@pytest.mark.parametrize("words", [["pipe", "--ops", "Neg"], ["in.pb", "--backend", "pipe"]])
+def test_one_signal_stops_a_job_that_waits_for_input(graft, words):
+    graft.write("in.pb", model())
+    os.mkfifo(graft.folder / "pipe")
+    job = subprocess.Popen([graft.binary, "partition", *words], cwd=graft.folder, stderr=subprocess.PIPE)
+    with (graft.folder / "pipe").open("wb"):  # It opens once the job has.
+        job.terminate()
+        assert job.communicate(timeout=60)[1] == b"graft: interrupted\n"
+    assert job.returncode == -signal.SIGTERM
 
 
 def test_a_terminal_shows_what_a_slow_job_is_doing(graft):
