@@ -14,6 +14,7 @@ static bool add_problem(void *user, graft_fault_kind kind, const graft_error *fa
     (void)kind;
     if (found->count++ >= MOST_FAULTS_SHOWN)
         return true;
+    cli_show_activity(NULL);
     if (found->list)
         json_array_append_new(found->list, cli_json_string(found->job, graft_str(fault->message)));
     else
@@ -43,6 +44,7 @@ static graft_status check(cli_job *job) {
     if (found.count)
         return graft_fail(&job->error, GRAFT_ERR_INVALID, "%s: %zu problem%s", job->operands[0], found.count,
                           cli_plural(found.count));
+    cli_show_activity(NULL);
     if (!found.list)
         printf("%s: no problems found\n", job->operands[0]);
     return GRAFT_OK;

@@ -21,6 +21,7 @@ static bool list_difference(void *user, const graft_difference *difference) {
     listing *list = user;
     if (list->count++ == list->limit && list->limit)
         return false;
+    cli_show_activity(NULL);
     graft_string message = graft_str(difference->message);
     if (list->json)
         json_array_append_new(list->json, json_pack("{ss so}", "kind", kinds[difference->kind], "message",

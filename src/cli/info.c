@@ -183,6 +183,7 @@ static graft_status info(cli_job *job) {
     }
     if (cli_value(job, "json"))
         return cli_print_json(job, all);
+    cli_show_activity(NULL);
     printf("%s: %s, %zu node%s, %zu function%s", job->operands[0], graft_graph_format(graph), counts.nodes,
            cli_plural(counts.nodes), counts.functions, cli_plural(counts.functions));
     if (counts.function_nodes)
