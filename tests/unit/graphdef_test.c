@@ -151,6 +151,17 @@ static void borrows_weights_and_keeps_untouched_bytes(void **state) {
     graft_graph_destroy(graph);
 }
 
+/* Numbers in the fields of a node's device and of a function's nodes, and bytes in its field 2. */
+static void edits_keep_unknown_fields_that_have_low_numbers(void **state) {
+    (void)state;
+    graft_graph *graph = load(GRAFT_S("\12\11\12\1x\22\4NoOp"
+                                      "\22\32\12\30\12\3\12\1f\32\13\12\1n\22\4NoOp\40\65\30\66\22\2hi"));
+    graft_node_id node = graft_find_node(graph, graft_find_function(graph, graft_str("f")), graft_str("n"));
+    assert_ok(graft_node_rename(graph, node, graft_str("m"), &test_error));
+    assert_true(contains(test_save(graph, &storage), GRAFT_S("\12\1m\22\4NoOp\40\65\30\66\22\2hi")));
+    graft_graph_destroy(graph);
+}
+
 static void merges_concatenated_files(void **state) {
     graft_buffer file = {&storage};
     assert_true(graft_buffer_append(
@@ -270,6 +281,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(keeps_every_kind_of_attribute),
                                        cmocka_unit_test(reads_typed_tensor_values_and_defaults),
                                        cmocka_unit_test(borrows_weights_and_keeps_untouched_bytes),
+                                       cmocka_unit_test(edits_keep_unknown_fields_that_have_low_numbers),
                                        cmocka_unit_test(merges_concatenated_files),
                                        cmocka_unit_test(starting_again_reads_nothing_of_the_error),
                                        cmocka_unit_test(partitions_around_a_function_that_has_no_body),

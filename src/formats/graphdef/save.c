@@ -187,11 +187,14 @@ static graft_status emit_function(graft_tf_writer *writer, graft_error *err) {
     GRAFT_TRY(emit_results(writer, kept, err));
     graft_cursor cursor = graft_cursor_over(region->source);
     for (graft_field field; graft_next_field(&cursor, &field);) {
-        uint32_t number = field.tag >> 3;
+        uint32_t number = graft_bytes_field_number(&field);
+        if (number == TF_FUNCTION_SIGNATURE || number == TF_FUNCTION_NODE || number == TF_FUNCTION_RET ||
+            number == TF_FUNCTION_CONTROL_RET)
+            continue;
         /* What the other fields say about arguments by their index goes when those change. */
         bool by_index = number != TF_FUNCTION_ATTR ||
                         graft_string_is(graft_last_bytes(field.bytes, TF_ENTRY_KEY), "_input_shapes");
-        if (number >= TF_FUNCTION_ATTR && number != TF_FUNCTION_CONTROL_RET && (kept.size || !by_index))
+        if (kept.size || !by_index)
             graft_emit_raw(emitter, graft_field_record(&field));
     }
     graft_emit_close(emitter, function);

@@ -120,9 +120,10 @@ static graft_status emit_fields(const graft_tf_writer *writer, const graft_node 
         GRAFT_TRY(graft_tf_emit_attr(emitter, TF_NODE_ATTR, colocation, err));
     graft_cursor cursor = graft_cursor_over(graft_source_of(node));
     for (graft_field field; graft_next_field_inline(&cursor, &field);) {
-        bool is_attr = field.tag == GRAFT_BYTES_TAG(TF_NODE_ATTR);
-        graft_string key = is_attr ? graft_last_bytes(field.bytes, TF_ENTRY_KEY) : (graft_string){0};
-        if (field.tag >> 3 > TF_NODE_DEVICE &&
+        uint32_t number = graft_bytes_field_number(&field);
+        graft_string key =
+            number == TF_NODE_ATTR ? graft_last_bytes(field.bytes, TF_ENTRY_KEY) : (graft_string){0};
+        if ((!number || number > TF_NODE_DEVICE) &&
             !(key.size && (graft_edited_attr(graph, node, key) || graft_string_equal(key, colocation->name))))
             graft_emit_raw(emitter, graft_field_record(&field));
     }
