@@ -78,7 +78,7 @@ graft_status graft_onnx_check_inside(const char *model_path, const char *path, g
     char *real;
     GRAFT_NEED(folder && GRAFT_ALLOC(scratch, real, 2 * (size_t)PATH_MAX));
     if (!realpath(folder, real) || !realpath(path, real + PATH_MAX))
-        return graft_fail(err, GRAFT_ERR_IO, "%s", strerror(errno));
+        return graft_fail_system(err, "find it", errno);
     size_t size = real[1] ? strlen(real) : 0;
     if (strncmp(real, real + PATH_MAX, size) != 0 || (real[PATH_MAX + size] && real[PATH_MAX + size] != '/'))
         return graft_fail(err, GRAFT_ERR_INVALID, "a link leads out of the model's folder");
@@ -96,8 +96,8 @@ static graft_status check_file(graft_string location, const char *model_path, gr
     struct stat file;
     GRAFT_NEED(path);
     if (stat(path, &file) != 0)
-        return graft_fail(err, GRAFT_ERR_IO, errno == ENOENT ? "it is missing from the model's folder" : "%s",
-                          strerror(errno));
+        return errno == ENOENT ? graft_fail(err, GRAFT_ERR_IO, "it is missing from the model's folder")
+                               : graft_fail_system(err, "find it", errno);
     if (!S_ISREG(file.st_mode))
         return graft_fail(err, GRAFT_ERR_INVALID, "it is not a regular file");
     *size = (uint64_t)file.st_size;

@@ -4,8 +4,6 @@
 
 #include "formats/onnx/onnx.h"
 
-#include <sys/stat.h>
-
 /* The type of the field with this tag, if it is a message in which there may be tensors; else NULL. */
 const ProtobufCMessageDescriptor *graft_onnx_may_hold_data(const ProtobufCMessageDescriptor *type,
                                                            uint32_t tag);

@@ -69,7 +69,7 @@ static bool same_contents(job *j, const char *a, const char *b) {
     if (stat(a, &status[0]) != 0 || lstat(b, &status[1]) != 0 || !S_ISREG(status[1].st_mode) ||
         status[0].st_size != status[1].st_size)
         return false;
-    int files[] = {open(a, O_RDONLY | O_CLOEXEC), open(b, O_RDONLY | O_CLOEXEC)};
+    int files[] = {graft_file_open(a, O_RDONLY, 0), graft_file_open(b, O_RDONLY, 0)};
     ssize_t size;
     do
         size = read(files[0], j->chunks, CHUNK_SIZE);
@@ -85,7 +85,7 @@ static graft_status copy_range(job *j, graft_string location, uint64_t offset, u
                                graft_sink sink, graft_error *err) {
     const char *path = graft_onnx_beside(j->source, location, &j->scratch);
     GRAFT_NEED(path);
-    int file = open(path, O_RDONLY | O_CLOEXEC);
+    int file = graft_file_open(path, O_RDONLY, 0);
     ssize_t size = file < 0 ? -1 : 1;
     bool written = true;
     for (uint64_t done = 0; size > 0 && written && done < length; done += (uint64_t)size) {
@@ -98,9 +98,12 @@ static graft_status copy_range(job *j, graft_string location, uint64_t offset, u
     int cause = errno;
     if (file >= 0)
         close(file);
-    if (size <= 0)
-        return graft_fail(err, GRAFT_ERR_IO, "cannot read %s: %s", path,
-                          size ? strerror(cause) : "it ends too soon");
+    if (size <= 0) {
+        graft_status status = size ? graft_fail_system(err, "read it", cause)
+                                   : graft_fail(err, GRAFT_ERR_IO, "it ends too soon");
+        graft_error_prepend(err, "%s", path);
+        return status;
+    }
     return written ? GRAFT_OK : graft_fail_system(err, "write", cause);
 }
 
