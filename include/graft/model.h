@@ -46,11 +46,6 @@ GRAFT_API graft_status graft_map_file(const char *path, const graft_load_options
 GRAFT_API graft_status graft_load_buffer(graft_string bytes, const graft_load_options *options,
                                          graft_graph **out_graph, graft_error *err);
 
-/** Reads a whole file or pipe into `storage`, for an op list or a rule set. More than `max_size` bytes are
- *  GRAFT_ERR_LIMIT. */
-GRAFT_API graft_status graft_read_file(const char *path, size_t max_size, graft_arena *storage,
-                                       graft_string *out_bytes, graft_error *err);
-
 /** An empty graph of `options->format`, to build on and save. */
 GRAFT_API graft_status graft_model_create(const graft_load_options *options, graft_graph **out_graph,
                                           graft_error *err);
@@ -102,6 +97,15 @@ typedef enum graft_encoding { GRAFT_BINARY = 0, GRAFT_TEXT } graft_encoding;
 /** Writes the model's one message, without any files that go with it. */
 GRAFT_API graft_status graft_save(const graft_graph *graph, graft_encoding encoding, graft_sink sink,
                                   graft_error *err);
+
+/* The other files of a job, such as an op list or a report. */
+
+/** Reads a whole file or pipe into `storage`. More than `max_size` bytes are GRAFT_ERR_LIMIT. */
+GRAFT_API graft_status graft_read_file(const char *path, size_t max_size, graft_arena *storage,
+                                       graft_string *out_bytes, graft_error *err);
+/** Replaces a file as graft_save_file does: whole or not at all, and keeping its permissions. */
+GRAFT_API graft_status graft_write_file(const char *path, graft_string bytes,
+                                        const graft_allocator *allocator, graft_error *err);
 
 #ifdef __cplusplus
 }

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdlib.h>
 #include <strings.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -44,38 +45,53 @@ static graft_status run_dot(cli_job *job, FILE *source, FILE *picture) {
                : graft_fail(&job->error, GRAFT_ERR_IO, "Graphviz's dot failed");
 }
 
-static graft_status write_svg(cli_job *job, const graft_plan *plan, FILE *picture) {
-    FILE *source = tmpfile();
-    size_t boxes = 0;
-    if (!source)
+/* Graphviz reads and writes temporary files, so neither side can block the other. */
+static graft_status lay_out(cli_job *job, graft_string dot, FILE *source, FILE *picture, graft_string *svg) {
+    if (!source || !picture || fwrite(dot.data, 1, dot.size, source) != dot.size)
         return fail_with(job, "cannot make a temporary file", errno);
-    graft_status status = cli_write_dot(job, plan, source, &boxes);
-    if (status == GRAFT_OK && boxes > MOST_BOXES_LAID_OUT)
-        status = graft_fail(&job->error, GRAFT_ERR_LIMIT,
-                            "the picture has %zu boxes, and SVG is limited to %d; write a .dot file, or %s",
-                            boxes, MOST_BOXES_LAID_OUT,
-                            plan ? "make fewer segments with --max-segments"
-                                 : "give --ops or --except to get one box for each segment");
-    if (status == GRAFT_OK)
-        status = run_dot(job, source, picture);
-    fclose(source);
+    CLI_TRY(run_dot(job, source, picture));
+    long size = fseek(picture, 0, SEEK_END) == 0 ? ftell(picture) : -1;
+    char *bytes = size < 0 ? NULL : cli_allocate(job, (size_t)size, 1);
+    if (!bytes || fseek(picture, 0, SEEK_SET) != 0 || fread(bytes, 1, (size_t)size, picture) != (size_t)size)
+        return fail_with(job, "cannot read what dot wrote", errno);
+    *svg = (graft_string){bytes, (size_t)size};
+    return GRAFT_OK;
+}
+
+/* Turns DOT into SVG. */
+static graft_status to_svg(cli_job *job, const graft_plan *plan, size_t boxes, graft_string *text) {
+    if (boxes > MOST_BOXES_LAID_OUT)
+        return graft_fail(&job->error, GRAFT_ERR_LIMIT,
+                          "the picture has %zu boxes, and SVG is limited to %d; write a .dot file, or %s",
+                          boxes, MOST_BOXES_LAID_OUT,
+                          plan ? "make fewer segments with --max-segments"
+                               : "give --ops or --except to get one box for each segment");
+    FILE *source = tmpfile(), *picture = tmpfile();
+    graft_status status = lay_out(job, *text, source, picture, text);
+    if (source)
+        fclose(source);
+    if (picture)
+        fclose(picture);
     return status;
 }
 
-/* Beside the target, which it replaces only when it is whole. */
 static graft_status write_picture(cli_job *job, const graft_plan *plan, const char *path, bool as_svg) {
-    size_t boxes;
-    const char *partial = cli_format(job, "%s.%ld.part", path, (long)getpid());
-    FILE *picture = fopen(partial, "wx");
-    if (!picture)
+    char *dot = NULL;
+    size_t size = 0, boxes = 0;
+    FILE *stream = open_memstream(&dot, &size);
+    if (!stream)
         return fail_with(job, path, errno);
-    graft_status status = as_svg ? write_svg(job, plan, picture) : cli_write_dot(job, plan, picture, &boxes);
-    bool written = !ferror(picture);
-    written &= !fclose(picture);
-    if (status == GRAFT_OK && (!written || rename(partial, path)))
-        status = fail_with(job, path, errno);
-    if (status != GRAFT_OK)
-        remove(partial);
+    graft_status status = cli_write_dot(job, plan, stream, &boxes);
+    bool is_whole = !ferror(stream);
+    if ((fclose(stream) != 0 || !is_whole) && status == GRAFT_OK)
+        status = fail_with(job, path, ENOMEM);
+    graft_string text = {dot, size};
+    cli_begin_writing();
+    if (status == GRAFT_OK && as_svg)
+        status = to_svg(job, plan, boxes, &text);
+    if (status == GRAFT_OK)
+        status = graft_write_file(path, text, job->allocator, &job->error);
+    free(dot);
     return status;
 }
 
@@ -93,7 +109,6 @@ static graft_status draw(cli_job *job) {
     CLI_TRY(plans ? cli_prepare_plan(job, &options) : cli_load(job, 0, true));
     if (plans)
         CLI_TRY(cli_make_plan(job, &options, &plan));
-    cli_begin_writing();
     graft_status status = write_picture(job, plan, path, as_svg);
     graft_plan_destroy(plan);
     cli_end_phase(job, "draw");

@@ -6,6 +6,7 @@
 #include "sub_model.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -31,16 +32,14 @@ static const char *data_path(splitting *s, const char *file) {
     return cli_format(s->job, "%s/%s.data", s->folder, file);
 }
 
-static graft_status fail_on(const char *path, graft_error *err) {
-    return graft_fail(err, GRAFT_ERR_IO, "%s: %s", path, strerror(errno));
-}
-
 static graft_status open_folder(splitting *s, graft_error *err) {
     if (s->is_open)
         return GRAFT_OK;
     s->is_open = true;
     s->made_folder = mkdir(s->folder, 0777) == 0;
-    return s->made_folder || errno == EEXIST ? GRAFT_OK : fail_on(s->folder, err);
+    return s->made_folder || errno == EEXIST
+               ? GRAFT_OK
+               : graft_fail(err, GRAFT_ERR_IO, "%s: %s", s->folder, strerror(errno));
 }
 
 static bool is_taken(const char *path) {
@@ -101,12 +100,12 @@ static void note_kept(void *user, const graft_segment *segment) {
 }
 
 static graft_status write_plan(splitting *s) {
-    const char *draft = path_in(s, PASSING_MARK "plan.json");
     CLI_TRY(open_folder(s, &s->job->error));
-    if (json_dump_file(s->plan, draft, JSON_INDENT(2)) == 0 && rename(draft, s->plan_path) == 0)
-        return GRAFT_OK;
-    graft_status status = fail_on(s->plan_path, &s->job->error);
-    remove(draft);
+    char *text = json_dumps(s->plan, JSON_INDENT(2));
+    graft_status status =
+        text ? graft_write_file(s->plan_path, graft_str(text), s->job->allocator, &s->job->error)
+             : graft_fail(&s->job->error, GRAFT_ERR_NO_MEMORY, "out of memory");
+    free(text);
     return status;
 }
 

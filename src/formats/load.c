@@ -125,17 +125,6 @@ graft_status graft_load_buffer(graft_string bytes, const graft_load_options *opt
     return load(FROM_BUFFER, bytes, options, out_graph, err);
 }
 
-graft_status graft_read_file(const char *path, size_t max_size, graft_arena *storage, graft_string *out_bytes,
-                             graft_error *err) {
-    GRAFT_REQUIRE(path);
-    GRAFT_REQUIRE(storage);
-    GRAFT_REQUIRE(out_bytes);
-    graft_status status = graft_file_read(path, max_size, storage, out_bytes, err);
-    if (status != GRAFT_OK)
-        graft_error_prepend(err, "%s", path);
-    return status;
-}
-
 graft_status graft_model_create(const graft_load_options *options, graft_graph **out_graph,
                                 graft_error *err) {
     GRAFT_REQUIRE(out_graph);

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from notation import parse
 
 
@@ -29,3 +30,19 @@ def test_an_argument_that_is_returned_has_an_arrow(graft):
     function.signature.input_arg.add(name="value", type=1)
     function.signature.output_arg.add(name="result", type=1)
     assert arrows(graft, graph) == {("value", "value")}
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "file", "start"),
+    [
+        ("draw", "out.dot", "out.dot", "digraph"),
+        ("draw", "out.svg", "out.svg", "<?xml"),
+        ("split", ".", "plan.json", "{"),
+    ],
+)
+def test_a_file_that_is_replaced_keeps_its_permissions(graft, command, output, file, start):
+    old = graft.write(file, b"old")
+    old.chmod(0o640)
+    graft(command, graft.write("in.pb", parse("x = Placeholder(); y = Neg(x)")), "-o", output, "--ops", "Neg")
+    assert old.read_text().startswith(start)
+    assert old.stat().st_mode & 0o777 == 0o640
