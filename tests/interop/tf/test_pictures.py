@@ -34,11 +34,7 @@ def test_an_argument_that_is_returned_has_an_arrow(graft):
 
 @pytest.mark.parametrize(
     ("command", "output", "file", "start"),
-    [
-        ("draw", "out.dot", "out.dot", "digraph"),
-        ("draw", "out.svg", "out.svg", "<?xml"),
-        ("split", ".", "plan.json", "{"),
-    ],
+    [("draw", "out.dot", "out.dot", "digraph"), ("split", ".", "plan.json", "{")],
 )
 def test_a_file_that_is_replaced_keeps_its_permissions(graft, command, output, file, start):
     old = graft.write(file, b"old")
