@@ -74,6 +74,7 @@ graft_status graft_put_attrs(graft_graph *graph, graft_node_id id, const graft_a
 graft_status graft_check_node_name(const graft_graph *graph, uint32_t region, graft_string name,
                                    graft_error *err);
 bool graft_index_node(graft_graph *graph, uint32_t node);
+bool graft_index_function(graft_graph *graph, uint32_t function);
 /* Names a port and gives it the file's description of its value. Both must outlive the graph. Readers are
  * not marked as edited. */
 bool graft_label_port(graft_graph *graph, graft_port port, graft_string name, graft_string source);

@@ -29,7 +29,7 @@ graft_port graft_lookup_port(const graft_graph *graph, uint32_t region, graft_st
 }
 
 graft_region_id graft_find_function(const graft_graph *graph, graft_string name) {
-    graft_probe probe = graft_table_probe(&graph->function_names, graft_hash(name, 0));
+    graft_probe probe = graft_table_probe(&graph->function_names, graft_name_hash(name, 0));
     for (graft_region_id id; (id.raw = graft_probe_next(&probe));)
         if (graft_region_kind_of(graph, id) == GRAFT_REGION_FUNCTION &&
             graft_string_equal(graft_region_at(graph, id.raw)->name, name))
@@ -102,8 +102,6 @@ graft_string graft_fresh_name(const graft_graph *graph, uint32_t region, graft_s
 
 static bool add_to_index(graft_graph *graph, graft_table *table, graft_string name, uint32_t region,
                          uint32_t value) {
-    if (!name.size)
-        return true;
     if (!graft_table_reserve(&graph->arena, table, 1))
         return false;
     /* Undoing leaves its entries behind, and an edit that is made again and again must not pile them up. */
@@ -117,14 +115,19 @@ static bool add_to_index(graft_graph *graph, graft_table *table, graft_string na
 
 bool graft_index_node(graft_graph *graph, uint32_t id) {
     const graft_node *node = graft_node_at(graph, id);
-    return add_to_index(graph, &graph->node_names, graft_name_of(node), node->region, id);
+    return !node->name_size || add_to_index(graph, &graph->node_names, graft_name_of(node), node->region, id);
+}
+
+bool graft_index_function(graft_graph *graph, uint32_t function) {
+    return add_to_index(graph, &graph->function_names, graft_region_at(graph, function)->name, 0, function);
 }
 
 bool graft_label_port(graft_graph *graph, graft_port port, graft_string name, graft_string source) {
     uint32_t info = graph->infos.count;
     return GRAFT_PUSH(&graph->arena, &graph->infos, (graft_port_info){name, source, port}) &&
            graft_write_port(graph, port, graft_port_record_of(graph, port)->type, info) &&
-           add_to_index(graph, &graph->port_names, name, graft_node_at(graph, port.node.raw)->region, info);
+           (!name.size ||
+            add_to_index(graph, &graph->port_names, name, graft_node_at(graph, port.node.raw)->region, info));
 }
 
 graft_status graft_check_node_name(const graft_graph *graph, uint32_t region, graft_string name,

@@ -13,12 +13,7 @@ uint32_t graft_new_region(graft_graph *graph, graft_region fields) {
         !GRAFT_PUSH(&graph->arena, &graph->regions, fields) || !add_rim_node(graph, id, GRAFT_AT_ARGUMENTS) ||
         !add_rim_node(graph, id, GRAFT_AT_RESULTS))
         return 0;
-    if (fields.kind == GRAFT_REGION_FUNCTION) {
-        if (!graft_table_reserve(&graph->arena, &graph->function_names, 1))
-            return 0;
-        graft_table_insert(&graph->function_names, graft_hash(fields.name, 0), id);
-    }
-    return id;
+    return fields.kind != GRAFT_REGION_FUNCTION || graft_index_function(graph, id) ? id : 0;
 }
 
 bool graft_new_order(graft_graph *graph, uint32_t region, size_t count, graft_u32_vec *order) {

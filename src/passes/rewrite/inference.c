@@ -81,9 +81,8 @@ static uint32_t copy_function(guard *g, uint32_t function) {
         name = graft_string_format(&graph->arena, "%.*s_served", GRAFT_FMT(name));
     while (name.data && graft_find_function(graph, name).raw);
     uint32_t copy = name.data ? graft_clone_function(graph, function, g->scratch) : 0;
-    if (!copy || !graft_table_reserve(&graph->arena, &graph->function_names, 1))
+    if (!copy)
         return 0;
-    graft_table_insert(&graph->function_names, graft_hash(name, 0), copy);
     graft_region *region = graft_region_at(graph, copy);
     region->name = name;
     region->source = graft_region_at(graph, function)->source;
@@ -93,7 +92,7 @@ static uint32_t copy_function(guard *g, uint32_t function) {
     graft_node_at(graph, graft_node_in_place(graph, copy, GRAFT_AT_ARGUMENTS))->state =
         graft_node_at(graph, graft_node_in_place(graph, function, GRAFT_AT_ARGUMENTS))->state &
         GRAFT_EDITED_PORTS;
-    return copy;
+    return graft_index_function(graph, copy) ? copy : 0;
 }
 
 static graft_status name_copies(guard *g, uint32_t call, graft_attr attr, graft_error *err) {
