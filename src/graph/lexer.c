@@ -113,6 +113,12 @@ graft_status graft_lexer_start(graft_lexer *lexer, graft_string text, graft_aren
     return graft_lexer_advance(lexer);
 }
 
+bool graft_lexer_at_keyword(const graft_lexer *lexer, const char *keyword) {
+    graft_lexer ahead = *lexer;
+    return graft_lexer_at(lexer, keyword) &&
+           (graft_lexer_advance(&ahead) != GRAFT_OK || !graft_lexer_at(&ahead, "="));
+}
+
 graft_status graft_lexer_accept(graft_lexer *lexer, const char *text, bool *found) {
     *found = graft_lexer_at(lexer, text);
     return *found ? graft_lexer_advance(lexer) : GRAFT_OK;

@@ -34,6 +34,9 @@ static inline bool graft_lexer_at(const graft_lexer *lexer, const char *text) {
     return lexer->token.kind != GRAFT_TOKEN_STRING && graft_string_is(lexer->token.text, text);
 }
 
+/* Whether the current word is `keyword`, and not a name that is being defined. */
+bool graft_lexer_at_keyword(const graft_lexer *lexer, const char *keyword);
+
 /* Puts "line:column" of `at` before the message, and returns `status`. */
 graft_status graft_lexer_blame(const graft_lexer *lexer, const char *at, graft_status status);
 /* Fails with "expected WHAT, found TOKEN". */
@@ -55,6 +58,8 @@ graft_status graft_lexer_list(graft_lexer *lexer, const char *close, size_t inde
 
 /* Reads a value into the lexer's arena; the name of `attr` is left alone. */
 graft_status graft_lexer_value(graft_lexer *lexer, graft_attr *attr);
+/* "{name = value, ...}", if that comes next. */
+graft_status graft_lexer_attrs(graft_lexer *lexer, const graft_attr **items, size_t *count);
 
 /* The types whose elements are written as integers. */
 static inline bool graft_is_integer_type(graft_type type) {

@@ -79,33 +79,6 @@ static graft_status parse_list(parser *p, uint32_t node, bool ports) {
     }
 }
 
-static graft_status parse_attrs(graft_lexer *lexer, graft_node_spec *spec) {
-    graft_error *err = lexer->err;
-    GRAFT_VEC(graft_attr) attrs = {0};
-    bool more;
-    GRAFT_TRY(graft_lexer_accept(lexer, "{", &more));
-    while (more) {
-        GRAFT_TRY(graft_lexer_list(lexer, "}", attrs.count, &more));
-        if (!more)
-            break;
-        graft_attr attr;
-        GRAFT_TRY(graft_lexer_name(lexer, "an attribute's name", &attr.name));
-        GRAFT_TRY(graft_lexer_expect(lexer, "="));
-        GRAFT_TRY(graft_lexer_value(lexer, &attr));
-        GRAFT_NEED(GRAFT_PUSH(lexer->arena, &attrs, attr));
-    }
-    spec->attrs = attrs.items;
-    spec->attr_count = attrs.count;
-    return GRAFT_OK;
-}
-
-/* Whether the current word is `keyword`, and not the name of the next node. */
-static bool at_keyword(const graft_lexer *lexer, const char *keyword) {
-    graft_lexer ahead = *lexer;
-    return graft_lexer_at(lexer, keyword) &&
-           (graft_lexer_advance(&ahead) != GRAFT_OK || !graft_lexer_at(&ahead, "="));
-}
-
 /* "function NAME { ... }", or with an owner, "body NAME { ... }". */
 static graft_status parse_region(parser *p, uint32_t owner) {
     graft_lexer *lexer = &p->lexer;
@@ -136,7 +109,7 @@ static graft_status parse_node(parser *p, graft_region_id region) {
     /* Nothing else is added before this node, so it gets the next id. */
     if (graft_lexer_at(lexer, "("))
         GRAFT_TRY(parse_list(p, p->graph->nodes.count, false));
-    GRAFT_TRY(parse_attrs(lexer, &spec));
+    GRAFT_TRY(graft_lexer_attrs(lexer, &spec.attrs, &spec.attr_count));
     GRAFT_TRY(graft_lexer_accept(lexer, "@", &found));
     if (found)
         GRAFT_TRY(graft_lexer_name(lexer, "a device", &spec.device));
@@ -151,7 +124,7 @@ static graft_status parse_node(parser *p, graft_region_id region) {
              graft_node_at(p->graph, node.id)->port_count)
         GRAFT_TRY(graft_lexer_blame(lexer, node.at,
                                     graft_port_rename(p->graph, graft_port_at(node.id, 0), spec.name, err)));
-    while (at_keyword(lexer, "body"))
+    while (graft_lexer_at_keyword(lexer, "body"))
         GRAFT_TRY(parse_region(p, node.id));
     return GRAFT_OK;
 }
@@ -159,15 +132,15 @@ static graft_status parse_node(parser *p, graft_region_id region) {
 static graft_status parse_statements(parser *p, graft_region_id region) {
     graft_lexer *lexer = &p->lexer;
     while (lexer->token.kind != GRAFT_TOKEN_END && !graft_lexer_at(lexer, "}")) {
-        bool inputs = at_keyword(lexer, "inputs");
+        bool inputs = graft_lexer_at_keyword(lexer, "inputs");
         if (graft_lexer_at(lexer, ";")) {
             GRAFT_TRY(graft_lexer_advance(lexer));
-        } else if (inputs || at_keyword(lexer, "outputs")) {
+        } else if (inputs || graft_lexer_at_keyword(lexer, "outputs")) {
             GRAFT_TRY(graft_lexer_advance(lexer));
             GRAFT_TRY(parse_list(
                 p, graft_node_in_place(p->graph, region.raw, inputs ? GRAFT_AT_ARGUMENTS : GRAFT_AT_RESULTS),
                 inputs));
-        } else if (region.raw == GRAFT_MAIN && at_keyword(lexer, "function")) {
+        } else if (region.raw == GRAFT_MAIN && graft_lexer_at_keyword(lexer, "function")) {
             GRAFT_TRY(parse_region(p, 0));
         } else {
             GRAFT_TRY(parse_node(p, region));

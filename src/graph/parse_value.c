@@ -176,3 +176,23 @@ graft_status graft_lexer_value(graft_lexer *lexer, graft_attr *attr) {
         GRAFT_TRY(append_item(lexer, attr, &items));
     }
 }
+
+graft_status graft_lexer_attrs(graft_lexer *lexer, const graft_attr **items, size_t *count) {
+    graft_error *err = lexer->err;
+    GRAFT_VEC(graft_attr) attrs = {0};
+    bool more;
+    GRAFT_TRY(graft_lexer_accept(lexer, "{", &more));
+    while (more) {
+        GRAFT_TRY(graft_lexer_list(lexer, "}", attrs.count, &more));
+        if (!more)
+            break;
+        graft_attr attr;
+        GRAFT_TRY(graft_lexer_name(lexer, "an attribute's name", &attr.name));
+        GRAFT_TRY(graft_lexer_expect(lexer, "="));
+        GRAFT_TRY(graft_lexer_value(lexer, &attr));
+        GRAFT_NEED(GRAFT_PUSH(lexer->arena, &attrs, attr));
+    }
+    *items = attrs.items;
+    *count = attrs.count;
+    return GRAFT_OK;
+}

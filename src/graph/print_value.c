@@ -132,3 +132,12 @@ void graft_print_value(graft_output *out, const graft_attr *attr, bool brief) {
     }
     graft_output_text(out, attr->is_list ? "]" : "");
 }
+
+graft_string graft_value_text(const graft_attr *attr, graft_arena *storage) {
+    char room[GRAFT_OUTPUT_ROOM];
+    graft_buffer text = {storage};
+    graft_output out = graft_output_to(graft_buffer_sink(&text), room, sizeof room);
+    graft_print_value(&out, attr, true);
+    graft_output_flush(&out);
+    return out.failed ? (graft_string){0} : text.bytes.count ? graft_buffer_string(&text) : GRAFT_S("");
+}

@@ -31,8 +31,7 @@ static graft_status read_role(graft_lexer *lexer, graft_engine *engine) {
 }
 
 /* Op(role = attribute, ...) {attribute = value, ...} */
-static graft_status read_preset(graft_lexer *lexer, graft_engine *engine, graft_error *err) {
-    GRAFT_VEC(graft_attr) attrs = {0};
+static graft_status read_preset(graft_lexer *lexer, graft_engine *engine) {
     bool more;
     GRAFT_TRY(read_name(lexer, "an op", &engine->op));
     GRAFT_TRY(graft_lexer_expect(lexer, "("));
@@ -41,19 +40,7 @@ static graft_status read_preset(graft_lexer *lexer, graft_engine *engine, graft_
         GRAFT_TRY(read_role(lexer, engine));
         GRAFT_TRY(graft_lexer_list(lexer, ")", 1, &more));
     }
-    GRAFT_TRY(graft_lexer_expect(lexer, "{"));
-    GRAFT_TRY(graft_lexer_list(lexer, "}", 0, &more));
-    while (more) {
-        graft_attr attr = {0};
-        GRAFT_TRY(graft_lexer_name(lexer, "an attribute's name", &attr.name));
-        GRAFT_TRY(graft_lexer_expect(lexer, "="));
-        GRAFT_TRY(graft_lexer_value(lexer, &attr));
-        GRAFT_NEED(GRAFT_PUSH(lexer->arena, &attrs, attr));
-        GRAFT_TRY(graft_lexer_list(lexer, "}", 1, &more));
-    }
-    engine->attrs = attrs.items;
-    engine->attr_count = attrs.count;
-    return GRAFT_OK;
+    return graft_lexer_attrs(lexer, &engine->attrs, &engine->attr_count);
 }
 
 graft_status graft_engine_preset(const graft_graph *graph, const char *name, graft_arena *storage,
@@ -69,7 +56,7 @@ graft_status graft_engine_preset(const graft_graph *graph, const char *name, gra
     graft_lexer lexer;
     graft_engine engine = GRAFT_ENGINE_INIT;
     GRAFT_TRY(graft_lexer_start(&lexer, text, storage, err));
-    GRAFT_TRY(read_preset(&lexer, &engine, err));
+    GRAFT_TRY(read_preset(&lexer, &engine));
     *out_engine = engine;
     return GRAFT_OK;
 }

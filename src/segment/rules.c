@@ -69,14 +69,10 @@ static bool value_matches(const graft_attr *value, const graft_attr *allowed) {
 
 static graft_status object_to_value(const inspection *in, graft_string name, const graft_attr *value,
                                     graft_error *err) {
-    char room[GRAFT_OUTPUT_ROOM];
-    graft_buffer text = {in->scratch};
-    graft_output out = graft_output_to(graft_buffer_sink(&text), room, sizeof room);
-    graft_print_value(&out, value, true);
-    graft_output_flush(&out);
-    GRAFT_NEED(!out.failed);
+    graft_string text = graft_value_text(value, in->scratch);
+    GRAFT_NEED(text.data);
     return OBJECT(in, "attribute %.*s is %.*s, which the back end does not take", GRAFT_FMT(name),
-                  GRAFT_FMT(graft_buffer_string(&text)));
+                  GRAFT_FMT(text));
 }
 
 static graft_status check_attrs(const inspection *in, graft_error *err) {

@@ -94,13 +94,6 @@ static graft_status parse_outputs(graft_rule_parser *p, graft_operand node, uint
     return GRAFT_OK;
 }
 
-/* Whether the current word is `keyword`, and not a name that is being defined. */
-static bool at_keyword(const graft_lexer *lexer, const char *keyword) {
-    graft_lexer ahead = *lexer;
-    return graft_lexer_at(lexer, keyword) &&
-           (graft_lexer_advance(&ahead) != GRAFT_OK || !graft_lexer_at(&ahead, "="));
-}
-
 /* ---- Patterns ---- */
 
 static graft_status parse_pattern_input(graft_rule_parser *p, graft_pattern_node *node) {
@@ -299,7 +292,7 @@ static bool at_tensors(const graft_rule_parser *p) {
 static graft_status parse_action(graft_rule_parser *p, graft_action *action) {
     graft_lexer *lexer = &p->lexer;
     const char *at = lexer->token.start;
-    bool sets = at_keyword(lexer, "set");
+    bool sets = graft_lexer_at_keyword(lexer, "set");
     if (sets)
         GRAFT_TRY(graft_lexer_advance(lexer));
     GRAFT_TRY(graft_lexer_name(lexer, "a node's name or \"}\"", &action->name));
@@ -394,7 +387,7 @@ static graft_status parse_pattern(graft_rule_parser *p, graft_rules *rules) {
     p->rule->id = ++p->rule_count;
     GRAFT_TRY(graft_lexer_expect(lexer, "{"));
     while (!graft_lexer_at(lexer, "=>")) {
-        bool separator, conditions = at_keyword(lexer, "where");
+        bool separator, conditions = graft_lexer_at_keyword(lexer, "where");
         if (conditions)
             GRAFT_TRY(graft_lexer_advance(lexer));
         GRAFT_TRY(conditions ? graft_parse_conditions(p) : parse_pattern_node(p, rules));

@@ -346,17 +346,13 @@ static graft_status test(graft_match *match, const graft_condition *condition, g
 
 static graft_status explain(graft_match *match, const graft_condition *condition, const graft_attr *left) {
     graft_error *err = match->err;
-    char room[GRAFT_OUTPUT_ROOM];
-    graft_buffer text = {&match->scratch};
-    graft_output out = graft_output_to(graft_buffer_sink(&text), room, sizeof room);
-    graft_output_text(&out, condition->callback ? "" : ": the value is ");
-    if (graft_attr_is_set(left))
-        graft_print_value(&out, left, true);
-    else if (!condition->callback)
-        graft_output_text(&out, "unknown");
-    GRAFT_NEED(graft_output_finish(&out, NULL) == GRAFT_OK);
-    return graft_decline(match, 0, "%.*s does not hold%.*s", GRAFT_FMT(condition->text),
-                         GRAFT_FMT(graft_buffer_string(&text)));
+    if (condition->callback)
+        return graft_decline(match, 0, "%.*s does not hold", GRAFT_FMT(condition->text));
+    graft_string text =
+        graft_attr_is_set(left) ? graft_value_text(left, &match->scratch) : GRAFT_S("unknown");
+    GRAFT_NEED(text.data);
+    return graft_decline(match, 0, "%.*s does not hold: the value is %.*s", GRAFT_FMT(condition->text),
+                         GRAFT_FMT(text));
 }
 
 graft_status graft_check_conditions(graft_match *match) {

@@ -137,15 +137,9 @@ static graft_status compare_controls(comparer *c, pair nodes, graft_arena *scrat
 static graft_status print_value(const graft_attr *attr, graft_arena *scratch, graft_string *text,
                                 graft_error *err) {
     enum { MOST_SHOWN = 200 };
-    char room[GRAFT_OUTPUT_ROOM];
-    graft_buffer buffer = {scratch};
-    graft_output out = graft_output_to(graft_buffer_sink(&buffer), room, sizeof room);
-    if (graft_attr_is_set(attr))
-        graft_print_value(&out, attr, true);
-    else
-        graft_output_text(&out, "absent");
-    GRAFT_NEED(graft_output_finish(&out, NULL) == GRAFT_OK);
-    *text = (graft_string){buffer.bytes.items, GRAFT_MIN(buffer.bytes.count, (uint32_t)MOST_SHOWN)};
+    *text = graft_attr_is_set(attr) ? graft_value_text(attr, scratch) : GRAFT_S("absent");
+    GRAFT_NEED(text->data);
+    text->size = GRAFT_MIN(text->size, (size_t)MOST_SHOWN);
     return GRAFT_OK;
 }
 
