@@ -28,9 +28,8 @@ graft_status graft_node_attr(const graft_graph *graph, graft_node_id node, graft
     GRAFT_TRY(graft_check_node(graph, node, err));
     const graft_node *record = graft_node_at(graph, node.raw);
     graft_status status = graft_own_attr(graph, record, name, storage, out_attr, err);
-    if (status == GRAFT_OK && !graft_attr_is_set(out_attr) && graph->dialect.default_attr)
-        status = graph->dialect.default_attr(graph->dialect_state, graph, graft_op_of(graph, record), name,
-                                             storage, out_attr, err);
+    if (status == GRAFT_OK && !graft_attr_is_set(out_attr))
+        status = graft_default_attr(graph, graft_op_of(graph, record), name, storage, out_attr, err);
     if (status == GRAFT_OK && !graft_attr_is_set(out_attr))
         status = graft_fail(err, GRAFT_ERR_NOT_FOUND, "there is no attribute \"%.*s\"", GRAFT_FMT(name));
     return graft_blame_node(graph, node.raw, status, err);

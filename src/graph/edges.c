@@ -147,10 +147,9 @@ static graft_status set_input(graft_graph *graph, graft_node_id id, size_t slot,
                               graft_error *err) {
     GRAFT_TRY(graft_check_node(graph, id, err));
     const graft_node *node = graft_node_at(graph, id.raw);
-    if (slot >= node->input_count) {
-        graft_fail(err, GRAFT_ERR_ARGUMENT, "there is no input %zu; it has %u", slot, node->input_count);
-        return graft_blame_node(graph, id.raw, GRAFT_ERR_ARGUMENT, err);
-    }
+    if (slot >= node->input_count)
+        return GRAFT_FAIL_AT(graph, id.raw, GRAFT_ERR_ARGUMENT, "there is no input %zu; it has %u", slot,
+                             node->input_count);
     GRAFT_TRY(graft_admit_source(graph, node->region, source, err));
     GRAFT_NEED(graft_connect(graph, id.raw, (uint32_t)slot, source));
     return GRAFT_OK;
@@ -195,8 +194,7 @@ static graft_status check_neighbours(const graft_graph *graph, graft_node_id nod
         return graft_check_inner_node(graph, node, err);
     if (record->region == graft_node_at(graph, source.raw)->region && node.raw != source.raw)
         return GRAFT_OK;
-    graft_fail(err, GRAFT_ERR_ARGUMENT, "expected another node of the same region");
-    return graft_blame_node(graph, node.raw, GRAFT_ERR_ARGUMENT, err);
+    return GRAFT_FAIL_AT(graph, node.raw, GRAFT_ERR_ARGUMENT, "expected another node of the same region");
 }
 
 static graft_status add_control(graft_graph *graph, graft_node_id node, graft_node_id source,

@@ -1,5 +1,6 @@
 /* Making a graph, and reading it. */
 #include "base/arguments.h"
+#include "graft/rewrite.h"
 #include "graph/edit.h"
 
 static graft_status set_up(graft_graph *graph, const graft_graph_options *options, graft_error *err) {
@@ -61,7 +62,7 @@ graft_graph_counts graft_graph_count(const graft_graph *graph) {
             counts.nodes++;
             uint32_t outermost = node->region;
             while (graft_region_at(graph, outermost)->owner)
-                outermost = graft_node_at(graph, graft_region_at(graph, outermost)->owner)->region;
+                outermost = graft_parent_region(graph, outermost);
             counts.function_nodes += outermost != GRAFT_MAIN;
             counts.data_edges += node->input_count;
             counts.control_edges += node->control_count;
@@ -70,6 +71,10 @@ graft_graph_counts graft_graph_count(const graft_graph *graph) {
     GRAFT_EACH_REGION (region, graph)
         counts.functions += graft_region_at(graph, region)->kind == GRAFT_REGION_FUNCTION;
     return counts;
+}
+
+graft_string graft_graph_preset(const graft_graph *graph, graft_string name) {
+    return graph->dialect.preset ? graph->dialect.preset(graph->dialect_state, name) : (graft_string){0};
 }
 
 graft_string graft_graph_known_op(const graft_graph *graph, size_t index) {

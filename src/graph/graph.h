@@ -212,6 +212,21 @@ static inline uint32_t graft_node_in_place(const graft_graph *graph, uint32_t re
     return graft_region_at(graph, region)->order.items[position];
 }
 
+/* The region around a body; 0 for any other. */
+static inline uint32_t graft_parent_region(const graft_graph *graph, uint32_t region) {
+    return graft_node_at(graph, graft_region_at(graph, region)->owner)->region;
+}
+
+/* Its data inputs, less the values that its bodies capture. */
+static inline uint32_t graft_own_input_count(const graft_graph *graph, const graft_node *node) {
+    return node->input_count - graft_extra_of(graph, node)->capture_count;
+}
+
+/* Whether a tensor of this type stands for state, not for a value. */
+static inline bool graft_is_handle(graft_type type) {
+    return type & GRAFT_TYPE_REF || type == GRAFT_TYPE_RESOURCE;
+}
+
 static inline bool graft_is_rim(const graft_node *node) {
     return node->position < GRAFT_AT_FIRST;
 }
@@ -246,6 +261,31 @@ static inline uint32_t graft_node_from_place(const graft_graph *graph, uint32_t 
     GRAFT_EACH_EDGE_FROM (id, graph, graft_node_at(graph, node)->first_waiter)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
+/* Whether the results of the region are among the readers along a list of edges. */
+static inline bool graft_reaches_rim(const graft_graph *graph, uint32_t first_edge) {
+    GRAFT_EACH_EDGE_FROM (edge, graph, first_edge)
+        if (graft_is_rim(graft_node_at(graph, graph->edges.items[edge].to)))
+            return true;
+    return false;
+}
+
+/* Whether the region returns one of the node's outputs. */
+static inline bool graft_is_result(const graft_graph *graph, uint32_t node) {
+    for (uint32_t index = 0; index < graft_node_at(graph, node)->port_count; index++)
+        if (graft_reaches_rim(graph, graft_port_record_of(graph, graft_port_at(node, index))->first_reader))
+            return true;
+    return false;
+}
+
+/* What a ref holds depends on when it is read. */
+static inline bool graft_reads_ref(const graft_graph *graph, const graft_node *node) {
+    for (const graft_edge *edge = graft_edges_of(graph, node), *end = edge + node->input_count; edge < end;
+         edge++)
+        if (edge->from && graft_port_record_of(graph, graft_edge_source(edge))->type & GRAFT_TYPE_REF)
+            return true;
+    return false;
+}
+
 /* Whether any edge leaves the node. */
 bool graft_node_is_used(const graft_graph *graph, uint32_t node);
 
@@ -257,8 +297,32 @@ graft_status graft_check_region(const graft_graph *graph, graft_region_id region
 
 /* Puts `node "name" (Op)`, and the function that it is in, before the message. Returns `status`. */
 graft_status graft_blame_node(const graft_graph *graph, uint32_t id, graft_status status, graft_error *err);
+/* graft_fail, blamed on a node. Needs `err` in scope. */
+#define GRAFT_FAIL_AT(graph, node, status, ...)                                                              \
+    graft_blame_node(graph, node, graft_fail(err, status, __VA_ARGS__), err)
 /* The same for the function or body alone; nothing for the main region. */
 graft_status graft_blame_region(const graft_graph *graph, uint32_t id, graft_status status, graft_error *err);
+
+/* ---- The dialect's answers, where it gives none too ---- */
+
+static inline int64_t graft_op_version(const graft_graph *graph, graft_node_id node) {
+    return graph->dialect.op_version ? graph->dialect.op_version(graph->dialect_state, graph, node) : 0;
+}
+
+/* Leaves `attr` alone if the op has no such default. */
+static inline graft_status graft_default_attr(const graft_graph *graph, graft_string op, graft_string name,
+                                              graft_arena *storage, graft_attr *attr, graft_error *err) {
+    return graph->dialect.default_attr
+               ? graph->dialect.default_attr(graph->dialect_state, graph, op, name, storage, attr, err)
+               : GRAFT_OK;
+}
+
+static inline const char *graft_private_prefix(const graft_graph *graph) {
+    return graph->dialect.private_prefix ? graph->dialect.private_prefix : "graft_";
+}
+
+/* Fails if the node lacks an attribute or an input that its op requires. The message does not name it. */
+graft_status graft_check_op(const graft_graph *graph, uint32_t id, graft_error *err);
 
 /* ---- attrs.c ---- */
 

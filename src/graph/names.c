@@ -73,16 +73,15 @@ graft_status graft_find_port(const graft_graph *graph, graft_region_id region, g
         return GRAFT_ERR_NOT_FOUND;
     }
     uint32_t port_count = graft_node_at(graph, id)->port_count;
-    if (index >= port_count) {
-        graft_fail(err, GRAFT_ERR_NOT_FOUND, "there is no output %u; it has %u", index, port_count);
-        return graft_blame_node(graph, id, GRAFT_ERR_NOT_FOUND, err);
-    }
+    if (index >= port_count)
+        return GRAFT_FAIL_AT(graph, id, GRAFT_ERR_NOT_FOUND, "there is no output %u; it has %u", index,
+                             port_count);
     *out_port = graft_port_at(id, index);
     return GRAFT_OK;
 }
 
 static bool name_is_taken(const graft_graph *graph, uint32_t region, graft_string name) {
-    for (; region; region = graft_node_at(graph, graft_region_at(graph, region)->owner)->region)
+    for (; region; region = graft_parent_region(graph, region))
         if (graft_lookup_node(graph, region, name) || graft_lookup_port(graph, region, name).node.raw)
             return true;
     return false;

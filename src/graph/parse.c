@@ -159,7 +159,7 @@ static graft_port find_source(const graft_graph *graph, const reference *input) 
             port = graft_port_at(graft_lookup_node(graph, region, input->name), input->index);
         if (port.node.raw || input->control)
             return port;
-        region = graft_node_at(graph, graft_region_at(graph, region)->owner)->region;
+        region = graft_parent_region(graph, region);
     }
     return (graft_port){0};
 }

@@ -68,7 +68,7 @@ static void print_source(printer *p, const graft_edge *edge) {
 }
 
 static void print_inputs(printer *p, const graft_node *node) {
-    uint32_t own = node->input_count - graft_extra_of(p->graph, node)->capture_count, printed = 0;
+    uint32_t own = graft_own_input_count(p->graph, node), printed = 0;
     put(p, "(");
     for (uint32_t slot = 0; slot < graft_edge_count(node); slot++) {
         if (slot < own || slot >= node->input_count) {

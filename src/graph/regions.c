@@ -48,10 +48,6 @@ bool graft_erase_region(graft_graph *graph, uint32_t id) {
     return graft_write_region_state(graph, id, region->state & ~(uint32_t)GRAFT_REGION_LIVE);
 }
 
-static uint32_t parent_region(const graft_graph *graph, uint32_t region) {
-    return graft_node_at(graph, graft_region_at(graph, region)->owner)->region;
-}
-
 /* Searches the port's readers and the owner's captures at once, so that it costs the shorter list. */
 static uint32_t capture_index(const graft_graph *graph, uint32_t owner, graft_port outer) {
     const graft_node *node = graft_node_at(graph, owner);
@@ -68,7 +64,7 @@ static uint32_t capture_index(const graft_graph *graph, uint32_t owner, graft_po
 }
 
 bool graft_capture(graft_graph *graph, uint32_t body, graft_port outer, graft_port *inner) {
-    uint32_t owner = graft_region_at(graph, body)->owner, parent = parent_region(graph, body);
+    uint32_t owner = graft_region_at(graph, body)->owner, parent = graft_parent_region(graph, body);
     if (graft_node_at(graph, outer.node.raw)->region != parent &&
         !graft_capture(graph, parent, outer, &outer))
         return false;
@@ -91,7 +87,7 @@ graft_port graft_follow_captures(const graft_graph *graph, graft_port port) {
     for (const graft_node *node;
          (node = graft_node_at(graph, port.node.raw))->position == GRAFT_AT_CAPTURES;) {
         const graft_node *owner = graft_node_at(graph, graft_region_at(graph, node->region)->owner);
-        uint32_t first = owner->input_count - graft_extra_of(graph, owner)->capture_count;
+        uint32_t first = graft_own_input_count(graph, owner);
         port = graft_edge_source(&graft_edges_of(graph, owner)[first + port.index]);
     }
     return port;
@@ -130,7 +126,7 @@ static graft_status add_body(graft_graph *graph, graft_node_id owner, graft_stri
     GRAFT_TRY(graft_check_inner_node(graph, owner, err));
     unsigned depth = 0;
     for (uint32_t region = graft_node_at(graph, owner.raw)->region; region;
-         region = parent_region(graph, region))
+         region = graft_parent_region(graph, region))
         depth++;
     if (depth > GRAFT_MAX_NESTING)
         return graft_fail(err, GRAFT_ERR_LIMIT, "bodies are nested more than %d deep", GRAFT_MAX_NESTING);
@@ -149,9 +145,9 @@ static graft_status capture(graft_graph *graph, graft_region_id body, graft_port
     GRAFT_REQUIRE(out_port);
     GRAFT_TRY(graft_check_region(graph, body, err));
     GRAFT_TRY(graft_check_node(graph, outer.node, err));
-    uint32_t around = parent_region(graph, body.raw);
+    uint32_t around = graft_parent_region(graph, body.raw);
     while (around && around != graft_node_at(graph, outer.node.raw)->region)
-        around = parent_region(graph, around);
+        around = graft_parent_region(graph, around);
     if (!around)
         return graft_fail(err, GRAFT_ERR_ARGUMENT, "a body can capture only from the regions around it");
     GRAFT_TRY(graft_admit_source(graph, around, outer, err));

@@ -14,7 +14,7 @@ static graft_status verify_edge(const graft_graph *graph, const graft_node *node
     /* A captured value that no body reads any more is let go in every dialect. */
     if (!edge->from && !control &&
         (!(graph->dialect.flags & GRAFT_DIALECT_NO_EMPTY_INPUTS) ||
-         slot >= node->input_count - graft_extra_of(graph, node)->capture_count))
+         slot >= graft_own_input_count(graph, node)))
         return GRAFT_OK;
     const graft_node *from = graft_node_at(graph, edge->from);
     graft_string name = graft_name_of(from);
@@ -108,7 +108,7 @@ static bool lacks_producer(const graft_graph *graph, const graft_edge *edge) {
              memchr(from->name, ':', from->name_size));
 }
 
-static graft_status check_op(const graft_graph *graph, uint32_t id, graft_error *err) {
+graft_status graft_check_op(const graft_graph *graph, uint32_t id, graft_error *err) {
     if (!graph->dialect.check_node || graft_node_at(graph, id)->traits & GRAFT_TRAIT_IMPLICIT)
         return GRAFT_OK;
     graft_arena scratch;
@@ -137,7 +137,8 @@ static graft_status verify_node(search *s, uint32_t id, edge_counts *counts) {
     }
     GRAFT_TRY(note_node(s, id, GRAFT_FAULT_STRUCTURE, verify_ports(graph, id, counts, err)));
     GRAFT_TRY(note_node(s, id, GRAFT_FAULT_STRUCTURE, verify_bodies(graph, id, err)));
-    return s->sink.structure_only ? GRAFT_OK : note_node(s, id, GRAFT_FAULT_OP, check_op(graph, id, err));
+    return s->sink.structure_only ? GRAFT_OK
+                                  : note_node(s, id, GRAFT_FAULT_OP, graft_check_op(graph, id, err));
 }
 
 static graft_status verify_region(search *s, uint32_t region, graft_arena *scratch) {

@@ -84,12 +84,10 @@ static graft_tuple source_of_result(const graft_graph *graph, const call_site *c
 /* Callers know it by its name or its index, which would go. */
 static bool is_visible(const deduper *d, graft_port output) {
     const graft_node *node = graft_node_at(d->graph, output.node.raw);
-    bool visible = node->traits & GRAFT_TRAIT_HELD ||
-                   (node->region == GRAFT_MAIN && graft_marks_of(&d->interface, node));
-    GRAFT_EACH_READER (edge, d->graph, output)
-        visible |= graft_is_rim(graft_node_at(d->graph, d->graph->edges.items[edge].to)) &&
-                   !(d->graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES);
-    return visible;
+    return node->traits & GRAFT_TRAIT_HELD ||
+           (node->region == GRAFT_MAIN && graft_marks_of(&d->interface, node)) ||
+           (!(d->graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES) &&
+            graft_reaches_rim(d->graph, graft_port_record_of(d->graph, output)->first_reader));
 }
 
 static bool find_repeats(const deduper *d, call_site *c) {

@@ -377,7 +377,7 @@ static graft_status apply(graft_plan *plan, graft_graph *graph, uint32_t first, 
                           graft_error *err) {
     GRAFT_REQUIRE(graph);
     if (graph != plan->graph || graph->version != plan->version)
-        return graft_fail(err, GRAFT_ERR_ARGUMENT, "the graph has changed since it was planned; plan again");
+        return graft_report_stale_plan(err);
     graft_arena scratch, step_scratch;
     graft_arena_init(&scratch, graph->arena.allocator);
     graft_arena_init(&step_scratch, graph->arena.allocator);

@@ -1,5 +1,6 @@
 /* Engine nodes: a back end's own op in place of a portable call. */
 #include "base/arguments.h"
+#include "graft/rewrite.h"
 #include "graph/calls.h"
 #include "graph/edit.h"
 #include "graph/lexer.h"
@@ -48,8 +49,7 @@ graft_status graft_engine_preset(const graft_graph *graph, const char *name, gra
     GRAFT_REQUIRE(graph);
     GRAFT_REQUIRE(storage);
     GRAFT_REQUIRE(out_engine);
-    graft_string text = graph->dialect.preset ? graph->dialect.preset(graph->dialect_state, graft_str(name))
-                                              : (graft_string){0};
+    graft_string text = graft_graph_preset(graph, graft_str(name));
     if (!text.size)
         return graft_fail(err, GRAFT_ERR_NOT_FOUND, "this model's format has no engine preset \"%.*s\"",
                           GRAFT_FMT(graft_str(name)));
@@ -105,7 +105,7 @@ graft_status graft_list_engine_ports(graft_graph *graph, graft_node_id node, con
 /* The marker stays, and so do the attributes that the call hands on to its function. */
 static graft_status remove_call_attrs(graft_graph *graph, graft_node_id call, graft_arena *scratch,
                                       graft_error *err) {
-    graft_string prefix = graft_str(graph->dialect.private_prefix ? graph->dialect.private_prefix : "graft_");
+    graft_string prefix = graft_str(graft_private_prefix(graph));
     const graft_attr *attrs;
     size_t count;
     GRAFT_TRY(graft_node_attrs(graph, call, scratch, &attrs, &count, err));

@@ -19,18 +19,14 @@ static bool is_declared_input(const graft_graph *graph, graft_port port) {
     return false;
 }
 
-static bool is_storage(graft_type type) {
-    return type & GRAFT_TYPE_REF || type == GRAFT_TYPE_RESOURCE;
-}
-
 graft_origin graft_origin_of(const graft_graph *graph, graft_port *port, uint32_t through) {
     /* The count ends a cycle of identities, which only an unverified graph can have. */
     for (uint32_t steps = 0; port->node.raw && steps < graph->nodes.count; steps++) {
         *port = graft_follow_captures(graph, *port);
         uint32_t traits = graft_node_traits(graph, port->node);
         graft_port source = graft_node_input(graph, port->node, traits & through ? port->index : 0);
-        if (is_storage(graft_port_type(graph, *port)) ||
-            (traits & GRAFT_TRAIT_STATEFUL && is_storage(graft_port_type(graph, source))))
+        if (graft_is_handle(graft_port_type(graph, *port)) ||
+            (traits & GRAFT_TRAIT_STATEFUL && graft_is_handle(graft_port_type(graph, source))))
             return GRAFT_VARIABLE;
         if (traits & GRAFT_TRAIT_INPUT ||
             (traits & (GRAFT_TRAIT_CONSTANT | through) && is_declared_input(graph, *port)))
@@ -57,14 +53,12 @@ graft_status graft_port_constant(const graft_graph *graph, graft_port port, graf
     GRAFT_REQUIRE(out_tensor);
     GRAFT_TRY(graft_check_node(graph, port.node, err));
     if (port.index >= graft_node_output_count(graph, port.node))
-        return graft_blame_node(graph, port.node.raw,
-                                graft_fail(err, GRAFT_ERR_ARGUMENT, "it has no output %u", port.index), err);
+        return GRAFT_FAIL_AT(graph, port.node.raw, GRAFT_ERR_ARGUMENT, "it has no output %u", port.index);
     graft_port source = port;
     graft_origin origin = graft_origin_of(graph, &source, GRAFT_TRAIT_IDENTITY);
     if (origin != GRAFT_CONSTANT)
-        return graft_blame_node(graph, port.node.raw,
-                                graft_fail(err, GRAFT_ERR_NOT_FOUND, "it is %s", graft_origin_text(origin)),
-                                err);
+        return GRAFT_FAIL_AT(graph, port.node.raw, GRAFT_ERR_NOT_FOUND, "it is %s",
+                             graft_origin_text(origin));
     if (!graph->dialect.constant)
         return graft_fail(err, GRAFT_ERR_UNSUPPORTED, "the dialect cannot read constants");
     *out_tensor = (graft_tensor){.shape.rank = -1};

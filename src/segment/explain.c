@@ -9,9 +9,8 @@ const graft_proof *graft_plan_proof(const graft_plan *plan, size_t index) {
 }
 
 static graft_status check_current(const graft_plan *plan, graft_error *err) {
-    return plan->applied_count || plan->version != plan->graph->version
-               ? graft_fail(err, GRAFT_ERR_ARGUMENT, "the graph has changed since it was planned; plan again")
-               : GRAFT_OK;
+    return plan->applied_count || plan->version != plan->graph->version ? graft_report_stale_plan(err)
+                                                                        : GRAFT_OK;
 }
 
 typedef struct inquiry {

@@ -91,22 +91,20 @@ static graft_status add_pin(matcher *m, const graft_settings *settings, const gr
         node_pin *own = &pins[id];
         /* What an earlier partition made, or moved, is where it was meant to go. */
         possible |= support->reason[id] == GRAFT_REASON_ALREADY_DONE ? bit : support->backends[id];
-        if (own->pin && own->exact == m->exact && own->backends != bit) {
-            graft_fail(err, GRAFT_ERR_ARGUMENT, "\"%s\" pins it to %s, but \"%s\" to %s", own->pin->nodes,
-                       place_of(own->pin), pin->nodes, place_of(pin));
-            return graft_blame_node(m->graph, id, GRAFT_ERR_ARGUMENT, err);
-        }
+        if (own->pin && own->exact == m->exact && own->backends != bit)
+            return GRAFT_FAIL_AT(m->graph, id, GRAFT_ERR_ARGUMENT, "\"%s\" pins it to %s, but \"%s\" to %s",
+                                 own->pin->nodes, place_of(own->pin), pin->nodes, place_of(pin));
         if (m->exact || !own->exact)
             *own = (node_pin){pin, bit, m->exact};
     }
     if (!bit || possible & bit)
         return GRAFT_OK;
     uint32_t id = m->found.items[0], text = support->text ? support->text[id] : 0;
-    graft_fail(
-        err, GRAFT_ERR_ARGUMENT, "\"%s\" pins it to %s, which cannot take it: %s", pin->nodes, pin->backend,
+    return GRAFT_FAIL_AT(
+        m->graph, id, GRAFT_ERR_ARGUMENT, "\"%s\" pins it to %s, which cannot take it: %s", pin->nodes,
+        pin->backend,
         text ? graft_symbol_text(&support->texts, text).data
              : graft_reason_text(support->reason[id] ? support->reason[id] : GRAFT_REASON_UNSUPPORTED));
-    return graft_blame_node(m->graph, id, GRAFT_ERR_ARGUMENT, err);
 }
 
 /* Unites the nodes that have the same key in the same region. */
@@ -156,13 +154,12 @@ static graft_status check_group_pins(const graft_graph *graph, const uint32_t *g
         if (!group[id] || !pins[id].pin)
             continue;
         uint32_t other = pinned[group[id]];
-        if (other && pins[other].backends != pins[id].backends) {
-            graft_fail(err, GRAFT_ERR_ARGUMENT,
-                       "it is pinned to %s, but grouped with \"%.*s\", which is pinned to %s",
-                       place_of(pins[id].pin), GRAFT_FMT(graft_node_label(graph, graft_node_id_of(other))),
-                       place_of(pins[other].pin));
-            return graft_blame_node(graph, id, GRAFT_ERR_ARGUMENT, err);
-        }
+        if (other && pins[other].backends != pins[id].backends)
+            return GRAFT_FAIL_AT(graph, id, GRAFT_ERR_ARGUMENT,
+                                 "it is pinned to %s, but grouped with \"%.*s\", which is pinned to %s",
+                                 place_of(pins[id].pin),
+                                 GRAFT_FMT(graft_node_label(graph, graft_node_id_of(other))),
+                                 place_of(pins[other].pin));
         pinned[group[id]] = id;
     }
     return GRAFT_OK;

@@ -46,4 +46,8 @@ struct graft_plan {
     uint32_t applied_count;
 };
 
+static inline graft_status graft_report_stale_plan(graft_error *err) {
+    return graft_fail(err, GRAFT_ERR_ARGUMENT, "the graph has changed since it was planned; plan again");
+}
+
 #endif

@@ -34,14 +34,6 @@ static bool add_links(builder *b, uint32_t vertex, const graft_node *node) {
     return constant;
 }
 
-static bool is_result(const graft_graph *graph, uint32_t id) {
-    for (uint32_t index = 0; index < graft_node_at(graph, id)->port_count; index++)
-        GRAFT_EACH_READER (edge, graph, graft_port_at(id, index))
-            if (graft_is_rim(graft_node_at(graph, graph->edges.items[edge].to)))
-                return true;
-    return false;
-}
-
 static bool is_constant(const graft_contexts *contexts, uint32_t id, bool reads_constants, unsigned marks) {
     const graft_graph *graph = contexts->graph;
     const graft_node *node = graft_node_at(graph, id);
@@ -53,7 +45,7 @@ static bool is_constant(const graft_contexts *contexts, uint32_t id, bool reads_
     uint32_t varying =
         GRAFT_EFFECT_TRAITS | GRAFT_FLOW_TRAITS | GRAFT_TRAIT_RANDOM | GRAFT_TRAIT_INPUT | GRAFT_TRAIT_MARKED;
     return reads_constants && !marks && !(graft_deep_traits(graph, contexts->calls, id) & varying) &&
-           !is_result(graph, id);
+           !graft_is_result(graph, id);
 }
 
 static bool describe_vertex(builder *b, uint32_t id, bool reads_constants, graft_vertex *vertex) {

@@ -114,8 +114,7 @@ static graft_status check_version(const inspection *in, graft_error *err) {
     (void)err;
     if (!in->rule->min_version && !in->rule->max_version)
         return GRAFT_OK;
-    int64_t version =
-        graph->dialect.op_version ? graph->dialect.op_version(graph->dialect_state, graph, in->node) : 0;
+    int64_t version = graft_op_version(graph, in->node);
     if (!version)
         return OBJECT(in, "its opset version is unknown");
     return version >= in->rule->min_version && (!in->rule->max_version || version <= in->rule->max_version)

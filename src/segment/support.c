@@ -180,16 +180,9 @@ static void judge_node(const graft_graph *graph, const graft_settings *settings,
  * a node. */
 static graft_status check_untyped(const graft_graph *graph, const uint32_t *by_op,
                                   const graft_support *support, graft_error *err) {
-    for (uint32_t id = 1; graph->dialect.check_node && id < graph->nodes.count; id++) {
-        if (support->reason[id] != GRAFT_REASON_UNKNOWN_TYPE || !by_op[graft_node_at(graph, id)->op])
-            continue;
-        graft_arena scratch;
-        graft_arena_init(&scratch, graph->arena.allocator);
-        graft_status status =
-            graph->dialect.check_node(graph->dialect_state, graph, graft_node_id_of(id), &scratch, err);
-        graft_arena_release(&scratch);
-        GRAFT_TRY(graft_blame_node(graph, id, status, err));
-    }
+    for (uint32_t id = 1; id < graph->nodes.count; id++)
+        if (support->reason[id] == GRAFT_REASON_UNKNOWN_TYPE && by_op[graft_node_at(graph, id)->op])
+            GRAFT_TRY(graft_blame_node(graph, id, graft_check_op(graph, id, err), err));
     return GRAFT_OK;
 }
 

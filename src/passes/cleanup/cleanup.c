@@ -29,21 +29,11 @@ graft_status graft_clean_regions(graft_graph *graph, bool (*wanted)(const graft_
     return GRAFT_OK;
 }
 
-static bool reaches_rim(const graft_graph *graph, uint32_t first_edge) {
-    GRAFT_EACH_EDGE_FROM (edge, graph, first_edge)
-        if (graft_is_rim(graft_node_at(graph, graph->edges.items[edge].to)))
-            return true;
-    return false;
-}
-
 bool graft_is_referred_to(const graft_cleanup *cleanup, uint32_t id) {
     const graft_graph *graph = cleanup->graph;
     const graft_node *node = graft_node_at(graph, id);
-    bool referred = node->traits & GRAFT_TRAIT_HELD || graft_cleanup_marks(cleanup, node) ||
-                    reaches_rim(graph, node->first_waiter);
-    for (uint32_t index = 0; !referred && index < node->port_count; index++)
-        referred = reaches_rim(graph, graph->ports.items[node->first_port + index].first_reader);
-    return referred;
+    return node->traits & GRAFT_TRAIT_HELD || graft_cleanup_marks(cleanup, node) ||
+           graft_reaches_rim(graph, node->first_waiter) || graft_is_result(graph, id);
 }
 
 uint32_t graft_traits_of_readers(const graft_graph *graph, uint32_t first_edge) {

@@ -31,11 +31,8 @@ static bool may_merge(const merger *m, uint32_t id) {
     if (graft_is_rim(node) || graft_deep_traits(graph, &m->calls, id) & NEVER_MERGED || marks & GRAFT_FED ||
         (marks && !m->cleanup.interface.signature_count && !graft_node_is_used(graph, id)))
         return false;
-    /* What a ref holds depends on when it is read. */
-    for (const graft_edge *edge = graft_edges_of(graph, node), *end = edge + node->input_count; edge < end;
-         edge++)
-        if (edge->from && graft_port_record_of(graph, graft_edge_source(edge))->type & GRAFT_TYPE_REF)
-            return false;
+    if (graft_reads_ref(graph, node))
+        return false;
     /* Merging could put a control edge beside a call's data edge, where the runtime drops it. */
     return !node->first_waiter || !(graph->dialect.flags & GRAFT_DIALECT_DROPS_PARALLEL_CONTROL) ||
            !((node->traits | graft_traits_of_readers(graph, node->first_waiter)) & GRAFT_CALL_LIKE);

@@ -47,12 +47,10 @@ graft_status graft_rewriter_adopt(graft_rewriter *engine, uint32_t id, uint32_t 
     }
 
     if (node->traits & GRAFT_TRAIT_UNKNOWN && graph->dialect.flags & GRAFT_DIALECT_TYPED_CALLS &&
-        graft_region_at(graph, engine->region)->kind == GRAFT_REGION_FUNCTION) {
-
-        graft_fail(err, GRAFT_ERR_UNSUPPORTED,
-                   "a function can only hold ops with a definition; load the model with one for this op");
-        return graft_blame_node(graph, id, GRAFT_ERR_UNSUPPORTED, err);
-    }
+        graft_region_at(graph, engine->region)->kind == GRAFT_REGION_FUNCTION)
+        return GRAFT_FAIL_AT(
+            graph, id, GRAFT_ERR_UNSUPPORTED,
+            "a function can only hold ops with a definition; load the model with one for this op");
     return graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES
                ? GRAFT_OK
                : name_ports(engine, id, &engine->region_arena, err);

@@ -140,12 +140,10 @@ static graft_status add_metadata_outputs(graft_layout_job *job, uint32_t id, gra
     const graft_node *node = graft_node_at(graph, id);
     uint32_t count = graft_twin_of(&job->view, id)->outputs;
     bool open = node->traits & GRAFT_TRAIT_OPEN_OUTPUTS;
-    if (open ? node->port_count > count : node->port_count != 2 * count) {
-        graft_fail(err, GRAFT_ERR_INVALID,
-                   "it has %u outputs, but the table gives it %u and as many for metadata", node->port_count,
-                   count);
-        return graft_blame_node(graph, id, GRAFT_ERR_INVALID, err);
-    }
+    if (open ? node->port_count > count : node->port_count != 2 * count)
+        return GRAFT_FAIL_AT(graph, id, GRAFT_ERR_INVALID,
+                             "it has %u outputs, but the table gives it %u and as many for metadata",
+                             node->port_count, count);
     GRAFT_NEED(graft_resize_ports(graph, id, 2 * count));
     for (uint32_t index = count; index-- > 0;) {
         graft_port old = graft_port_at(id, index), data = graft_port_at(id, graft_data_slot(table, index));

@@ -94,7 +94,7 @@ static graft_status match_node(graft_match *match, uint32_t step, uint32_t id, u
     graft_error *err = match->err;
     const graft_pattern_node *pattern = &match->rule->nodes.items[step];
     const graft_node *node = graft_node_at(match->graph, id);
-    uint32_t inputs = node->input_count - graft_extra_of(match->graph, node)->capture_count;
+    uint32_t inputs = graft_own_input_count(match->graph, node);
     uint32_t fixed = pattern->inputs.count - pattern->open_ended;
     match->progress = 2 * step;
     GRAFT_NEED(node->op < match->engine->op_symbols.count || graft_rewriter_op_use(match->engine, id));

@@ -73,8 +73,7 @@ static graft_status expect_match(graft_graph *graph, const graft_rules *rules, g
         graft_error_append(&reasons, "; %.*s: %.*s", GRAFT_FMT(graft_rule_name(rules, candidates->items[i])),
                            GRAFT_FMT(reason));
     }
-    graft_fail(err, GRAFT_ERR_NOT_FOUND, "%s", reasons.message);
-    return graft_blame_node(graph, port.node.raw, GRAFT_ERR_NOT_FOUND, err);
+    return GRAFT_FAIL_AT(graph, port.node.raw, GRAFT_ERR_NOT_FOUND, "%s", reasons.message);
 }
 
 typedef struct rules_run {

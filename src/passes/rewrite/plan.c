@@ -67,7 +67,7 @@ static graft_status plan_inputs(graft_match *match, const graft_operands *operan
             continue;
         }
         const graft_node *node = graft_node_at(match->graph, port.node.raw);
-        uint32_t end = node->input_count - graft_extra_of(match->graph, node)->capture_count;
+        uint32_t end = graft_own_input_count(match->graph, node);
         for (const graft_edge *edges = graft_edges_of(match->graph, node); port.index < end; port.index++)
             GRAFT_NEED(GRAFT_PUSH(&match->scratch, &ports, graft_edge_source(&edges[port.index])));
         if (ports.count > most)

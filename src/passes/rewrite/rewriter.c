@@ -5,10 +5,6 @@
 
 enum { REWRITES_PER_NODE = 10, SPARE_REWRITES = 1000, PROGRESS_STEP = 1 << 14, AHEAD = 4 };
 
-graft_string graft_graph_preset(const graft_graph *graph, graft_string name) {
-    return graph->dialect.preset ? graph->dialect.preset(graph->dialect_state, name) : (graft_string){0};
-}
-
 static void mark_interface(graft_rewriter *engine) {
     const graft_interface *interface = &engine->interface;
     for (uint32_t i = 0; i < interface->feeds.count; i++)
@@ -171,10 +167,9 @@ static graft_status report_unsettled(const graft_rewriter *engine, graft_error *
 
 static graft_status check_made(graft_match *match, uint32_t id) {
     const graft_graph *graph = match->graph;
-    if (!match->engine->checks_nodes || !graph->dialect.check_node || !graft_node_at(graph, id)->region)
+    if (!match->engine->checks_nodes || !graft_node_at(graph, id)->region)
         return GRAFT_OK;
-    graft_status status = graph->dialect.check_node(graph->dialect_state, graph, graft_node_id_of(id),
-                                                    &match->scratch, match->err);
+    graft_status status = graft_check_op(graph, id, match->err);
     if (graft_blame_node(graph, id, status, match->err) != GRAFT_OK)
         graft_error_prepend(match->err, "rule %.*s", GRAFT_FMT(match->rule->name));
     return status;

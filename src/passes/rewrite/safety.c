@@ -91,11 +91,8 @@ static graft_status check_kind(graft_match *match, uint32_t index) {
     for (size_t i = 0; i < GRAFT_COUNT(untouchable); i++)
         if (traits & untouchable[i].traits)
             return graft_decline(match, id, "%s", untouchable[i].reason);
-    for (uint32_t slot = 0; slot < node->input_count; slot++) {
-        const graft_edge *edge = &graft_edges_of(graph, node)[slot];
-        if (edge->from && graft_port_record_of(graph, graft_edge_source(edge))->type & GRAFT_TYPE_REF)
-            return graft_decline(match, id, "reads a reference, whose value depends on when it is read");
-    }
+    if (graft_reads_ref(graph, node))
+        return graft_decline(match, id, "reads a reference, whose value depends on when it is read");
     return GRAFT_OK;
 }
 
@@ -185,16 +182,8 @@ static graft_status carry_dropped_inputs(graft_match *match, const graft_node *n
 }
 
 static bool name_is_visible(const graft_match *match, uint32_t id) {
-    const graft_graph *graph = match->graph;
-    if (graft_site_of(match->engine, id)->flags & (GRAFT_SITE_FETCHED | GRAFT_SITE_ANCHOR))
-        return true;
-    if (graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES)
-        return false;
-    for (uint32_t index = 0; index < graft_node_at(graph, id)->port_count; index++)
-        GRAFT_EACH_READER (edge, graph, graft_port_at(id, index))
-            if (graft_is_rim(graft_node_at(graph, graph->edges.items[edge].to)))
-                return true;
-    return false;
+    return graft_site_of(match->engine, id)->flags & (GRAFT_SITE_FETCHED | GRAFT_SITE_ANCHOR) ||
+           (!(match->graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES) && graft_is_result(match->graph, id));
 }
 
 /* Where each value has its own name, a format need not have an identity of several. */

@@ -205,9 +205,9 @@ static graft_status evaluate_attr(graft_match *match, const graft_term *term, gr
     const graft_graph *graph = match->graph;
     const graft_node *node = graft_node_at(graph, match->ports[term->subject.slot].node.raw);
     GRAFT_TRY(graft_own_attr(graph, node, term->value.name, &match->scratch, value, match->err));
-    if (!graft_attr_is_set(value) && graph->dialect.default_attr)
-        GRAFT_TRY(graph->dialect.default_attr(graph->dialect_state, graph, graft_op_of(graph, node),
-                                              term->value.name, &match->scratch, value, match->err));
+    if (!graft_attr_is_set(value))
+        GRAFT_TRY(graft_default_attr(graph, graft_op_of(graph, node), term->value.name, &match->scratch,
+                                     value, match->err));
     return GRAFT_OK;
 }
 
@@ -239,11 +239,7 @@ static graft_status evaluate_function(graft_match *match, const graft_term *term
             (term->kind == GRAFT_TERM_OP ? graft_node_op : graft_node_device)(graph, port.node);
         return make_items(match, GRAFT_ATTR_STRING, &text, 1, value);
     }
-    case GRAFT_TERM_VERSION:
-        return make_count(
-            match,
-            graph->dialect.op_version ? graph->dialect.op_version(graph->dialect_state, graph, port.node) : 0,
-            value);
+    case GRAFT_TERM_VERSION: return make_count(match, graft_op_version(graph, port.node), value);
     case GRAFT_TERM_TYPE: {
         graft_type type = graft_port_type(graph, port);
         return type ? make_items(match, GRAFT_ATTR_TYPE, &type, 1, value) : GRAFT_OK;

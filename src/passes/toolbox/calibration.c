@@ -13,9 +13,7 @@
 
 /* NULL when out of memory. */
 static const char *private_name(const graft_graph *graph, const char *name, graft_arena *storage) {
-    return graft_string_format(storage, "%s%s",
-                               graph->dialect.private_prefix ? graph->dialect.private_prefix : "graft_", name)
-        .data;
+    return graft_string_format(storage, "%s%s", graft_private_prefix(graph), name).data;
 }
 
 /* A type that is not known may well be a number. */

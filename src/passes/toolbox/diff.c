@@ -188,9 +188,7 @@ static graft_status compare_defaults(comparer *c, pair nodes, graft_string name,
         const graft_region *region = graft_region_at(graph, graft_node_at(graph, nodes.of[side])->region);
         while (region->owner)
             region = graft_region_at(graph, graft_node_at(graph, region->owner)->region);
-        if (graph->dialect.default_attr)
-            GRAFT_TRY(graph->dialect.default_attr(graph->dialect_state, graph, region->name, name, scratch,
-                                                  &defaults[side], err));
+        GRAFT_TRY(graft_default_attr(graph, region->name, name, scratch, &defaults[side], err));
     }
     return report_values(c, nodes, "the default of", defaults, scratch, err);
 }
@@ -200,10 +198,8 @@ static void compare_versions(comparer *c, pair nodes) {
     int64_t versions[2] = {0};
     for (size_t side = 0; side < 2; side++) {
         const graft_graph *graph = c->graphs[side];
-        if (graph->dialect.op_version &&
-            !(graft_node_at(graph, nodes.of[side])->traits & GRAFT_TRAIT_IMPLICIT))
-            versions[side] =
-                graph->dialect.op_version(graph->dialect_state, graph, graft_node_id_of(nodes.of[side]));
+        if (!(graft_node_at(graph, nodes.of[side])->traits & GRAFT_TRAIT_IMPLICIT))
+            versions[side] = graft_op_version(graph, graft_node_id_of(nodes.of[side]));
     }
     if (versions[0] == versions[1] || !memcmp(versions, c->told_versions, sizeof versions))
         return;
@@ -228,10 +224,9 @@ static graft_status compare_attrs(comparer *c, pair nodes, graft_arena *scratch,
             if (values[side].count && graft_string_equal(values[side].attrs->name, attrs[side].name)) {
                 attrs[side] = *values[side].attrs++;
                 values[side].count--;
-            } else if (graph->dialect.default_attr) {
-                GRAFT_TRY(graph->dialect.default_attr(graph->dialect_state, graph,
-                                                      graft_node_op(graph, graft_node_id_of(nodes.of[side])),
-                                                      attrs[side].name, scratch, &attrs[side], err));
+            } else {
+                GRAFT_TRY(graft_default_attr(graph, graft_node_op(graph, graft_node_id_of(nodes.of[side])),
+                                             attrs[side].name, scratch, &attrs[side], err));
             }
             GRAFT_TRY(load_external(c, graph, &attrs[side], scratch, err));
         }

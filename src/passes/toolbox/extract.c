@@ -41,9 +41,8 @@ static graft_status declare(graft_graph *graph, const graft_extract_options *opt
 static graft_status add_cut(extractor *x, graft_port port, graft_error *err) {
     const graft_node *node = graft_node_at(x->graph, port.node.raw);
     if (port.index == GRAFT_WHOLE_NODE)
-        return graft_blame_node(x->graph, port.node.raw,
-                                graft_fail(err, GRAFT_ERR_NOT_FOUND, "it has no such output that is read"),
-                                err);
+        return GRAFT_FAIL_AT(x->graph, port.node.raw, GRAFT_ERR_NOT_FOUND,
+                             "it has no such output that is read");
     if (graft_is_cut(&x->needs, port))
         return GRAFT_OK;
     /* A placeholder is what it would be replaced by. */
@@ -64,8 +63,7 @@ static graft_status mark_needed(extractor *x, bool whole, graft_error *err) {
     for (uint32_t i = 0; i < x->interface.fetches.count; i++) {
         graft_port port = x->interface.fetches.items[i].port;
         if (!x->names_nodes && port.index == GRAFT_WHOLE_NODE)
-            return graft_blame_node(graph, port.node.raw,
-                                    graft_fail(err, GRAFT_ERR_NOT_FOUND, "it has no output"), err);
+            return GRAFT_FAIL_AT(graph, port.node.raw, GRAFT_ERR_NOT_FOUND, "it has no output");
         GRAFT_NEED(graft_is_cut(&x->needs, port) || graft_need(&x->needs, port.node.raw));
     }
     if (!whole || graph->dialect.flags & GRAFT_DIALECT_ON_DEMAND)
@@ -136,9 +134,8 @@ static graft_status check_loops(const extractor *x, graft_error *err) {
     GRAFT_EACH_NODE (id, graph, GRAFT_MAIN) {
         const graft_node *node = graft_node_at(graph, id);
         if (graft_marks_of(&x->interface, node) && graft_is_in_loop(&liveness, node))
-            return graft_blame_node(
-                graph, id,
-                graft_fail(err, GRAFT_ERR_UNSUPPORTED, "it is inside a loop, and a loop cannot be cut"), err);
+            return GRAFT_FAIL_AT(graph, id, GRAFT_ERR_UNSUPPORTED,
+                                 "it is inside a loop, and a loop cannot be cut");
     }
     return GRAFT_OK;
 }
@@ -178,11 +175,9 @@ static graft_status detach_readers(extractor *x, uint32_t index, graft_u32_vec *
             continue;
         if (graft_port_record_of(graph, port)->type & GRAFT_TYPE_REF &&
             graft_node_at(graph, reader)->traits & GRAFT_TRAIT_STATEFUL)
-            return graft_blame_node(graph, reader,
-                                    graft_fail(err, GRAFT_ERR_UNSUPPORTED,
-                                               "it needs \"%.*s\" as a ref, which cannot be fed",
-                                               GRAFT_FMT(x->cuts.items[index].node_name)),
-                                    err);
+            return GRAFT_FAIL_AT(graph, reader, GRAFT_ERR_UNSUPPORTED,
+                                 "it needs \"%.*s\" as a ref, which cannot be fed",
+                                 GRAFT_FMT(x->cuts.items[index].node_name));
         GRAFT_NEED(GRAFT_PUSH(x->scratch, &x->crossings, (graft_tuple){edge, index}) &&
                    graft_write_edge(graph, edge, 0, 0));
     }

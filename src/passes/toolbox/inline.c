@@ -64,10 +64,8 @@ static bool is_movable(const inliner *in, const graft_needs *needs, uint32_t id)
     bool owns_state = false;
     for (uint32_t index = 0; node->traits & GRAFT_TRAIT_STATEFUL && !(node->traits & GRAFT_TRAIT_CALL) &&
                              index < node->port_count;
-         index++) {
-        graft_type type = graph->ports.items[node->first_port + index].type;
-        owns_state |= type == GRAFT_TYPE_RESOURCE || type & GRAFT_TYPE_REF;
-    }
+         index++)
+        owns_state |= graft_is_handle(graph->ports.items[node->first_port + index].type);
     return !(node->traits & (GRAFT_FLOW_TRAITS | GRAFT_TRAIT_INPUT)) && !loose_effect && !unnumbered &&
            !owns_state;
 }

@@ -361,7 +361,7 @@ graft_status graft_split(graft_graph *graph, const graft_plan *plan, const graft
         return graft_fail(err, GRAFT_ERR_ARGUMENT,
                           "splitting needs a plan of this graph that has not been applied");
     if (plan->version != graph->version)
-        return graft_fail(err, GRAFT_ERR_ARGUMENT, "the graph has changed since it was planned; plan again");
+        return graft_report_stale_plan(err);
     graft_arena_init(&scratch, graph->arena.allocator);
     graft_transaction transaction = graft_graph_begin(graph);
     graft_status status = split(&s, err);

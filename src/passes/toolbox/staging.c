@@ -26,10 +26,6 @@ static bool add_edge(stager *s, uint32_t from, uint32_t to, bool both_ways) {
                           (!both_ways || add_edge(s, to, from, false)));
 }
 
-static bool is_handle(graft_type type) {
-    return type & GRAFT_TYPE_REF || type == GRAFT_TYPE_RESOURCE;
-}
-
 static bool can_cut(const stager *s, const graft_edge *edge) {
     const graft_node *from = graft_node_at(s->graph, edge->from), *to = graft_node_at(s->graph, edge->to);
     if (graft_is_conditional(&s->liveness, from))
@@ -40,7 +36,7 @@ static bool can_cut(const stager *s, const graft_edge *edge) {
     /* Some old ops name their state by a string. */
     bool names_state = type == GRAFT_TYPE_STRING && from->traits & GRAFT_TRAIT_STATEFUL &&
                        to->traits & (GRAFT_TRAIT_STATEFUL | GRAFT_FLOW_TRAITS);
-    return !is_handle(type) && type != GRAFT_TYPE_VARIANT && !names_state &&
+    return !graft_is_handle(type) && type != GRAFT_TYPE_VARIANT && !names_state &&
            !graft_is_undescribed_container(s->graph, graft_edge_source(edge));
 }
 
@@ -51,7 +47,7 @@ static bool shares_state(const stager *s, uint32_t id) {
         node->traits & GRAFT_TRAIT_BLOCKING ||
         (node->traits & GRAFT_TRAIT_CALL && graft_deep_traits(s->graph, s->calls, id) & GRAFT_TRAIT_STATEFUL);
     for (uint32_t index = 0; index < node->port_count; index++)
-        shares |= is_handle(s->graph->ports.items[node->first_port + index].type);
+        shares |= graft_is_handle(s->graph->ports.items[node->first_port + index].type);
     return shares;
 }
 
