@@ -49,6 +49,21 @@ void graft_arena_release(graft_arena *arena) {
     graft_arena_init(arena, arena->allocator);
 }
 
+void *graft_new_owner(const graft_allocator *allocator, size_t size) {
+    void *owner = graft_reallocate(allocator, NULL, size);
+    if (owner)
+        graft_arena_init(memset(owner, 0, size), allocator);
+    return owner;
+}
+
+void graft_destroy_owner(void *owner) {
+    graft_arena *arena = owner;
+    if (arena) {
+        graft_arena_release(arena);
+        graft_release(arena->allocator, owner);
+    }
+}
+
 static void *resize_block(graft_arena *arena, struct graft_arena_block *old, size_t size) {
     struct graft_arena_block *block = graft_reallocate(arena->allocator, old, sizeof *block + size);
     if (!block)

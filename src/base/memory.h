@@ -8,15 +8,9 @@
 #define GRAFT_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define GRAFT_MAX(a, b) ((a) > (b) ? (a) : (b))
 
-#if defined(__GNUC__)
 #define GRAFT_PREFETCH(address) __builtin_prefetch(address)
 #define GRAFT_INLINE static inline __attribute__((always_inline))
 #define GRAFT_NOINLINE static __attribute__((noinline))
-#else
-#define GRAFT_PREFETCH(address) ((void)0)
-#define GRAFT_INLINE static inline
-#define GRAFT_NOINLINE static
-#endif
 
 /* For an address that may lie past the end of the object. */
 #define GRAFT_PREFETCH_PAST(start, offset)                                                                   \
@@ -29,6 +23,11 @@
 void *graft_reallocate(const graft_allocator *allocator, void *block, size_t size);
 /* Accepts NULL. */
 void graft_release(const graft_allocator *allocator, void *block);
+
+/* A zeroed struct whose first field is the arena that holds all the rest of it. NULL when out of memory. */
+void *graft_new_owner(const graft_allocator *allocator, size_t size);
+/* Accepts NULL. */
+void graft_destroy_owner(void *owner);
 
 void *graft_arena_zeroed(graft_arena *arena, size_t count, size_t item_size);
 void *graft_arena_copy(graft_arena *arena, const void *items, size_t count, size_t item_size);

@@ -82,6 +82,22 @@ bool graft_connect(graft_graph *graph, uint32_t node, uint32_t slot, graft_port 
                             source.node.raw ? source.index : 0);
 }
 
+graft_status graft_connect_inputs(graft_graph *graph, uint32_t node, const graft_port *inputs, size_t count,
+                                  graft_error *err) {
+    for (uint32_t slot = 0; slot < count; slot++) {
+        GRAFT_TRY(graft_admit_source(graph, graft_node_at(graph, node)->region, inputs[slot], err));
+        GRAFT_NEED(graft_connect(graph, node, slot, inputs[slot]));
+    }
+    return GRAFT_OK;
+}
+
+bool graft_move_readers(graft_graph *graph, graft_port port, graft_port heir) {
+    GRAFT_EACH_READER (edge, graph, port)
+        if (!graft_write_edge(graph, edge, heir.node.raw, heir.index))
+            return false;
+    return true;
+}
+
 bool graft_append_input(graft_graph *graph, uint32_t id, graft_source source) {
     const graft_node *node = graft_node_at(graph, id);
     bool control = source.port & GRAFT_CONTROL_BIT;
@@ -143,6 +159,17 @@ bool graft_tidy_controls(graft_graph *graph, uint32_t node) {
     return done;
 }
 
+bool graft_tidy_all(graft_graph *graph, const graft_u32_vec *untidy, graft_arena *scratch) {
+    graft_tuples nodes = {0};
+    for (uint32_t i = 0; i < untidy->count; i++)
+        if (!graft_tuple_intern(scratch, &nodes, (graft_tuple){untidy->items[i]}))
+            return false;
+    for (uint32_t i = 0; i < nodes.list.count; i++)
+        if (!graft_tidy_controls(graph, nodes.list.items[i].a))
+            return false;
+    return true;
+}
+
 static graft_status set_input(graft_graph *graph, graft_node_id id, size_t slot, graft_port source,
                               graft_error *err) {
     GRAFT_TRY(graft_check_node(graph, id, err));
@@ -173,11 +200,7 @@ static graft_status set_inputs(graft_graph *graph, graft_node_id id, const graft
         graft_resize_inputs(graph, id.raw, GRAFT_MAX(old_count, new_count) + captures, node->control_count) &&
         move_sources(graph, node->first_edge + old_count, node->first_edge + new_count, captures) &&
         graft_resize_inputs(graph, id.raw, new_count + captures, node->control_count));
-    for (uint32_t slot = 0; slot < new_count; slot++) {
-        GRAFT_TRY(graft_admit_source(graph, node->region, inputs[slot], err));
-        GRAFT_NEED(graft_connect(graph, id.raw, slot, inputs[slot]));
-    }
-    return GRAFT_OK;
+    return graft_connect_inputs(graph, id.raw, inputs, count, err);
 }
 
 graft_status graft_node_set_inputs(graft_graph *graph, graft_node_id node, const graft_port *inputs,

@@ -14,6 +14,13 @@ static inline graft_source graft_control_source(uint32_t node) {
     return (graft_source){node, GRAFT_CONTROL_BIT};
 }
 
+/* For waiting until a tensor is there. Only on the rim does a control edge name the port. */
+static inline graft_source graft_control_after(const graft_graph *graph, graft_port port) {
+    return (graft_source){port.node.raw,
+                          GRAFT_CONTROL_BIT |
+                              (graft_is_rim(graft_node_at(graph, port.node.raw)) ? port.index : 0)};
+}
+
 /* The room that a node's run of edges or ports needs in a new place to hold `wanted`, or 0 if it fits where
  * it is. A run that grows again is rounded up, so that growing one at a time stays linear. */
 static inline size_t graft_run_room(uint32_t count, bool has_spare, size_t wanted) {
@@ -34,12 +41,18 @@ graft_status graft_admit_source(graft_graph *graph, uint32_t region, graft_port 
 /* Sets the number of data and control inputs. Inputs that remain keep their sources; new ones are empty. */
 bool graft_resize_inputs(graft_graph *graph, uint32_t node, uint32_t input_count, uint32_t control_count);
 bool graft_connect(graft_graph *graph, uint32_t node, uint32_t slot, graft_port source);
+/* Admits and connects the first `count` inputs, which the node already has. */
+graft_status graft_connect_inputs(graft_graph *graph, uint32_t node, const graft_port *inputs, size_t count,
+                                  graft_error *err);
+bool graft_move_readers(graft_graph *graph, graft_port port, graft_port heir);
 /* Appends a data input, or with GRAFT_CONTROL_BIT a control input, even if it is a repeat. */
 bool graft_append_input(graft_graph *graph, uint32_t node, graft_source source);
 /* Appends a control input unless the node has it, or is that source itself. */
 bool graft_wait_for(graft_graph *graph, uint32_t node, graft_source source);
 /* Closes up the node's control inputs, dropping emptied ones and all but the first of repeats. */
 bool graft_tidy_controls(graft_graph *graph, uint32_t node);
+/* The same for each node of a list that may have repeats. */
+bool graft_tidy_all(graft_graph *graph, const graft_u32_vec *untidy, graft_arena *scratch);
 
 /* ---- nodes.c ---- */
 

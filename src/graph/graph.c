@@ -27,10 +27,8 @@ graft_status graft_graph_create(const graft_graph_options *options, graft_graph 
     *out_graph = NULL;
     GRAFT_TRY(graft_read_options(&settings, sizeof settings, options, err));
     GRAFT_TRY(graft_check_allocator(settings.allocator, err));
-    graft_graph *graph = graft_reallocate(settings.allocator, NULL, sizeof *graph);
+    graft_graph *graph = graft_new_owner(settings.allocator, sizeof *graph);
     GRAFT_NEED(graph);
-    memset(graph, 0, sizeof *graph);
-    graft_arena_init(&graph->arena, settings.allocator);
     graft_status status = set_up(graph, &settings, err);
     if (status == GRAFT_OK)
         *out_graph = graph;
@@ -46,8 +44,7 @@ void graft_graph_destroy(graft_graph *graph) {
         graph->codec->destroy(graph->dialect_state);
     if (graph->release_model)
         graph->release_model(graph->model);
-    graft_arena_release(&graph->arena);
-    graft_release(graph->arena.allocator, graph);
+    graft_destroy_owner(graph);
 }
 
 const graft_dialect *graft_graph_dialect(const graft_graph *graph) {

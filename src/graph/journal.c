@@ -270,12 +270,6 @@ graft_transaction graft_graph_begin(graft_graph *graph) {
     return transaction;
 }
 
-bool graft_changed_since(const graft_graph *graph, graft_transaction transaction) {
-    checkpoint start;
-    memcpy(&start, &transaction, sizeof start);
-    return graph->version != start.version;
-}
-
 graft_status graft_graph_end(graft_graph *graph, graft_transaction transaction, graft_status status) {
     checkpoint start;
     memcpy(&start, &transaction, sizeof start);

@@ -15,9 +15,6 @@
         return graft_graph_end(graph, transaction_, call);                                                   \
     } while (0)
 
-/* Whether anything has changed since the transaction began. */
-bool graft_changed_since(const graft_graph *graph, graft_transaction transaction);
-
 /* Points an edge at another source, or at none. `port` carries GRAFT_CONTROL_BIT. */
 bool graft_write_edge(graft_graph *graph, uint32_t edge, uint32_t from, uint32_t port);
 /* Saves the node's record and sets `edited` bits; the caller may then change any field but the region and

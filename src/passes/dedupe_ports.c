@@ -125,8 +125,7 @@ static bool move_arguments(graft_graph *graph, const call_site *c, uint32_t from
             moved = graft_inherit_port(graph, graft_port_at(to, next++), graft_port_at(from, i));
         moved = moved && graft_write_readers_edited(
                              graph, graft_port_record_of(graph, graft_port_at(from, i))->first_reader);
-        GRAFT_EACH_READER (edge, graph, graft_port_at(from, i))
-            moved = moved && graft_write_edge(graph, edge, to, c->input_to[i]);
+        moved = moved && graft_move_readers(graph, graft_port_at(from, i), graft_port_at(to, c->input_to[i]));
     }
     GRAFT_EACH_WAITER (edge, graph, from)
         moved = moved && graft_write_edge(graph, edge, to,
@@ -206,8 +205,7 @@ static graft_status rewire_call(graft_graph *graph, const call_site *c, graft_no
         GRAFT_NEED(to == i ||
                    ((to != next || graft_inherit_port(graph, graft_output_of(c->call, to), output)) &&
                     graft_write_readers_edited(graph, graft_port_record_of(graph, output)->first_reader)));
-        GRAFT_EACH_READER (edge, graph, output)
-            GRAFT_NEED(to == i || graft_write_edge(graph, edge, c->call.raw, to));
+        GRAFT_NEED(to == i || graft_move_readers(graph, output, graft_output_of(c->call, to)));
         next += to == next;
     }
     GRAFT_NEED(graft_resize_ports(graph, c->call.raw, c->kept_outputs));

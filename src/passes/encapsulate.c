@@ -308,17 +308,6 @@ static graft_status encapsulate(applier *a, graft_planned_segment *segment, graf
                            : GRAFT_OK;
 }
 
-static bool tidy_waiters(applier *a) {
-    graft_tuples done = {0};
-    for (uint32_t i = 0; i < a->untidy.count; i++) {
-        uint32_t before = done.list.count,
-                 rank = graft_tuple_intern(a->scratch, &done, (graft_tuple){a->untidy.items[i]});
-        if (!rank || (rank > before && !graft_tidy_controls(a->graph, a->untidy.items[i])))
-            return false;
-    }
-    return true;
-}
-
 /* Calls were added last, in whatever order they were applied. Each now goes where its last member stood. */
 static graft_status place_calls(applier *a, const graft_planned_region *part, graft_error *err) {
     graft_graph *graph = a->graph;
@@ -369,7 +358,7 @@ static graft_status apply_range(applier *a, uint32_t first, uint32_t end, graft_
         if (part->applied_count == part->segment_count)
             GRAFT_TRY(place_calls(a, part, err));
     }
-    GRAFT_NEED(tidy_waiters(a));
+    GRAFT_NEED(graft_tidy_all(a->graph, &a->untidy, a->scratch));
     return GRAFT_OK;
 }
 

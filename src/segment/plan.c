@@ -143,11 +143,11 @@ static graft_status make_plan(graft_planner *p, const graft_partition_options *o
 graft_status graft_plan_assuming(const graft_graph *graph, const graft_partition_options *options,
                                  uint32_t op, uint32_t backend, graft_plan **out_plan, graft_error *err) {
     const graft_allocator *allocator = graph->arena.allocator;
-    graft_plan *plan = *out_plan = graft_reallocate(allocator, NULL, sizeof *plan);
+    graft_plan *plan = *out_plan = graft_new_owner(allocator, sizeof *plan);
     GRAFT_NEED(plan);
-    *plan = (graft_plan){.graph = graph, .version = graph->version};
+    plan->graph = graph;
+    plan->version = graph->version;
     graft_arena scratch;
-    graft_arena_init(&plan->arena, allocator);
     graft_arena_init(&scratch, allocator);
     graft_planner p = {plan, graph, .settings = {.assumed_op = op, .assumed_backend = backend},
                        .scratch = &scratch};
@@ -169,10 +169,7 @@ graft_status graft_plan_create(const graft_graph *graph, const graft_partition_o
 }
 
 void graft_plan_destroy(graft_plan *plan) {
-    if (plan) {
-        graft_arena_release(&plan->arena);
-        graft_release(plan->arena.allocator, plan);
-    }
+    graft_destroy_owner(plan);
 }
 
 size_t graft_plan_segment_count(const graft_plan *plan) {

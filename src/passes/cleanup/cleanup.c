@@ -54,14 +54,3 @@ bool graft_hand_over_waiters(graft_graph *graph, uint32_t node, uint32_t heir, g
     }
     return true;
 }
-
-bool graft_tidy_all(graft_graph *graph, const graft_u32_vec *untidy, graft_arena *scratch) {
-    graft_tuples nodes = {0};
-    for (uint32_t i = 0; i < untidy->count; i++)
-        if (!graft_tuple_intern(scratch, &nodes, (graft_tuple){untidy->items[i]}))
-            return false;
-    for (uint32_t i = 0; i < nodes.list.count; i++)
-        if (!graft_tidy_controls(graph, nodes.list.items[i].a))
-            return false;
-    return true;
-}

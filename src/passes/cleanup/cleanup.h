@@ -54,7 +54,6 @@ uint32_t graft_traits_of_readers(const graft_graph *graph, uint32_t first_edge);
  */
 bool graft_hand_over_waiters(graft_graph *graph, uint32_t node, uint32_t heir, graft_arena *scratch,
                              graft_u32_vec *untidy);
-bool graft_tidy_all(graft_graph *graph, const graft_u32_vec *untidy, graft_arena *scratch);
 
 graft_status graft_cse_pass(graft_graph *graph, graft_pass_context *context, graft_error *err);
 graft_status graft_dedupe_control_pass(graft_graph *graph, graft_pass_context *context, graft_error *err);

@@ -152,9 +152,8 @@ static graft_status find_twin(merger *m, uint32_t id, uint32_t *twin, graft_erro
 static bool merge(merger *m, uint32_t id, uint32_t twin) {
     graft_graph *graph = m->cleanup.graph;
     for (uint32_t index = 0; index < graft_node_at(graph, id)->port_count; index++)
-        GRAFT_EACH_READER (edge, graph, graft_port_at(id, index))
-            if (!graft_write_edge(graph, edge, twin, index))
-                return false;
+        if (!graft_move_readers(graph, graft_port_at(id, index), graft_port_at(twin, index)))
+            return false;
     m->cleanup.removed++;
     return graft_hand_over_waiters(graph, id, twin, m->scratch, &m->untidy) && graft_erase_node(graph, id);
 }

@@ -176,10 +176,7 @@ static graft_status replace_as_before(graft_rewriter *engine, uint32_t id, const
                                       graft_memo memo, graft_error *err) {
     graft_graph *graph = engine->graph;
     GRAFT_NEED(graft_resize_inputs(graph, id, (uint32_t)spec->input_count, 0));
-    for (uint32_t slot = 0; slot < spec->input_count; slot++) {
-        GRAFT_TRY(graft_admit_source(graph, engine->region, spec->inputs[slot], err));
-        GRAFT_NEED(graft_connect(graph, id, slot, spec->inputs[slot]));
-    }
+    GRAFT_TRY(graft_connect_inputs(graph, id, spec->inputs, spec->input_count, err));
     graft_node *node = graft_write_node(graph, id, GRAFT_EDITED_FIELDS | GRAFT_EDITED_INPUTS);
     GRAFT_NEED(node);
     node->op = memo.op;

@@ -33,10 +33,7 @@ static graft_status copy_helper(graft_rewriter *engine, uint32_t original, graft
     GRAFT_NEED(graft_string_keep(&graph->arena, &spec.name) &&
                (*helper = graft_copy_node(graph, original, engine->region, 0, spec.name)) &&
                graft_resize_inputs(graph, *helper, (uint32_t)spec.input_count, 0));
-    for (uint32_t slot = 0; slot < spec.input_count; slot++) {
-        GRAFT_TRY(graft_admit_source(graph, engine->region, spec.inputs[slot], err));
-        GRAFT_NEED(graft_connect(graph, *helper, slot, spec.inputs[slot]));
-    }
+    GRAFT_TRY(graft_connect_inputs(graph, *helper, spec.inputs, spec.input_count, err));
     return graft_rewriter_adopt(engine, *helper, beside, err);
 }
 
@@ -81,9 +78,7 @@ static graft_status add_dummy(graft_layout_job *job, uint32_t twin, graft_port a
     bool cut_off = graft_site_of(&job->engine, anchor.node.raw)->flags & GRAFT_SITE_FED &&
                    !(source->traits & GRAFT_TRAIT_INPUT);
     if (anchor.node.raw && !cut_off && graph->dialect.flags & GRAFT_DIALECT_ON_DEMAND)
-        GRAFT_NEED(graft_append_input(
-            graph, port->node.raw,
-            (graft_source){anchor.node.raw, GRAFT_CONTROL_BIT | (graft_is_rim(source) ? anchor.index : 0)}));
+        GRAFT_NEED(graft_append_input(graph, port->node.raw, graft_control_after(graph, anchor)));
     return GRAFT_OK;
 }
 

@@ -154,10 +154,8 @@ graft_status graft_layout_parse(graft_string text, const graft_rules_options *op
     *out_layout = NULL;
     GRAFT_TRY(graft_read_options(&known, sizeof known, options, err));
     GRAFT_TRY(graft_check_allocator(known.allocator, err));
-    graft_layout *table = graft_reallocate(known.allocator, NULL, sizeof *table);
+    graft_layout *table = graft_new_owner(known.allocator, sizeof *table);
     GRAFT_NEED(table);
-    memset(table, 0, sizeof *table);
-    graft_arena_init(&table->arena, known.allocator);
     graft_status status = parse_table(table, text, &known, err);
     if (status != GRAFT_OK)
         graft_layout_destroy(table);
@@ -166,10 +164,7 @@ graft_status graft_layout_parse(graft_string text, const graft_rules_options *op
 }
 
 void graft_layout_destroy(graft_layout *layout) {
-    if (!layout)
-        return;
-    graft_arena_release(&layout->arena);
-    graft_release(layout->arena.allocator, layout);
+    graft_destroy_owner(layout);
 }
 
 bool graft_layout_view_update(graft_layout_view *view) {

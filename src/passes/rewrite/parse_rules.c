@@ -464,10 +464,8 @@ graft_status graft_rules_parse(graft_string text, const graft_rules_options *opt
     *out_rules = NULL;
     GRAFT_TRY(graft_read_options(&known, sizeof known, options, err));
     GRAFT_TRY(graft_check_allocator(known.allocator, err));
-    graft_rules *rules = graft_reallocate(known.allocator, NULL, sizeof *rules);
+    graft_rules *rules = graft_new_owner(known.allocator, sizeof *rules);
     GRAFT_NEED(rules);
-    *rules = (graft_rules){0};
-    graft_arena_init(&rules->arena, known.allocator);
     graft_status status = parse_rules(rules, text, &known, err);
     if (status == GRAFT_OK)
         *out_rules = rules;
@@ -477,10 +475,7 @@ graft_status graft_rules_parse(graft_string text, const graft_rules_options *opt
 }
 
 void graft_rules_destroy(graft_rules *rules) {
-    if (!rules)
-        return;
-    graft_arena_release(&rules->arena);
-    graft_release(rules->arena.allocator, rules);
+    graft_destroy_owner(rules);
 }
 
 size_t graft_rules_count(const graft_rules *rules) {

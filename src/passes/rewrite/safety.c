@@ -174,9 +174,8 @@ static graft_status carry_dropped_inputs(graft_match *match, const graft_node *n
         else if (source->traits & GRAFT_TRAIT_SWITCH)
             return graft_decline(match, edge->from, "picks a branch, which the replacement would leave");
         else if (match->graph->dialect.flags & GRAFT_DIALECT_ON_DEMAND)
-            GRAFT_NEED(GRAFT_PUSH(
-                &match->scratch, &plan->controls,
-                (graft_source){edge->from, GRAFT_CONTROL_BIT | (graft_is_rim(source) ? edge->port : 0)}));
+            GRAFT_NEED(GRAFT_PUSH(&match->scratch, &plan->controls,
+                                  graft_control_after(match->graph, graft_edge_source(edge))));
     }
     return GRAFT_OK;
 }

@@ -41,25 +41,12 @@ static bool list_readers(expansion *e, uint32_t first_edge, graft_u32_vec *list)
     return true;
 }
 
-static bool move_readers(graft_graph *graph, graft_port port, graft_port heir) {
-    GRAFT_EACH_READER (edge, graph, port)
-        if (!graft_write_edge(graph, edge, heir.node.raw, heir.index))
-            return false;
-    return true;
-}
-
 static bool move_waiters(expansion *e, uint32_t node, uint32_t heir) {
     return graft_hand_over_waiters(e->graph, node, heir, e->site->scratch, &e->site->untidy);
 }
 
 static graft_string new_name(expansion *e, graft_string name) {
     return graft_scoped_name(e->graph, e->site->region, e->scope, name, &e->site->name_counter, e->scratch);
-}
-
-static graft_source control_from(const graft_graph *graph, graft_port port) {
-    return (graft_source){port.node.raw,
-                          GRAFT_CONTROL_BIT |
-                              (graft_is_rim(graft_node_at(graph, port.node.raw)) ? port.index : 0)};
 }
 
 static graft_status add_forward(expansion *e, graft_node_spec spec, sources controls, uint32_t *node,
@@ -139,7 +126,7 @@ static bool retire(expansion *e, uint32_t id) {
         graft_node_at(graph, member)->traits |= GRAFT_TRAIT_HELD;
     }
     for (uint32_t index = 0; index < node->port_count; index++)
-        if (!move_readers(graph, graft_port_at(id, index), graft_port_at(member, index)))
+        if (!graft_move_readers(graph, graft_port_at(id, index), graft_port_at(member, index)))
             return false;
     return move_waiters(e, id, member ? member : e->call) && graft_erase_node(graph, id);
 }
@@ -166,7 +153,7 @@ static graft_status add_gate(expansion *e, graft_error *err) {
         graft_port input = e->inputs[i];
         if (graft_port_type(graph, input) == GRAFT_TYPE_RESOURCE &&
             !(graft_node_traits(graph, input.node) & GRAFT_TRAIT_SWITCH)) {
-            GRAFT_NEED(GRAFT_PUSH(e->scratch, &e->starts, control_from(graph, input)));
+            GRAFT_NEED(GRAFT_PUSH(e->scratch, &e->starts, graft_control_after(graph, input)));
         } else if (input.node.raw) {
             argument_of[spec.input_count] = i;
             gated[spec.input_count++] = input;
@@ -217,12 +204,12 @@ static bool find_first_nodes(expansion *e) {
 static bool connect_arguments(expansion *e) {
     graft_graph *graph = e->graph;
     for (uint32_t index = 0; index < graft_node_at(graph, e->arguments)->port_count; index++)
-        if (!move_readers(graph, graft_port_at(e->arguments, index), e->inputs[index]))
+        if (!graft_move_readers(graph, graft_port_at(e->arguments, index), e->inputs[index]))
             return false;
     GRAFT_EACH_WAITER (id, graph, e->arguments) {
         graft_edge edge = graph->edges.items[id];
         graft_source source = e->gate ? graft_control_source(e->gate)
-                                      : control_from(graph, e->inputs[graft_edge_source(&edge).index]);
+                                      : graft_control_after(graph, e->inputs[graft_edge_source(&edge).index]);
         if (!graft_write_edge(graph, id, source.from, source.port) ||
             !GRAFT_PUSH(e->site->scratch, &e->site->untidy, edge.to))
             return false;
@@ -249,7 +236,7 @@ static graft_status merge_copy(expansion *e, uint32_t id, bool *merged, graft_er
     *merged = graft_values_equal(own, others);
     e->site->needs_sort |= *merged && other->position < e->site->interface.mark_count &&
                            other->position > graft_node_at(graph, e->call)->position;
-    GRAFT_NEED(!*merged || (move_readers(graph, graft_port_at(id, 0), graft_port_at(twin, 0)) &&
+    GRAFT_NEED(!*merged || (graft_move_readers(graph, graft_port_at(id, 0), graft_port_at(twin, 0)) &&
                             graft_erase_node(graph, id)));
     return GRAFT_OK;
 }
@@ -398,7 +385,7 @@ static graft_status connect_results(expansion *e, uint32_t first_position, bool 
     if (graph->port_names.count)
         GRAFT_TRY(name_results(e, results, first_position, err));
     for (uint32_t index = 0; index < call.port_count; index++)
-        GRAFT_NEED(move_readers(graph, graft_port_at(e->call, index), results[index]));
+        GRAFT_NEED(graft_move_readers(graph, graft_port_at(e->call, index), results[index]));
     GRAFT_NEED(move_waiters(e, e->call, exit));
     return exit ? GRAFT_OK : wait_for_all(e, waiters, effects, err);
 }
