@@ -22,3 +22,18 @@ graft_status graft_complete_error(graft_error *err, graft_status status) {
     err->status = status;
     return err->message[0] ? status : graft_fail(err, status, "the callback failed without saying why");
 }
+
+graft_status graft_read_options(void *options, size_t size, const void *given, graft_error *err) {
+    enum { LARGEST_OPTIONS = 1024 };
+    memset(options, 0, size);
+    if (!given)
+        return GRAFT_OK;
+    size_t given_size = *(const size_t *)given;
+    if (!given_size || given_size % sizeof(size_t) || given_size > LARGEST_OPTIONS)
+        return graft_fail(err, GRAFT_ERR_ARGUMENT, "struct_size is not set; start from the _INIT macro");
+    for (size_t i = size; i < given_size; i++)
+        if (((const char *)given)[i])
+            return graft_fail(err, GRAFT_ERR_UNSUPPORTED, "an option is newer than graft " GRAFT_VERSION);
+    memcpy(options, given, given_size < size ? given_size : size);
+    return GRAFT_OK;
+}

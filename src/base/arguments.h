@@ -17,6 +17,10 @@ void graft_report_null(graft_error *err, const char *name) __attribute__((cold))
 #define GRAFT_REQUIRE(pointer) GRAFT_REQUIRE_AS(pointer, #pointer)
 #define GRAFT_REQUIRE_ITEMS(items, count) GRAFT_REQUIRE_AS((items) || !(count), #items)
 
+/* Copies a caller's option struct, which starts with its size, over the zeroed `options`. NULL means
+ * all defaults. Fails if the caller is newer than the library and set a field that it does not know. */
+graft_status graft_read_options(void *options, size_t size, const void *given, graft_error *err);
+
 /* Accepts NULL, which means malloc. */
 graft_status graft_check_allocator(const graft_allocator *allocator, graft_error *err);
 graft_status graft_check_type(graft_type type, graft_error *err);

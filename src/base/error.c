@@ -61,18 +61,3 @@ void graft_error_suggest(graft_error *err, const graft_nearest *nearest) {
     if (nearest->best.size)
         graft_error_append(err, "; did you mean \"%.*s\"?", GRAFT_FMT(nearest->best));
 }
-
-graft_status graft_read_options(void *options, size_t size, const void *given, graft_error *err) {
-    enum { LARGEST_OPTIONS = 1024 };
-    memset(options, 0, size);
-    if (!given)
-        return GRAFT_OK;
-    size_t given_size = *(const size_t *)given;
-    if (!given_size || given_size % sizeof(size_t) || given_size > LARGEST_OPTIONS)
-        return graft_fail(err, GRAFT_ERR_ARGUMENT, "struct_size is not set; start from the _INIT macro");
-    for (size_t i = size; i < given_size; i++)
-        if (((const char *)given)[i])
-            return graft_fail(err, GRAFT_ERR_UNSUPPORTED, "an option is newer than graft " GRAFT_VERSION);
-    memcpy(options, given, given_size < size ? given_size : size);
-    return GRAFT_OK;
-}

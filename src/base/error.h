@@ -37,8 +37,4 @@ void graft_error_prepend_file(graft_error *err, graft_string path);
 /* Adds `; did you mean "x"?` if there is a candidate. */
 void graft_error_suggest(graft_error *err, const graft_nearest *nearest);
 
-/* Copies a caller's option struct, which starts with its size, over the zeroed `options`. NULL means
- * all defaults. Fails if the caller is newer than the library and set a field that it does not know. */
-graft_status graft_read_options(void *options, size_t size, const void *given, graft_error *err);
-
 #endif

@@ -92,10 +92,12 @@ typedef struct graft_region {
     graft_region_kind kind;
     uint32_t state;
     uint32_t owner;
-    uint32_t
-        first_sorted;    /* Until it is edited: its nodes have the ids from this on, in topological order. */
-    uint32_t origin;     /* Nodes that moved here are still indexed by name under this region. */
-    uint32_t dead_after; /* A hint for walks: this many of the next regions are not live. Not journaled. */
+    /* Until it is edited: its nodes have the ids from this on, in topological order. */
+    uint32_t first_sorted;
+    uint32_t origin; /* Nodes that moved here are still indexed by name under this region. */
+    /* Lets a walk skip this many of the next regions, which are not live. It is not journaled: only split
+     * sets it, while a stage is shown and the graph is read-only. */
+    uint32_t dead_after;
 } graft_region;
 
 /* How a file format takes part in the graph. */
@@ -288,6 +290,8 @@ static inline bool graft_reads_ref(const graft_graph *graph, const graft_node *n
 
 /* Whether any edge leaves the node. */
 bool graft_node_is_used(const graft_graph *graph, uint32_t node);
+
+/* ---- checks.c ---- */
 
 /* These fail with GRAFT_ERR_ARGUMENT for a stale id. */
 graft_status graft_check_node(const graft_graph *graph, graft_node_id node, graft_error *err);

@@ -4,6 +4,8 @@
  * cluster, which keeps the order. */
 #include "segment/clusters.h"
 
+#include "base/union_find.h"
+
 enum { GAP = 1 << 24, FORWARD = 0, BACKWARD = 1 };
 /* In `seen` and `reached_in`, below the search's number. */
 enum { FENCED = 1, FROM_BEHIND = 2, NEXT_SEARCH = 4 };

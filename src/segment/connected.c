@@ -1,6 +1,7 @@
 /* The `connected` strategy. One sweep merges most vertices with no check for cycles: it numbers waves, within
  * which every link can be contracted and between which links only go forward. The few clusters that remain
  * are then merged along data edges until no more can be. */
+#include "base/union_find.h"
 #include "segment/clusters.h"
 
 typedef struct waves {

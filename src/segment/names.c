@@ -1,5 +1,6 @@
 /* The constraints that name nodes: pins and groups. Names are matched in every region, so they still match
  * once their nodes have moved into a function. */
+#include "base/union_find.h"
 #include "segment/support.h"
 
 #include <fnmatch.h>

@@ -58,20 +58,6 @@ graft_status graft_apply_op_rules(const graft_graph *graph, const graft_settings
 graft_status graft_apply_pins_and_groups(const graft_graph *graph, const graft_settings *settings,
                                          graft_arena *scratch, graft_support *support, graft_error *err);
 
-/* The root of an item's set, where `parent` leads to it. */
-static inline uint32_t graft_find_root(uint32_t *parent, uint32_t item) {
-    while (parent[item] != item)
-        item = parent[item] = parent[parent[item]];
-    return item;
-}
-
-/* Makes one set of two, whose root is the smaller. An item whose parent is 0 is in none so far. */
-static inline void graft_unite(uint32_t *parent, uint32_t a, uint32_t b) {
-    a = parent[a] ? graft_find_root(parent, a) : a;
-    b = parent[b] ? graft_find_root(parent, b) : b;
-    parent[a] = parent[b] = GRAFT_MIN(a, b);
-}
-
 const char *graft_reason_text(graft_reason reason);
 
 #endif

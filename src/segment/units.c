@@ -1,5 +1,6 @@
 /* A round's problem: the segments that stand become host vertices, and each group becomes one vertex, so no
  * strategy can split it. */
+#include "base/union_find.h"
 #include "segment/constant.h"
 #include "segment/planner.h"
 

@@ -1,4 +1,5 @@
 /* The containers and text helpers. */
+#include "base/arguments.h"
 #include "base/error.h"
 #include "base/output.h"
 #include "base/sets.h"

@@ -1,6 +1,7 @@
 /* Removes what no output and no effect needs. */
 #include "passes/cleanup/cleanup.h"
 #include "passes/cleanup/needs.h"
+#include "passes/cleanup/reach.h"
 
 static bool is_root(const graft_cleanup *cleanup, const graft_call_graph *calls, uint32_t id) {
     const graft_graph *graph = cleanup->graph;

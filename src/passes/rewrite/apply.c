@@ -380,7 +380,7 @@ static graft_status apply(graft_match *match) {
     return GRAFT_OK;
 }
 
-graft_status graft_apply_plan(graft_match *match) {
+graft_status graft_apply_replacement(graft_match *match) {
     graft_status status = apply(match);
     if (status != GRAFT_OK)
         graft_error_prepend(match->err, "rule %.*s", GRAFT_FMT(match->rule->name));

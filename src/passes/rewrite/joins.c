@@ -2,14 +2,14 @@
  * more than it did, which could close a cycle, make it dead, or have it ask for an input it never needed. */
 #include "passes/rewrite/rewriter.h"
 
-/* In graft_needs.sources, above the bits that stand for one node each. */
+/* In graft_dependence.sources, above the bits that stand for one node each. */
 #define SOURCE_BITS 62
 #define UNTOLD (UINT64_C(1) << 62)  /* There are more than the bits tell, or a feed may cut some off. */
 #define GUARDED (UINT64_C(1) << 63) /* Control flow or a blocking node lies upstream. */
 
 #define SEVERAL_SETS UINT32_MAX
 
-static void add_fetch_set(graft_needs *needs, uint32_t set) {
+static void add_fetch_set(graft_dependence *needs, uint32_t set) {
     if (set)
         needs->fetch_set = needs->fetch_set && needs->fetch_set != set ? SEVERAL_SETS : set;
 }
@@ -27,14 +27,14 @@ static void find_sources(graft_rewriter *engine, const graft_u32_vec *order) {
                 used < SOURCE_BITS && !(fed && graft_edge_count(node)) ? UINT64_C(1) << used++ : UNTOLD;
         for (uint32_t slot = 0; slot < graft_edge_count(node); slot++)
             sources |= engine->needs.items[graft_edges_of(graph, node)[slot].from].sources;
-        engine->needs.items[id] = (graft_needs){sources};
+        engine->needs.items[id] = (graft_dependence){sources};
     }
 }
 
 static void find_fetch_sets(graft_rewriter *engine, const graft_u32_vec *order) {
     const graft_graph *graph = engine->graph;
     const graft_interface *interface = &engine->interface;
-    graft_needs *needs = engine->needs.items;
+    graft_dependence *needs = engine->needs.items;
     needs[graft_node_in_place(graph, engine->region, GRAFT_AT_RESULTS)].fetch_set = SEVERAL_SETS - 1;
     for (uint32_t i = 0; engine->region == GRAFT_MAIN && i < interface->fetches.count; i++) {
         const graft_exposed *fetch = &interface->fetches.items[i];
@@ -57,7 +57,7 @@ static graft_status find_needs(graft_rewriter *engine, graft_error *err) {
     graft_u32_vec order;
     GRAFT_TRY(graft_order_region(engine->graph, engine->region, NULL, 0, &engine->region_arena, &order, err));
     while (engine->needs.count < engine->graph->nodes.count)
-        GRAFT_NEED(GRAFT_PUSH(engine->arena, &engine->needs, (graft_needs){0}));
+        GRAFT_NEED(GRAFT_PUSH(engine->arena, &engine->needs, (graft_dependence){0}));
     find_sources(engine, &order);
     find_fetch_sets(engine, &order);
     engine->needs_known = true;
@@ -80,7 +80,7 @@ graft_status graft_check_join(graft_match *match, uint32_t id) {
     if (!engine->needs_known)
         GRAFT_TRY(find_needs(engine, match->err));
     const graft_node *node = graft_node_at(match->graph, id);
-    graft_needs own = engine->needs.items[id];
+    graft_dependence own = engine->needs.items[id];
     uint64_t added = 0;
     for (uint32_t i = 0; i < plan->inputs.count; i++)
         added |= sources_beyond(match, node,

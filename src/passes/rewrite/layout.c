@@ -119,7 +119,7 @@ static graft_status choose_twin(graft_layout_job *job, uint32_t id, graft_u32_ve
         GRAFT_TRY(graft_match_rule(&job->match, &table->twin_rules.list.items[use->roots.items[i]], id));
         if (!job->match.accepted || !suits_slots(job, twin))
             continue;
-        GRAFT_TRY(graft_apply_plan(&job->match));
+        GRAFT_TRY(graft_apply_replacement(&job->match));
         graft_site_of(engine, id)->flags |= GRAFT_SITE_NEW_TWIN;
         job->counts.twins++;
         GRAFT_NEED(graft_layout_view_update(&job->view) &&

@@ -50,8 +50,8 @@ typedef struct graft_layout_view {
     const graft_graph *graph;
     const graft_layout *table;
     graft_arena *arena;
-    graft_u32_vec
-        symbols; /* From the graph's ops to the table's, for as many as there were when last updated. */
+    /* From the graph's ops to the table's, for as many as there were when last updated. */
+    graft_u32_vec symbols;
 } graft_layout_view;
 
 bool graft_layout_view_update(graft_layout_view *view);

@@ -71,7 +71,7 @@ static graft_status finish(graft_match *match) {
     }
     GRAFT_STEP(match, graft_plan_replacement(match));
     match->progress++;
-    return graft_check_plan(match);
+    return graft_check_replacement(match);
 }
 
 static graft_status match_from(graft_match *match, uint32_t step, uint64_t bound);
@@ -232,8 +232,7 @@ const graft_graph *graft_match_graph(const graft_match *match) {
 
 graft_port graft_match_port(const graft_match *match, const char *name) {
     const graft_operand *operand = graft_find_binding(match->rule, graft_str(name));
-    bool is_tensor = operand && (operand->kind == GRAFT_NAME_VARIABLE || operand->kind == GRAFT_NAME_MATCHED);
-    return is_tensor ? graft_port_of(match, *operand) : (graft_port){0};
+    return operand && graft_is_tensor(operand) ? graft_port_of(match, *operand) : (graft_port){0};
 }
 
 graft_arena *graft_match_scratch(graft_match *match) {

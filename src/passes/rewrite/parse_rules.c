@@ -1,4 +1,4 @@
-/* Rules from text: patterns and replacements. Each fault that shows without a graph is found here. */
+/* Rules from text, and the names that they bind. Parsing finds each fault that shows without a graph. */
 #include "base/arguments.h"
 #include "passes/rewrite/rules.h"
 
@@ -69,8 +69,7 @@ graft_status graft_parse_bound(graft_rule_parser *p, graft_operand *operand) {
     return GRAFT_OK;
 }
 
-/* "-> 2" or "-> (low, high)"; without either, one output. */
-static graft_status parse_outputs(graft_rule_parser *p, graft_operand node, uint32_t *count) {
+graft_status graft_parse_outputs(graft_rule_parser *p, graft_operand node, uint32_t *count) {
     graft_lexer *lexer = &p->lexer;
     int64_t number = 1;
     bool given, more = false;
@@ -94,278 +93,6 @@ static graft_status parse_outputs(graft_rule_parser *p, graft_operand node, uint
     return GRAFT_OK;
 }
 
-/* ---- Patterns ---- */
-
-static graft_status parse_pattern_input(graft_rule_parser *p, graft_pattern_node *node) {
-    graft_lexer *lexer = &p->lexer;
-    graft_error *err = lexer->err;
-    graft_token token = lexer->token;
-    graft_operand operand = {GRAFT_NAME_IGNORED};
-    if (node->open_ended)
-        return graft_lexer_expected(lexer, "\")\" after the remaining inputs");
-    if (token.kind != GRAFT_TOKEN_WORD)
-        return graft_lexer_expected(lexer, "the name of an input");
-    node->open_ended = graft_ends_with(token.text, GRAFT_S("..."));
-    if (!node->open_ended && graft_find_binding(p->rule, token.text)) {
-        GRAFT_TRY(graft_parse_bound(p, &operand));
-    } else {
-        if (!graft_lexer_at(lexer, "_") && !graft_lexer_at(lexer, "_..."))
-            GRAFT_TRY(graft_bind_name(p, token.text, node->open_ended ? GRAFT_NAME_REST : GRAFT_NAME_VARIABLE,
-                                      token.start, &operand));
-        GRAFT_TRY(graft_lexer_advance(lexer));
-    }
-    GRAFT_NEED(GRAFT_PUSH(lexer->arena, &node->inputs, operand));
-    return GRAFT_OK;
-}
-
-static graft_status parse_ops(graft_rule_parser *p, graft_rules *rules, graft_u32_vec *ops) {
-    graft_lexer *lexer = &p->lexer;
-    graft_error *err = lexer->err;
-    bool any;
-    GRAFT_TRY(graft_lexer_accept(lexer, "*", &any));
-    for (bool more = !any; more;) {
-        graft_string op;
-        uint32_t symbol;
-        if (!lexer->token.text.size)
-            return graft_lexer_expected(lexer, "an op");
-        GRAFT_TRY(graft_lexer_name(lexer, "an op", &op));
-        GRAFT_NEED(graft_symbol_intern(lexer->arena, &rules->ops, op, &symbol) &&
-                   GRAFT_PUSH(lexer->arena, ops, symbol));
-        GRAFT_TRY(graft_lexer_accept(lexer, "|", &more));
-    }
-    return GRAFT_OK;
-}
-
-static graft_status parse_pattern_node(graft_rule_parser *p, graft_rules *rules) {
-    graft_lexer *lexer = &p->lexer;
-    graft_error *err = lexer->err;
-    graft_pattern_node node = {.at = lexer->token.start};
-    graft_operand self;
-    bool more;
-    if (p->rule->nodes.count == GRAFT_MAX_PATTERN_NODES)
-        return GRAFT_RULE_ERROR(p, node.at, "a pattern may have at most %d nodes", GRAFT_MAX_PATTERN_NODES);
-    GRAFT_TRY(graft_lexer_name(lexer, "a node's name, \"where\" or \"=>\"", &node.name));
-    GRAFT_TRY(graft_lexer_expect(lexer, "="));
-    GRAFT_TRY(graft_lexer_accept(lexer, "commutative", &node.commutative));
-    GRAFT_TRY(parse_ops(p, rules, &node.ops));
-    GRAFT_TRY(graft_lexer_accept(lexer, "(", &more));
-    while (more) {
-        GRAFT_TRY(graft_lexer_list(lexer, ")", node.inputs.count, &more));
-        if (more)
-            GRAFT_TRY(parse_pattern_input(p, &node));
-    }
-    if (node.commutative && (node.inputs.count != 2 || node.open_ended))
-        return GRAFT_RULE_ERROR(p, node.at, "a commutative node needs exactly two inputs");
-    GRAFT_TRY(graft_bind_name(p, node.name, GRAFT_NAME_MATCHED, node.at, &self));
-    node.slot = self.slot;
-    GRAFT_TRY(graft_parse_attr_conditions(p, node.name, self));
-    GRAFT_TRY(parse_outputs(p, self, &node.output_count));
-    GRAFT_NEED(GRAFT_PUSH(lexer->arena, &p->rule->nodes, node));
-    return GRAFT_OK;
-}
-
-static bool is_tensor(const graft_operand *operand) {
-    return operand->kind == GRAFT_NAME_VARIABLE || operand->kind == GRAFT_NAME_MATCHED;
-}
-
-/* The node to match next: a producer of a matched node if there is one, else a reader of a bound tensor. */
-static graft_pattern_node *next_to_match(graft_pattern_node *first, graft_pattern_node *end, uint64_t bound) {
-    for (graft_pattern_node *node = first; node < end; node++)
-        if (bound >> node->slot & 1)
-            return node;
-    for (graft_pattern_node *node = first; node < end; node++) {
-        for (uint32_t i = 0; i < node->inputs.count; i++) {
-            if (is_tensor(&node->inputs.items[i]) && bound >> node->inputs.items[i].slot & 1) {
-                node->via = &node->inputs.items[i];
-                return node;
-            }
-        }
-    }
-    return NULL;
-}
-
-static graft_status order_pattern(graft_rule_parser *p) {
-    graft_rule *rule = p->rule;
-    if (!rule->nodes.count)
-        return graft_lexer_expected(&p->lexer, "a pattern");
-    graft_pattern_node *end = rule->nodes.items + rule->nodes.count;
-    uint64_t bound = UINT64_C(1) << end[-1].slot;
-    for (graft_pattern_node *place = rule->nodes.items; place < end; place++) {
-        graft_pattern_node *next = next_to_match(place, end, bound);
-        if (!next)
-            return GRAFT_RULE_ERROR(p, place->at, "\"%.*s\" shares no tensor with the rest of the pattern",
-                                    GRAFT_FMT(place->name));
-        graft_pattern_node node = *next;
-        *next = *place;
-        *place = node;
-        rule->has_siblings |= node.via != NULL;
-        bound |= UINT64_C(1) << node.slot;
-        for (uint32_t i = 0; i < node.inputs.count; i++)
-            bound |= is_tensor(&node.inputs.items[i]) ? UINT64_C(1) << node.inputs.items[i].slot : 0;
-    }
-    return GRAFT_OK;
-}
-
-/* ---- Replacements ---- */
-
-static const graft_pattern_node *pattern_node_named(const graft_rule *rule, graft_string name) {
-    for (uint32_t i = 0; i < rule->nodes.count; i++)
-        if (graft_string_equal(rule->nodes.items[i].name, name))
-            return &rule->nodes.items[i];
-    return NULL;
-}
-
-/* What the replacement so far does with a matched node; NULL if nothing. */
-static const graft_action *fate_of(const graft_rule *rule, uint32_t slot) {
-    for (uint32_t i = 0; i < rule->actions.count; i++)
-        if (rule->actions.items[i].slot == slot)
-            return &rule->actions.items[i];
-    return NULL;
-}
-
-static graft_status parse_input(graft_rule_parser *p, graft_action *action) {
-    graft_error *err = p->lexer.err;
-    graft_token token = p->lexer.token;
-    graft_operand operand = {GRAFT_NAME_IGNORED};
-    bool forwards = action->kind == GRAFT_ACTION_FORWARD, empty = false;
-    if (!forwards)
-        GRAFT_TRY(graft_lexer_accept(&p->lexer, "_", &empty));
-    if (!empty)
-        GRAFT_TRY(graft_parse_bound(p, &operand));
-    const graft_action *fate = empty ? NULL : fate_of(p->rule, operand.slot);
-    if (forwards && operand.kind == GRAFT_NAME_REST)
-        return GRAFT_RULE_ERROR(p, token.start, "the number of outputs must be known, so name each");
-    if (operand.kind == GRAFT_NAME_MADE && operand.index >= fate->output_count)
-        return GRAFT_RULE_ERROR(p, token.start, "\"%.*s\" has no output %u; declare them with \"-> %u\"",
-                                GRAFT_FMT(fate->name), operand.index, operand.index + 1);
-    bool goes = operand.slot == p->rule->nodes.items[0].slot || operand.slot == action->slot ||
-                (fate && fate->kind == GRAFT_ACTION_FORWARD);
-    if (operand.kind == GRAFT_NAME_MATCHED && goes &&
-        !(forwards && fate && fate->kind == GRAFT_ACTION_REPLACE))
-        return GRAFT_RULE_ERROR(p, token.start, "\"%.*s\" is being replaced, so it cannot be read here",
-                                GRAFT_FMT(token.text));
-    GRAFT_NEED(GRAFT_PUSH(p->lexer.arena, &action->inputs, operand));
-    return GRAFT_OK;
-}
-
-static graft_status parse_inputs(graft_rule_parser *p, graft_action *action) {
-    bool more;
-    GRAFT_TRY(graft_lexer_accept(&p->lexer, "(", &more));
-    while (more) {
-        GRAFT_TRY(graft_lexer_list(&p->lexer, ")", action->inputs.count, &more));
-        if (more)
-            GRAFT_TRY(parse_input(p, action));
-    }
-    return GRAFT_OK;
-}
-
-/* "Op(inputs) {attrs} @device -> outputs" */
-static graft_status parse_new_node(graft_rule_parser *p, graft_action *action, const char *at) {
-    graft_lexer *lexer = &p->lexer;
-    graft_operand self = {GRAFT_NAME_MATCHED, action->slot};
-    bool placed;
-    const char *op_at = lexer->token.start;
-    GRAFT_TRY(graft_lexer_name(lexer, "an op", &action->op));
-    GRAFT_TRY(graft_lexer_accept(lexer, "*", &action->op_is_prefix));
-    if (!graft_lexer_at(lexer, "(") || !action->op.size)
-        return GRAFT_RULE_ERROR(p, op_at, "\"%.*s\" is not bound, and an op needs \"(\" after it",
-                                GRAFT_FMT(action->op));
-    GRAFT_TRY(parse_inputs(p, action));
-    GRAFT_TRY(graft_parse_attr_templates(p, &action->attrs));
-    action->by_attrs = graft_go_by_attrs(&action->attrs, false);
-    GRAFT_TRY(graft_lexer_accept(lexer, "@", &placed));
-    if (placed)
-        GRAFT_TRY(graft_lexer_name(lexer, "a device", &action->device));
-    if (action->kind == GRAFT_ACTION_ADD)
-        GRAFT_TRY(graft_bind_name(p, action->name, GRAFT_NAME_MADE, at, &self));
-    action->slot = self.slot;
-    return parse_outputs(p, self, &action->output_count);
-}
-
-static bool at_tensors(const graft_rule_parser *p) {
-    graft_lexer ahead = p->lexer;
-    return graft_lexer_at(&p->lexer, "(") ||
-           (graft_find_binding(p->rule, p->lexer.token.text) && graft_lexer_advance(&ahead) == GRAFT_OK &&
-            !graft_lexer_at(&ahead, "("));
-}
-
-static graft_status parse_action(graft_rule_parser *p, graft_action *action) {
-    graft_lexer *lexer = &p->lexer;
-    const char *at = lexer->token.start;
-    bool sets = graft_lexer_at_keyword(lexer, "set");
-    if (sets)
-        GRAFT_TRY(graft_lexer_advance(lexer));
-    GRAFT_TRY(graft_lexer_name(lexer, "a node's name or \"}\"", &action->name));
-    const graft_pattern_node *matched = pattern_node_named(p->rule, action->name),
-                             *root = p->rule->nodes.items;
-    action->slot = matched ? matched->slot : UINT32_MAX;
-    if (matched && fate_of(p->rule, matched->slot))
-        return GRAFT_RULE_ERROR(p, at, "\"%.*s\" is replaced twice", GRAFT_FMT(action->name));
-    if (sets && (!matched || matched == root))
-        return GRAFT_RULE_ERROR(p, at, "\"set\" takes a node of the pattern other than its root");
-    if (sets) {
-        action->kind = GRAFT_ACTION_SET;
-        return graft_parse_attr_templates(p, &action->attrs);
-    }
-    GRAFT_TRY(graft_lexer_expect(lexer, "="));
-    if (matched && at_tensors(p)) {
-        action->kind = GRAFT_ACTION_FORWARD;
-        GRAFT_TRY(graft_lexer_at(lexer, "(") ? parse_inputs(p, action) : parse_input(p, action));
-        action->output_count = action->inputs.count;
-    } else if (matched && matched != root) {
-        return GRAFT_RULE_ERROR(p, at, "only the root, \"%.*s\", can become a new node; use a new name",
-                                GRAFT_FMT(root->name));
-    } else if (at_tensors(p)) {
-        return GRAFT_RULE_ERROR(p, at, "\"%.*s\" is not a node of the pattern", GRAFT_FMT(action->name));
-    } else {
-        action->kind = matched ? GRAFT_ACTION_REPLACE : GRAFT_ACTION_ADD;
-        GRAFT_TRY(parse_new_node(p, action, at));
-    }
-    if (matched && action->output_count != matched->output_count)
-        return GRAFT_RULE_ERROR(p, at, "\"%.*s\" has %u output%s in the pattern, but %u in the replacement",
-                                GRAFT_FMT(action->name), matched->output_count,
-                                matched->output_count == 1 ? "" : "s", action->output_count);
-    return GRAFT_OK;
-}
-
-static bool is_read(const graft_rule *rule, uint32_t slot) {
-    for (const graft_action *action = rule->actions.items; action < rule->actions.items + rule->actions.count;
-         action++)
-        for (uint32_t i = 0; i < action->inputs.count; i++)
-            if (action->inputs.items[i].kind != GRAFT_NAME_IGNORED && action->inputs.items[i].slot == slot)
-                return true;
-    return false;
-}
-
-static graft_status parse_replacement(graft_rule_parser *p) {
-    graft_lexer *lexer = &p->lexer;
-    graft_error *err = lexer->err;
-    graft_rule *rule = p->rule;
-    const char *at = lexer->token.start;
-    if (graft_lexer_at(lexer, "@"))
-        return graft_parse_callback(p, &rule->replace);
-    while (!graft_lexer_at(lexer, "}")) {
-        graft_action action = {0};
-        bool separator;
-        GRAFT_TRY(parse_action(p, &action));
-        GRAFT_NEED(GRAFT_PUSH(lexer->arena, &rule->actions, action));
-        GRAFT_TRY(graft_lexer_accept(lexer, ";", &separator));
-    }
-    if (!fate_of(rule, rule->nodes.items[0].slot))
-        return GRAFT_RULE_ERROR(p, at, "the replacement must define \"%.*s\", the pattern's last node",
-                                GRAFT_FMT(rule->nodes.items[0].name));
-    for (uint32_t i = 0; i < rule->actions.count; i++) {
-        const graft_action *action = &rule->actions.items[i];
-        if ((action->kind == GRAFT_ACTION_ADD || action->kind == GRAFT_ACTION_SET) &&
-            !is_read(rule, action->slot))
-            return GRAFT_RULE_ERROR(p, at, "nothing in the replacement reads \"%.*s\"",
-                                    GRAFT_FMT(action->name));
-    }
-    return GRAFT_OK;
-}
-
-/* ---- Rules ---- */
-
 graft_status graft_parse_rule_name(graft_rule_parser *p, graft_rules *rules) {
     graft_lexer *lexer = &p->lexer;
     graft_error *err = lexer->err;
@@ -381,25 +108,9 @@ graft_status graft_parse_rule_name(graft_rule_parser *p, graft_rules *rules) {
     return graft_lexer_advance(lexer);
 }
 
-/* From "{" to "=>". */
-static graft_status parse_pattern(graft_rule_parser *p, graft_rules *rules) {
-    graft_lexer *lexer = &p->lexer;
-    p->rule->id = ++p->rule_count;
-    GRAFT_TRY(graft_lexer_expect(lexer, "{"));
-    while (!graft_lexer_at(lexer, "=>")) {
-        bool separator, conditions = graft_lexer_at_keyword(lexer, "where");
-        if (conditions)
-            GRAFT_TRY(graft_lexer_advance(lexer));
-        GRAFT_TRY(conditions ? graft_parse_conditions(p) : parse_pattern_node(p, rules));
-        GRAFT_TRY(graft_lexer_accept(lexer, ";", &separator));
-    }
-    GRAFT_TRY(order_pattern(p));
-    return graft_lexer_advance(lexer);
-}
-
 graft_status graft_parse_rule_body(graft_rule_parser *p, graft_rules *rules) {
-    GRAFT_TRY(parse_pattern(p, rules));
-    GRAFT_TRY(parse_replacement(p));
+    GRAFT_TRY(graft_parse_pattern(p, rules));
+    GRAFT_TRY(graft_parse_replacement(p));
     return graft_lexer_expect(&p->lexer, "}");
 }
 
@@ -412,7 +123,7 @@ static graft_status parse_clause(graft_rule_parser *p, graft_rules *rules) {
     GRAFT_NEED(GRAFT_PUSH(lexer->arena, &rules->clauses, (graft_rule){lexer->token.text}));
     p->rule = &rules->clauses.items[rules->clauses.count - 1];
     GRAFT_TRY(graft_lexer_advance(lexer));
-    GRAFT_TRY(parse_pattern(p, rules));
+    GRAFT_TRY(graft_parse_pattern(p, rules));
     GRAFT_TRY(graft_parse_term(p, &p->rule->result));
     return graft_lexer_expect(lexer, "}");
 }

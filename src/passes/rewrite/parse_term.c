@@ -39,7 +39,7 @@ static graft_status parse_function(graft_rule_parser *p, graft_term *term) {
     GRAFT_TRY(graft_lexer_expect(lexer, "("));
     const char *at = lexer->token.start;
     GRAFT_TRY(graft_parse_bound(p, &term->subject));
-    if (term->subject.kind != GRAFT_NAME_VARIABLE && term->subject.kind != GRAFT_NAME_MATCHED)
+    if (!graft_is_tensor(&term->subject))
         return GRAFT_RULE_ERROR(p, at, "a function takes one tensor or node of the pattern");
     if (term->kind == GRAFT_TERM_READERS)
         GRAFT_TRY(graft_lexer_accept(lexer, ",", &more));

@@ -190,7 +190,7 @@ static graft_status fire(graft_match *match, uint32_t rule, graft_u32_vec *queue
     for (uint32_t index = 0; index < graft_node_at(graph, root)->port_count; index++)
         GRAFT_EACH_READER (edge, graph, graft_port_at(root, index))
             GRAFT_NEED(GRAFT_PUSH(&match->scratch, &touched, graph->edges.items[edge].to));
-    GRAFT_TRY(graft_apply_plan(match));
+    GRAFT_TRY(graft_apply_replacement(match));
     for (uint32_t id = first_added; engine->counts[rule] == 1 && id <= graph->nodes.count; id++)
         GRAFT_TRY(check_made(match, id < graph->nodes.count ? id : root));
     engine->stamp++;

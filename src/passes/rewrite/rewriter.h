@@ -40,11 +40,11 @@ typedef struct graft_memo {
     uint32_t node;              /* A helper of the layout pass, to copy. */
 } graft_memo;
 
-/* For joins.c. */
-typedef struct graft_needs {
+/* What a node depends on, and what depends on it. For joins.c. */
+typedef struct graft_dependence {
     uint64_t sources;   /* A bit for each input and effect upstream. */
     uint32_t fetch_set; /* The only one that needs it. */
-} graft_needs;
+} graft_dependence;
 
 typedef struct graft_rewriter {
     graft_graph *graph;
@@ -56,9 +56,9 @@ typedef struct graft_rewriter {
     graft_u32_vec pending, untidy;
     graft_symbols body_names;
     graft_string colocation, colocation_prefix; /* The attribute, and what precedes a node's name in it. */
-    graft_tuples
-        colocated_devices; /* Those of all nodes that are colocated. With one, no colocation matters. */
-    graft_string device;   /* If set, a root's device must be empty or hold this. */
+    /* Those of all nodes that are colocated. With one, no colocation matters. */
+    graft_tuples colocated_devices;
+    graft_string device; /* If set, a root's device must be empty or hold this. */
 
     const graft_rules *rules;
     graft_u32_vec op_symbols; /* From the graph's to those of `rules`. */
@@ -76,7 +76,7 @@ typedef struct graft_rewriter {
     graft_tuples inference_keys; /* These two last for one sweep. */
     GRAFT_VEC(graft_attr) inferences;
 
-    GRAFT_VEC(graft_needs) needs; /* By node id. */
+    GRAFT_VEC(graft_dependence) needs; /* By node id. */
     bool needs_known, sources_stale, fetch_sets_stale;
 } graft_rewriter;
 
@@ -102,7 +102,7 @@ typedef struct graft_replacement {
     GRAFT_VEC(graft_forward) forwards;
     GRAFT_VEC(graft_setting) settings;
 
-    /* Worked out by graft_check_plan. */
+    /* Worked out by graft_check_replacement. */
     uint32_t gone;                    /* A bit for each matched node that is removed or replaced. */
     GRAFT_VEC(graft_port) inputs;     /* What it reads from the nodes that stay. */
     GRAFT_VEC(graft_source) controls; /* What it has to wait for. */
@@ -232,7 +232,7 @@ static inline graft_memo *graft_memo_of(const graft_match *match, uint32_t memo)
     return memo ? &match->engine->memos.items[memo - 1] : NULL;
 }
 
-/* ---- term.c ---- */
+/* ---- term.c, conditions.c ---- */
 
 /* The value is not set if it is unknown. */
 graft_status graft_evaluate(graft_match *match, const graft_term *term, graft_attr *value);
@@ -249,7 +249,7 @@ graft_status graft_plan_attrs(graft_match *match, const graft_attr_templates *te
 
 /* ---- safety.c, joins.c ---- */
 
-graft_status graft_check_plan(graft_match *match);
+graft_status graft_check_replacement(graft_match *match);
 /* Declines if the readers or waiters of a node must not come to depend on all that the plan reads. */
 graft_status graft_check_join(graft_match *match, uint32_t id);
 graft_status graft_check_cycle(graft_match *match);
@@ -258,7 +258,7 @@ bool graft_raise_rank(graft_rewriter *engine, uint32_t start, uint32_t least);
 
 /* ---- apply.c ---- */
 
-graft_status graft_apply_plan(graft_match *match);
+graft_status graft_apply_replacement(graft_match *match);
 /* Call it after a run of rewrites, which may leave empty or repeated control inputs. */
 bool graft_rewriter_tidy(graft_rewriter *engine);
 /* `stem`, or a numbered form of it, that no scope has. */

@@ -25,6 +25,11 @@ typedef struct graft_operand {
 
 typedef GRAFT_VEC(graft_operand) graft_operands;
 
+/* Whether it is one tensor of the pattern. */
+static inline bool graft_is_tensor(const graft_operand *operand) {
+    return operand->kind == GRAFT_NAME_VARIABLE || operand->kind == GRAFT_NAME_MATCHED;
+}
+
 typedef struct graft_rule_binding {
     graft_string name;
     graft_operand operand;
@@ -181,6 +186,15 @@ graft_status graft_bind_name(graft_rule_parser *p, graft_string name, graft_name
 const graft_operand *graft_find_binding(const graft_rule *rule, graft_string name);
 /* Reads a name that is bound, with its ":index". */
 graft_status graft_parse_bound(graft_rule_parser *p, graft_operand *operand);
+/* "-> 2" or "-> (low, high)"; without either, one output. */
+graft_status graft_parse_outputs(graft_rule_parser *p, graft_operand node, uint32_t *count);
+
+/* ---- parse_pattern.c, parse_replacement.c ---- */
+
+/* From "{" to "=>". */
+graft_status graft_parse_pattern(graft_rule_parser *p, graft_rules *rules);
+/* Up to the closing "}". */
+graft_status graft_parse_replacement(graft_rule_parser *p);
 
 /* ---- parse_term.c ---- */
 

@@ -294,7 +294,7 @@ static graft_status check_staying_nodes(graft_match *match) {
     return GRAFT_OK;
 }
 
-graft_status graft_check_plan(graft_match *match) {
+graft_status graft_check_replacement(graft_match *match) {
     graft_error *err = match->err;
     graft_replacement *plan = &match->plan;
     uint32_t count = match->rule->nodes.count;

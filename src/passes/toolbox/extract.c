@@ -2,6 +2,7 @@
 #include "base/arguments.h"
 #include "passes/cleanup/cleanup.h"
 #include "passes/cleanup/needs.h"
+#include "passes/cleanup/reach.h"
 #include "passes/toolbox/cut.h"
 #include "passes/toolbox/liveness.h"
 #include "passes/toolbox/plumbing.h"

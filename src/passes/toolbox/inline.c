@@ -3,6 +3,7 @@
 
 #include "base/arguments.h"
 #include "graft/toolbox.h"
+#include "graph/calls.h"
 #include "graph/walk.h"
 #include "passes/cleanup/cleanup.h"
 #include "passes/cleanup/needs.h"

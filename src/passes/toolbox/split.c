@@ -3,7 +3,7 @@
  * Removing all other nodes for each stage would take stages times nodes. Instead every node is taken out of
  * the region once; each stage then puts its own back and is undone. At the end all of it is undone. */
 #include "base/arguments.h"
-#include "passes/cleanup/needs.h"
+#include "passes/cleanup/reach.h"
 #include "passes/toolbox/cut.h"
 #include "passes/toolbox/liveness.h"
 #include "passes/toolbox/staging.h"
