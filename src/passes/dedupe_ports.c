@@ -2,6 +2,7 @@
  * fewer ports, so other callers are not disturbed; calls with the same repeats share the copy. */
 #include "graph/calls.h"
 #include "graph/edit.h"
+#include "passes/registry.h"
 #include "passes/segment_passes.h"
 #include "passes/toolbox/inline.h"
 

@@ -2,12 +2,35 @@
 
 #include "base/memory.h"
 
+#define PARTITION_OPTIONS                                                                                    \
+    "ops, except, name, stateful, engine, strategy, pin, group, split-quantized, min-size, max-size, "       \
+    "max-weights, max-segments"
+
+static const graft_pass passes[] = {
+    {"sort", "store producers before their readers", NULL, graft_sort_pass},
+    {"dedupe-control", "drop control edges that repeat or are implied", NULL, graft_dedupe_control_pass},
+    {"prune", "remove the nodes and functions that no output or effect needs", NULL, graft_prune_pass},
+    {"remove-identity", "go round identities that serve no purpose", NULL, graft_remove_identity_pass},
+    {"cse", "merge pure nodes and constants that are equal", NULL, graft_cse_pass},
+    {"partition", "replace the fewest segments of supported nodes by calls", PARTITION_OPTIONS,
+     graft_partition_pass},
+    {"dedupe-ports", "collapse the repeated inputs and outputs of calls", NULL, graft_dedupe_ports_pass},
+    {"inline", "expand graft's segments, or all calls that can safely be expanded", "all", graft_inline_pass},
+    {"calibrate", "partition, and put a tap on each input of each segment", PARTITION_OPTIONS,
+     graft_calibrate_pass},
+    {"finish-calibration", "remove the taps, and give their ranges to the segments", "min, max, engine",
+     graft_finish_calibration_pass},
+    {"rewrite", "apply pattern rules until none matches", "rules, text, preset, limit, expect",
+     graft_rewrite_pass},
+    {"fuse", "merge nodes into the fused ops that the runtime has", "expect", graft_fuse_pass},
+    {"layout", "move ops to their twins in a back end's layout (preset: mkl or mkl-native)",
+     "preset, table, text, convert", graft_layout_pass},
+    {"fix-metadata", "rewire metadata inputs that were left on a dummy", "preset, table, text",
+     graft_fix_metadata_pass},
+    {"check-metadata", "fail unless data and metadata edges pair up", "preset, table, text",
+     graft_check_metadata_pass},
+};
+
 const graft_pass *graft_builtin_pass(size_t index) {
-    const graft_pass *const families[] = {graft_cleanup_passes, graft_segment_passes, graft_toolbox_passes,
-                                          graft_rewrite_passes};
-    for (size_t i = 0; i < GRAFT_COUNT(families); i++)
-        for (const graft_pass *pass = families[i]; pass->name; pass++)
-            if (index-- == 0)
-                return pass;
-    return NULL;
+    return index < GRAFT_COUNT(passes) ? &passes[index] : NULL;
 }

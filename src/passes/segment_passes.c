@@ -47,7 +47,7 @@ graft_status graft_partition_pass_options(const graft_graph *graph, graft_pass_c
     return graft_engine_preset(graph, "engine", scratch, engine, err);
 }
 
-static graft_status partition_pass(graft_graph *graph, graft_pass_context *context, graft_error *err) {
+graft_status graft_partition_pass(graft_graph *graph, graft_pass_context *context, graft_error *err) {
     graft_partition_options options;
     graft_plan *plan;
     GRAFT_TRY(graft_partition_pass_options(graph, context, &options, err));
@@ -56,10 +56,3 @@ static graft_status partition_pass(graft_graph *graph, graft_pass_context *conte
     graft_plan_destroy(plan);
     return status;
 }
-
-const graft_pass graft_segment_passes[] = {
-    {"partition", "replace the fewest segments of supported nodes by calls", GRAFT_PARTITION_OPTION_NAMES,
-     partition_pass},
-    {"dedupe-ports", "collapse the repeated inputs and outputs of calls", NULL, graft_dedupe_ports_pass},
-    {0},
-};

@@ -5,18 +5,12 @@
 #include "graft/partition.h"
 #include "graft/passes.h"
 
-#define GRAFT_PARTITION_OPTION_NAMES                                                                         \
-    "ops, except, name, stateful, engine, strategy, pin, group, split-quantized, min-size, max-size, "       \
-    "max-weights, max-segments"
-
-/* Reads those options into the pass's scratch. */
+/* Reads the options of `partition` into the pass's scratch. */
 graft_status graft_partition_pass_options(const graft_graph *graph, graft_pass_context *context,
                                           graft_partition_options *options, graft_error *err);
 
 /* Sets the attributes in which an engine node lists its ports. */
 graft_status graft_list_engine_ports(graft_graph *graph, graft_node_id node, const graft_engine *engine,
                                      graft_arena *scratch, graft_error *err);
-
-graft_status graft_dedupe_ports_pass(graft_graph *graph, graft_pass_context *context, graft_error *err);
 
 #endif

@@ -55,9 +55,4 @@ uint32_t graft_traits_of_readers(const graft_graph *graph, uint32_t first_edge);
 bool graft_hand_over_waiters(graft_graph *graph, uint32_t node, uint32_t heir, graft_arena *scratch,
                              graft_u32_vec *untidy);
 
-graft_status graft_cse_pass(graft_graph *graph, graft_pass_context *context, graft_error *err);
-graft_status graft_dedupe_control_pass(graft_graph *graph, graft_pass_context *context, graft_error *err);
-graft_status graft_prune_pass(graft_graph *graph, graft_pass_context *context, graft_error *err);
-graft_status graft_remove_identity_pass(graft_graph *graph, graft_pass_context *context, graft_error *err);
-
 #endif

@@ -5,6 +5,7 @@
 #include "graph/calls.h"
 #include "passes/cleanup/cleanup.h"
 #include "passes/cleanup/values.h"
+#include "passes/registry.h"
 
 #define NEVER_MERGED                                                                                         \
     (GRAFT_EFFECT_TRAITS | GRAFT_FLOW_TRAITS | GRAFT_TRAIT_RANDOM | GRAFT_TRAIT_INPUT | GRAFT_TRAIT_MARKED | \

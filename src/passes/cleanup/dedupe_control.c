@@ -2,6 +2,7 @@
  *
  * Paths are found for 64 sources at a time, by one sweep from the first of them to their last waiter. */
 #include "passes/cleanup/cleanup.h"
+#include "passes/registry.h"
 
 /* Sweeps share a budget of a few whole ones, but each may go this far, which keeps the pass linear. */
 enum { SWEEP_WIDTH = 64, WHOLE_SWEEPS = 16, LEAST_SWEEP = 4096 };

@@ -2,6 +2,7 @@
 #include "passes/cleanup/cleanup.h"
 #include "passes/cleanup/needs.h"
 #include "passes/cleanup/reach.h"
+#include "passes/registry.h"
 
 static bool is_root(const graft_cleanup *cleanup, const graft_call_graph *calls, uint32_t id) {
     const graft_graph *graph = cleanup->graph;

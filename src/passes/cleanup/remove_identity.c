@@ -1,5 +1,6 @@
 /* Lets the readers of an identity read its input. */
 #include "passes/cleanup/cleanup.h"
+#include "passes/registry.h"
 
 /* More control inputs than this stay where they are, or a chain would pass them down again and again. */
 enum { MOST_CONTROLS_MOVED = 8 };

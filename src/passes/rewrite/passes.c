@@ -119,11 +119,11 @@ static graft_status rules_pass(graft_graph *graph, graft_pass_context *context, 
     return status;
 }
 
-static graft_status rewrite_pass(graft_graph *graph, graft_pass_context *context, graft_error *err) {
+graft_status graft_rewrite_pass(graft_graph *graph, graft_pass_context *context, graft_error *err) {
     return rules_pass(graph, context, NULL, err);
 }
 
-static graft_status fuse_pass(graft_graph *graph, graft_pass_context *context, graft_error *err) {
+graft_status graft_fuse_pass(graft_graph *graph, graft_pass_context *context, graft_error *err) {
     return rules_pass(graph, context, "fuse", err);
 }
 
@@ -167,24 +167,14 @@ static graft_status table_pass(graft_graph *graph, graft_pass_context *context, 
     return status;
 }
 
-static graft_status layout_pass(graft_graph *graph, graft_pass_context *context, graft_error *err) {
+graft_status graft_layout_pass(graft_graph *graph, graft_pass_context *context, graft_error *err) {
     return table_pass(graph, context, LAY_OUT, err);
 }
 
-static graft_status fix_pass(graft_graph *graph, graft_pass_context *context, graft_error *err) {
+graft_status graft_fix_metadata_pass(graft_graph *graph, graft_pass_context *context, graft_error *err) {
     return table_pass(graph, context, FIX, err);
 }
 
-static graft_status check_pass(graft_graph *graph, graft_pass_context *context, graft_error *err) {
+graft_status graft_check_metadata_pass(graft_graph *graph, graft_pass_context *context, graft_error *err) {
     return table_pass(graph, context, CHECK, err);
 }
-
-const graft_pass graft_rewrite_passes[] = {
-    {"rewrite", "apply pattern rules until none matches", "rules, text, preset, limit, expect", rewrite_pass},
-    {"fuse", "merge nodes into the fused ops that the runtime has", "expect", fuse_pass},
-    {"layout", "move ops to their twins in a back end's layout (preset: mkl or mkl-native)",
-     "preset, table, text, convert", layout_pass},
-    {"fix-metadata", "rewire metadata inputs that were left on a dummy", "preset, table, text", fix_pass},
-    {"check-metadata", "fail unless data and metadata edges pair up", "preset, table, text", check_pass},
-    {0},
-};

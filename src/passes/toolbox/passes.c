@@ -1,3 +1,4 @@
+/* Inlining and calibration, as the pipeline sees them. */
 #include "base/error.h"
 #include "base/text.h"
 #include "graft/calibration.h"
@@ -5,7 +6,7 @@
 #include "passes/registry.h"
 #include "passes/segment_passes.h"
 
-static graft_status inline_pass(graft_graph *graph, graft_pass_context *context, graft_error *err) {
+graft_status graft_inline_pass(graft_graph *graph, graft_pass_context *context, graft_error *err) {
     graft_inline_options options = GRAFT_INLINE_OPTIONS_INIT;
     size_t count;
     GRAFT_TRY(graft_pass_option_bool(context, "all", &options.all, err));
@@ -13,7 +14,7 @@ static graft_status inline_pass(graft_graph *graph, graft_pass_context *context,
     return graft_pass_count(context, GRAFT_S("calls expanded"), count, err);
 }
 
-static graft_status calibrate_pass(graft_graph *graph, graft_pass_context *context, graft_error *err) {
+graft_status graft_calibrate_pass(graft_graph *graph, graft_pass_context *context, graft_error *err) {
     graft_partition_options options;
     const graft_tap *taps;
     size_t count, untapped;
@@ -39,8 +40,8 @@ static graft_status next_range(void *user, const graft_tap *tap, graft_range *ra
     return GRAFT_OK;
 }
 
-static graft_status finish_calibration_pass(graft_graph *graph, graft_pass_context *context,
-                                            graft_error *err) {
+graft_status graft_finish_calibration_pass(graft_graph *graph, graft_pass_context *context,
+                                           graft_error *err) {
     graft_string lists[] = {graft_str(graft_pass_option(context, "min")),
                             graft_str(graft_pass_option(context, "max"))};
     const char *preset = graft_pass_option(context, "engine");
@@ -53,12 +54,3 @@ static graft_status finish_calibration_pass(graft_graph *graph, graft_pass_conte
                ? graft_fail(err, GRAFT_ERR_INVALID, "there are more ranges than taps")
                : GRAFT_OK;
 }
-
-const graft_pass graft_toolbox_passes[] = {
-    {"inline", "expand graft's segments, or all calls that can safely be expanded", "all", inline_pass},
-    {"calibrate", "partition, and put a tap on each input of each segment", GRAFT_PARTITION_OPTION_NAMES,
-     calibrate_pass},
-    {"finish-calibration", "remove the taps, and give their ranges to the segments", "min, max, engine",
-     finish_calibration_pass},
-    {0},
-};
