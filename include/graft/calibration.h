@@ -11,7 +11,7 @@ extern "C" {
 
 /** Partitions into portable calls, whatever engines the back ends have, and puts a tap that can be fetched on
  *  each numeric input of each. Segments in loops, branches and functions get none, since their inputs cannot
- * be fetched; `out_untapped`, which may be NULL, counts them. Fails if the model would have no taps. */
+ *  be fetched; `out_untapped`, which may be NULL, counts them. Fails if the model would have no taps. */
 GRAFT_API graft_status graft_calibrate(graft_graph *graph, const graft_partition_options *options,
                                        size_t *out_untapped, graft_error *err);
 
@@ -42,7 +42,7 @@ typedef struct graft_calibration_options {
     { sizeof(graft_calibration_options) }
 
 /** Removes the taps and stores their ranges as attributes of the segments' nodes. Fails if there are no taps,
- * or if a range is missing, reversed or not finite. */
+ *  or if a range is missing, reversed or not finite. */
 GRAFT_API graft_status graft_finish_calibration(graft_graph *graph, const graft_calibration_options *options,
                                                 graft_error *err);
 

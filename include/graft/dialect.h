@@ -39,9 +39,9 @@ enum {
     GRAFT_TRAIT_ABSENT = 1 << 22,       /**< Stands for a producer that an incomplete model lacks. */
     GRAFT_TRAIT_OPEN_OUTPUTS = 1 << 23, /**< Its outputs are not known: it has those that are used. */
     GRAFT_TRAIT_HAS_BODY = 1 << 24,     /**< Set by graft. */
-    GRAFT_TRAIT_FENCE = 1 << 27,        /**< With IDENTITY: it has a purpose, such as stopping gradients. */
     GRAFT_TRAIT_QUANTIZE = 1 << 25,     /**< Ends a quantized unit: it stays with the op that it reads. */
     GRAFT_TRAIT_DEQUANTIZE = 1 << 26,   /**< Starts one: it stays with the op that reads it. */
+    GRAFT_TRAIT_FENCE = 1 << 27,        /**< With IDENTITY: it has a purpose, such as stopping gradients. */
     GRAFT_TRAIT_DIALECT = 1 << 28       /**< This bit and those above it are the dialect's own. */
 };
 

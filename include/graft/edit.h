@@ -17,7 +17,7 @@ typedef struct graft_transaction {
 GRAFT_API graft_transaction graft_graph_begin(graft_graph *graph);
 /** Keeps the edits if `status` is GRAFT_OK and otherwise undoes them, which cannot fail and makes the
  *  ids that they gave out meaningless. Inner transactions that are still open end with it. Returns `status`,
- * or GRAFT_ERR_ARGUMENT if none is open at its depth. Each may be ended once, on its own graph. */
+ *  or GRAFT_ERR_ARGUMENT if none is open at its depth. Each may be ended once, on its own graph. */
 GRAFT_API graft_status graft_graph_end(graft_graph *graph, graft_transaction transaction,
                                        graft_status status);
 

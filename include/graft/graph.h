@@ -22,7 +22,7 @@ typedef struct graft_graph graft_graph;
 typedef struct graft_dialect graft_dialect;
 
 /** Zero means "none". An id survives other edits, and is not used again unless the edit that made it is
- * undone. It belongs to one graph: another refuses it, or takes it for its own node of that number. */
+ *  undone. It belongs to one graph: another refuses it, or takes it for its own node of that number. */
 typedef struct graft_node_id {
     uint32_t raw;
 } graft_node_id;

@@ -65,7 +65,7 @@ typedef struct graft_stage {
 typedef struct graft_split_options {
     size_t struct_size;
     /** Called for each stage in execution order. During the call the graph holds that stage alone, ready to
-     * be saved. If the model cannot be split, it is not called at all. */
+     *  be saved. If the model cannot be split, it is not called at all. */
     graft_status (*stage)(void *user, const graft_graph *graph, const graft_stage *stage, graft_error *err);
     /** If set, is told of each segment that cannot run on its own, and so is part of a host stage. */
     void (*kept_on_host)(void *user, const graft_segment *segment);
@@ -77,7 +77,7 @@ typedef struct graft_split_options {
     { sizeof(graft_split_options) }
 
 /** Presents a plan that has not been applied as a chain of standalone models. The graph ends as it was. Fails
- * if it has been changed since it was planned. */
+ *  if it has been changed since it was planned. */
 GRAFT_API graft_status graft_split(graft_graph *graph, const graft_plan *plan,
                                    const graft_split_options *options, graft_error *err);
 

@@ -214,7 +214,7 @@ class GraphRef {
 };
 
 /** Owns a graph. Views stay valid when it is moved; the old owner must then not be read. Loading and saving
- * need graft::graft. */
+ *  need graft::graft. */
 class Graph : public GraphRef {
   public:
     /** An empty graph with no file format. */
