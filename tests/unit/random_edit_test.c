@@ -3,6 +3,8 @@
 #include "api_calls.h"
 
 #include "base/output.h"
+#include "graph/graph.h"
+#include "random_graph.h"
 
 enum { SEEDS = 300, STEPS = 25 };
 
@@ -109,33 +111,60 @@ static void edits_keep_the_graph_sound(void **state) {
     assert_true(made > SEEDS && refused > SEEDS);
 }
 
-static void a_segment_that_is_waited_for_gives_its_names_to_its_exit(void **state) {
-    (void)state;
-    graft_graph *graph = test_parse_model("onnx", "inputs(x: float32); a = Abs(x); y = Neg(a); outputs(y)");
-    assert_ok(graft_pipeline_run(graph, "partition(ops=Abs)", NULL, &test_error));
-    assert_ok(
-        graft_node_add_control(graph, test_port(graph, "y").node, test_port(graph, "a").node, &test_error));
-    assert_ok(graft_inline(graph, NULL, NULL, &test_error));
-    assert_ok(graft_graph_verify(graph, &test_error));
-    assert_text(graft_node_op(graph, test_port(graph, "a").node), "Identity");
-    graft_graph_destroy(graph);
+/* Most of these fail or leave a cycle; either way the tables must stay sound. */
+static void edit_at_random(graft_graph *graph, uint64_t *seed) {
+    graft_node_id a = {test_random(seed, graph->nodes.count)}, b = {test_random(seed, graph->nodes.count)};
+    graft_port ports[] = {{a, test_random(seed, 3)}, {b, 0}, {b, 1}, {a, 0}};
+    char name[] = {(char)('a' + test_random(seed, 26)), '\0'};
+    graft_node_spec spec = {
+        sizeof spec, graft_str("Op"), graft_str(name), {0}, ports, test_random(seed, 4), &b, 1};
+    switch (test_random(seed, 10)) {
+    case 0: graft_node_add(graph, graft_main_region(), &spec, NULL, NULL); break;
+    case 1: graft_node_replace(graph, a, &spec, NULL); break;
+    case 2: graft_nodes_remove(graph, &a, 1, NULL); break;
+    case 3: graft_node_rename(graph, a, spec.name, NULL); break;
+    case 4: graft_node_set_inputs(graph, a, ports + 1, test_random(seed, 3), NULL); break;
+    case 5: graft_node_add_control(graph, a, b, NULL); break;
+    case 6: graft_node_remove_control(graph, a, graft_node_control(graph, a, 0).node, NULL); break;
+    case 7: graft_node_replace_uses(graph, a, b, NULL); break;
+    case 8: graft_port_rename(graph, ports[0], spec.name, NULL); break;
+    default: graft_region_sort(graph, graft_main_region(), NULL, 0, NULL); break;
+    }
 }
 
-static void an_unread_capture_goes_where_inputs_may_not_be_empty(void **state) {
+static void undoes_any_edits_exactly(void **state) {
+    size_t changed = 0;
     (void)state;
-    graft_dialect strict = test_dialect;
-    strict.flags |= GRAFT_DIALECT_NO_EMPTY_INPUTS;
-    graft_graph *graph =
-        test_parse_with("p = In(); k = Op(); y = If(p) body b { n = Neg(k) }", &strict, NULL);
-    assert_ok(graft_pipeline_run(graph, "prune", NULL, &test_error));
-    assert_graph(graph, "p = In(); y = If(p) body b { }");
-    graft_graph_destroy(graph);
+    for (uint64_t round = 0; round < 300; round++) {
+        graft_arena storage;
+        graft_arena_init(&storage, NULL);
+        uint64_t seed = round;
+        graft_graph *graph =
+            test_parse(test_random_graph(seed, 12, TEST_WITH_CONTROL | TEST_SHUFFLED, &storage));
+        graft_string text = test_print(graph, GRAFT_PRINT_ONE_LINE, &storage);
+        size_t edge_bytes = (graph->edges.count - 1) * sizeof(graft_edge),
+               node_bytes = graph->nodes.count * sizeof(graft_node);
+        const void *edges = graft_arena_copy(&storage, graph->edges.items + 1, edge_bytes, 1);
+        const void *nodes = graft_arena_copy(&storage, graph->nodes.items, node_bytes, 1);
+        graft_transaction transaction = graft_graph_begin(graph);
+        for (int step = 0; step < 40; step++) {
+            edit_at_random(graph, &seed);
+            graft_status status = graft_graph_verify(graph, &test_error);
+            assert_ok(status == GRAFT_ERR_CYCLE ? GRAFT_OK : status);
+        }
+        changed += !graft_string_equal(test_print(graph, GRAFT_PRINT_ONE_LINE, &storage), text);
+        graft_graph_end(graph, transaction, GRAFT_ERR_CANCELLED);
+        assert_graph_attrs(graph, text.data);
+        assert_memory_equal(graph->edges.items + 1, edges, edge_bytes);
+        assert_memory_equal(graph->nodes.items, nodes, node_bytes);
+        graft_graph_destroy(graph);
+        graft_arena_release(&storage);
+    }
+    assert_int_equal(changed, 300);
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(edits_keep_the_graph_sound),
-        cmocka_unit_test(a_segment_that_is_waited_for_gives_its_names_to_its_exit),
-        cmocka_unit_test(an_unread_capture_goes_where_inputs_may_not_be_empty)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(edits_keep_the_graph_sound),
+                                       cmocka_unit_test(undoes_any_edits_exactly)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

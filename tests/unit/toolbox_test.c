@@ -344,8 +344,33 @@ static void survives_running_out_of_memory(void **state) {
             operations[i]);
 }
 
+static void a_segment_that_is_waited_for_gives_its_names_to_its_exit(void **state) {
+    (void)state;
+    graft_graph *graph = test_parse_model("onnx", "inputs(x: float32); a = Abs(x); y = Neg(a); outputs(y)");
+    assert_ok(graft_pipeline_run(graph, "partition(ops=Abs)", NULL, &test_error));
+    assert_ok(
+        graft_node_add_control(graph, test_port(graph, "y").node, test_port(graph, "a").node, &test_error));
+    assert_ok(graft_inline(graph, NULL, NULL, &test_error));
+    assert_ok(graft_graph_verify(graph, &test_error));
+    assert_text(graft_node_op(graph, test_port(graph, "a").node), "Identity");
+    graft_graph_destroy(graph);
+}
+
+static void an_unread_capture_goes_where_inputs_may_not_be_empty(void **state) {
+    (void)state;
+    graft_dialect strict = test_dialect;
+    strict.flags |= GRAFT_DIALECT_NO_EMPTY_INPUTS;
+    graft_graph *graph =
+        test_parse_with("p = In(); k = Op(); y = If(p) body b { n = Neg(k) }", &strict, NULL);
+    assert_ok(graft_pipeline_run(graph, "prune", NULL, &test_error));
+    assert_graph(graph, "p = In(); y = If(p) body b { }");
+    graft_graph_destroy(graph);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_segment_that_is_waited_for_gives_its_names_to_its_exit),
+        cmocka_unit_test(an_unread_capture_goes_where_inputs_may_not_be_empty),
         cmocka_unit_test(inline_undoes_partition),
         cmocka_unit_test(extracts_from_a_very_long_chain),
         cmocka_unit_test(extraction_refuses_a_cut_through_a_loop),
