@@ -40,7 +40,7 @@ static bool is_constant(const graft_contexts *contexts, uint32_t id, bool reads_
     if (marks & GRAFT_FED)
         return false;
     if (node->traits & GRAFT_TRAIT_CONSTANT)
-        return !node->control_count;
+        return !graft_edge_count(node);
     /* An output has no readers to follow, so it is work like any other. */
     uint32_t varying =
         GRAFT_EFFECT_TRAITS | GRAFT_FLOW_TRAITS | GRAFT_TRAIT_RANDOM | GRAFT_TRAIT_INPUT | GRAFT_TRAIT_MARKED;

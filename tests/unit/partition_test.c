@@ -229,10 +229,26 @@ static void is_final_beside_two_queues(void **state) {
     graft_graph_destroy(graph);
 }
 
+/* Such a model is invalid, but a copy would lose the input without a word. */
+static void copies_no_constant_that_has_an_input(void **state) {
+    (void)state;
+    graft_graph *graph = test_parse_model(
+        "graphdef",
+        "x = Placeholder() {dtype = float32}; c = Const() {dtype = float32, value = float32()[1]};"
+        "k = Const(c) {dtype = float32, value = float32()[2]}; a = Mul(x, k) {T = float32};"
+        "u = Erf(a) {T = float32}; b = Mul(u, k) {T = float32}");
+    graft_plan *plan = plan_of(graph, &(graft_backend){sizeof(graft_backend), .ops = "Mul"}, 1, 0);
+    assert_int_equal(graft_plan_segment_count(plan), 2);
+    assert_int_equal(graft_plan_segment(plan, 0)->copy_count + graft_plan_segment(plan, 1)->copy_count, 0);
+    graft_plan_destroy(plan);
+    graft_graph_destroy(graph);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(is_final_beside_two_queues), cmocka_unit_test(gives_a_reason_for_each_node),
-        cmocka_unit_test(takes_back_ends_by_priority), cmocka_unit_test(keeps_effects_in_stored_order)};
+        cmocka_unit_test(copies_no_constant_that_has_an_input), cmocka_unit_test(is_final_beside_two_queues),
+        cmocka_unit_test(gives_a_reason_for_each_node), cmocka_unit_test(takes_back_ends_by_priority),
+        cmocka_unit_test(keeps_effects_in_stored_order)};
     return run_table(plans, check_plan) + run_table(long_graphs, check_long_graph) +
            cmocka_run_group_tests(tests, NULL, NULL);
 }
