@@ -15,9 +15,8 @@ static GraftTf__OpDef *decode_op(graft_arena *arena, graft_string name) {
 
 static void every_op_is_found_and_holds_only_its_signature(void **state) {
     (void)state;
-    size_t count = graft_tf_builtin_op_count();
-    assert_true(count > 1500);
-    for (size_t i = 0; i < count; i++) {
+    assert_true(graft_tf_builtin_op_name(1500).size > 0);
+    for (size_t i = 0; graft_tf_builtin_op_name(i).size; i++) {
         graft_arena arena;
         graft_arena_init(&arena, NULL);
         graft_string name = graft_tf_builtin_op_name(i);
@@ -29,7 +28,6 @@ static void every_op_is_found_and_holds_only_its_signature(void **state) {
             assert_false(op->attr[j]->allowed_values || op->attr[j]->has_description);
         graft_arena_release(&arena);
     }
-    assert_int_equal(graft_tf_builtin_op_name(count).size, 0);
 }
 
 static void signatures_keep_what_graphs_need(void **state) {

@@ -45,10 +45,6 @@ static const uint32_t op_offsets[] = {
 #undef OP
 };
 
-size_t graft_tf_builtin_op_count(void) {
-    return GRAFT_COUNT(op_offsets);
-}
-
 graft_string graft_tf_builtin_op_name(size_t index) {
     return graft_str(index < GRAFT_COUNT(op_offsets) ? (const char *)&ops + op_offsets[index] : NULL);
 }

@@ -10,8 +10,6 @@ bool graft_tf_is_builtin_op(graft_string name);
  * type and default, is_stateful, is_commutative and deprecation.version. False when out of memory. */
 bool graft_tf_builtin_op(graft_string name, graft_arena *storage, graft_string *def);
 
-size_t graft_tf_builtin_op_count(void);
-
 /* Names are in byte order. Empty past the last. */
 graft_string graft_tf_builtin_op_name(size_t index);
 
