@@ -204,6 +204,26 @@ static void extracts_from_a_very_long_chain(void **state) {
     graft_graph_destroy(graph);
 }
 
+static graft_status extract_after_a(graft_graph *graph) {
+    return extract(graph, "a", "out");
+}
+
+static void extraction_keeps_an_awaited_effect_that_can_run(void **state) {
+    const char *runnable = "k = Const(); w = Assign(k); a = S(k, ^w); b = S(a); out = S(b, ^a)";
+    (void)state;
+    graft_graph *graph = test_parse(runnable);
+    assert_ok(extract_after_a(graph));
+    assert_int_equal(graft_node_control_count(graph, test_node(graph, "out")), 1);
+    assert_int_equal(graft_first_waiter(graph, test_node(graph, "w")).node.raw,
+                     test_node(graph, "a/computed").raw);
+    graft_graph_destroy(graph);
+    graph = test_parse("k = In(); w = Assign(k); a = S(k, ^w); b = S(a); out = S(b, ^a)");
+    assert_ok(extract_after_a(graph));
+    assert_int_equal(graft_graph_count(graph).nodes, 3);
+    graft_graph_destroy(graph);
+    test_out_of_memory(runnable, extract_after_a);
+}
+
 static void extraction_refuses_a_cut_through_a_loop(void **state) {
     (void)state;
     graft_graph *graph = test_parse(split_cases[2].text);
@@ -373,6 +393,7 @@ int main(void) {
         cmocka_unit_test(an_unread_capture_goes_where_inputs_may_not_be_empty),
         cmocka_unit_test(inline_undoes_partition),
         cmocka_unit_test(extracts_from_a_very_long_chain),
+        cmocka_unit_test(extraction_keeps_an_awaited_effect_that_can_run),
         cmocka_unit_test(extraction_refuses_a_cut_through_a_loop),
         cmocka_unit_test(inlining_refuses_to_explode),
         cmocka_unit_test(calibration_is_all_or_nothing),

@@ -4,7 +4,7 @@
 
 #include "graph/graph.h"
 
-enum { GRAFT_NEEDED = 1, GRAFT_HAS_CUT = 2 };
+enum { GRAFT_NEEDED = 1, GRAFT_HAS_CUT = 2, GRAFT_STILL_AWAITED = 4 /* Though it has a cut. */ };
 
 typedef struct graft_needs {
     const graft_graph *graph;
@@ -27,8 +27,9 @@ static inline bool graft_is_cut(const graft_needs *needs, graft_port port) {
 }
 
 static inline bool graft_edge_is_cut(const graft_needs *needs, const graft_edge *edge) {
-    return edge->port & GRAFT_CONTROL_BIT ? (needs->marks[edge->from] & GRAFT_HAS_CUT) != 0
-                                          : graft_is_cut(needs, graft_edge_source(edge));
+    return edge->port & GRAFT_CONTROL_BIT
+               ? (needs->marks[edge->from] & (GRAFT_HAS_CUT | GRAFT_STILL_AWAITED)) == GRAFT_HAS_CUT
+               : graft_is_cut(needs, graft_edge_source(edge));
 }
 
 /* The region's node after `node`, which may be 0 or just removed, in whatever order is quickest. */

@@ -3,6 +3,7 @@
 #include "passes/cleanup/cleanup.h"
 #include "passes/cleanup/needs.h"
 #include "passes/cleanup/reach.h"
+#include "passes/toolbox/awaited.h"
 #include "passes/toolbox/cut.h"
 #include "passes/toolbox/liveness.h"
 #include "passes/toolbox/plumbing.h"
@@ -61,6 +62,7 @@ static graft_status mark_needed(extractor *x, bool whole, graft_error *err) {
     const graft_graph *graph = x->graph;
     for (uint32_t i = 0; i < x->interface.feeds.count; i++)
         GRAFT_TRY(add_cut(x, x->interface.feeds.items[i].port, err));
+    GRAFT_TRY(graft_keep_awaited_effects(&x->needs, &x->interface, err));
     for (uint32_t i = 0; i < x->interface.fetches.count; i++) {
         graft_port port = x->interface.fetches.items[i].port;
         if (!x->names_nodes && port.index == GRAFT_WHOLE_NODE)

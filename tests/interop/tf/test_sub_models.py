@@ -137,6 +137,25 @@ def test_an_awaited_effect_still_runs(graft):
         stages.run(graft.folder / "stages", {"x:0": X, "p:0": False}, run_file)
 
 
+def test_an_effect_behind_an_awaited_input_runs_if_it_can(graft):
+    graph = parse("""x = Placeholder(); p = Placeholder() {dtype='bool'}; check = Assert(p, x) {T=['float32']}
+        a = Neg(x, ^check); b = Abs(a); out = Sin(b, ^a)""")
+    source = graft.write("in.pb", graph)
+    graft("extract", source, "-o", "all.pb", "--inputs", "a,x,p", "--outputs", "out")
+    graft("split", source, "-o", "stages", "--ops", "Neg,Sin", "--inputs", "a,x,p", "--outputs", "out")
+    graft("extract", source, "-o", "back.pb", "--inputs", "a", "--outputs", "out")
+    feeds = {"a:0": 2 * X, "x:0": X, "p:0": True}
+    expected = run_file(source, "out:0", feeds)
+    assert np.array_equal(run_file(graft.folder / "all.pb", "out:0", feeds), expected)
+    assert np.array_equal(stages.run(graft.folder / "stages", feeds, run_file)["out:0"], expected)
+    assert np.array_equal(run_file(graft.folder / "back.pb", "out:0", {"a:0": 2 * X}), expected)
+    for model in (source, graft.folder / "all.pb"):
+        with pytest.raises(tf.errors.InvalidArgumentError, match="assertion failed"):
+            run_file(model, "out:0", feeds | {"p:0": False})
+    with pytest.raises(tf.errors.InvalidArgumentError, match="assertion failed"):
+        stages.run(graft.folder / "stages", feeds | {"p:0": False}, run_file)
+
+
 SPLIT = """x = Placeholder(); axis = Const() {dtype='int32', value=0}; s = Split(axis, x) {num_split=2}
     a = Neg(s); b = Abs(s:1); out = Sub(a, b); unused = Sin(x)"""
 
