@@ -120,6 +120,7 @@ typedef struct graft_undo {
 typedef struct graft_declaration {
     const struct graft_declaration *earlier;
     graft_signature signature;
+    graft_symbols input_names; /* Each with and without its ":index". */
 } graft_declaration;
 
 typedef union graft_saved {

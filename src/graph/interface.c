@@ -48,6 +48,14 @@ static graft_status declare(graft_graph *graph, graft_signature signature, graft
     graft_declaration *declaration;
     GRAFT_NEED(GRAFT_ALLOC(&graph->arena, declaration, 1));
     *declaration = (graft_declaration){graph->declared, signature};
+    for (size_t i = 0; i < signature.input_count; i++) {
+        graft_string node_name = signature.inputs[i];
+        uint32_t unused;
+        graft_split_index(node_name, &node_name, &unused);
+        GRAFT_NEED(
+            graft_symbol_intern(&graph->arena, &declaration->input_names, signature.inputs[i], &unused) &&
+            graft_symbol_intern(&graph->arena, &declaration->input_names, node_name, &unused));
+    }
     GRAFT_NEED(graft_write_declared(graph, declaration));
     return GRAFT_OK;
 }

@@ -8,6 +8,9 @@ static bool is_declared_input(const graft_graph *graph, graft_port port) {
     if (graft_node_at(graph, port.node.raw)->region != GRAFT_MAIN)
         return false;
     for (const graft_declaration *declared = graph->declared; declared; declared = declared->earlier) {
+        if (!graft_symbol_find(&declared->input_names, graft_node_name(graph, port.node)) &&
+            !graft_symbol_find(&declared->input_names, graft_port_name(graph, port)))
+            continue;
         for (size_t i = 0; i < declared->signature.input_count; i++) {
             graft_port fed;
             graft_status status =
