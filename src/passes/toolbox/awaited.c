@@ -1,5 +1,6 @@
 #include "passes/toolbox/awaited.h"
 
+#include "graph/calls.h"
 #include "passes/toolbox/cut.h"
 
 /* What lies upstream of a node. */
