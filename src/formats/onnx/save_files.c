@@ -184,10 +184,40 @@ static graft_status refuse_overwriting_data(job *j, const char *path, graft_erro
     return GRAFT_OK;
 }
 
+/* Whether the model that is being replaced, binary or text, holds this name anywhere. */
+static graft_status target_mentions(job *j, graft_string name, bool *found, graft_error *err) {
+    graft_string old = {0};
+    bool mapped = false;
+    GRAFT_NEED(graft_file_map(j->target, SIZE_MAX / 2, &j->scratch, &old, &mapped, NULL) !=
+               GRAFT_ERR_NO_MEMORY);
+    *found = false;
+    for (size_t at = 0; !*found && at < old.size; at++)
+        *found = old.data[at] == name.data[0] && graft_starts_with(graft_string_from(old, at), name);
+    if (mapped)
+        graft_file_unmap(old);
+    return GRAFT_OK;
+}
+
+/* OUT.data, or else OUT.1.data and so on: a file that the old output does not use may be another model's. */
+static graft_status name_packed_file(job *j, const char **path, graft_error *err) {
+    const char *model = j->target + graft_folder_of(j->target).size;
+    for (unsigned number = 0;; number++) {
+        j->packed_name = number ? graft_string_format(&j->scratch, "%s.%u.data", model, number)
+                                : graft_string_format(&j->scratch, "%s.data", model);
+        GRAFT_NEED(j->packed_name.data &&
+                   (*path = graft_onnx_beside(j->target, j->packed_name, &j->scratch)));
+        bool is_ours = lstat(*path, &(struct stat){0}) != 0;
+        if (!is_ours)
+            GRAFT_TRY(target_mentions(j, j->packed_name, &is_ours, err));
+        if (is_ours)
+            return GRAFT_OK;
+    }
+}
+
 static graft_status pack(job *j, graft_error *err) {
-    j->packed_name = graft_string_format(&j->scratch, "%s.data", j->target + graft_folder_of(j->target).size);
-    const char *path = j->packed_name.data ? graft_onnx_beside(j->target, j->packed_name, &j->scratch) : NULL;
-    GRAFT_NEED(path && GRAFT_ALLOC(&j->scratch, j->packed_offsets, j->kept.count));
+    const char *path = NULL;
+    GRAFT_TRY(name_packed_file(j, &path, err));
+    GRAFT_NEED(GRAFT_ALLOC(&j->scratch, j->packed_offsets, j->kept.count));
     GRAFT_TRY(refuse_overwriting_data(j, path, err));
     if (!j->may_replace_packed && lstat(path, &(struct stat){0}) == 0) {
         GRAFT_TRY(graft_onnx_check_inside(j->target, path, &j->scratch, err));

@@ -76,6 +76,18 @@ def test_another_models_data_is_not_overwritten(graft):
         oracle.Baseline(source, FEEDS).check(target)
 
 
+def test_data_named_after_the_output_may_be_a_renamed_models(graft):
+    source = write_model(graft.folder / "a", "model.onnx.data")
+    target = write_model(graft.folder / "b", "model.onnx.data", seed=1)
+    target.rename(target.with_name("old.onnx"))
+    before = contents(target.parent)
+    for _ in range(2):
+        partition(graft, source, target)
+        assert contents(target.parent).keys() == {*before, "model.onnx", "model.onnx.1.data"}
+        assert contents(target.parent).items() >= before.items()
+        oracle.Baseline(source, FEEDS).check(target)
+
+
 def test_the_output_may_not_replace_the_data(graft):
     source = write_model(graft.folder)
     before = contents(graft.folder)
