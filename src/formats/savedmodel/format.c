@@ -113,6 +113,9 @@ static graft_status load_saved_model(graft_graph *graph, const graft_load_option
     /* A new model: version 1, and one meta graph that has only its tag. */
     if (!graph->file.size && !graph->model->path)
         graph->file = GRAFT_S("\x08\x01\x12\x09\x0A\x07\x22\x05" SERVE);
+    if (graft_last_bytes(graph->file, TF_GRAPH_NODE).data)
+        return graft_fail(err, GRAFT_ERR_INVALID,
+                          "it is not a SavedModel, but may be a GraphDef or a MetaGraph");
     GRAFT_VEC(graft_string) meta_graphs = {0};
     GRAFT_EACH_BYTES (each, graph->file, TF_MODEL_META_GRAPH)
         GRAFT_NEED(GRAFT_PUSH(&graph->arena, &meta_graphs, each));

@@ -148,6 +148,16 @@ def test_a_full_disk_changes_nothing(graft, model, target):
     assert (done.returncode, "cannot write" in done.stderr, tree(graft)) == (1, True, before)
 
 
+def test_a_sub_model_does_not_replace_a_saved_model(graft, model):
+    before, message = contents(model), model / "saved_model.pb"
+    output = read(message, SavedModel).meta_graphs[0].graph_def.node[0].name
+    done = graft("extract", model, "-o", message, "--outputs", output, status=1)
+    assert "it is a SavedModel" in done.stderr and contents(model) == before
+    graft("extract", model, "-o", "part.pb", "--outputs", output)
+    shutil.copy(graft.folder / "part.pb", message)
+    assert "not a SavedModel" in graft("check", model, status=1).stderr
+
+
 def test_a_loop_of_links_is_refused(graft, model):
     (model / "variables/again").symlink_to(".")
     assert "variables/again" in graft("convert", "model", "-o", "out", status=1).stderr
