@@ -30,7 +30,8 @@ graft_status graft_read_options(void *options, size_t size, const void *given, g
         return GRAFT_OK;
     size_t given_size = *(const size_t *)given;
     if (!given_size || given_size % sizeof(size_t) || given_size > LARGEST_OPTIONS)
-        return graft_fail(err, GRAFT_ERR_ARGUMENT, "struct_size is not set; start from the _INIT macro");
+        return graft_fail(err, GRAFT_ERR_ARGUMENT,
+                          "struct_size is not set to the size of the struct; start from the _INIT macro");
     for (size_t i = size; i < given_size; i++)
         if (((const char *)given)[i])
             return graft_fail(err, GRAFT_ERR_UNSUPPORTED, "an option is newer than graft " GRAFT_VERSION);

@@ -66,6 +66,7 @@ graft_status cli_load(cli_job *job, size_t operand, bool allow_incomplete) {
 graft_status cli_save(cli_job *job, const graft_graph *graph, const char *path) {
     cli_end_phase(job, NULL);
     cli_begin_writing();
+    cli_show_activity("saving");
     CLI_TRY(graft_save_file(graph, path, &job->error));
     cli_end_phase(job, "save");
     return GRAFT_OK;

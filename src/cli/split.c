@@ -5,7 +5,9 @@
 #include "plan.h"
 #include "sub_model.h"
 
+#include <dirent.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -128,15 +130,26 @@ static void print_summary(splitting *s) {
     printf("Wrote %zu stage%s and %s\n", count, cli_plural(count), s->plan_path);
 }
 
-/* Removes the stages whose names start with `mark`. */
-static void remove_stages(splitting *s, const char *mark) {
+static void remove_stages(splitting *s) {
     for (size_t i = 0; i < json_array_size(s->stages); i++) {
         const char *file = json_string_value(json_object_get(json_array_get(s->stages, i), "file"));
-        if (strncmp(file, mark, strlen(mark)) == 0) {
-            remove(path_in(s, file));
-            remove(data_path(s, file));
-        }
+        remove(path_in(s, file));
+        remove(data_path(s, file));
     }
+}
+
+/* Those that killed runs left go too, unless the model that is being split may be one of them. */
+static void remove_passing_stages(splitting *s) {
+    const char *pattern = strstr(s->job->operands[0], PASSING_MARK)
+                              ? cli_format(s->job, PASSING_MARK "%ld-*-stage_*", (long)getpid())
+                              : PASSING_MARK "*-stage_*";
+    DIR *folder = opendir(s->folder);
+    if (!folder)
+        return;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (fnmatch(pattern, entry->d_name, 0) == 0)
+            remove(path_in(s, entry->d_name));
+    closedir(folder);
 }
 
 /* The caller releases s->plan. */
@@ -165,7 +178,7 @@ static void give_lasting_names(splitting *s, const graft_plan *plan, graft_extra
         json_decref(again.plan);
         return;
     }
-    remove_stages(s, PASSING_MARK);
+    remove_passing_stages(s);
     json_decref(s->plan);
     *s = again;
 }
@@ -173,7 +186,7 @@ static void give_lasting_names(splitting *s, const graft_plan *plan, graft_extra
 static graft_status replace_folder(splitting *s, const graft_plan *plan, graft_extract_options sub_model) {
     graft_status status = write_folder(s, plan, sub_model);
     if (status != GRAFT_OK) {
-        remove_stages(s, "");
+        remove_stages(s);
         if (s->made_folder)
             rmdir(s->folder);
         return status;

@@ -365,7 +365,9 @@ static graft_status apply_range(applier *a, uint32_t first, uint32_t end, graft_
 static graft_status apply(graft_plan *plan, graft_graph *graph, uint32_t first, uint32_t end,
                           graft_error *err) {
     GRAFT_REQUIRE(graph);
-    if (graph != plan->graph || graph->version != plan->version)
+    if (graph != plan->graph)
+        return graft_fail(err, GRAFT_ERR_ARGUMENT, "the plan was made for another graph");
+    if (graph->version != plan->version)
         return graft_report_stale_plan(err);
     graft_arena scratch, step_scratch;
     graft_arena_init(&scratch, graph->arena.allocator);

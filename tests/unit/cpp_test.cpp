@@ -249,6 +249,7 @@ void misuse_throws(void **) {
         assert_same(text_of(graph), before);
     };
     refused([&] { graph.remove(twin.node("y")); });
+    assert_true(throws<graft::Error>([] { graft::detail::c_path(std::string("a\0b", 3)); }));
     refused([&] { graph.rename(graph.node("missing"), "found"); });
     refused([&] { graph.add(twin.main(), "n", "Neg"); });
     refused([&] { graph.add(graph.main(), "n", "Neg", {twin.port("a")}); });

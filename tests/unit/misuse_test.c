@@ -253,12 +253,30 @@ static void an_onnx_op_needs_a_type(void **state) {
     graft_graph_destroy(graph);
 }
 
+static void a_malformed_encoding_is_not_saved(void **state) {
+    const char *const models[][2] = {{"onnx", "inputs(x); y = Neg(x); outputs(y)"},
+                                     {"graphdef", "y = NoOp()"}};
+    (void)state;
+    for (size_t i = 0; i < GRAFT_COUNT(models); i++) {
+        graft_graph *graph = test_parse_model(models[i][0], models[i][1]);
+        graft_attr attr = {GRAFT_S("_odd"), GRAFT_ATTR_OPAQUE, .encoded = GRAFT_S("\xff\xff")};
+        graft_buffer saved = {&arena};
+        assert_ok(
+            graft_node_set_attr(graph, graft_first_node(graph, graft_main_region()), &attr, &test_error));
+        assert_fails(graft_save(graph, GRAFT_BINARY, graft_buffer_sink(&saved), &test_error),
+                     GRAFT_ERR_INVALID, "attribute \"_odd\"");
+        assert_int_equal(saved.bytes.count, 0);
+        graft_graph_destroy(graph);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(getters_give_nothing_for_stale_ids),
                                        cmocka_unit_test(values_out_of_range_are_refused),
                                        cmocka_unit_test(transactions_end_once_and_close_inner_ones),
                                        cmocka_unit_test(a_plan_goes_stale_when_its_edits_are_undone),
-                                       cmocka_unit_test(an_onnx_op_needs_a_type)};
+                                       cmocka_unit_test(an_onnx_op_needs_a_type),
+                                       cmocka_unit_test(a_malformed_encoding_is_not_saved)};
     graft_arena_init(&arena, NULL);
     int failed = run_table(mistakes, check_mistake) + cmocka_run_group_tests(tests, NULL, NULL);
     graft_arena_release(&arena);

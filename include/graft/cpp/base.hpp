@@ -197,6 +197,13 @@ Options defaults() noexcept {
     return options;
 }
 
+/** C would stop at a NUL, and so use another file. */
+inline const char *c_path(const std::string &path) {
+    if (path.find('\0') != std::string::npos)
+        throw Error(GRAFT_ERR_ARGUMENT, "a path cannot hold a NUL");
+    return path.c_str();
+}
+
 inline const char *or_null(const std::string &text) noexcept {
     return text.empty() ? nullptr : text.c_str();
 }

@@ -95,7 +95,7 @@ class GraphRef {
     std::string to_bytes(graft_encoding encoding = GRAFT_BINARY) const {
         return detail::written(graft_save, graph_, encoding);
     }
-    void save(const std::string &path) const { call(graft_save_file, graph_, path.c_str()); }
+    void save(const std::string &path) const { call(graft_save_file, graph_, detail::c_path(path)); }
     Plan plan(const std::vector<Backend> &backends, const PartitionOptions &options = {}) const {
         return {graph_, backends, options};
     }
@@ -231,7 +231,7 @@ class Graph : public GraphRef {
     /** Takes over a graph from the C API. */
     static Graph adopt(graft_graph *graph) noexcept { return Graph(Owner(graph)); }
     static Graph load(const std::string &path, const graft_load_options *options = nullptr) {
-        return Graph(made(graft_load_file, path.c_str(), options));
+        return Graph(made(graft_load_file, detail::c_path(path), options));
     }
     /** The graph keeps the bytes. Move them in to avoid a copy. */
     static Graph from_bytes(std::string bytes, const graft_load_options *options = nullptr) {

@@ -102,6 +102,9 @@ graft_status graft_tf_emit_attr(graft_emitter *emitter, uint32_t number, const g
     graft_open_field value = graft_emit_open(emitter, TF_ENTRY_VALUE);
     graft_status status = GRAFT_OK;
     if (attr->encoded.size) {
+        if (!emitter->out)
+            status =
+                graft_message_check(&graft_tf__attr_value__descriptor, attr->encoded, 0, &(bool){0}, err);
         graft_emit_raw(emitter, attr->encoded);
     } else if (attr->is_list) {
         graft_open_field list = graft_emit_open(emitter, TF_VALUE_LIST);

@@ -145,11 +145,12 @@ static graft_status emit_neutral(graft_emitter *emitter, const graft_attr *attr,
 
 graft_status graft_onnx_emit_attr(graft_emitter *emitter, const graft_attr *attr, graft_string declared,
                                   graft_error *err) {
-    if (attr->encoded.size) {
+    graft_status status = GRAFT_OK;
+    if (!attr->encoded.size)
+        status = emit_neutral(emitter, attr, declared, err);
+    else if (emitter->out || (status = graft_message_check(&graft_onnx__attribute_proto__descriptor,
+                                                           attr->encoded, 0, &(bool){0}, err)) == GRAFT_OK)
         graft_onnx_emit_renamed(emitter, ONNX_NODE_ATTR, attr->encoded, ONNX_ATTR_NAME, attr->name);
-        return GRAFT_OK;
-    }
-    graft_status status = emit_neutral(emitter, attr, declared, err);
     if (status != GRAFT_OK)
         graft_error_prepend(err, "attribute \"%.*s\"", GRAFT_FMT(attr->name));
     return status;

@@ -121,6 +121,15 @@ def test_a_kill_at_any_moment_leaves_the_old_output_or_the_new(graft, name):
         assert contents(out) == replaced
 
 
+def test_a_split_clears_up_after_a_killed_one(graft):
+    out = prepare(graft, "split")
+    before = contents(out)
+    for name in (".graft-1-0-stage_0.onnx", ".graft-1-0-stage_0.onnx.data"):
+        (out / name).write_bytes(b"left over")
+    assert start(graft, "split", "old").returncode == 0
+    assert contents(out) == before
+
+
 def each_system_call(command: list, folder: Path):
     """Runs a program, and yields while it is stopped at each system call, as a kill there would leave it."""
     trace_me, to_next_call = 0, 24
