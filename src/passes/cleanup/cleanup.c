@@ -43,6 +43,15 @@ uint32_t graft_traits_of_readers(const graft_graph *graph, uint32_t first_edge) 
     return traits;
 }
 
+bool graft_hides_switch(const graft_graph *graph, graft_port port, uint32_t source) {
+    if (graft_node_at(graph, source)->traits & GRAFT_TRAIT_SWITCH &&
+        port.index < graft_node_at(graph, port.node.raw)->port_count)
+        GRAFT_EACH_READER (edge, graph, port)
+            if (!(graft_node_at(graph, graph->edges.items[edge].to)->traits & GRAFT_FLOW_TRAITS))
+                return true;
+    return false;
+}
+
 bool graft_hand_over_waiters(graft_graph *graph, uint32_t node, uint32_t heir, graft_arena *scratch,
                              graft_u32_vec *untidy) {
     GRAFT_EACH_WAITER (edge, graph, node) {

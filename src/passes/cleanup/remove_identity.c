@@ -64,7 +64,8 @@ static bool must_stay(const graft_cleanup *cleanup, uint32_t id) {
         return true;
     if (steers && graft_traits_of_readers(graph, first_reader_of(graph, node)) & GRAFT_TRAIT_MERGE)
         return true;
-    return (node->control_count && !can_move_controls(graph, node)) ||
+    return graft_hides_switch(graph, graft_port_at(id, 0), input.node.raw) ||
+           (node->control_count && !can_move_controls(graph, node)) ||
            (graph->dialect.flags & GRAFT_DIALECT_DROPS_PARALLEL_CONTROL && shields_call(graph, node, from));
 }
 

@@ -1,4 +1,5 @@
 /* The engine's guarantees: what every plan must pass, whatever its rule says. */
+#include "passes/cleanup/cleanup.h"
 #include "passes/rewrite/rewriter.h"
 
 static const struct {
@@ -199,6 +200,8 @@ static graft_status check_forward(graft_match *match, graft_forward *forward, bo
     for (uint32_t i = 0; i < forward->count; i++) {
         uint32_t target = forward->targets[i].node.raw;
         forward->needs_stub |= plan->controls.count && !(target & GRAFT_PLANNED) && target != match->nodes[0];
+        forward->needs_stub |= !(target & GRAFT_PLANNED) &&
+                               graft_hides_switch(match->graph, graft_port_at(forward->node, i), target);
         /* Each output depended on all inputs, so they are tied together again. */
         forward->needs_stub |=
             match->graph->dialect.flags & GRAFT_DIALECT_ON_DEMAND && target != forward->targets[0].node.raw;

@@ -64,10 +64,24 @@ def test_identities_that_branches_and_gradients_need_stay(graft):
         plain = Identity(stop); n = Neg(plain); out = Merge(k, n)""")
     result = graft.rewrite("run", graph, "--passes", "remove-identity")
     assert {node.name for node in graph.node} - {node.name for node in oracle.as_graph(result).node} == {
-        "j",
-        "plain",
+        "plain"
     }
     oracle.assert_same_results(graph, result, [Step(["out:0"], {"x": 2.0, "p": p}) for p in (True, False)])
+
+
+@pytest.mark.parametrize("passes", ["remove-identity", "rewrite(rules=forward.rules)"])
+def test_a_sum_never_comes_to_read_a_switch(graft, passes):
+    with (
+        tf.Graph().as_default() as built,
+        mock.patch.object(control_flow_util, "ENABLE_CONTROL_FLOW_V2", False),
+    ):
+        x = tf.compat.v1.placeholder(tf.float32, [], "x")
+        _, doubled = tf.while_loop(lambda i, _: i < 3, lambda i, y: (i + 1, y + y), (0, x))
+        tf.negative(doubled, "out")
+    graph = built.as_graph_def()
+    graft.write("forward.rules", b"rule identity { out = Identity(x) => out = x }")
+    result = graft.rewrite("run", graph, "--passes", passes)
+    oracle.assert_same_results(graph, result, [Step(["out:0"], {"x": 2.0})])
 
 
 def test_random_ops_are_not_merged(graft):
