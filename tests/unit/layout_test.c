@@ -274,6 +274,23 @@ static void check_fault(void **state) {
                  row->message);
 }
 
+static void a_helper_needs_enough_outputs(void **state) {
+    const char *text = "dummy 'meta/' = Const {dtype = uint8, value = uint8(4) [0]}\n"
+                       "convert 'plain/' = NoOp {}\n"
+                       "twin neg { n = Neg(x) => n = NpuNeg(x) {n.T} }";
+    graft_layout *table;
+    (void)state;
+    graft_graph *graph = test_parse_model(
+        "graphdef",
+        "x = Placeholder() {dtype = float32}; n = Neg(x) {T = float32}; a = Abs(n) {T = float32}");
+    assert_ok(graft_layout_parse(graft_str(text), NULL, &table, &test_error));
+    assert_fails(graft_layout_apply(graph, table, NULL, &test_error), GRAFT_ERR_INVALID,
+                 "NoOp has fewer outputs");
+    assert_graph(graph, "x = Placeholder(); n = Neg(x); a = Abs(n)");
+    graft_layout_destroy(table);
+    graft_graph_destroy(graph);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_linked_nodes_enable_the_workspace),
@@ -281,6 +298,7 @@ int main(void) {
         cmocka_unit_test(a_callers_table_may_interleave),
         cmocka_unit_test(port_names_move_to_the_conversion),
         cmocka_unit_test(fixing_repairs_what_verifying_finds),
+        cmocka_unit_test(a_helper_needs_enough_outputs),
     };
     return run_table(scenarios, check_scenario) | run_table(faults, check_fault) |
            cmocka_run_group_tests(tests, NULL, NULL);

@@ -60,6 +60,10 @@ graft_status graft_add_helper(graft_layout_job *job, graft_helper_kind kind, uin
     match->ports[GRAFT_HELPER_TENSOR] = tensor;
     GRAFT_TRY(graft_plan_attrs(match, &template->attrs, &spec));
     GRAFT_TRY(graft_rewriter_add(engine, spec, node, &match->scratch, helper, err));
+    if (graft_node_at(engine->graph, *helper)->port_count < spec.output_count)
+        return graft_fail(err, GRAFT_ERR_INVALID,
+                          "%.*s has fewer outputs than the %zu that its place in the table needs",
+                          GRAFT_FMT(spec.op), spec.output_count);
     if (memo)
         memo->node = *helper;
     return GRAFT_OK;
