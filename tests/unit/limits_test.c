@@ -18,7 +18,7 @@ enum { MEMORY_CAP = 256 << 20, PROCESSOR_SECONDS_CAP = 300 };
 static graft_arena arena;
 static graft_graph *graph;
 static graft_error *const err = &test_error;
-static size_t memory_held;
+static size_t memory_held, most_memory_held;
 
 static void *capped_reallocate(void *user, void *block, size_t size) {
     size_t others = memory_held - malloc_usable_size(block);
@@ -26,6 +26,7 @@ static void *capped_reallocate(void *user, void *block, size_t size) {
     if (others + size > MEMORY_CAP || !(block = realloc(block, size)))
         return NULL;
     memory_held = others + malloc_usable_size(block);
+    most_memory_held = memory_held > most_memory_held ? memory_held : most_memory_held;
     return block;
 }
 
@@ -249,8 +250,15 @@ static graft_status doubling_wide_calls(size_t depth) {
                        "node_def { name: 'n' op: 'Split' attr { key: 'num_split' value { i: 100000 } } }");
 }
 
+/* The output is quadratic in the depth, since each call adds to the names. Memory must be no worse. */
 static graft_status nested_calls(size_t depth) {
-    return inline_nest(depth, FUNCTION("f#", LEAF CALL("a")), LEAF);
+    most_memory_held = 0;
+    GRAFT_TRY(inline_nest(depth, FUNCTION("f#", LEAF CALL("a")), LEAF));
+    assert_in_range(most_memory_held, 1, 32 * test_save(graph, &arena).size);
+    assert_int_equal(graft_graph_count(graph).nodes, depth + 2);
+    for (size_t level = 0; level <= depth; level++)
+        test_node(graph, FORMAT("c/%sn", times(level, "a/")));
+    return GRAFT_OK;
 }
 
 /* ---- Rules ---- */
@@ -340,7 +348,7 @@ static const struct limit {
     LIMIT(repeat_rounds, 32, 33, GRAFT_ERR_LIMIT, "32 rounds"),
     LIMIT(doubling_calls, 8, 24, GRAFT_ERR_LIMIT, "16777216 nodes"),
     LIMIT(doubling_wide_calls, 3, 10, GRAFT_ERR_LIMIT, "2 GiB of names and edges"),
-    LIMIT(nested_calls, 100, 2000, GRAFT_ERR_LIMIT, "2 GiB of names and edges"),
+    LIMIT(nested_calls, 1000, 50000, GRAFT_ERR_LIMIT, "2 GiB of names and edges"),
     LIMIT(rule_file_size, 16 << 20, (16 << 20) + 1, GRAFT_ERR_LIMIT, "16 MiB"),
     LIMIT(pattern_nodes, 32, 33, GRAFT_ERR_INVALID, "at most 32 nodes"),
     LIMIT(rule_names, 64, 65, GRAFT_ERR_INVALID, "at most 64 names"),

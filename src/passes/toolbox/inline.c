@@ -25,7 +25,7 @@ typedef struct inliner {
     function_facts *functions;     /* By region id. */
     uint32_t *refers; /* By region id: an attribute in it, or in what it runs, refers to a call's. */
     bool *chosen;     /* By call. */
-    bool goes_on;     /* A call had to wait for the attributes of its own caller. */
+    bool goes_on;     /* A call has to wait for a later round. */
 } inliner;
 
 /* The stored places of a call and of the nodes that it became. */
@@ -206,14 +206,15 @@ static graft_status check_growth(const inliner *in, graft_error *err) {
             const graft_region *callee = graft_region_at(graph, call->region);
             bool chosen = in->chosen[by_caller->items[at]];
             bulk inner = chosen || callee->owner ? bulks[call->region] : (bulk){0};
-            if (chosen && !(graft_node_at(graph, call->node)->traits & GRAFT_TRAIT_MARKED)) {
-                inner.name_bytes +=
-                    inner.nodes * (graft_node_label(graph, graft_node_id_of(call->node)).size + 1);
-                bytes += inner.name_bytes;
-            }
             if (chosen && in->functions[call->region].callers_left > 1) {
                 nodes += inner.nodes;
-                bytes += inner.wiring_bytes;
+                bytes += inner.name_bytes + inner.wiring_bytes;
+            }
+            if (chosen && !(graft_node_at(graph, call->node)->traits & GRAFT_TRAIT_MARKED)) {
+                uint64_t prefixes =
+                    inner.nodes * (graft_node_label(graph, graft_node_id_of(call->node)).size + 1);
+                inner.name_bytes += prefixes;
+                bytes += prefixes;
             }
             if (nodes > GRAFT_MAX_INLINED_NODES || bytes > (uint64_t)MOST_GIB << 30)
                 return graft_fail(err, GRAFT_ERR_LIMIT,
@@ -226,6 +227,42 @@ static graft_status check_growth(const inliner *in, graft_error *err) {
         }
     }
     return GRAFT_OK;
+}
+
+/* A node is renamed for each call that it leaves, and undoing needs its old names. Level by level, a deep
+ * nest would so take memory cubic in its depth. So a round flattens only bands of a few levels, and leaves
+ * the calls between them to the next one, whose nest is that many times shallower (tree contraction). */
+static bool put_off_deep_calls(inliner *in) {
+    enum { MOST_LEVELS = 8 };
+    const graft_groups *by_caller = &in->calls.by_caller;
+    struct band {
+        uint32_t levels; /* How many calls its deepest node leaves in this round. */
+        bool is_unfinished;
+    } * bands; /* By region id. */
+    if (!GRAFT_ZEROED(in->scratch, bands, in->region_count))
+        return false;
+    for (uint32_t i = 0; i + 1 < in->region_count; i++) {
+        uint32_t region = in->order[i];
+        for (uint32_t at = by_caller->first[region]; at < by_caller->first[region + 1]; at++) {
+            const graft_call *call = &in->calls.calls.items[by_caller->items[at]];
+            bool *chosen = &in->chosen[by_caller->items[at]];
+            if (!*chosen && !graft_region_at(in->graph, call->region)->owner)
+                continue;
+            /* A segment's nodes keep their names, by which its stubs find them. */
+            bool renames = *chosen && !(graft_node_at(in->graph, call->node)->traits & GRAFT_TRAIT_MARKED);
+            struct band inner = bands[call->region];
+            /* The main graph goes last: there, a call that nothing reads would count as an output. */
+            if (renames && (++inner.levels > MOST_LEVELS || (region == GRAFT_MAIN && inner.is_unfinished))) {
+                *chosen = false;
+                in->goes_on = bands[region].is_unfinished = true;
+                continue;
+            }
+            bands[region].is_unfinished |= inner.is_unfinished;
+            if (inner.levels > bands[region].levels)
+                bands[region].levels = inner.levels;
+        }
+    }
+    return true;
 }
 
 /* The new nodes were added last. Those of each call now go where it stood. */
@@ -309,6 +346,7 @@ static graft_status run_round(inliner *in, graft_error *err) {
     for (uint32_t i = 0; i < in->calls.calls.count; i++)
         GRAFT_TRY(choose(in, i, err));
     GRAFT_TRY(check_growth(in, err));
+    GRAFT_NEED(put_off_deep_calls(in));
     for (uint32_t i = 0; i + 1 < in->region_count; i++) {
         graft_arena scratch;
         graft_arena_init(&scratch, in->scratch->allocator);
