@@ -12,8 +12,13 @@ typedef struct matcher {
     uint32_t *label_of; /* By node id; 0 for what is not a node to users. */
     graft_groups by_label;
     graft_u32_vec found;
-    bool exact; /* What was found has the pattern as its name. */
+    uint32_t implicit; /* The first match that is never placed, such as an initializer. Not in `found`. */
+    bool exact;        /* What was found has the pattern as its name. */
 } matcher;
+
+static bool is_implicit(const matcher *m, uint32_t id) {
+    return graft_node_at(m->graph, id)->traits & GRAFT_TRAIT_IMPLICIT;
+}
 
 static bool index_labels(matcher *m) {
     const graft_graph *graph = m->graph;
@@ -29,9 +34,13 @@ static bool index_labels(matcher *m) {
 }
 
 static bool add_labelled(matcher *m, uint32_t label) {
-    for (uint32_t at = m->by_label.first[label]; at < m->by_label.first[label + 1]; at++)
-        if (!GRAFT_PUSH(m->scratch, &m->found, m->by_label.items[at]))
+    for (uint32_t at = m->by_label.first[label]; at < m->by_label.first[label + 1]; at++) {
+        uint32_t id = m->by_label.items[at];
+        if (is_implicit(m, id))
+            m->implicit = m->implicit ? m->implicit : id;
+        else if (!GRAFT_PUSH(m->scratch, &m->found, id))
             return false;
+    }
     return true;
 }
 
@@ -40,7 +49,7 @@ static graft_status match(matcher *m, const char *what, const char *pattern, gra
         return graft_fail(err, GRAFT_ERR_ARGUMENT, "a %s names no nodes", what);
     GRAFT_NEED(m->label_of || index_labels(m));
     uint32_t exact = graft_symbol_find(&m->labels, graft_str(pattern));
-    m->found.count = 0;
+    m->found.count = m->implicit = 0;
     m->exact = exact != 0;
     GRAFT_NEED(!exact || add_labelled(m, exact));
     for (uint32_t label = 1; !exact && label <= m->labels.strings.count; label++)
@@ -49,9 +58,14 @@ static graft_status match(matcher *m, const char *what, const char *pattern, gra
     if (m->found.count)
         return GRAFT_OK;
     graft_nearest nearest = graft_nearest_to(graft_str(pattern));
-    for (uint32_t i = 0; i < m->labels.strings.count; i++)
-        graft_nearest_offer(&nearest, m->labels.strings.items[i]);
+    for (uint32_t id = 1; id < m->graph->nodes.count; id++)
+        if (!is_implicit(m, id))
+            graft_nearest_offer(&nearest, graft_symbol_text(&m->labels, m->label_of[id]));
     graft_fail(err, GRAFT_ERR_NOT_FOUND, "%s \"%s\" matches no node", what, pattern);
+    if (m->implicit)
+        graft_error_append(err, ", only values that no segment holds, such as \"%.*s\" (%.*s)",
+                           GRAFT_FMT(graft_node_label(m->graph, graft_node_id_of(m->implicit))),
+                           GRAFT_FMT(graft_node_op(m->graph, graft_node_id_of(m->implicit))));
     graft_error_suggest(err, &nearest);
     return GRAFT_ERR_NOT_FOUND;
 }
@@ -123,18 +137,38 @@ static bool join(const matcher *m, grouper *g, uint64_t key, uint32_t id, uint32
     return true;
 }
 
+/* Nodes are joined region by region, so a member that meets no other in any region would join nothing. */
+static graft_status join_members(matcher *m, grouper *g, uint64_t key, graft_group members, uint32_t *group,
+                                 graft_error *err) {
+    graft_tuples regions = {0};
+    graft_u32_vec first_member = {0}; /* By number in `regions`, less one. */
+    bool *meets_another;
+    GRAFT_NEED(GRAFT_ZEROED(m->scratch, meets_another, members.count));
+    for (uint32_t member = 0; member < members.count; member++) {
+        GRAFT_TRY(match(m, "group member", members.nodes[member], err));
+        for (const uint32_t *id = m->found.items; id < m->found.items + m->found.count; id++) {
+            uint32_t region =
+                graft_tuple_intern(m->scratch, &regions, (graft_tuple){graft_node_at(m->graph, *id)->region});
+            GRAFT_NEED(region && join(m, g, key, *id, group) &&
+                       (region <= first_member.count || GRAFT_PUSH(m->scratch, &first_member, member)));
+            if (first_member.items[region - 1] != member)
+                meets_another[member] = meets_another[first_member.items[region - 1]] = true;
+        }
+    }
+    for (size_t member = 0; members.count > 1 && member < members.count; member++)
+        if (!meets_another[member])
+            return graft_fail(err, GRAFT_ERR_ARGUMENT,
+                              "group member \"%s\" is in another function or body than the rest of its group",
+                              members.nodes[member]);
+    return GRAFT_OK;
+}
+
 static graft_status find_groups(matcher *m, const graft_partition_options *options, uint32_t *group,
                                 graft_error *err) {
     const graft_graph *graph = m->graph;
     grouper named = {0}, keyed = {0};
-    for (size_t i = 0; i < options->group_count; i++) {
-        for (size_t name = 0; name < options->groups[i].count; name++) {
-            GRAFT_TRY(match(m, "group member", options->groups[i].nodes[name], err));
-            for (uint32_t at = 0; at < m->found.count; at++)
-                GRAFT_NEED(graft_node_at(graph, m->found.items[at])->traits & GRAFT_TRAIT_IMPLICIT ||
-                           join(m, &named, i, m->found.items[at], group));
-        }
-    }
+    for (size_t i = 0; i < options->group_count; i++)
+        GRAFT_TRY(join_members(m, &named, i, options->groups[i], group, err));
     for (uint32_t id = 1; options->group_of && id < graph->nodes.count; id++) {
         const graft_node *node = graft_node_at(graph, id);
         uint64_t key = node->region && !(node->traits & GRAFT_TRAIT_IMPLICIT)
