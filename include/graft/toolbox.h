@@ -41,6 +41,9 @@ typedef struct graft_extract_options {
     size_t output_count;
     const graft_type_hint *types;
     size_t type_count;
+    /** The error for inputs of unknown type names as many as it has room for. This is told of the rest. */
+    void (*more_untyped)(void *user, graft_string tensor);
+    void *user;
 } graft_extract_options;
 #define GRAFT_EXTRACT_OPTIONS_INIT                                                                           \
     { sizeof(graft_extract_options) }
@@ -72,6 +75,7 @@ typedef struct graft_split_options {
     void *user;
     const graft_type_hint *types;
     size_t type_count;
+    void (*more_untyped)(void *user, graft_string tensor); /**< As in graft_extract_options. */
 } graft_split_options;
 #define GRAFT_SPLIT_OPTIONS_INIT                                                                             \
     { sizeof(graft_split_options) }

@@ -18,8 +18,17 @@ static graft_status read_hint(cli_job *job, graft_string item, graft_type_hint *
                       cli_printable(job, nearest.wanted), GRAFT_FMT(nearest.best));
 }
 
+void cli_name_untyped(void *user, graft_string tensor) {
+    graft_error line; /* It makes the name safe to print. */
+    (void)user;
+    graft_fail(&line, GRAFT_ERR_UNSUPPORTED, "no type is known for \"%.*s\"", GRAFT_FMT(tensor));
+    cli_show_activity(NULL);
+    fprintf(stderr, "graft: %s\n", line.message);
+}
+
 graft_status cli_sub_model_options(cli_job *job, graft_extract_options *options) {
     *options = (graft_extract_options)GRAFT_EXTRACT_OPTIONS_INIT;
+    options->more_untyped = cli_name_untyped;
     options->inputs = cli_split(job, cli_value(job, "inputs"), &options->input_count);
     options->outputs = cli_split(job, cli_value(job, "outputs"), &options->output_count);
     const graft_string *items = cli_split(job, cli_value(job, "types"), &options->type_count);

@@ -6,6 +6,8 @@
 
 extern const cli_option cli_type_options[];
 
+/* The library's `more_untyped`. It does not use `user`. */
+void cli_name_untyped(void *user, graft_string tensor);
 /* Reads --inputs, --outputs and --types. */
 graft_status cli_sub_model_options(cli_job *job, graft_extract_options *options);
 /* Makes a MetaGraph or a SavedModel a bare graph with these inputs and outputs, or else with those of its

@@ -18,7 +18,7 @@ bool graft_is_undescribed_container(const graft_graph *graph, graft_port port) {
 }
 
 graft_status graft_describe_cut(const graft_graph *graph, graft_port port, graft_arena *storage,
-                                graft_cut *cut, graft_error *err) {
+                                graft_untyped *untyped, graft_cut *cut, graft_error *err) {
     const graft_node *node = graft_node_at(graph, port.node.raw);
     *cut = (graft_cut){port, graft_name_of(node), *graft_info_of(graph, port),
                        graft_port_record_of(graph, port)->type & ~(graft_type)GRAFT_TYPE_REF};
@@ -28,13 +28,51 @@ graft_status graft_describe_cut(const graft_graph *graph, graft_port port, graft
     if (!lacks_type)
         return graft_port_shape(graph, port, storage, &cut->shape, err);
     graft_string name = graft_port_label(graph, port, storage);
-    graft_fail(err, GRAFT_ERR_UNSUPPORTED, "the model is cut at \"%.*s\", whose type is not known; ",
-               GRAFT_FMT(name));
-    if (cut->type)
-        graft_error_append(err, "state in the model what this %s holds", graft_type_name(cut->type));
-    else
-        graft_error_append(err, "give it as in --types %.*s=float32 (`types` in the options)",
-                           GRAFT_FMT(name));
+    uint32_t number;
+    GRAFT_NEED(name.data && graft_symbol_intern(storage, &untyped->names, name, &number) &&
+               (number <= untyped->types.count || GRAFT_PUSH(storage, &untyped->types, cut->type)));
+    cut->type = GRAFT_TYPE_FLOAT32;
+    cut->shape.rank = -1;
+    return GRAFT_OK;
+}
+
+/* How many of the names fit in a message, which has each twice and gets the model's path put before it. */
+static uint32_t count_shown(const graft_untyped *untyped) {
+    enum { ROOM = 560, WORDS_PER_NAME = 14, WORDS_PER_CONTAINER = 40 };
+    uint32_t shown = 0;
+    for (size_t used = 0; shown < untyped->types.count; shown++) {
+        used += 2 * untyped->names.strings.items[shown].size +
+                (untyped->types.items[shown] ? WORDS_PER_CONTAINER : WORDS_PER_NAME);
+        if (shown && used > ROOM)
+            break;
+    }
+    return shown;
+}
+
+graft_status graft_check_untyped(const graft_untyped *untyped, void (*more)(void *user, graft_string tensor),
+                                 void *user, graft_error *err) {
+    const graft_string *names = untyped->names.strings.items;
+    uint32_t count = untyped->types.count, shown = count_shown(untyped), hints = 0;
+    if (!count)
+        return GRAFT_OK;
+    for (uint32_t i = shown; more && i < count; i++)
+        more(user, names[i]);
+    graft_fail(err, GRAFT_ERR_UNSUPPORTED, "the model is cut at");
+    for (uint32_t i = 0; i < shown; i++)
+        graft_error_append(err, "%s \"%.*s\"", i ? "," : "", GRAFT_FMT(names[i]));
+    if (shown < count)
+        graft_error_append(err, " and %u more", count - shown);
+    graft_error_append(err, ", whose type is not known");
+    for (uint32_t i = 0; i < shown; i++)
+        if (!untyped->types.items[i])
+            graft_error_append(err, "%s%.*s=float32", hints++ ? "," : "; give it as in --types ",
+                               GRAFT_FMT(names[i]));
+    if (hints)
+        graft_error_append(err, " (`types` in the options)");
+    for (uint32_t i = 0; i < shown; i++)
+        if (untyped->types.items[i])
+            graft_error_append(err, "; state in the model what this %s holds: \"%.*s\"",
+                               graft_type_name(untyped->types.items[i]), GRAFT_FMT(names[i]));
     return GRAFT_ERR_UNSUPPORTED;
 }
 

@@ -14,9 +14,19 @@ typedef struct graft_cut {
     graft_shape shape;
 } graft_cut;
 
-/* Fails if the tensor's type is not known well enough. */
+/* The cut tensors whose types are not known well enough. */
+typedef struct graft_untyped {
+    graft_symbols names;
+    GRAFT_VEC(graft_type) types; /* Of each: unknown, or a container of unknown contents. */
+} graft_untyped;
+
+/* A tensor that is added to `untyped` gets a stand-in type, so that the job can go on to find the others. The
+ * job must then end in graft_check_untyped, and be undone. */
 graft_status graft_describe_cut(const graft_graph *graph, graft_port port, graft_arena *storage,
-                                graft_cut *cut, graft_error *err);
+                                graft_untyped *untyped, graft_cut *cut, graft_error *err);
+/* Fails, naming them, if there are any. `more` may be NULL. */
+graft_status graft_check_untyped(const graft_untyped *untyped, void (*more)(void *user, graft_string tensor),
+                                 void *user, graft_error *err);
 
 /* Adds inputs to the main region that are fed by the tensors' own names, and gives their ports. Where callers
  * name nodes, the cuts of one node are adjacent and ascending, and its name is free. */
@@ -38,6 +48,6 @@ bool graft_is_undescribed_container(const graft_graph *graph, graft_port port);
 /* graft_extract, inside the caller's transaction. With `whole`, the result is to do all that the model did
  * for these outputs: it keeps effects that always run, and any more of the model's inputs that it needs. */
 graft_status graft_cut_down(graft_graph *graph, const graft_extract_options *options, bool whole,
-                            graft_arena *scratch, graft_error *err);
+                            graft_arena *scratch, graft_untyped *untyped, graft_error *err);
 
 #endif

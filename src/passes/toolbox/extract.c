@@ -13,6 +13,7 @@ typedef struct extractor {
     graft_arena *scratch;
     bool names_nodes;
     uint32_t arguments, results;
+    graft_untyped *untyped;
     graft_interface interface;
     graft_needs needs;
     GRAFT_VEC(graft_cut) cuts;
@@ -51,7 +52,7 @@ static graft_status add_cut(extractor *x, graft_port port, graft_error *err) {
     if (graft_is_required_input(node) && !node->control_count)
         return graft_need(&x->needs, port.node.raw) ? GRAFT_OK : graft_no_memory(err);
     GRAFT_NEED(graft_needs_cut(&x->needs, port) && GRAFT_RESERVE(x->scratch, &x->cuts, 1));
-    return graft_describe_cut(x->graph, port, x->scratch, &x->cuts.items[x->cuts.count++], err);
+    return graft_describe_cut(x->graph, port, x->scratch, x->untyped, &x->cuts.items[x->cuts.count++], err);
 }
 
 static bool is_needed(const extractor *x, uint32_t node) {
@@ -244,10 +245,13 @@ static graft_status rebuild(extractor *x, graft_error *err) {
 }
 
 graft_status graft_cut_down(graft_graph *graph, const graft_extract_options *options, bool whole,
-                            graft_arena *scratch, graft_error *err) {
-    extractor x = {graph, scratch, graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES,
+                            graft_arena *scratch, graft_untyped *untyped, graft_error *err) {
+    extractor x = {graph,
+                   scratch,
+                   graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES,
                    graft_node_in_place(graph, GRAFT_MAIN, GRAFT_AT_ARGUMENTS),
-                   graft_node_in_place(graph, GRAFT_MAIN, GRAFT_AT_RESULTS)};
+                   graft_node_in_place(graph, GRAFT_MAIN, GRAFT_AT_RESULTS),
+                   untyped};
     GRAFT_TRY(declare(graph, options, err));
     GRAFT_TRY(graft_interface_of(graph, GRAFT_MAIN, scratch, &x.interface, err));
     GRAFT_NEED(graft_needs_init(&x.needs, graph, scratch));
@@ -264,7 +268,10 @@ graft_status graft_extract(graft_graph *graph, const graft_extract_options *opti
     graft_arena scratch;
     graft_arena_init(&scratch, graph->arena.allocator);
     graft_transaction transaction = graft_graph_begin(graph);
-    graft_status status = graft_cut_down(graph, &own, false, &scratch, err);
+    graft_untyped untyped = {0};
+    graft_status status = graft_cut_down(graph, &own, false, &scratch, &untyped, err);
+    if (status == GRAFT_OK)
+        status = graft_check_untyped(&untyped, own.more_untyped, own.user, err);
     graft_arena_release(&scratch);
     return graft_graph_end(graph, transaction, status);
 }

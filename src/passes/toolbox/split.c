@@ -35,6 +35,7 @@ typedef struct splitter {
     graft_reach reach;
     graft_staging staging;
     stage *stages; /* From 1. */
+    graft_untyped untyped;
 } splitter;
 
 /* Whether each stage that reads it gets the node itself, as with weights and placeholders. */
@@ -82,7 +83,7 @@ static graft_status keep_needed(splitter *s, graft_error *err) {
                                      outputs.count,  s->options.types, s->options.type_count};
     s->first_new = graph->nodes.count;
     s->ends_at_sinks = !old.signature_count && graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES;
-    GRAFT_TRY(graft_cut_down(graph, &options, true, s->scratch, err));
+    GRAFT_TRY(graft_cut_down(graph, &options, true, s->scratch, &s->untyped, err));
     return graft_interface_of(graph, GRAFT_MAIN, s->scratch, &s->interface, err);
 }
 
@@ -140,7 +141,8 @@ static graft_status describe_inputs(splitter *s, stage *st, name_list inputs, gr
          port++) {
         const graft_node *node = graft_node_at(graph, port->node.raw);
         if (!is_carried(node))
-            GRAFT_TRY(graft_describe_cut(graph, *port, s->scratch, &st->cuts[st->cut_count++], err));
+            GRAFT_TRY(
+                graft_describe_cut(graph, *port, s->scratch, &s->untyped, &st->cuts[st->cut_count++], err));
         if (!is_carried(node) || node->traits & GRAFT_TRAIT_INPUT)
             GRAFT_NEED(
                 add_name(s, is_carried(node) && !graft_is_required_input(node) ? &optional : &inputs, *port));
@@ -339,6 +341,7 @@ static graft_status split(splitter *s, graft_error *err) {
         s->staging.stage_of[node] = takes_part(s, node);
     GRAFT_TRY(graft_assign_stages(graph, s->plan, &s->calls, s->scratch, &s->staging, err));
     GRAFT_TRY(describe_stages(s, err));
+    GRAFT_TRY(graft_check_untyped(&s->untyped, s->options.more_untyped, s->options.user, err));
     const graft_segment *segment;
     for (size_t i = 0; s->options.kept_on_host && (segment = graft_plan_segment(s->plan, i)); i++)
         if (s->staging.is_dissolved[i] ||
