@@ -54,6 +54,8 @@ typedef struct graft_partition_options {
     void *user;
     /** Of calls and functions, before their number; at most 64 bytes. NULL: "graft_segment_". */
     const char *name_prefix;
+    /** How many ops graft_plan_suggest tries, each in every back end. 0: as many as are quick to try. */
+    size_t suggestions;
 } graft_partition_options;
 #define GRAFT_PARTITION_OPTIONS_INIT                                                                         \
     { sizeof(graft_partition_options) }
@@ -141,27 +143,31 @@ GRAFT_API const graft_proof *graft_plan_proof(const graft_plan *plan, size_t ind
 
 typedef struct graft_why {
     bool together;
-    const char *text;          /**< What keeps them apart. */
-    const graft_node_id *path; /**< If that is a path. It may jump between the nodes of one segment. */
+    const char *text; /**< What keeps them apart. */
+    /** If that is a path. A hop is an edge, the order of two effects, or a jump within one segment. */
+    const graft_node_id *path;
     size_t path_length;
     graft_node_id obstacle; /**< The node that the text speaks of, if any. */
 } graft_why;
 
-/** Why two nodes are not in one segment. The plan must have been made with `explain`, and not applied. */
+/** Why two nodes are not in one segment; a region's arguments stand for its inputs. The plan must have been
+ *  made with `explain`, and not applied. */
 GRAFT_API graft_status graft_plan_why(const graft_plan *plan, graft_node_id first, graft_node_id second,
                                       graft_arena *storage, graft_why *out_why, graft_error *err);
 
 typedef struct graft_suggestion {
     graft_string op;
-    size_t backend;       /**< The index of the one in which it helps most. */
+    size_t backend;       /**< The index of the one in which it helps most, of those tried. */
     size_t node_count;    /**< How many of its nodes are left out as unsupported. */
     size_t segment_count; /**< Of the plan with this op supported in full. */
 } graft_suggestion;
 
-enum { GRAFT_MAX_SUGGESTIONS = 64 };
+enum { GRAFT_MAX_SUGGESTIONS = 64 }; /**< Unless `suggestions` is set. */
 
-/** What to implement next: the most frequent unsupported ops of a plan that has not been applied, those that
- *  leave the fewest segments first. It plans again for each op and back end, with `options`. */
+/** What to implement next: unsupported ops of a plan that has not been applied, those that leave the fewest
+ *  segments first. It plans again for each op and back end, with `options`. Ops that cut the paths of the
+ *  proofs most often are tried first, then frequent ones. Unless `suggestions` is set, it stops after about
+ *  twice the plan's work, or for a small graph, some 20 ms' worth. The result does not depend on a clock. */
 GRAFT_API graft_status graft_plan_suggest(const graft_plan *plan, const graft_partition_options *options,
                                           graft_arena *storage, const graft_suggestion **out_suggestions,
                                           size_t *out_count, graft_error *err);

@@ -2,7 +2,8 @@
 #include "plan.h"
 
 static const cli_option report_options[] = {
-    {"why", "A,B", "say what keeps two nodes out of one segment"},
+    {"why", "A,B", "say what keeps two nodes, or the sources of two tensors, out of one segment"},
+    {"suggest", "N", "try N ops for what to implement next, however long that takes (as many as are quick)"},
     {0},
 };
 
@@ -33,12 +34,14 @@ static graft_status partition(cli_job *job) {
     graft_partition_options options;
     graft_plan *plan;
     cli_report report = {0};
-    size_t asked;
+    size_t asked, suggestions = 0;
     cli_split(job, why, &asked);
     if (why && asked != 2)
         return cli_misuse(job, "--why: expected two nodes, as A,B");
+    CLI_TRY(cli_count(job, "suggest", &suggestions));
     CLI_TRY(cli_prepare_plan(job, &options));
-    options.explain = !output || why || cli_value(job, "json") || !is_large(job->graphs[0]);
+    options.suggestions = suggestions;
+    options.explain = !output || why || suggestions || cli_value(job, "json") || !is_large(job->graphs[0]);
     CLI_TRY(cli_make_plan(job, &options, &plan));
     graft_status status = cli_in_model(job, cli_report_plan(job, plan, &options, &report));
     cli_end_phase(job, "report");

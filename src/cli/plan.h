@@ -13,8 +13,8 @@ graft_status cli_make_plan(cli_job *job, const graft_partition_options *options,
 
 /* What is said of a plan is worked out before it is applied, and printed once the model is safely written. */
 typedef struct cli_report {
-    json_t *json;
     char *text;
+    size_t size;
 } cli_report;
 
 graft_status cli_report_plan(cli_job *job, const graft_plan *plan, const graft_partition_options *options,

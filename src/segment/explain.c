@@ -1,16 +1,9 @@
-/* Explaining a plan: why two nodes are apart, and which op would help most. */
+/* Explaining a plan: why two nodes are apart. */
 #include "base/arguments.h"
 #include "segment/planner.h"
 
-#include <stdlib.h>
-
 const graft_proof *graft_plan_proof(const graft_plan *plan, size_t index) {
     return index < plan->proofs.count ? &plan->proofs.items[index] : NULL;
-}
-
-static graft_status check_current(const graft_plan *plan, graft_error *err) {
-    return plan->applied_count || plan->version != plan->graph->version ? graft_report_stale_plan(err)
-                                                                        : GRAFT_OK;
 }
 
 typedef struct inquiry {
@@ -119,7 +112,17 @@ static const char *reason_of(const graft_plan *plan, graft_node_id node) {
     for (uint32_t i = 0; i < plan->left_out.count; i++)
         if (plan->left_out.items[i].node.raw == node.raw)
             return plan->left_out.items[i].text;
-    return "not a node that a segment can hold";
+    const graft_node *record = graft_node_at(plan->graph, node.raw);
+    if (graft_is_rim(record) || record->traits & GRAFT_TRAIT_INPUT)
+        return graft_reason_text(GRAFT_REASON_INPUT);
+    return "a stored value, which segments read as an input";
+}
+
+static graft_status check_asked(const graft_graph *graph, graft_node_id node, graft_error *err) {
+    GRAFT_TRY(graft_check_node(graph, node, err));
+    return graft_node_at(graph, node.raw)->position == GRAFT_AT_ARGUMENTS
+               ? GRAFT_OK
+               : graft_check_inner_node(graph, node, err);
 }
 
 graft_status graft_plan_why(const graft_plan *plan, graft_node_id first, graft_node_id second,
@@ -130,9 +133,9 @@ graft_status graft_plan_why(const graft_plan *plan, graft_node_id first, graft_n
     const graft_graph *graph = plan->graph;
     if (!plan->explains)
         return graft_fail(err, GRAFT_ERR_ARGUMENT, "the plan was made without `explain`");
-    GRAFT_TRY(check_current(plan, err));
-    GRAFT_TRY(graft_check_inner_node(graph, first, err));
-    GRAFT_TRY(graft_check_inner_node(graph, second, err));
+    GRAFT_TRY(graft_check_unapplied(plan, err));
+    GRAFT_TRY(check_asked(graph, first, err));
+    GRAFT_TRY(check_asked(graph, second, err));
     inquiry q = {plan, .storage = storage, .why = out_why};
     uint32_t region = graft_node_region(graph, first).raw;
     for (uint32_t i = 0; i < plan->surveys.count; i++)
@@ -162,61 +165,5 @@ graft_status graft_plan_why(const graft_plan *plan, graft_node_id first, graft_n
     bool allocated = out_why->together || explain_segments(&q, &scratch);
     graft_arena_release(&scratch);
     GRAFT_NEED(allocated);
-    return GRAFT_OK;
-}
-
-static int most_helpful_first(const void *left, const void *right) {
-    const graft_suggestion *a = left, *b = right;
-    if (a->segment_count != b->segment_count)
-        return a->segment_count < b->segment_count ? -1 : 1;
-    return a->node_count != b->node_count ? (a->node_count < b->node_count ? 1 : -1)
-                                          : graft_string_compare(a->op, b->op);
-}
-
-static graft_status try_op(const graft_graph *graph, const graft_partition_options *options,
-                           graft_suggestion *suggestion, graft_error *err) {
-    for (uint32_t backend = 0; backend < options->backend_count; backend++) {
-        graft_plan *plan;
-        GRAFT_TRY(graft_plan_assuming(graph, options, graft_symbol_find(&graph->ops, suggestion->op), backend,
-                                      &plan, err));
-        if (!backend || plan->segments.count < suggestion->segment_count) {
-            suggestion->segment_count = plan->segments.count;
-            suggestion->backend = backend;
-        }
-        graft_plan_destroy(plan);
-    }
-    return GRAFT_OK;
-}
-
-graft_status graft_plan_suggest(const graft_plan *plan, const graft_partition_options *options,
-                                graft_arena *storage, const graft_suggestion **out_suggestions,
-                                size_t *out_count, graft_error *err) {
-    GRAFT_REQUIRE(plan);
-    GRAFT_REQUIRE(storage);
-    GRAFT_REQUIRE(out_suggestions);
-    GRAFT_REQUIRE(out_count);
-    const graft_graph *graph = plan->graph;
-    graft_suggestion *ops;
-    size_t count = 0;
-    GRAFT_TRY(check_current(plan, err));
-    if (!options)
-        return graft_fail(err, GRAFT_ERR_ARGUMENT, "no options are given");
-    GRAFT_NEED(GRAFT_ZEROED(storage, ops, graph->ops.strings.count + 1));
-    for (uint32_t i = 0; i < plan->left_out.count; i++) {
-        graft_left_out entry = plan->left_out.items[i];
-        ops[graft_node_at(graph, entry.node.raw)->op].node_count +=
-            entry.reason == GRAFT_REASON_UNSUPPORTED || entry.reason == GRAFT_REASON_LIMIT;
-    }
-    for (uint32_t op = 1; op <= graph->ops.strings.count; op++)
-        if (ops[op].node_count)
-            ops[count++] =
-                (graft_suggestion){graft_symbol_text(&graph->ops, op), .node_count = ops[op].node_count};
-    qsort(ops, count, sizeof *ops, most_helpful_first);
-    count = GRAFT_MIN(count, GRAFT_MAX_SUGGESTIONS);
-    for (size_t i = 0; i < count; i++)
-        GRAFT_TRY(try_op(graph, options, &ops[i], err));
-    qsort(ops, count, sizeof *ops, most_helpful_first);
-    *out_suggestions = ops;
-    *out_count = count;
     return GRAFT_OK;
 }

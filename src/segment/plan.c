@@ -19,6 +19,20 @@ static bool split_by_key(const graft_planner *p, graft_contexts *contexts) {
     return graft_split_contexts(contexts, low, high);
 }
 
+/* Some of a strategy's segments end up empty. */
+static graft_status count_segments(graft_planner *p, const graft_survey *s, graft_error *err) {
+    const uint32_t *segment_of = s->assignment.segment_of;
+    bool *is_used;
+    GRAFT_NEED(GRAFT_ZEROED(s->scratch, is_used, s->assignment.segment_count + 1));
+    is_used[0] = true;
+    for (uint32_t v = 1; v < s->problem.count; v++) {
+        p->trial_segments += !is_used[segment_of[v]];
+        is_used[segment_of[v]] = true;
+    }
+    graft_mark_sets(p, s, segment_of);
+    return GRAFT_OK;
+}
+
 static graft_status survey_region(graft_planner *p, uint32_t region, graft_survey *s, graft_error *err) {
     graft_plan *plan = p->plan;
     graft_proof proof = {{region}};
@@ -33,7 +47,8 @@ static graft_status survey_region(graft_planner *p, uint32_t region, graft_surve
     graft_boundaries_fetch(&p->boundaries, &s->interface);
     GRAFT_TRY(graft_find_segments(p, s, err));
     plan->lower_bound += GRAFT_MAX(s->assignment.most_runs, s->problem.member_classes);
-    return graft_record_region(p, s, err);
+    graft_add_work(p, &s->problem);
+    return p->settings.assumed_op ? count_segments(p, s, err) : graft_record_region(p, s, err);
 }
 
 static graft_status plan_region(graft_planner *p, uint32_t region, graft_error *err) {
@@ -99,6 +114,7 @@ static graft_status keep_best(graft_planner *p, graft_error *err) {
     graft_plan *plan = p->plan;
     size_t allowed = options->max_segments - GRAFT_MIN(options->max_segments, p->support.earlier_calls);
     ranked_segment *ranking;
+    p->trial_segments = GRAFT_MIN(p->trial_segments, allowed);
     if (plan->segments.count <= allowed)
         return GRAFT_OK;
     GRAFT_NEED(GRAFT_ALLOC(p->scratch, ranking, plan->segments.count));
@@ -140,19 +156,22 @@ static graft_status make_plan(graft_planner *p, const graft_partition_options *o
     return p->settings.options.max_segments ? keep_best(p, err) : GRAFT_OK;
 }
 
-graft_status graft_plan_assuming(const graft_graph *graph, const graft_partition_options *options,
-                                 uint32_t op, uint32_t backend, graft_plan **out_plan, graft_error *err) {
+static graft_status new_plan(const graft_graph *graph, const graft_partition_options *options,
+                             graft_trial *trial, graft_plan **out_plan, graft_error *err) {
     const graft_allocator *allocator = graph->arena.allocator;
     graft_plan *plan = *out_plan = graft_new_owner(allocator, sizeof *plan);
     GRAFT_NEED(plan);
     plan->graph = graph;
     plan->version = graph->version;
+    plan->work = graph->nodes.count / 2; /* Support is judged for all nodes, even those that are not cut. */
     graft_arena scratch;
     graft_arena_init(&scratch, allocator);
-    graft_planner p = {plan, graph, .settings = {.assumed_op = op, .assumed_backend = backend},
+    graft_planner p = {plan, graph, .settings = {.assumed_op = trial->op, .assumed_backend = trial->backend},
                        .scratch = &scratch};
     graft_status status = make_plan(&p, options, err);
     graft_arena_release(&scratch);
+    trial->segment_count = p.trial_segments;
+    trial->work = plan->work;
     if (status != GRAFT_OK) {
         graft_plan_destroy(plan);
         *out_plan = NULL;
@@ -160,12 +179,20 @@ graft_status graft_plan_assuming(const graft_graph *graph, const graft_partition
     return status;
 }
 
+graft_status graft_plan_trial(const graft_graph *graph, const graft_partition_options *options,
+                              graft_trial *trial, graft_error *err) {
+    graft_plan *plan;
+    GRAFT_TRY(new_plan(graph, options, trial, &plan, err));
+    graft_plan_destroy(plan);
+    return GRAFT_OK;
+}
+
 graft_status graft_plan_create(const graft_graph *graph, const graft_partition_options *options,
                                graft_plan **out_plan, graft_error *err) {
     GRAFT_REQUIRE(out_plan);
     *out_plan = NULL;
     GRAFT_REQUIRE(graph);
-    return graft_plan_assuming(graph, options, 0, 0, out_plan, err);
+    return new_plan(graph, options, &(graft_trial){0}, out_plan, err);
 }
 
 void graft_plan_destroy(graft_plan *plan) {

@@ -40,6 +40,7 @@ struct graft_plan {
     GRAFT_VEC(graft_left_out) left_out;
     graft_tuples fetched_constants; /* The copied ones that must stay even when nothing reads them. */
     size_t lower_bound;
+    uint64_t work; /* What planning took, in the units of graft_add_work. */
     GRAFT_VEC(graft_proof) proofs;
     GRAFT_VEC(struct graft_survey *) surveys; /* Kept only to explain or to rank the segments. */
     bool explains, has_keys;
@@ -48,6 +49,11 @@ struct graft_plan {
 
 static inline graft_status graft_report_stale_plan(graft_error *err) {
     return graft_fail(err, GRAFT_ERR_ARGUMENT, "the graph has changed since it was planned; plan again");
+}
+
+static inline graft_status graft_check_unapplied(const graft_plan *plan, graft_error *err) {
+    return plan->applied_count || plan->version != plan->graph->version ? graft_report_stale_plan(err)
+                                                                        : GRAFT_OK;
 }
 
 #endif

@@ -15,7 +15,8 @@ typedef struct graft_planner {
     graft_boundaries boundaries;
     uint32_t *vertex_of; /* By node id, in its region's survey. */
     uint32_t next_number;
-    bool *op_is_in_use; /* By symbol. NULL until a segment's name is found among the ops. */
+    size_t trial_segments; /* A trial only counts its segments. */
+    bool *op_is_in_use;    /* By symbol. NULL until a segment's name is found among the ops. */
 } graft_planner;
 
 /* The planning of one region. */
@@ -47,9 +48,22 @@ typedef struct graft_round {
 
 /* ---- plan.c ---- */
 
-/* graft_plan_create, as if the back end supported the op with this symbol. */
-graft_status graft_plan_assuming(const graft_graph *graph, const graft_partition_options *options,
-                                 uint32_t op, uint32_t backend, graft_plan **out_plan, graft_error *err);
+/* A plan as if a back end supported one more op. */
+typedef struct graft_trial {
+    uint32_t op, backend; /* A symbol and an index. */
+    size_t segment_count;
+    uint64_t work;
+} graft_trial;
+
+/* Fills in the trial's results. */
+graft_status graft_plan_trial(const graft_graph *graph, const graft_partition_options *options,
+                              graft_trial *trial, graft_error *err);
+
+/* Notes one stage of planning over the whole problem. Unlike time, the sum is the same in every run. */
+static inline void graft_add_work(graft_planner *planner, const graft_problem *problem) {
+    enum { SETTING_UP = 100 };
+    planner->plan->work += SETTING_UP + (uint64_t)problem->count + problem->first_link[problem->count];
+}
 
 /* ---- record.c ---- */
 

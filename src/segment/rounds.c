@@ -204,6 +204,7 @@ static bool find_candidates(judge *j) {
 static graft_status play_round(judge *j, graft_error *err) {
     const graft_settings *settings = &j->round.planner->settings;
     j->must_replan = false;
+    graft_add_work(j->round.planner, &j->round.survey->problem);
     GRAFT_NEED(find_candidates(j));
     uint32_t count = j->round.assignment.segment_count;
     for (uint32_t candidate = 1; settings->vetoes_ports && candidate <= count; candidate++)

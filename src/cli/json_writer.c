@@ -1,0 +1,99 @@
+#include "json_writer.h"
+
+#include <stdlib.h>
+
+enum { INDENT = 2, PUNCTUATION = 16 };
+
+/* Where the next `size` bytes go; NULL when out of memory. */
+static char *room_for(cli_json_writer *out, size_t size) {
+    if (!out->failed && out->size + size > out->capacity) {
+        char *grown = realloc(out->text, out->capacity = 2 * (out->size + size));
+        out->failed = !grown;
+        out->text = grown ? grown : out->text;
+    }
+    return out->failed ? NULL : out->text + out->size;
+}
+
+static char *put(char *at, graft_string text) {
+    if (text.size)
+        memcpy(at, text.data, text.size);
+    return at + text.size;
+}
+
+static char *new_line(const cli_json_writer *out, char *at) {
+    *at++ = '\n';
+    memset(at, ' ', INDENT * out->depth);
+    return at + INDENT * out->depth;
+}
+
+static void add_item(cli_json_writer *out, const char *key, graft_string value, bool quoted) {
+    graft_string name = graft_str(key);
+    char *at = room_for(out, INDENT * out->depth + name.size + value.size + PUNCTUATION);
+    if (!at)
+        return;
+    if (out->has_items)
+        *at++ = ',';
+    at = out->depth ? new_line(out, at) : at;
+    if (key)
+        at = put(put(put(at, graft_str("\"")), name), graft_str("\": "));
+    if (quoted)
+        *at++ = '"';
+    at = put(at, value);
+    if (quoted)
+        *at++ = '"';
+    out->size = (size_t)(at - out->text);
+    out->has_items = true;
+}
+
+void cli_json_open(cli_json_writer *out, const char *key, char bracket) {
+    add_item(out, key, (graft_string){&bracket, 1}, false);
+    out->depth++;
+    out->has_items = false;
+}
+
+void cli_json_close(cli_json_writer *out, char bracket) {
+    char *at = room_for(out, INDENT * --out->depth + PUNCTUATION);
+    if (!at)
+        return;
+    at = out->has_items ? new_line(out, at) : at;
+    *at++ = bracket;
+    if (!out->depth)
+        *at++ = '\n';
+    out->size = (size_t)(at - out->text);
+    out->has_items = true;
+}
+
+void cli_json_value(cli_json_writer *out, const char *key, json_t *value) {
+    char *text = json_dumps(value, JSON_INDENT(INDENT) | JSON_ENCODE_ANY), *at;
+    json_decref(value);
+    out->failed |= !text;
+    if (!text)
+        return;
+    const char *end = text + strcspn(text, "\n");
+    add_item(out, key, (graft_string){text, (size_t)(end - text)}, false);
+    while (*end) {
+        graft_string line = {end + 1, strcspn(end + 1, "\n")};
+        if ((at = room_for(out, INDENT * out->depth + line.size + PUNCTUATION)))
+            out->size = (size_t)(put(new_line(out, at), line) - out->text);
+        end = line.data + line.size;
+    }
+    free(text);
+}
+
+void cli_json_text(cli_json_writer *out, const char *key, graft_string text) {
+    unsigned special = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        unsigned char c = (unsigned char)text.data[i];
+        special |= (unsigned)(c < ' ') | (c > '~') | (c == '"') | (c == '\\');
+    }
+    if (special)
+        cli_json_value(out, key, cli_json_string(out->job, text));
+    else
+        add_item(out, key, text, true);
+}
+
+void cli_json_number(cli_json_writer *out, const char *key, long long number) {
+    char digits[32];
+    add_item(out, key, (graft_string){digits, (size_t)snprintf(digits, sizeof digits, "%lld", number)},
+             false);
+}

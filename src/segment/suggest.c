@@ -1,0 +1,93 @@
+/* What to implement next. Each figure comes from planning again, so it holds under the caller's constraints.
+ * On a large graph there is time for only a few such trials, and the likeliest ops get them. */
+#include "base/arguments.h"
+#include "segment/planner.h"
+
+#include <stdlib.h>
+
+/* The trials may take this many times the plan's work, or this much in all, which is some 20 ms. */
+enum { PLANS_ALLOWED = 2, WORK_ALLOWED = 500000 };
+/* Placement searches a small graph for about this long, which the plan's work does not count. */
+enum { SEARCH_WORK = 8000 };
+
+typedef struct candidate {
+    uint32_t op;
+    size_t cuts; /* How many of its nodes cut the path of a proof. Only such an op can lower the bound. */
+    graft_suggestion suggestion;
+} candidate;
+
+static int most_helpful_first(const void *left, const void *right) {
+    const graft_suggestion *a = left, *b = right;
+    if (a->segment_count != b->segment_count)
+        return a->segment_count < b->segment_count ? -1 : 1;
+    return a->node_count != b->node_count ? (a->node_count < b->node_count ? 1 : -1)
+                                          : graft_string_compare(a->op, b->op);
+}
+
+static int likeliest_first(const void *left, const void *right) {
+    const candidate *a = left, *b = right;
+    return a->cuts != b->cuts ? (a->cuts < b->cuts ? 1 : -1)
+                              : most_helpful_first(&a->suggestion, &b->suggestion);
+}
+
+/* `ops` is zeroed, by symbol. Moves the unsupported ones to its front, and returns how many there are. */
+static size_t find_candidates(const graft_plan *plan, candidate *ops) {
+    const graft_graph *graph = plan->graph;
+    size_t count = 0;
+    for (uint32_t i = 0; i < plan->left_out.count; i++) {
+        graft_left_out entry = plan->left_out.items[i];
+        if (entry.reason == GRAFT_REASON_UNSUPPORTED || entry.reason == GRAFT_REASON_LIMIT)
+            ops[graft_node_at(graph, entry.node.raw)->op].suggestion.node_count++;
+    }
+    for (uint32_t i = 0; i < plan->proofs.count; i++) {
+        const graft_proof *proof = &plan->proofs.items[i];
+        for (const graft_path_step *step = proof->path; step < proof->path + proof->path_length; step++)
+            if (step->separates)
+                ops[graft_node_at(graph, step->node.raw)->op].cuts++;
+    }
+    for (uint32_t op = 1; op <= graph->ops.strings.count; op++) {
+        ops[op].op = op;
+        ops[op].suggestion.op = graft_symbol_text(&graph->ops, op);
+        if (ops[op].suggestion.node_count)
+            ops[count++] = ops[op];
+    }
+    qsort(ops, count, sizeof *ops, likeliest_first);
+    return count;
+}
+
+graft_status graft_plan_suggest(const graft_plan *plan, const graft_partition_options *options,
+                                graft_arena *storage, const graft_suggestion **out_suggestions,
+                                size_t *out_count, graft_error *err) {
+    GRAFT_REQUIRE(plan);
+    GRAFT_REQUIRE(storage);
+    GRAFT_REQUIRE(out_suggestions);
+    GRAFT_REQUIRE(out_count);
+    GRAFT_TRY(graft_check_unapplied(plan, err));
+    if (!options)
+        return graft_fail(err, GRAFT_ERR_ARGUMENT, "no options are given");
+    graft_partition_options own;
+    candidate *ops;
+    graft_suggestion *tried;
+    GRAFT_TRY(graft_read_options(&own, sizeof own, options, err));
+    GRAFT_NEED(GRAFT_ZEROED(storage, ops, plan->graph->ops.strings.count + 1));
+    size_t found = find_candidates(plan, ops), count = 0;
+    found = GRAFT_MIN(found, own.suggestions ? own.suggestions : (size_t)GRAFT_MAX_SUGGESTIONS);
+    GRAFT_NEED(GRAFT_ALLOC(storage, tried, found));
+    uint64_t search = GRAFT_MIN(8 * plan->work, (uint64_t)SEARCH_WORK), spent = 0, next = plan->work + search,
+             allowed = own.suggestions ? UINT64_MAX : GRAFT_MAX(PLANS_ALLOWED * next, (uint64_t)WORK_ALLOWED);
+    for (size_t i = 0; i < found * own.backend_count && spent + next <= allowed; i++) {
+        const candidate *op = &ops[i / own.backend_count];
+        graft_trial trial = {op->op, (uint32_t)(i % own.backend_count)};
+        GRAFT_TRY(graft_plan_trial(plan->graph, options, &trial, err));
+        spent += next = trial.work + search;
+        if (!trial.backend || trial.segment_count < tried[count - 1].segment_count) {
+            count += !trial.backend;
+            tried[count - 1] = (graft_suggestion){op->suggestion.op, trial.backend, op->suggestion.node_count,
+                                                  trial.segment_count};
+        }
+    }
+    qsort(tried, count, sizeof *tried, most_helpful_first);
+    *out_suggestions = tried;
+    *out_count = count;
+    return GRAFT_OK;
+}
