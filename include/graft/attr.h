@@ -50,6 +50,8 @@ enum {
     GRAFT_TYPE_SEQUENCE,
     GRAFT_TYPE_MAP,
     GRAFT_TYPE_OPTIONAL,
+    GRAFT_TYPE_FLOAT6_E2M3,
+    GRAFT_TYPE_FLOAT6_E3M2,
     GRAFT_TYPE_COUNT,
     GRAFT_TYPE_REF = 0x100 /**< The port hands out mutable storage rather than a value. */
 };

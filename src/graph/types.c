@@ -43,6 +43,8 @@ static const struct {
     {"sequence", 0},
     {"map", 0},
     {"optional", 0},
+    {"float6_e2m3", 6},
+    {"float6_e3m2", 6},
 };
 _Static_assert(GRAFT_COUNT(types) == GRAFT_TYPE_COUNT, "one row for each type");
 

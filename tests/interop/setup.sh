@@ -1,10 +1,10 @@
 # shellcheck shell=bash disable=SC2154
 # Sourced by the scripts of this folder, after tests/support/setup.sh.
 
-# choose_runtimes WORD: sets `runtimes` to the one that the word names, or else to both and fails.
+# choose_runtimes WORD: sets `runtimes` to the one that the word names, or else to all and fails.
 choose_runtimes() {
-    runtimes=(tf onnx)
-    [[ $1 == tf || $1 == onnx ]] && runtimes=("$1")
+    runtimes=(tf onnx onnx-newest)
+    [[ " ${runtimes[*]} " == *" $1 "* ]] && runtimes=("$1")
 }
 
 # prepare_runtimes: sets up their environments, and exports the paths of the programs under test.

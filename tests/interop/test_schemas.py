@@ -12,6 +12,7 @@ from google.protobuf.descriptor import FieldDescriptor
 
 PROTO = Path(__file__).resolve().parents[2] / "proto"
 MAX_FIELDS = 64  # GRAFT_MAX_SCHEMA_FIELDS
+ONNX_IR_VERSION = 14  # That of onnx.proto. An older package has a part of its fields and values.
 
 # For each runtime: our schemas, and the messages from which everything in them is reached.
 RUNTIMES = {
@@ -92,7 +93,10 @@ class SchemaTest(unittest.TestCase):
             ours = schema_facts(messages[root.name] for root in roots)
             theirs = schema_facts(roots, string_type=FieldDescriptor.TYPE_BYTES)
             self.assertEqual(sorted(ours), sorted(theirs))
+            is_older = "onnx" in modules and importlib.import_module("onnx").IR_VERSION < ONNX_IR_VERSION
             for name, facts in theirs.items():
+                if is_older:
+                    ours[name] = {key: ours[name].get(key) for key in facts}
                 self.assertEqual(ours[name], facts, name)
 
 

@@ -80,12 +80,24 @@ find_or_build_command() {
     fi
 }
 
-# ensure_environment tf|onnx|lint: creates or completes that conda-forge environment in the cache.
+# ensure_newest_onnx: keeps a virtual environment at the newest onnx and onnxruntime of PyPI.
+ensure_newest_onnx() {
+    local prefix=$GRAFT_CACHE/onnx-newest
+    ensure_environment onnx
+    [[ -x $prefix/bin/pip ]] || "$GRAFT_CACHE/onnx/bin/python" -m venv "$prefix"
+    "$prefix/bin/pip" install --quiet --disable-pip-version-check --upgrade onnx onnxruntime pytest >&2
+}
+
+# ensure_environment tf|onnx|onnx-newest|lint: creates or completes that environment in the cache.
 ensure_environment() {
     local prefix=$GRAFT_CACHE/$1 specs spec name version complete=true action=create installer
     case $1 in
     tf) specs=(python=3.11 tensorflow-cpu=2.19.1 pytest) ;;
     onnx) specs=(python=3.12 onnx=1.21.0 'onnxruntime=1.24.2=*cpu*' 'onnxruntime-cpp=1.24.2=*cpu*' pytest) ;;
+    onnx-newest)
+        ensure_newest_onnx
+        return
+        ;;
     lint) specs=(python=3.11 ruff=0.16 mypy=2.3 shellcheck=0.11) ;;
     *) fail "there is no environment named '$1'" ;;
     esac

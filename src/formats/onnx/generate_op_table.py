@@ -1,21 +1,32 @@
-"""Writes the .inc files beside this script, from the installed onnx and onnxruntime packages.
+"""Writes the .inc files beside this script. Run it with the newest onnx package installed.
 
 An entry is a protobuf message, sorted by op and then by version, with the fields that onnx.h numbers.
 An attribute is the offset of its declaration in attr_table.inc, where ops and versions share them.
 Each output has a rule: steps that are tried in order until one applies, and a change to the type found.
+
+ONNX Runtime changes its own ops without a new version, so pip fetches each of RUNTIME_RELEASES, and an entry
+also has the op's EARLIER signatures. A signature's INPUTS are sets of slots that share one of a set of types.
 """
 
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
 import textwrap
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 import onnx
-import onnxruntime
 from onnx import TensorProto
-from onnxruntime.capi.onnxruntime_pybind11_state import get_all_operator_schema
+
+RUNTIME_RELEASES = ("1.24.2", "1.25.1", "1.26.0", "1.27.0", "1.28.0", "1.29.0", "1.30.0", "1.31.1", "1.32.0")
 
 NAME, SINCE, OUTPUT, ATTR, SINGLE, FLOW, MIN_INPUTS, REQUIRED = range(1, 9)
+INPUTS, MAX_OUTPUTS, EARLIER, KNOWN_UNTIL = range(9, 13)
+SLOTS, TYPES = range(1, 3)
+LAST_SLOT = 63  # Stands for all further ones.
 IF, LOOP, SCAN, BATCHED_SCAN, MAP = range(1, 6)
 FIXED, INPUT, INPUT_IF_KNOWN, FROM_ATTR, FROM_ITEMS, CHANGE, OPTIONAL = range(1, 8)
 TO_SEQUENCE, TO_OPTIONAL, TO_ELEMENT, TO_PRESENT, TO_OTHER_LABEL = range(1, 6)
@@ -66,6 +77,7 @@ FIRST_OUTPUT: dict[str, list[Step]] = {
     "LinearClassifier": CLASSIFIER,
     "Optional": [(CHANGE, TO_OPTIONAL), (INPUT, 0), (FROM_ATTR, "type")],
     "OptionalGetElement": [(CHANGE, TO_PRESENT), (INPUT, 0)],
+    "Pack": [(FROM_ATTR, "output_type")],
     "QuantizeLinear": [(INPUT, 2), (FIXED, TensorProto.UINT8)],
     "RandomNormalLike": [(INPUT, 0)],
     "RandomUniformLike": [(INPUT, 0)],
@@ -90,12 +102,22 @@ def field(number: int, value: int | str | bytes) -> bytes:
     return varint(number << 3 | 2) + varint(len(data)) + data
 
 
+def allowed_types(schema: Any, type_str: str) -> list[str]:
+    constraints = {each.type_param_str: each.allowed_type_strs for each in schema.type_constraints}
+    return list(constraints.get(type_str, [type_str]))
+
+
+def type_code(name: str) -> int:
+    """0 for what is no tensor."""
+    is_tensor = name.startswith("tensor(")
+    return int(TensorProto.DataType.Value(name.removeprefix("tensor(")[:-1].upper())) if is_tensor else 0
+
+
 def steps(schema: Any, index: int) -> list[Step]:
     output = schema.outputs[index]
-    constraints = {each.type_param_str: each.allowed_type_strs for each in schema.type_constraints}
-    allowed = constraints.get(output.type_str, [output.type_str])
-    if len(allowed) == 1 and allowed[0].startswith("tensor("):
-        return [(FIXED, TensorProto.DataType.Value(allowed[0].removeprefix("tensor(")[:-1].upper()))]
+    allowed = allowed_types(schema, output.type_str)
+    if len(allowed) == 1 and type_code(allowed[0]):
+        return [(FIXED, type_code(allowed[0]))]
     if not output.is_homogeneous:
         # An optimiser's outputs are its updated tensors, which start at input 2.
         return [(INPUT, 2)] if schema.name in ("Adagrad", "Adam", "Momentum") else []
@@ -110,6 +132,23 @@ def steps(schema: Any, index: int) -> list[Step]:
         return changes + by_attr + special[len(changes) :]
     alike = [slot for slot, each in enumerate(schema.inputs) if each.type_str == output.type_str]
     return by_attr or [(INPUT_IF_KNOWN, slot) for slot in alike[:2]]
+
+
+def limits(schema: Any) -> bytes:
+    """What shows that a node is meant for another signature."""
+    slots: dict[tuple[str, bool], int] = {}
+    for slot, each in enumerate(schema.inputs):
+        end = LAST_SLOT if each.option.name == "Variadic" else slot
+        key = (each.type_str, each.is_homogeneous)
+        slots[key] = slots.get(key, 0) | (2 << end) - (1 << slot)
+    parts = []
+    for (type_str, homogeneous), bits in slots.items():
+        codes = {type_code(name) for name in allowed_types(schema, type_str)}
+        types = field(TYPES, sum(1 << code for code in codes)) if homogeneous and 0 not in codes else b""
+        parts.append(field(INPUTS, field(SLOTS, bits) + types))
+    if 1 < schema.max_output <= len(schema.outputs):
+        parts.append(field(MAX_OUTPUTS, schema.max_output))
+    return b"".join(parts)
 
 
 def details(schema: Any, declarations: list[bytes]) -> bytes:
@@ -160,22 +199,74 @@ def traits(schema: Any) -> str:
 
 
 def runtime_schema(schema: Any) -> SimpleNamespace:
-    """One of ONNX Runtime's own ops, with the fields named as the onnx package names them."""
+    """One of ONNX Runtime's own ops as plain data, with the fields named as the onnx package names them."""
 
     def parameter(each: Any) -> SimpleNamespace:
-        return SimpleNamespace(type_str=each.typeStr, is_homogeneous=each.isHomogeneous, option=each.option)
+        option = SimpleNamespace(name=each.option.name)
+        return SimpleNamespace(type_str=each.typeStr, is_homogeneous=each.isHomogeneous, option=option)
+
+    def constraint(each: Any) -> SimpleNamespace:
+        return SimpleNamespace(type_param_str=each.type_param_str, allowed_type_strs=each.allowed_type_strs)
 
     def attribute(each: Any) -> SimpleNamespace:
         default = onnx.AttributeProto.FromString(each._default_value)
-        return SimpleNamespace(type=each.type, required=each.required, default_value=default)
+        return SimpleNamespace(type=int(each.type), required=each.required, default_value=default)
 
-    same = ("name", "domain", "since_version", "type_constraints", "min_input", "max_output")
+    same = ("name", "domain", "since_version", "min_input", "max_output")
     return SimpleNamespace(
         **{key: getattr(schema, key) for key in same},
         inputs=[parameter(each) for each in schema.inputs],
         outputs=[parameter(each) for each in schema.outputs],
+        type_constraints=[constraint(each) for each in schema.type_constraints],
         attributes={name: attribute(each) for name, each in schema.attributes.items()},
     )
+
+
+def installed_runtime_schemas() -> list[SimpleNamespace]:
+    from onnxruntime.capi.onnxruntime_pybind11_state import get_all_operator_schema
+
+    return [
+        runtime_schema(each)
+        for each in get_all_operator_schema()
+        if each.domain in ("", RUNTIME_DOMAIN)
+        and not each.deprecated
+        and not onnx.defs.has(each.name, each.since_version, each.domain)
+    ]
+
+
+def schemas_of_release(release: str) -> list[SimpleNamespace]:
+    """A process can load only one release."""
+    with tempfile.TemporaryDirectory() as folder:
+        install = ["install", "--quiet", "--no-deps", "--no-compile", "--target", folder]
+        subprocess.run([sys.executable, "-m", "pip", *install, f"onnxruntime=={release}"], check=True)
+        command = [sys.executable, __file__, "--dump"]
+        return list(pickle.loads(subprocess.check_output(command, env=os.environ | {"PYTHONPATH": folder})))
+
+
+def runtime_schemas() -> list[SimpleNamespace]:
+    """The newest of each op, relaxed to allow what any release does, with those before it as `earlier`."""
+    newest: dict[tuple[str, int], SimpleNamespace] = {}
+    for release in RUNTIME_RELEASES:
+        for schema in schemas_of_release(release):
+            key = (full_name(schema), schema.since_version)
+            before = newest.get(key)
+            schema.earlier = [*before.earlier, before] if before else []
+            if before:
+                schema.min_input = min(schema.min_input, before.min_input)
+                for name, attr in schema.attributes.items():
+                    attr.required &= name in before.attributes and before.attributes[name].required
+            newest[key] = schema
+    return list(newest.values())
+
+
+def signatures(schema: Any, declarations: list[bytes]) -> bytes:
+    """The rest of the last entry of an op, for nodes of other releases or of versions yet to come."""
+    if not isinstance(schema, SimpleNamespace):
+        versions = onnx.defs.C.schema_version_map()
+        return limits(schema) + field(KNOWN_UNTIL, versions[schema.domain][1])
+    distinct = dict.fromkeys(details(each, declarations) + limits(each) for each in schema.earlier)
+    distinct.pop(details(schema, declarations) + limits(schema), None)
+    return limits(schema) + b"".join(field(EARLIER, each) for each in distinct)
 
 
 def full_name(schema: Any) -> str:
@@ -188,30 +279,25 @@ def c_literal(data: bytes) -> str:
 
 def main() -> None:
     script = Path(__file__)
-    sources = f"onnx {onnx.__version__} and ONNX Runtime {onnxruntime.__version__}"
+    sources = f"onnx {onnx.__version__} and ONNX Runtime {RUNTIME_RELEASES[0]} to {RUNTIME_RELEASES[-1]}"
     lines = [f"/* Generated by {script.name} from {sources}. Do not edit. */"]
-    schemas: list[Any] = onnx.defs.get_all_schemas_with_history()
-    schemas += [
-        runtime_schema(each)
-        for each in get_all_operator_schema()
-        if each.domain in ("", RUNTIME_DOMAIN)
-        and not each.deprecated
-        and not onnx.defs.has(each.name, each.since_version, each.domain)
-    ]
-    schemas.sort(key=lambda s: (full_name(s), s.since_version))
-    previous = None
+    schemas: list[Any] = [*onnx.defs.get_all_schemas_with_history(), *runtime_schemas()]
+    versions: dict[str, list[Any]] = {}
+    for schema in sorted(schemas, key=lambda s: (full_name(s), s.since_version)):
+        versions.setdefault(full_name(schema), []).append(schema)
     declarations: list[bytes] = []
     oldest: dict[str, int] = {}
-    for schema in schemas:
-        name = full_name(schema)
-        entry = (name, traits(schema), details(schema, declarations))
-        if entry != previous:
-            oldest.setdefault(name, len(lines) - 1)
-            data = field(NAME, name) + field(SINCE, schema.since_version) + entry[2]
-            lines.append(
-                f"OP({name.replace('.', '_')}_{schema.since_version}, {entry[1]}, {c_literal(data)})"
-            )
-        previous = entry
+    for name, history in versions.items():
+        oldest[name] = len(lines) - 1
+        entries: list[tuple[int, str, bytes]] = []
+        for schema in history:
+            entry = (schema.since_version, traits(schema), details(schema, declarations))
+            if not entries or entry[1:] != entries[-1][1:]:
+                entries.append(entry)
+        for since, bits, data in entries:
+            rest = signatures(history[-1], declarations) if since == entries[-1][0] else b""
+            literal = c_literal(field(NAME, name) + field(SINCE, since) + data + rest)
+            lines.append(f"OP({name.replace('.', '_')}_{since}, {bits}, {literal})")
     script.with_name("op_table.inc").write_text("\n".join(lines) + "\n", encoding="ascii")
     attrs = "".join(f"ATTR({number}, {c_literal(each)})\n" for number, each in enumerate(declarations))
     script.with_name("attr_table.inc").write_text(f"{lines[0]}\n{attrs}", encoding="ascii")
@@ -220,4 +306,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    if sys.argv[1:] == ["--dump"]:
+        pickle.dump(installed_runtime_schemas(), sys.stdout.buffer)
+    else:
+        main()

@@ -148,8 +148,12 @@ GRAFT_INLINE graft_status output_type(const inference *in, uint32_t id, const gr
                                       uint32_t callee, uint32_t index, graft_onnx_type *type) {
     const graft_node *node = graft_node_at(in->graph, id);
     uint64_t flow = node->traits & GRAFT_TRAIT_HAS_BODY ? graft_last_number(op->schema, ONNX_SCHEMA_FLOW) : 0;
-    if (!flow && !callee)
-        return apply_rule(in, id, index ? graft_onnx_output_rule(op, index) : op->rule, type);
+    if (!flow && !callee) {
+        graft_string schema =
+            op->may_differ ? graft_onnx_signature_of(in->graph, node, op->schema, in->current) : op->schema;
+        return apply_rule(in, id, index || op->may_differ ? graft_onnx_output_rule(schema, index) : op->rule,
+                          type);
+    }
     *type = callee ? result_of(in, callee, index) : result_of_bodies(in, node, flow, index);
     return GRAFT_OK;
 }

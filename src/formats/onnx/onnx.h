@@ -66,6 +66,8 @@ typedef struct graft_onnx_op {
     graft_string schema; /* Its entry in the op table; empty if it has none. */
     graft_string rule;   /* From that, how the type of its first output is found. */
     uint32_t traits;
+    /* It is the runtime's own, or of a version that the table does not reach: see signatures.c. */
+    bool may_differ;
 } graft_onnx_op;
 
 /* A range of a file that lies beside the model. */
@@ -117,7 +119,9 @@ static inline graft_string graft_onnx_node_proto(const graft_node *node) {
 
 /* The fields of an entry of the op table, and of its outputs. generate_op_table.py explains them. */
 enum { ONNX_SCHEMA_NAME = 1, ONNX_SCHEMA_SINCE, ONNX_SCHEMA_OUTPUT, ONNX_SCHEMA_ATTR, ONNX_SCHEMA_SINGLE };
-enum { ONNX_SCHEMA_FLOW = 6, ONNX_SCHEMA_MIN_INPUTS, ONNX_SCHEMA_REQUIRED };
+enum { ONNX_SCHEMA_FLOW = 6, ONNX_SCHEMA_MIN_INPUTS, ONNX_SCHEMA_REQUIRED, ONNX_SCHEMA_INPUTS };
+enum { ONNX_SCHEMA_MAX_OUTPUTS = 10, ONNX_SCHEMA_EARLIER, ONNX_SCHEMA_KNOWN_UNTIL };
+enum { ONNX_INPUTS_SLOTS = 1, ONNX_INPUTS_TYPES };
 enum { ONNX_FLOW_IF = 1, ONNX_FLOW_LOOP, ONNX_FLOW_SCAN, ONNX_FLOW_BATCHED_SCAN, ONNX_FLOW_MAP };
 enum { ONNX_RULE_FIXED = 1, ONNX_RULE_INPUT, ONNX_RULE_INPUT_IF_KNOWN, ONNX_RULE_ATTR, ONNX_RULE_ITEMS };
 enum { ONNX_RULE_CHANGE = 6, ONNX_RULE_OPTIONAL };
@@ -143,7 +147,7 @@ bool graft_onnx_next_declaration(graft_cursor *schema, graft_string *declared);
 /* The AttributeProto that declares the attribute, in the op table or in the op's function; else empty. */
 graft_string graft_onnx_declared_attr(const graft_onnx *onnx, graft_string op, graft_string name);
 /* The last rule stands for all further outputs. */
-graft_string graft_onnx_output_rule(const graft_onnx_op *op, uint32_t index);
+graft_string graft_onnx_output_rule(graft_string schema, uint32_t index);
 /* The version of the domain that holds in a region: the imported one, or the one that saving imports. */
 int64_t graft_onnx_version(const graft_onnx *onnx, uint32_t region, graft_string domain);
 graft_string graft_onnx_known_op(void *state, size_t index);
@@ -164,6 +168,13 @@ graft_onnx_type graft_onnx_port_type(const graft_graph *graph, graft_port port);
 graft_string graft_onnx_describe_type(graft_onnx_type type, graft_arena *storage);
 /* Leaves `shape` alone if the value has none. False when out of memory. */
 bool graft_onnx_read_shape(graft_string value_info, graft_arena *storage, graft_shape *shape);
+
+/* ---- signatures.c ---- */
+
+/* The oldest of the signatures in an entry of the op table that the node fits; empty if it fits none.
+ * `types` is by port, or NULL for the types that the ports have. */
+graft_string graft_onnx_signature_of(const graft_graph *graph, const graft_node *node, graft_string schema,
+                                     const graft_onnx_type *types);
 
 /* ---- infer.c ---- */
 

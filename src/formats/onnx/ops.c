@@ -105,8 +105,8 @@ graft_string graft_onnx_op_name(const graft_onnx_op *op, graft_arena *storage) {
     return graft_buffer_string(&name);
 }
 
-graft_string graft_onnx_output_rule(const graft_onnx_op *op, uint32_t index) {
-    graft_cursor cursor = graft_cursor_over(op->schema);
+graft_string graft_onnx_output_rule(graft_string schema, uint32_t index) {
+    graft_cursor cursor = graft_cursor_over(schema);
     graft_string rule = {0};
     while (graft_next_bytes(&cursor, ONNX_SCHEMA_OUTPUT, &rule) && index)
         index--;
@@ -127,8 +127,10 @@ void graft_onnx_look_up(const graft_onnx *onnx, graft_string name, graft_onnx_op
         graft_find_function(onnx->graph, name).raw)
         return;
     op->schema = schema_at(at);
-    op->rule = graft_onnx_output_rule(op, 0);
+    op->rule = graft_onnx_output_rule(op->schema, 0);
     op->traits = places[at].traits;
+    int64_t known_until = (int64_t)graft_last_number(op->schema, ONNX_SCHEMA_KNOWN_UNTIL);
+    op->may_differ = op->traits & ONNX_TRAIT_FOREIGN || (known_until && version > known_until);
 }
 
 /* For an op that the file did not have. */

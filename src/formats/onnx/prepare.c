@@ -55,7 +55,7 @@ static bool may_omit(const graft_onnx_saver *s, graft_port port, stored_outputs 
         if (outputs->count++ == port.index)
             return !stored.size;
     graft_onnx_op op = graft_onnx_op_of(s->onnx, node->op);
-    return graft_last_number(graft_onnx_output_rule(&op, port.index), ONNX_RULE_OPTIONAL) != 0;
+    return graft_last_number(graft_onnx_output_rule(op.schema, port.index), ONNX_RULE_OPTIONAL) != 0;
 }
 
 /* A body may reuse a name that is defined later outside, but runtimes choose their own order. Only the

@@ -117,9 +117,15 @@ static graft_status emit_attrs(graft_onnx_saver *s, const graft_node *node, graf
     return GRAFT_OK;
 }
 
+/* A runtime refuses attributes that came after it, so these are of the oldest release that takes the node. */
 static graft_status emit_defaults(graft_onnx_saver *s, const graft_node *node, graft_string schema,
                                   graft_error *err) {
+    graft_string signature = graft_onnx_signature_of(s->graph, node, schema, NULL);
+    graft_string oldest = {0};
     graft_cursor cursor = graft_cursor_over(schema);
+    if (!graft_next_bytes(&cursor, ONNX_SCHEMA_EARLIER, &oldest))
+        oldest = schema;
+    cursor = graft_cursor_over(signature.size ? signature : oldest);
     for (graft_string declared; graft_onnx_next_declaration(&cursor, &declared);) {
         graft_attr own;
         GRAFT_TRY(graft_own_attr(s->graph, node, graft_last_bytes(declared, ONNX_ATTR_NAME), s->scratch, &own,

@@ -65,6 +65,23 @@ graft_status graft_onnx_read_location(graft_string proto, graft_tensor *tensor, 
                             GRAFT_FMT(name));
 }
 
+/* From one element a byte to a stream of six bits each, lowest first, as raw_data has them. */
+static size_t pack_six_bits(unsigned char *bytes, size_t count) {
+    size_t size = 0;
+    unsigned pending = 0, bits = 0;
+    for (size_t i = 0; i < count; i++) {
+        pending |= (bytes[i] & 63u) << bits;
+        if ((bits += 6) >= 8) {
+            bytes[size++] = (unsigned char)pending;
+            pending >>= 8;
+            bits -= 8;
+        }
+    }
+    if (bits)
+        bytes[size++] = (unsigned char)pending;
+    return size;
+}
+
 static bool read_elements(graft_string proto, graft_arena *storage, graft_tensor *tensor) {
     graft_cursor cursor = graft_cursor_over(proto);
     const ProtobufCMessageDescriptor *type = &graft_onnx__tensor_proto__descriptor;
@@ -96,11 +113,13 @@ static bool read_elements(graft_string proto, graft_arena *storage, graft_tensor
     bool fixed = number == ONNX_TENSOR_FLOATS || number == ONNX_TENSOR_DOUBLES;
     if (!number || number == ONNX_TENSOR_RAW || (fixed && runs == 1))
         return true;
-    /* Types of less than a byte are packed into bytes before they are stored as numbers. */
+    /* Types of two or four bits are packed into bytes before they are stored as numbers. */
     size_t size = GRAFT_MIN(GRAFT_MAX(graft_type_bits(tensor->type) / 8, 1u), sizeof(uint64_t));
     graft_buffer values = {storage};
     bool allocated = graft_onnx_read_numbers(type, proto, number, size, &values);
     tensor->data = graft_buffer_string(&values);
+    if (graft_type_bits(tensor->type) == 6)
+        tensor->data.size = pack_six_bits((unsigned char *)values.bytes.items, values.bytes.count);
     return allocated;
 }
 

@@ -29,7 +29,9 @@ static const uint8_t types_by_code[] = {GRAFT_TYPE_UNKNOWN,
                                         GRAFT_TYPE_FLOAT4_E2M1,
                                         GRAFT_TYPE_FLOAT8_E8M0,
                                         GRAFT_TYPE_UINT2,
-                                        GRAFT_TYPE_INT2};
+                                        GRAFT_TYPE_INT2,
+                                        GRAFT_TYPE_FLOAT6_E2M3,
+                                        GRAFT_TYPE_FLOAT6_E3M2};
 
 graft_type graft_onnx_type_from_code(uint64_t varint) {
     uint32_t code = (uint32_t)varint;

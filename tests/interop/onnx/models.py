@@ -2,6 +2,8 @@
 
 import random
 import re
+import sys
+import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +14,8 @@ import oracle
 from corpus import Entry, shapes_in
 from onnx import helper, numpy_helper
 
-PACKAGE_DATA = Path(onnx.__file__).parent / "backend" / "test" / "data"
+# Newer packages lack the models of single ops, so a virtual environment uses those of its base.
+PACKAGE_DATA = Path(sysconfig.get_path("purelib", vars={"base": sys.base_prefix})) / "onnx/backend/test/data"
 EVERYTHING = ("--except", "")
 
 
