@@ -15,6 +15,9 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
 endif()
 if(PROJECT_IS_TOP_LEVEL)
   string(REPLACE -O3 -O2 CMAKE_C_FLAGS_RELEASE "${CMAKE_C_FLAGS_RELEASE}") # Size matters to hosts.
+  if(WIN32 AND NOT CMAKE_RUNTIME_OUTPUT_DIRECTORY)
+    set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}) # Programs find a DLL only beside them.
+  endif()
 endif()
 
 # The settings of every target that compiles our own code.
@@ -23,13 +26,23 @@ function(graft_target_defaults target)
     C_STANDARD 11 C_STANDARD_REQUIRED ON C_EXTENSIONS OFF
     CXX_STANDARD 17 CXX_STANDARD_REQUIRED ON CXX_EXTENSIONS OFF
     C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
-  target_compile_definitions(${target} PRIVATE _DEFAULT_SOURCE _XOPEN_SOURCE=700)
-  target_compile_options(${target} PRIVATE
-    -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wvla -Wno-missing-field-initializers
-    $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes -Wmissing-prototypes>
-    $<$<BOOL:${GRAFT_WERROR}>:-Werror>)
+  if(MSVC)
+    target_compile_definitions(${target} PRIVATE _CRT_SECURE_NO_WARNINGS)
+    target_compile_options(${target} PRIVATE /W3 /utf-8 $<$<BOOL:${GRAFT_WERROR}>:/WX>)
+    return()
+  endif()
+  # POSIX, with files of over 2 GiB on 32-bit systems too.
+  target_compile_definitions(${target} PRIVATE
+    _DEFAULT_SOURCE _XOPEN_SOURCE=700 _FILE_OFFSET_BITS=64 $<$<PLATFORM_ID:Darwin>:_DARWIN_C_SOURCE>)
+  if(CMAKE_C_COMPILER_ID MATCHES "GNU|Clang")
+    target_compile_options(${target} PRIVATE
+      -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wvla -Wno-missing-field-initializers
+      $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes -Wmissing-prototypes>
+      $<$<BOOL:${GRAFT_WERROR}>:-Werror>)
+  endif()
 endfunction()
 
+include(src/packaging/find-dependency.cmake)
 add_subdirectory(src)
 
 if(GRAFT_INSTALL)
@@ -37,7 +50,12 @@ if(GRAFT_INSTALL)
 endif()
 
 if(GRAFT_BUILD_TESTS AND GRAFT_BUILD_FORMATS)
-  enable_language(CXX)
+  include(CheckLanguage)
+  check_language(CXX) # Some toolchains, such as musl-gcc, have C alone.
+  if(CMAKE_CXX_COMPILER)
+    enable_language(CXX)
+  endif()
+  set(math_library $<$<NOT:$<BOOL:${MSVC}>>:m>)
   enable_testing()
   add_subdirectory(examples)
   add_subdirectory(tests)

@@ -1,25 +1,30 @@
-find_path(GRAFT_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
-
 set(soversion 0) # Counts ABI breaks. Appended functions and option fields leave it alone.
 set(generated_dir ${PROJECT_BINARY_DIR}/generated)
 if(NOT BUILD_SHARED_LIBS)
   set(linkage_define GRAFT_STATIC_DEFINE)
 endif()
 
+# xxHash is one portable header, so a cross build can use the build machine's. It is copied, since its folder
+# may also hold that machine's libc.
+find_path(GRAFT_XXHASH_INCLUDE_DIR xxhash.h PATHS /usr/include CMAKE_FIND_ROOT_PATH_BOTH REQUIRED)
+configure_file(${GRAFT_XXHASH_INCLUDE_DIR}/xxhash.h ${generated_dir}/xxhash.h COPYONLY)
+
 # The settings of a target that compiles the library's sources.
 function(graft_library_sources target)
   graft_target_defaults(${target})
-  target_compile_definitions(${target} PRIVATE ${linkage_define})
-  # Separate sections let a host's --gc-sections drop what it does not call.
-  target_compile_options(${target} PRIVATE -ffunction-sections -fdata-sections)
-  # Unwind tables add a seventh to the code, and no exception passes through it.
-  target_compile_options(${target} PRIVATE $<$<CONFIG:Release,MinSizeRel>:-fno-asynchronous-unwind-tables>)
+  target_compile_definitions(${target} PRIVATE GRAFT_BUILDING_LIBRARY ${linkage_define})
+  # Separate sections let a host's linker drop what it does not call.
+  if(MSVC)
+    target_compile_options(${target} PRIVATE /Gy /Gw)
+  elseif(CMAKE_C_COMPILER_ID MATCHES "GNU|Clang")
+    target_compile_options(${target} PRIVATE -ffunction-sections -fdata-sections)
+  endif()
   # gcc's padding before functions and jump targets adds a thirtieth, and gains no measurable time.
   target_compile_options(${target} PRIVATE $<$<C_COMPILER_ID:GNU>:-fno-align-functions -fno-align-jumps>)
   # Calls to memcpy and the like are frequent, and short enough for a stub to show.
-  target_compile_options(${target} PRIVATE $<$<PLATFORM_ID:Linux>:-fno-plt>)
+  target_compile_options(${target} PRIVATE $<$<AND:$<PLATFORM_ID:Linux>,$<C_COMPILER_ID:GNU,Clang>>:-fno-plt>)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include .)
-  target_include_directories(${target} SYSTEM PRIVATE ${GRAFT_XXHASH_INCLUDE_DIR} ${generated_dir})
+  target_include_directories(${target} SYSTEM PRIVATE ${generated_dir})
 endfunction()
 
 # graft_add_library(NAME FILE_NAME OBJECTS...) makes graft::NAME. The formats call the core's hidden
@@ -46,18 +51,22 @@ if(NOT GRAFT_BUILD_FORMATS)
   return()
 endif()
 
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(GRAFT_PROTOBUF_C REQUIRED IMPORTED_TARGET GLOBAL libprotobuf-c>=1.4)
-find_program(GRAFT_PROTOC_C protoc-c REQUIRED)
+graft_find_dependency(protobuf_c protobuf-c/protobuf-c.h protobuf-c REQUIRED)
+# The generator is a plug-in for protoc. Older releases also run alone as protoc-c, which takes no plug-ins.
+find_program(GRAFT_PROTOC_C NAMES protoc protoc-c NAMES_PER_DIR REQUIRED)
+set(protoc ${GRAFT_PROTOC_C})
+if(NOT GRAFT_PROTOC_C MATCHES "protoc-c[^/]*$")
+  cmake_path(GET GRAFT_PROTOC_C PARENT_PATH protoc_dir)
+  find_program(GRAFT_PROTOC_GEN_C protoc-gen-c HINTS ${protoc_dir} REQUIRED)
+  list(APPEND protoc --plugin=protoc-gen-c=${GRAFT_PROTOC_GEN_C})
+endif()
 
-file(MAKE_DIRECTORY ${generated_dir})
 file(GLOB schemas CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/proto/*.proto)
 foreach(schema IN LISTS schemas)
   cmake_path(GET schema STEM stem)
   add_custom_command(
     OUTPUT ${generated_dir}/${stem}.pb-c.c ${generated_dir}/${stem}.pb-c.h
-    COMMAND ${GRAFT_PROTOC_C} -I ${PROJECT_SOURCE_DIR}/proto -I ${GRAFT_PROTOBUF_C_INCLUDEDIR}
-            --c_out=${generated_dir} ${schema}
+    COMMAND ${protoc} -I ${PROJECT_SOURCE_DIR}/proto --c_out=${generated_dir} ${schema}
     DEPENDS ${schemas} VERBATIM)
   list(APPEND generated_sources ${generated_dir}/${stem}.pb-c.c)
 endforeach()
@@ -67,17 +76,18 @@ add_library(graft_format_objects OBJECT ${format_sources} ${generated_sources})
 graft_library_sources(graft_format_objects)
 add_custom_target(graft_generated DEPENDS ${generated_sources})
 add_dependencies(graft_format_objects graft_generated)
-target_link_libraries(graft_format_objects PRIVATE PkgConfig::GRAFT_PROTOBUF_C)
+target_link_libraries(graft_format_objects PRIVATE graft::protobuf_c)
 
 set(all_objects $<TARGET_OBJECTS:graft_core_objects> $<TARGET_OBJECTS:graft_format_objects>)
 graft_add_library(graft graft ${all_objects})
-target_link_libraries(graft_graft PRIVATE PkgConfig::GRAFT_PROTOBUF_C)
+target_link_libraries(graft_graft PRIVATE graft::protobuf_c)
 
 # What unit tests link: always an archive, so that they reach the hidden functions.
 if(BUILD_SHARED_LIBS)
   add_library(graft_internal STATIC EXCLUDE_FROM_ALL ${all_objects})
+  target_compile_definitions(graft_internal INTERFACE GRAFT_STATIC_DEFINE)
   target_include_directories(graft_internal INTERFACE ${PROJECT_SOURCE_DIR}/include)
-  target_link_libraries(graft_internal PRIVATE PkgConfig::GRAFT_PROTOBUF_C)
+  target_link_libraries(graft_internal PRIVATE graft::protobuf_c)
 else()
   add_library(graft_internal ALIAS graft_graft)
 endif()
@@ -86,11 +96,12 @@ if(NOT GRAFT_BUILD_CLI)
   return()
 endif()
 
-pkg_check_modules(GRAFT_JANSSON REQUIRED IMPORTED_TARGET jansson)
+graft_find_dependency(jansson jansson.h jansson REQUIRED)
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(graft_cli ${cli_sources})
-set_target_properties(graft_cli PROPERTIES OUTPUT_NAME graft RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-target_link_libraries(graft_cli PRIVATE PkgConfig::GRAFT_JANSSON)
+set_target_properties(graft_cli PROPERTIES
+  OUTPUT_NAME graft PDB_NAME graft_cli RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}) # graft.pdb is the DLL's.
+target_link_libraries(graft_cli PRIVATE graft::jansson)
 
 set(lto_works OFF)
 if(GRAFT_LTO AND CMAKE_BUILD_TYPE STREQUAL Release AND NOT BUILD_SHARED_LIBS)
@@ -103,7 +114,7 @@ if(lto_works)
   graft_library_sources(graft_cli)
   add_dependencies(graft_cli graft_generated)
   set_target_properties(graft_cli PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
-  target_link_libraries(graft_cli PRIVATE PkgConfig::GRAFT_PROTOBUF_C)
+  target_link_libraries(graft_cli PRIVATE graft::protobuf_c)
 else()
   graft_target_defaults(graft_cli)
   target_link_libraries(graft_cli PRIVATE graft::graft)

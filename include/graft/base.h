@@ -22,7 +22,13 @@
 #define GRAFT_VERSION "0.1.1"
 
 /* Static builds define GRAFT_STATIC_DEFINE, so that a plug-in that links graft does not export it. */
-#if defined(__GNUC__) && !defined(GRAFT_STATIC_DEFINE)
+#if defined(GRAFT_STATIC_DEFINE)
+#define GRAFT_API
+#elif defined(_WIN32) && defined(GRAFT_BUILDING_LIBRARY)
+#define GRAFT_API __declspec(dllexport)
+#elif defined(_WIN32)
+#define GRAFT_API __declspec(dllimport)
+#elif defined(__GNUC__)
 #define GRAFT_API __attribute__((visibility("default")))
 #else
 #define GRAFT_API

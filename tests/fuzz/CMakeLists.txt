@@ -8,10 +8,10 @@ foreach(source IN LISTS fuzzer_sources)
   target_link_options(${name} PRIVATE -fsanitize=fuzzer)
 endforeach()
 
-pkg_check_modules(GRAFT_JANSSON QUIET IMPORTED_TARGET jansson)
-if(GRAFT_JANSSON_FOUND)
+graft_find_dependency(jansson jansson.h jansson)
+if(TARGET graft::jansson)
   target_sources(backend_fuzzer PRIVATE ${PROJECT_SOURCE_DIR}/src/cli/backend_file.c
     ${PROJECT_SOURCE_DIR}/src/cli/calibration.c ${PROJECT_SOURCE_DIR}/src/cli/json_file.c
     ${PROJECT_SOURCE_DIR}/src/cli/text.c)
-  target_link_libraries(backend_fuzzer PRIVATE PkgConfig::GRAFT_JANSSON)
+  target_link_libraries(backend_fuzzer PRIVATE graft::jansson)
 endif()
