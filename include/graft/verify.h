@@ -11,8 +11,11 @@ extern "C" {
 typedef enum graft_fault_kind {
     GRAFT_FAULT_STRUCTURE = 1,    /**< A cycle, or a bad edge, port or name. */
     GRAFT_FAULT_MISSING_PRODUCER, /**< An input comes from a node that an incomplete model lacks. */
-    GRAFT_FAULT_OP,               /**< A node lacks an attribute or an input that its op requires. */
-    GRAFT_FAULT_MODEL             /**< The file around the graph names something that the graph lacks. */
+    GRAFT_FAULT_OP,        /**< A node's attributes or ports are not what its op or function requires. */
+    GRAFT_FAULT_MODEL,     /**< The file around the graph names something that the graph lacks. */
+    GRAFT_FAULT_NAME,      /**< The runtime does not allow a node's name. */
+    GRAFT_FAULT_REFERENCE, /**< An attribute names a node or a function that is not there. */
+    GRAFT_FAULT_UNKNOWN_OP /**< It may be a custom op. */
 } graft_fault_kind;
 
 typedef struct graft_fault_sink {

@@ -52,7 +52,7 @@ static graft_status check(cli_job *job) {
 
 const cli_command cli_check_command = {
     "check",
-    "list a model's problems: names, edges, order, missing attributes and inputs",
+    "list a model's problems: names, edges, order, ops, attributes and calls",
     "MODEL [--json]",
     "  graft check frozen.pb\n",
     1,

@@ -45,14 +45,3 @@ void graft_model_unwrap(graft_graph *graph) {
     GRAFT_EACH_REGION (region, graph)
         graft_region_at(graph, region)->state &= ~(uint32_t)GRAFT_REGION_ENTRY;
 }
-
-graft_status graft_model_find_faults(const graft_graph *graph, graft_fault_sink sink, graft_error *err) {
-    GRAFT_TRY(graft_graph_find_faults(graph, sink, err));
-    for (uint32_t i = 0; graph->model && !sink.structure_only && i < graph->model->faults.count; i++) {
-        graft_error fault;
-        graft_fail(&fault, GRAFT_ERR_INVALID, "%s", graph->model->faults.items[i].data);
-        if (!sink.report || !sink.report(sink.user, GRAFT_FAULT_MODEL, &fault))
-            return graft_fail(err, fault.status, "%s", fault.message);
-    }
-    return GRAFT_OK;
-}

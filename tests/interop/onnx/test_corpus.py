@@ -5,6 +5,7 @@ import json
 import corpus
 import models
 import onnx
+import onnxruntime
 import oracle
 import pytest
 
@@ -92,7 +93,11 @@ def test_info_and_check_agree_with_onnx(graft, entry):
     is_broken = entry.features & BROKEN or "Mismatched attribute type" in (
         oracle.checker_complaint(entry.path) or ""
     )
-    graft("check", entry.path, status=int(bool(is_broken)))
+    if is_broken or entry.runs:
+        graft("check", entry.path, status=int(bool(is_broken)))
+    elif graft("check", entry.path, status=None).returncode:
+        with pytest.raises(Exception, match="ONNXRuntimeError"):
+            onnxruntime.InferenceSession(entry.path)
 
 
 @corpus.each("onnx")
