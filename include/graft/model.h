@@ -2,6 +2,7 @@
 #ifndef GRAFT_MODEL_H
 #define GRAFT_MODEL_H
 
+#include "graft/toolbox.h"
 #include "graft/verify.h"
 
 #ifdef __cplusplus
@@ -83,9 +84,16 @@ GRAFT_API graft_model_outline graft_model_outline_of(const graft_graph *graph);
  *  or the caller declared are forgotten. Call it outside any transaction: it cannot be undone. */
 GRAFT_API void graft_model_unwrap(graft_graph *graph);
 
-/** graft_graph_find_faults, and then the faults of the file around the graph. */
+/** graft_graph_find_faults, then what else the format's runtime refuses in a node, and then the faults of the
+ *  file around the graph. */
 GRAFT_API graft_status graft_model_find_faults(const graft_graph *graph, graft_fault_sink sink,
                                                graft_error *err);
+
+/** graft_graph_diff, and also what the models held besides their graphs when they were loaded: signatures,
+ *  collections, variables, assets and so on. It reads external data itself unless `read_external` is set. The
+ *  files of a model that came from a buffer are not compared. */
+GRAFT_API graft_status graft_model_diff(const graft_graph *first, const graft_graph *second,
+                                        const graft_diff_options *options, bool *out_same, graft_error *err);
 
 /** Saves in the graph's own format, as text if the name ends in ".pbtxt". The file is replaced whole or not
  *  at all. What no pass has touched keeps its bytes. A SavedModel is written as a folder, with the variables

@@ -96,7 +96,9 @@ typedef enum graft_difference_kind {
     GRAFT_DIFFERS_IN_INPUTS,
     GRAFT_DIFFERS_IN_CONTROLS,
     GRAFT_DIFFERS_IN_OUTPUTS,
-    GRAFT_DIFFERS_IN_ATTRS
+    GRAFT_DIFFERS_IN_ATTRS,
+    GRAFT_DIFFERS_IN_MODEL, /**< What lies around the graph, such as a signature. From graft_model_diff. */
+    GRAFT_DIFFERS_IN_FILES  /**< A file that goes with the model, such as its variables. From the same. */
 } graft_difference_kind;
 
 typedef struct graft_difference {

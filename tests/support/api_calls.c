@@ -330,6 +330,7 @@ static graft_status call_at(api_arguments *a, size_t index, results *out, const 
     CALL(graft_split(a->graph, a->plan, SIZED(graft_split_options, ITEMS(ANSWERS(take_stage)), .user = a),
                      err));
     CALL(graft_graph_diff(a->graph, ITEMS(a->graph), SIZED(graft_diff_options, NULL), OUT(other), err));
+    CALL(graft_model_diff(a->graph, ITEMS(a->graph), SIZED(graft_diff_options, NULL), OUT(other), err));
     CALL(graft_calibrate(a->graph, SIZED(graft_partition_options, ITEMS(&backend), 1), NULL, err));
     CALL(graft_calibration_taps(a->graph, a->storage, OUT(other), COUNT, err));
     CALL(graft_finish_calibration(a->graph, SIZED(graft_calibration_options, ITEMS(ANSWERS(give_range)), a),

@@ -3,9 +3,11 @@
 import json
 import random
 
-import pytest
-
 import models
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
 
 UNARY = ["Abs", "Neg", "Relu", "Sigmoid", "Tanh", "Exp", "Erf", "Sin", "Cos", "Tan", "Floor", "Ceil"]
 
@@ -131,3 +133,120 @@ def test_the_report_keeps_any_name_as_text(graft):
     ).stdout
     assert json.loads(text)["lower_bound_proof"][0]["path"] == names
     assert text == json.dumps(json.loads(text), indent=2, ensure_ascii=False) + "\n"
+
+
+FUNCTION = """<domain: "local", opset_import: ["": 21]>
+    Both (p, q, low) => (r, s) { r = Add(p, q) s = Clip(p, low) }"""
+THEN, ELSE = (
+    "then_branch = t () => (float[4] p) { p = Neg(x) }",
+    "else_branch = e () => (float[4] q) { q = Abs(x) }",
+)
+STEP = "body = b (int64 i, bool go, float[4] v) => (bool more, float[4] w) { more = Identity(go) w = Neg(v) }"
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("y, z = local.Both(x, x)", None),
+        (f"y = If(flag) <{THEN}, {ELSE}>", None),
+        (f"y = Loop(count, flag, x) <{STEP}>", None),
+        ("y = Rellu(x)", 'did you mean "Relu"?'),
+        ("y = com.microsoft.FastGellu(x)", 'did you mean "com.microsoft.FastGelu"?'),
+        ("y = local.Bath(x, x)", 'did you mean "local.Both"?'),
+        ("y = other.Op(x)", 'does not import its domain, "other"'),
+        ("y = Swish(x)", "came with opset 24, and the model imports 21"),
+        ("y, z = local.Both(x, x, x, x)", "takes 3 inputs where the node passes 4"),
+        ("y, z = local.Both(x)", "takes 3 inputs where the node passes 1"),
+        ("y, z, t = local.Both(x, x)", "gives 2 outputs where the node expects 3"),
+        ("[twin] a = Constant<value_float = 1.0>() [twin] y = Add(x, a)", None),
+        (f"y, z = If(flag) <{THEN}, {ELSE}>", 'body "then_branch" gives 1 output where the node expects 2'),
+        (f"y = Loop(count, flag, x, x) <{STEP}>", "takes 3 inputs where the node passes 4"),
+        ("[twin] a = Abs(x) [twin] y = Neg(a)", "another node has its name"),
+    ],
+)
+def test_check_agrees_with_the_runtime(graft, body, message):
+    constants = "<bool flag = {1}, int64 count = {2}>"
+    path = save(graft, body, before=constants, after=FUNCTION, local=1, com_microsoft=1)
+    problems = json.loads(graft("check", path, "--json", status=1 if message else 0).stdout)["problems"]
+    if not message:
+        onnxruntime.InferenceSession(path).run(None, {"x": np.ones(4, np.float32)})
+        return
+    assert len(problems) == 1
+    assert message in problems[0]
+    with pytest.raises(Exception, match="ONNXRuntimeError"):
+        onnxruntime.InferenceSession(path)
+
+
+def test_check_finds_a_call_that_leaves_out_an_output(graft):
+    """ONNX Runtime cannot be asked here: it crashes."""
+    path = save(graft, "y = local.Both(x, x)", after=FUNCTION, local=1)
+    assert "gives 2 outputs where the node expects 1" in graft("check", path, status=1).stderr
+
+
+def test_check_takes_a_custom_op(graft):
+    graft("check", save(graft, "y = my.Op(x)", my=1))
+
+
+def differences(graft, first, second):
+    found = json.loads(graft("diff", first, second, "--json", status=1).stdout)["differences"]
+    return [(each["kind"], each["message"]) for each in found]
+
+
+def test_diff_compares_the_files_that_nodes_name(graft):
+    body = 'y = com.microsoft.EPContext<embed_mode = 0, ep_cache_context = "blob.bin">(x)'
+    for folder, blob in (("a", b"one"), ("b", b"one"), ("c", b"two")):
+        (graft.folder / folder).mkdir()
+        save(graft, body, f"{folder}/m.onnx", com_microsoft=1)
+        graft.write(f"{folder}/blob.bin", blob)
+    graft("diff", "a/m.onnx", "b/m.onnx")
+    assert differences(graft, "a/m.onnx", "c/m.onnx") == [("file", 'file "blob.bin" holds different data')]
+
+
+def test_diff_reads_the_weights_of_an_incomplete_model(graft):
+    for value in (1, 2):
+        model = models.parse("g (float[512] x) => (float[512] y) { y = Sum(x, w, nowhere) }")
+        model.graph.initializer.append(onnx.numpy_helper.from_array(np.full(512, value, np.float32), "w"))
+        (graft.folder / str(value)).mkdir()
+        onnx.save(model, graft.folder / f"{value}/m.onnx", save_as_external_data=True, location="w.bin")
+    ((_, message),) = differences(graft, "1/m.onnx", "2/m.onnx")
+    assert message.startswith('node "w"')
+
+
+def train(model, rate):
+    step = models.parse(f"step () => (float r) <float rate = {{{rate}}}> {{ r = Identity(rate) }}")
+    model.training_info.add().algorithm.CopyFrom(step.graph)
+
+
+def annotate(model, scale):
+    note = model.graph.quantization_annotation.add(tensor_name="y")
+    note.quant_parameter_tensor_names.add(key="SCALE_TENSOR", value=f"scale_{scale}")
+
+
+def hold(model, element):
+    model.graph.input[1].type.sequence_type.elem_type.tensor_type.elem_type = element
+
+
+def name_size(model, number):
+    model.graph.input[0].type.tensor_type.shape.dim[1].dim_param = "NM"[number - 1]
+
+
+@pytest.mark.parametrize(
+    ("change", "place"),
+    [
+        (train, "training_info[0].algorithm.initializer[0].float_data"),
+        (annotate, "quantization_annotation[0]"),
+        (hold, 'input "s": sequence_type.elem_type'),
+        (name_size, 'input "x": tensor_type.shape.dim[1].dim_param'),
+    ],
+)
+def test_diff_sees_what_lies_around_the_nodes(graft, change, place):
+    for number in (1, 2):
+        model = models.parse("g (float[N, N] x, seq(float) s) => (float[N, N] y) { y = Abs(x) }")
+        model.producer_name = model.doc_string = str(number)
+        change(model, number)
+        graft.write(f"{number}.onnx", model)
+    ((kind, message),) = differences(graft, "1.onnx", "2.onnx")
+    assert kind == "model"
+    assert place in message
+    graft("convert", "1.onnx", "-o", "1.pbtxt")
+    graft("diff", "1.onnx", "1.pbtxt")

@@ -266,7 +266,7 @@ def test_diff_compares_weights_wherever_they_are_stored(graft):
     (line,) = graft("diff", first, changed, status=1).stdout.splitlines()
     assert line.startswith('node "w"')
     (graft.folder / "changed" / "w.bin").unlink()
-    assert "location only" in graft("diff", first, changed).stderr
+    assert "location only" in graft("diff", first, changed, status=1).stdout
 
 
 def test_diff_compares_op_sets_and_the_defaults_of_functions(graft):
