@@ -80,13 +80,25 @@ void cli_json_value(cli_json_writer *out, const char *key, json_t *value) {
     free(text);
 }
 
-void cli_json_text(cli_json_writer *out, const char *key, graft_string text) {
-    unsigned special = 0;
-    for (size_t i = 0; i < text.size; i++) {
-        unsigned char c = (unsigned char)text.data[i];
-        special |= (unsigned)(c < ' ') | (c > '~') | (c == '"') | (c == '\\');
+/* Whether the text is printable ASCII with no quote or backslash. Compilers vectorise a loop of fixed length,
+ * so it is read in blocks, of which the last overlaps the one before. */
+static bool is_plain(graft_string text) {
+    enum { BLOCK = 16 };
+    unsigned char special = 0;
+    size_t length = text.size < BLOCK ? text.size : BLOCK;
+    for (size_t at = 0; at < text.size; at += BLOCK) {
+        unsigned char block[BLOCK];
+        memset(block, ' ', BLOCK);
+        memcpy(block, text.data + (at + length > text.size ? text.size - length : at), length);
+        for (size_t i = 0; i < BLOCK; i++)
+            special |=
+                (unsigned char)((block[i] < ' ') | (block[i] > '~') | (block[i] == '"') | (block[i] == '\\'));
     }
-    if (special)
+    return !special;
+}
+
+void cli_json_text(cli_json_writer *out, const char *key, graft_string text) {
+    if (!is_plain(text))
         cli_json_value(out, key, cli_json_string(out->job, text));
     else
         add_item(out, key, text, true);

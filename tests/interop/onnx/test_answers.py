@@ -125,7 +125,7 @@ def test_a_large_model_tries_few_ops_and_names_the_rest(graft):
 
 def test_the_report_keeps_any_name_as_text(graft):
     model = models.parse("g (float[4] x) => (float[4] y) { a = Abs(x) u = Erf(a) y = Neg(u) }")
-    names = ['say "a"\\', "line\nbreak\x7f", "größe"]
+    names = ['a name of more than one block that ends in "', "line\nbreak\\", "größe"]
     for node, name in zip(model.graph.node, names, strict=True):
         node.name = name
     text = graft(
