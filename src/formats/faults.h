@@ -23,8 +23,8 @@ extern const graft_node_check graft_tf_node_checks[], graft_onnx_node_checks[];
 /* Adds the op or function that is closest to the node's op to the message. */
 void graft_suggest_op(graft_inspector *inspector, uint32_t node, graft_error *err);
 
-/* Fails unless the function or body takes `inputs` values and gives `outputs`. */
-graft_status graft_check_port_counts(const graft_graph *graph, uint32_t region, size_t inputs, size_t outputs,
+/* Fails unless the function or body `id` takes `inputs` values and gives `outputs`. */
+graft_status graft_check_port_counts(const graft_graph *graph, uint32_t id, size_t inputs, size_t outputs,
                                      graft_error *err);
 
 static inline const graft_node *graft_rim_of(const graft_graph *graph, uint32_t region, uint32_t position) {
