@@ -62,6 +62,12 @@ typedef struct graft_selector {
 #define GRAFT_SELECTOR_INIT                                                                                  \
     { sizeof(graft_selector) }
 
+enum {
+    GRAFT_ENGINE_NEEDS_PORTS = 1 << 0, /**< It must have an input and an output. */
+    GRAFT_ENGINE_NEEDS_RANKS = 1 << 1, /**< Its list of input shapes is empty unless every rank is known. */
+    GRAFT_ENGINE_PURE = 1 << 2         /**< It holds no stateful node, whatever the back end takes. */
+};
+
 /** A back end's own op, in place of the portable call. The segment stays as its fallback function. */
 typedef struct graft_engine {
     size_t struct_size;
@@ -78,6 +84,13 @@ typedef struct graft_engine {
                                graft_region_id function, graft_arena *storage, const graft_attr **out_attrs,
                                size_t *out_count, graft_error *err);
     void *user;
+    /** The types that may enter or leave it. None: any. Planning keeps to this and the other limits. */
+    const graft_type *port_types;
+    size_t port_type_count;
+    const char *excluded_devices; /**< A glob. NULL: it runs on any device. */
+    const char *argument_prefix; /**< The function's arguments are named this and their index. May be NULL. */
+    const char *is_compiled_attr; /**< A flag that says whether `compiled_attr` is filled. May be NULL. */
+    uint64_t flags;
 } graft_engine;
 #define GRAFT_ENGINE_INIT                                                                                    \
     { sizeof(graft_engine) }
@@ -87,7 +100,7 @@ GRAFT_API graft_status graft_engine_preset(const graft_graph *graph, const char 
                                            graft_engine *out_engine, graft_error *err);
 
 /** Turns a call that graft made into an engine node, which keeps its id, name, edges and marker. `attrs`
- *  replace all others of the same name. */
+ *  replace all others of the same name. A call outside the engine's limits is GRAFT_ERR_UNSUPPORTED. */
 GRAFT_API graft_status graft_call_to_engine(graft_graph *graph, graft_node_id call,
                                             const graft_engine *engine, const graft_attr *attrs,
                                             size_t attr_count, graft_error *err);

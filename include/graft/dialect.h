@@ -41,8 +41,10 @@ enum {
     GRAFT_TRAIT_HAS_BODY = 1 << 24,     /**< Set by graft. */
     GRAFT_TRAIT_QUANTIZE = 1 << 25,     /**< Ends a quantized unit: it stays with the op that it reads. */
     GRAFT_TRAIT_DEQUANTIZE = 1 << 26,   /**< Starts one: it stays with the op that reads it. */
-    GRAFT_TRAIT_FENCE = 1 << 27,        /**< With IDENTITY: it has a purpose, such as stopping gradients. */
-    GRAFT_TRAIT_DIALECT = 1 << 28       /**< This bit and those above it are the dialect's own. */
+    /** It has a purpose beyond its value, such as stopping gradients, so no other node can stand for it. With
+     *  IMMOVABLE, as for a gradient of its own, it is not merged or moved out of its function either. */
+    GRAFT_TRAIT_FENCE = 1 << 27,
+    GRAFT_TRAIT_DIALECT = 1 << 28 /**< This bit and those above it are the dialect's own. */
 };
 
 enum {
@@ -124,6 +126,16 @@ struct graft_dialect {
     /** Fails, saying what, if the node lacks an attribute or an input that its op requires. */
     graft_status (*check_node)(void *state, const graft_graph *graph, graft_node_id node,
                                graft_arena *scratch, graft_error *err);
+    /** The attribute, a list of strings, that places a node with others, and what precedes a node's name in
+     * each string. A node that has it must have one of the dialect's own traits. NULL: the format has none.
+     */
+    const char *colocation_attr, *colocation_prefix;
+    /** The attribute that is true on a call whose function is compiled, and so must keep its ops. */
+    const char *compiled_attr;
+    /** The rule sets and layout tables of `preset`, as a message lists them. */
+    const char *preset_names;
+    /** The layout table that `fix-metadata` and `check-metadata` use unless told. */
+    const char *metadata_preset;
 };
 #define GRAFT_DIALECT_INIT                                                                                   \
     { sizeof(graft_dialect) }

@@ -95,7 +95,9 @@ typedef enum graft_reason {
     GRAFT_REASON_OUTPUT_VETO,
     GRAFT_REASON_SEGMENT_VETO,
     GRAFT_REASON_NOT_SELECTED,
-    GRAFT_REASON_NOT_BEST
+    GRAFT_REASON_NOT_BEST,
+    GRAFT_REASON_ANNOTATED,
+    GRAFT_REASON_BYPASSED
 } graft_reason;
 
 typedef struct graft_left_out {

@@ -90,3 +90,10 @@ uint32_t graft_bits_of_callees(const graft_call_graph *call_graph, uint32_t node
         found |= bits[calls->items[at].region];
     return found;
 }
+
+bool graft_has_annotated_node(const graft_graph *graph, uint32_t region) {
+    GRAFT_EACH_NODE (node, graph, region)
+        if (graft_is_annotated(graft_node_at(graph, node)))
+            return true;
+    return false;
+}

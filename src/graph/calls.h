@@ -34,6 +34,23 @@ bool graft_spread_to_callers(const graft_graph *graph, const graft_call_graph *c
 /* The union of `bits` over the regions that a node runs. */
 uint32_t graft_bits_of_callees(const graft_call_graph *call_graph, uint32_t node, const uint32_t *bits);
 
+/* The traits of a node whose meaning depends on where it stands, as with a gradient of its own. */
+#define GRAFT_ANNOTATED (GRAFT_TRAIT_FENCE | GRAFT_TRAIT_IMMOVABLE)
+
+static inline bool graft_is_annotated(const graft_node *node) {
+    return (node->traits & GRAFT_ANNOTATED) == GRAFT_ANNOTATED;
+}
+
+/* Whether the region itself has such a node. */
+bool graft_has_annotated_node(const graft_graph *graph, uint32_t region);
+
+/* See graft_codec.list_gradients. */
+static inline bool graft_list_gradients(const graft_graph *graph, graft_arena *storage, graft_u32_vec *owners,
+                                        graft_u32_vec *functions) {
+    return !graph->codec || !graph->codec->list_gradients ||
+           graph->codec->list_gradients(graph, storage, owners, functions);
+}
+
 /* A node's traits, with the effects of what it runs. Passes that move or drop nodes go by these. */
 static inline uint32_t graft_deep_traits(const graft_graph *graph, const graft_call_graph *call_graph,
                                          uint32_t node) {

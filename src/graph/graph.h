@@ -80,10 +80,11 @@ typedef struct graft_node_extra {
 /* graft_region.state. */
 enum {
     GRAFT_REGION_LIVE = 1 << 0,
-    GRAFT_REGION_EDITED = 1 << 1, /* It, or a body within it, no longer matches `source`. */
-    GRAFT_REGION_FROZEN = 1 << 2, /* Passes leave it alone. */
-    GRAFT_REGION_OPAQUE = 1 << 3, /* Frozen, and its nodes were not loaded: it could do anything. */
-    GRAFT_REGION_ENTRY = 1 << 4   /* A function that the model file lets callers run directly. */
+    GRAFT_REGION_EDITED = 1 << 1,   /* It, or a body within it, no longer matches `source`. */
+    GRAFT_REGION_FROZEN = 1 << 2,   /* Passes leave it alone. */
+    GRAFT_REGION_OPAQUE = 1 << 3,   /* Frozen, and its nodes were not loaded: it could do anything. */
+    GRAFT_REGION_ENTRY = 1 << 4,    /* A function that the model file lets callers run directly. */
+    GRAFT_REGION_SWAPPABLE = 1 << 5 /* Frozen, and the runtime may run another such function in its place. */
 };
 
 typedef struct graft_region {
@@ -110,6 +111,10 @@ typedef struct graft_codec {
     /* Frees what is not in the graph's arena. May be NULL. */
     void (*destroy)(void *state);
     bool marks_attrs; /* A source_mark other than 0 is where the attributes start in `source`. */
+    /* Appends pairs: a region, and a function that nothing calls but that differentiating the region needs.
+     * False when out of memory. May be NULL. */
+    bool (*list_gradients)(const graft_graph *graph, graft_arena *storage, graft_u32_vec *owners,
+                           graft_u32_vec *functions);
 } graft_codec;
 
 typedef struct graft_undo {

@@ -44,10 +44,9 @@ static graft_status is_plain_call(const deduper *d, call_site *c, bool *plain, g
     c->by_name = graft_string_equal(op, graft_region_at(graph, c->function)->name);
     c->is_engine = d->engine.op && graft_string_is(op, d->engine.op);
     if (c->is_engine) {
-        graft_attr compiled;
-        GRAFT_TRY(graft_own_attr(graph, graft_node_at(graph, c->call.raw), graft_str(d->engine.compiled_attr),
-                                 c->scratch, &compiled, err));
-        *plain = compiled.kind != GRAFT_ATTR_STRING || !compiled.count || !compiled.as.strings[0].size;
+        bool compiled;
+        GRAFT_TRY(graft_engine_is_compiled(graph, c->call, &d->engine, c->scratch, &compiled, err));
+        *plain = !compiled;
         return GRAFT_OK;
     }
     if (c->by_name) {
@@ -268,7 +267,9 @@ static graft_status dedupe_call(deduper *d, uint32_t id, graft_arena *scratch, g
         GRAFT_TRY(graft_node_attrs(graph, c.call, scratch, &attrs, &count, err));
     for (size_t i = 0; i < count; i++)
         repeats = attrs[i].kind == GRAFT_ATTR_REFERENCE ? 0 : repeats;
-    if (!repeats)
+    /* A hand-written gradient goes by the ports, and captures tensors of this very function. */
+    if (!repeats || graft_is_annotated(graft_node_at(graph, id)) ||
+        graft_has_annotated_node(graph, c.function))
         return GRAFT_OK;
     d->removed += repeats;
     GRAFT_TRY(copy_function(d, &c, err));

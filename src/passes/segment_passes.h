@@ -9,8 +9,11 @@
 graft_status graft_partition_pass_options(const graft_graph *graph, graft_pass_context *context,
                                           graft_partition_options *options, graft_error *err);
 
-/* Sets the attributes in which an engine node lists its ports. */
+/* Sets the attributes in which an engine node lists its ports, and names its function's arguments. */
 graft_status graft_list_engine_ports(graft_graph *graph, graft_node_id node, const graft_engine *engine,
                                      graft_arena *scratch, graft_error *err);
+graft_status graft_engine_is_compiled(const graft_graph *graph, graft_node_id node,
+                                      const graft_engine *engine, graft_arena *scratch, bool *compiled,
+                                      graft_error *err);
 
 #endif

@@ -1,5 +1,6 @@
 /* Checking the caller's options. */
 #include "base/arguments.h"
+#include "segment/engine_limits.h"
 #include "segment/support.h"
 
 static graft_status read_parts(graft_backend *backend, graft_arena *storage, graft_error *err) {
@@ -39,6 +40,7 @@ static graft_status read_backend(graft_settings *settings, size_t index, const v
         return graft_fail(err, GRAFT_ERR_ARGUMENT,
                           "back end \"%s\" has a selector, but the strategy is not GRAFT_SELECTOR",
                           name.data);
+    GRAFT_TRY(graft_add_engine_limits(backend, storage, err));
     settings->stateful_backends |= (uint32_t)backend->stateful << index;
     settings->vetoes_ports |= backend->allows_input || backend->allows_output;
     settings->gives_texts |= backend->supports || backend->rule_count || backend->accepts;

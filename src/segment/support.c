@@ -32,6 +32,8 @@ const char *graft_reason_text(graft_reason reason) {
     case GRAFT_REASON_SEGMENT_VETO: return "the back end refused its segment";
     case GRAFT_REASON_NOT_SELECTED: return "the selector did not take it";
     case GRAFT_REASON_NOT_BEST: return "its segment is not among the best that are kept";
+    case GRAFT_REASON_ANNOTATED: return "has its own gradient or a compiler's mark, which a call would hide";
+    case GRAFT_REASON_BYPASSED: return "a custom gradient goes round it";
     }
     return "";
 }
@@ -51,7 +53,9 @@ static graft_reason reason_in_traits(uint32_t traits) {
     };
     for (size_t i = 0; traits && i < GRAFT_COUNT(rules); i++)
         if (traits & rules[i].traits)
-            return rules[i].reason;
+            return rules[i].reason == GRAFT_REASON_IMMOVABLE && traits & GRAFT_TRAIT_FENCE
+                       ? GRAFT_REASON_ANNOTATED
+                       : rules[i].reason;
     return 0;
 }
 
@@ -199,6 +203,11 @@ graft_status graft_judge_support(const graft_graph *graph, const graft_call_grap
     for (uint32_t id = 1; id < count; id++)
         judge_node(graph, settings, id, graft_deep_traits(graph, calls, id),
                    by_op[graft_node_at(graph, id)->op], support);
+    uint32_t traits = 0;
+    GRAFT_EACH_REGION (region, graph)
+        traits |= support->region_traits[region];
+    GRAFT_NEED((traits & GRAFT_ANNOTATED) != GRAFT_ANNOTATED ||
+               graft_exclude_bypassed(graph, scratch, support));
     if (memchr(support->reason, GRAFT_REASON_UNKNOWN_TYPE, count))
         GRAFT_TRY(check_untyped(graph, by_op, support, err));
     for (size_t i = 0; i < settings->options.backend_count; i++) {

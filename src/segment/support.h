@@ -54,6 +54,9 @@ bool graft_refuse(graft_support *support, uint32_t node, size_t backend, graft_r
 graft_status graft_apply_op_rules(const graft_graph *graph, const graft_settings *settings, size_t backend,
                                   graft_arena *scratch, graft_support *support, graft_error *err);
 
+/* Excludes the nodes that a custom gradient goes round. False when out of memory. */
+bool graft_exclude_bypassed(const graft_graph *graph, graft_arena *scratch, graft_support *support);
+
 /* Applies the pins, and fills in `group`. */
 graft_status graft_apply_pins_and_groups(const graft_graph *graph, const graft_settings *settings,
                                          graft_arena *scratch, graft_support *support, graft_error *err);

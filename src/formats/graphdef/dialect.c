@@ -160,7 +160,15 @@ static bool may_inline(void *state, const graft_graph *graph, graft_node_id call
     return (graft_string_is(op, "PartitionedCall") || graft_string_is(op, "StatefulPartitionedCall") ||
             graft_string_equal(op, graft_region_name(graph, function))) &&
            !asks_to_stay(graft_source_of(graft_node_at(graph, call.raw)), TF_NODE_ATTR) &&
-           !asks_to_stay(graft_region_at(graph, function.raw)->source, TF_FUNCTION_ATTR);
+           !asks_to_stay(graft_region_at(graph, function.raw)->source, TF_FUNCTION_ATTR) &&
+           /* Whether a node's own gradient counts, and what it may capture, depends on its function. */
+           !(graft_node_traits(graph, call) & GRAFT_TRAIT_FENCE) &&
+           !graft_has_annotated_node(graph, function.raw);
+}
+
+static graft_string preset(void *state, graft_string name) {
+    graft_string engine = graft_tf_engine_preset(name);
+    return engine.size ? engine : graft_tf_preset(state, name);
 }
 
 const graft_dialect graft_tf_dialect = {
@@ -176,8 +184,13 @@ const graft_dialect graft_tf_dialect = {
     .loop_name = loop_name,
     .known_op = known_op,
     .check_name = check_name,
-    .preset = graft_tf_preset,
+    .preset = preset,
     .may_inline = may_inline,
     .private_prefix = "_graft_",
     .check_node = graft_tf_check_node,
+    .colocation_attr = "_class",
+    .colocation_prefix = "loc:@",
+    .compiled_attr = "_XlaMustCompile",
+    .preset_names = "fuse, mkl and mkl-native",
+    .metadata_preset = "mkl",
 };

@@ -3,14 +3,14 @@
 #define GRAFT_FORMATS_GRAPHDEF_GRAPHDEF_H
 
 #include "formats/format.h"
+#include "graph/calls.h"
 #include "graphdef.pb-c.h"
 
 /* Field numbers of the records that are sliced by hand. */
 enum { TF_GRAPH_NODE = 1, TF_GRAPH_LIBRARY, TF_GRAPH_VERSION, TF_GRAPH_VERSIONS, TF_GRAPH_DEBUG_INFO };
 enum { TF_NODE_NAME = 1, TF_NODE_OP, TF_NODE_INPUT, TF_NODE_DEVICE, TF_NODE_ATTR };
 enum { TF_ENTRY_KEY = 1, TF_ENTRY_VALUE };
-enum { TF_LIBRARY_FUNCTION = 1, TF_LIBRARY_GRADIENT };
-enum { TF_GRADIENT_OF = 1, TF_GRADIENT_FUNCTION };
+enum { TF_LIBRARY_FUNCTION = 1, TF_LIBRARY_GRADIENT, TF_LIBRARY_REGISTERED_GRADIENT };
 enum {
     TF_FUNCTION_SIGNATURE = 1,
     TF_FUNCTION_NODE = 3,
@@ -40,6 +40,11 @@ enum { TF_SHAPE_DIM = 2, TF_SHAPE_UNKNOWN_RANK, TF_DIM_SIZE = 1 };
 
 /* The attribute that marks calls, stubs and relays. Its value names the back end. */
 #define GRAFT_TF_MARKER "_graft_backend"
+/* The attribute that names a node's own gradient. */
+#define GRAFT_TF_GRADIENT "_gradient_op_type"
+/* How the arguments and results of an engine's function are named, before their index. */
+#define GRAFT_TF_ENGINE_INPUT "tensorrtinputph_"
+#define GRAFT_TF_ENGINE_OUTPUT "tensorrtoutputph_"
 
 enum {
     GRAFT_TF_COLOCATED = GRAFT_TRAIT_DIALECT, /* A trait: it has a `_class` attribute. */
@@ -53,13 +58,16 @@ typedef struct graft_tf_op {
     bool looked_up;
 } graft_tf_op;
 
+typedef struct graft_tf_debug_info graft_tf_debug_info;
+
 /* The dialect's state. */
 typedef struct graft_tf {
     graft_graph *graph;
     graft_string message; /* The GraphDef as it was loaded. */
     graft_string library;
-    GRAFT_VEC(graft_string) other_fields;   /* All but the nodes and the library. */
+    GRAFT_VEC(graft_string) other_fields;   /* All but the nodes, the library and `debug_info`. */
     GRAFT_VEC(graft_string) library_fields; /* All but the functions. */
+    const graft_tf_debug_info *debug_info;  /* NULL if it has none. */
     int32_t producer;
     uint32_t loaded_regions;
     GRAFT_VEC(graft_tf_op) ops; /* By op symbol. Filled in by edits only, never by getters. */
@@ -90,12 +98,6 @@ static inline size_t graft_tf_reserved_rank(graft_string name) {
     return graft_starts_with(rest, GRAFT_S("input_")) || graft_starts_with(rest, GRAFT_S("output_"))
                ? end - strlen("graft")
                : 0;
-}
-
-/* The function that field `number` of a GradientDef names; 0 if the graph has none. */
-static inline uint32_t graft_tf_gradient_part(const graft_graph *graph, graft_string gradient,
-                                              uint32_t number) {
-    return graft_find_function(graph, graft_last_bytes(gradient, number)).raw;
 }
 
 /* ---- types.c ---- */
@@ -148,6 +150,34 @@ graft_status graft_tf_types_of(const graft_tf *tf, const graft_node *node,
                                graft_node_facts *facts, graft_error *err);
 graft_status graft_tf_describe(graft_tf *tf, const graft_node *node, graft_arena *scratch,
                                graft_node_facts *facts, graft_error *err);
+
+/* ---- annotations.c ---- */
+
+/* Adds the traits that a node has through attributes which are no part of its op. */
+graft_status graft_tf_add_annotations(const graft_graph *graph, const graft_node *node, graft_arena *scratch,
+                                      uint32_t *traits, graft_error *err);
+
+/* ---- gradients.c ---- */
+
+/* A function and its hand-written gradient must go on matching. */
+void graft_tf_freeze_gradients(const graft_tf *tf);
+/* Whether this field of the library is a gradient that names a function which is gone. */
+bool graft_tf_is_stale_gradient(const graft_graph *graph, const graft_field *field);
+bool graft_tf_list_gradients(const graft_graph *graph, graft_arena *storage, graft_u32_vec *owners,
+                             graft_u32_vec *functions);
+
+/* ---- debug_info.c ---- */
+
+/* Indexes a GraphDebugInfo, whose bytes are borrowed. NULL when out of memory. */
+const graft_tf_debug_info *graft_tf_read_debug_info(graft_string message, graft_arena *arena);
+/* Emits its fields, as far as they are about the nodes that the graph has now. */
+void graft_tf_emit_debug_info(graft_emitter *emitter, const graft_graph *graph,
+                              const graft_tf_debug_info *info, graft_arena *scratch);
+
+/* ---- engine.c ---- */
+
+/* Empty if there is none of that name. */
+graft_string graft_tf_engine_preset(graft_string name);
 
 /* ---- check.c ---- */
 

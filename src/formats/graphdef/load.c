@@ -21,7 +21,10 @@ static graft_status read_other_field(graft_tf_loader *loader, const graft_field 
     }
     if (field->tag == GRAFT_BYTES_TAG(TF_GRAPH_VERSIONS))
         tf->producer = (int32_t)graft_last_number(field->bytes, 1);
-    GRAFT_NEED(GRAFT_PUSH(&tf->graph->arena, &tf->other_fields, graft_field_record(field)));
+    if (field->tag == GRAFT_BYTES_TAG(TF_GRAPH_DEBUG_INFO))
+        GRAFT_NEED(tf->debug_info = graft_tf_read_debug_info(field->bytes, &tf->graph->arena));
+    else
+        GRAFT_NEED(GRAFT_PUSH(&tf->graph->arena, &tf->other_fields, graft_field_record(field)));
     return graft_tf_check(loader, &graft_tf__graph_def__descriptor, graft_field_record(field), 0, err);
 }
 
@@ -79,17 +82,6 @@ static graft_status infer_input_types(graft_tf *tf, const graft_node *node, graf
     return GRAFT_OK;
 }
 
-/* A function and its hand-written gradient belong together. */
-static void freeze_gradients(const graft_tf *tf) {
-    GRAFT_EACH_BYTES (gradient, tf->library, TF_LIBRARY_GRADIENT) {
-        for (uint32_t part = TF_GRADIENT_OF; part <= TF_GRADIENT_FUNCTION; part++) {
-            uint32_t function = graft_tf_gradient_part(tf->graph, gradient, part);
-            if (function)
-                graft_region_at(tf->graph, function)->state |= GRAFT_REGION_FROZEN;
-        }
-    }
-}
-
 static graft_status load_all(graft_tf_loader *loader, graft_arena *scratch, graft_error *err) {
     graft_tf *tf = loader->tf;
     graft_graph *graph = tf->graph;
@@ -101,7 +93,7 @@ static graft_status load_all(graft_tf_loader *loader, graft_arena *scratch, graf
         graft_arena_release(scratch);
         GRAFT_TRY(graft_tf_load_function(loader, region, scratch, err));
     }
-    freeze_gradients(tf);
+    graft_tf_freeze_gradients(tf);
     /* TensorFlow differentiates bodies for this op itself, and has no gradient for a call. */
     for (uint32_t region = GRAFT_MAIN + 1;
          graft_symbol_find(&graph->ops, GRAFT_S("SymbolicGradient")) && region < tf->loaded_regions; region++)

@@ -284,14 +284,15 @@ graft_status graft_tf_load_function(graft_tf_loader *loader, uint32_t region, gr
     GRAFT_TRY(graft_message_decode(&graft_tf__op_def__descriptor,
                                    graft_last_bytes(bytes, TF_FUNCTION_SIGNATURE), scratch, &b.signature,
                                    err));
+    /* The runtime may swap such a function for another implementation, or for a fused op. */
+    if (graft_tf_map_value(bytes, TF_FUNCTION_ATTR, GRAFT_S("api_implements")).data)
+        graft_region_at(graph, region)->state |= GRAFT_REGION_FROZEN | GRAFT_REGION_SWAPPABLE;
+    if (graft_tf_map_value(bytes, TF_FUNCTION_ATTR, GRAFT_S("_implements")).data)
+        graft_region_at(graph, region)->state |= GRAFT_REGION_FROZEN;
     if (loader->options->allow_incomplete && lacks_body(&b, bytes))
         return keep_signature(loader, region, err);
     if (b.signature->n_attr)
         return keep_opaque(loader, region, err);
-    /* The runtime may swap such a function for another implementation, or for a fused op. */
-    if (graft_tf_map_value(bytes, TF_FUNCTION_ATTR, GRAFT_S("api_implements")).data ||
-        graft_tf_map_value(bytes, TF_FUNCTION_ATTR, GRAFT_S("_implements")).data)
-        graft_region_at(graph, region)->state |= GRAFT_REGION_FROZEN;
     GRAFT_TRY(graft_blame_region(graph, region, add_arguments(&b, region, err), err));
     GRAFT_NEED(graft_tf_begin_region(loader, region, bytes.size, scratch));
     GRAFT_EACH_BYTES (node, bytes, TF_FUNCTION_NODE)

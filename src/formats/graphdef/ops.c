@@ -159,22 +159,12 @@ graft_status graft_tf_types_of(const graft_tf *tf, const graft_node *node,
     return GRAFT_OK;
 }
 
-static bool note_attr(void *traits, graft_string name) {
-    *(uint32_t *)traits |= graft_string_is(name, GRAFT_TF_MARKER) ? GRAFT_TRAIT_MARKED
-                           : graft_string_is(name, "_class")      ? GRAFT_TF_COLOCATED
-                                                                  : 0;
-    return true;
-}
-
 graft_status graft_tf_describe(graft_tf *tf, const graft_node *node, graft_arena *scratch,
                                graft_node_facts *facts, graft_error *err) {
     const graft_tf_op *op;
     GRAFT_TRY(load_op(tf, node->op, &op, err));
     *facts = (graft_node_facts){op->traits};
-    graft_tf_codec.stored_attr_names(graft_source_of(node), note_attr, &facts->traits);
-    const graft_node_extra *extra = graft_extra_of(tf->graph, node);
-    for (uint32_t i = 0; i < extra->attr_count; i++)
-        note_attr(&facts->traits, extra->attrs[i].name);
+    GRAFT_TRY(graft_tf_add_annotations(tf->graph, node, scratch, &facts->traits, err));
     if (op->traits & GRAFT_TRAIT_ENTER) {
         graft_attr constant;
         GRAFT_TRY(read_attr(tf, node, graft_pb_bytes(GRAFT_S("is_constant")), GRAFT_ATTR_BOOL, false, scratch,

@@ -8,6 +8,13 @@ static bool choose_stems(graft_tf_writer *writer) {
     writer->input_stem = GRAFT_S("graft_input_");
     writer->output_stem = GRAFT_S("graft_output_");
     graft_node_id arguments = graft_region_arguments(graph, (graft_region_id){writer->region});
+    /* Results have no names in the graph, so those of an engine follow its arguments. */
+    if (graph->port_names.count && graft_node_output_count(graph, arguments) &&
+        graft_string_is(graft_info_of(graph, graft_output_of(arguments, 0))->name,
+                        GRAFT_TF_ENGINE_INPUT "0")) {
+        writer->output_stem = GRAFT_S(GRAFT_TF_ENGINE_OUTPUT);
+        return true;
+    }
     for (uint32_t index = 0; graph->port_names.count && index < graft_node_output_count(graph, arguments);
          index++)
         underscores =
@@ -224,9 +231,7 @@ static graft_status emit_library(graft_tf_writer *writer, graft_error *err) {
     }
     for (uint32_t i = 0; i < writer->tf->library_fields.count; i++) {
         graft_field field = graft_first_field(writer->tf->library_fields.items[i]);
-        if (field.tag != GRAFT_BYTES_TAG(TF_LIBRARY_GRADIENT) ||
-            (graft_tf_gradient_part(writer->graph, field.bytes, TF_GRADIENT_OF) &&
-             graft_tf_gradient_part(writer->graph, field.bytes, TF_GRADIENT_FUNCTION)))
+        if (!graft_tf_is_stale_gradient(writer->graph, &field))
             graft_emit_raw(writer->emitter, graft_field_record(&field));
     }
     graft_emit_close(writer->emitter, library);
@@ -264,6 +269,11 @@ static graft_status emit_edited_graph(graft_emitter *emitter, const graft_tf *tf
         graft_emit_bytes(emitter, TF_GRAPH_LIBRARY, tf->library);
     for (uint32_t i = 0; i < tf->other_fields.count; i++)
         graft_emit_raw(emitter, tf->other_fields.items[i]);
+    if (tf->debug_info) {
+        graft_open_field debug_info = graft_emit_open(emitter, TF_GRAPH_DEBUG_INFO);
+        graft_tf_emit_debug_info(emitter, tf->graph, tf->debug_info, scratch);
+        graft_emit_close(emitter, debug_info);
+    }
     if (!tf->message.size) {
         graft_emit_header(emitter, TF_GRAPH_VERSIONS, 1 + graft_varint_size((uint64_t)tf->producer));
         graft_emit_number(emitter, 1, (uint64_t)tf->producer);

@@ -5,6 +5,7 @@
 #include "formats/schema.h"
 
 enum { CONTEXT_NAME = 1, VALUES_INNER = 1, VALUES_OUTER };
+enum { WHILE_EXIT = 8 };
 
 /* NULL unless the item is a well-formed context. */
 static const ProtobufCMessageDescriptor *context_type(graft_string key, graft_string item) {
@@ -42,8 +43,51 @@ static bool is_gone(const graft_graph *graph, const graft_field *value) {
            !graft_tf_named_node(graph, GRAFT_MAIN, value->bytes);
 }
 
+/* Numbers each node once, in order of arrival. */
+static void add_node(graft_emitter *emitter, graft_tuples *nodes, uint32_t node) {
+    emitter->failed |= !graft_tuple_intern(emitter->scratch, nodes, (graft_tuple){node});
+}
+
+static void add_new_users(graft_emitter *emitter, const graft_graph *graph, uint32_t first_edge,
+                          graft_tuples *nodes) {
+    GRAFT_EACH_EDGE_FROM (edge, graph, first_edge) {
+        const graft_node *user = graft_node_at(graph, graph->edges.items[edge].to);
+        if (!graft_is_rim(user) && (!user->source_size || user->state & GRAFT_TF_FROM_FUNCTION))
+            add_node(emitter, nodes, graph->edges.items[edge].to);
+    }
+}
+
+/* A node that graft added is in the context of what it reads or waits for. TensorFlow must know that to
+ * differentiate it. `owner` is the context's message. */
+static void emit_new_values(graft_emitter *emitter, const graft_graph *graph, graft_string values,
+                            graft_string owner) {
+    graft_tuples nodes = {0};
+    GRAFT_EACH_BYTES (entry, values, VALUES_OUTER)
+        add_node(emitter, &nodes,
+                 graft_tf_named_node(graph, GRAFT_MAIN, graft_last_bytes(entry, TF_ENTRY_KEY)));
+    GRAFT_EACH_BYTES (name, owner, WHILE_EXIT)
+        add_node(emitter, &nodes, graft_tf_named_node(graph, GRAFT_MAIN, name));
+    add_node(emitter, &nodes, 0);
+    uint32_t first_inner = nodes.list.count;
+    GRAFT_EACH_BYTES (name, values, VALUES_INNER)
+        add_node(emitter, &nodes, graft_tf_named_node(graph, GRAFT_MAIN, name));
+    for (uint32_t i = first_inner, first_new = nodes.list.count; i < nodes.list.count; i++) {
+        const graft_node *node = graft_node_at(graph, nodes.list.items[i].a);
+        add_new_users(emitter, graph, node->first_waiter, &nodes);
+        for (uint32_t index = 0; index < node->port_count; index++) {
+            add_new_users(emitter, graph, graph->ports.items[node->first_port + index].first_reader, &nodes);
+            if (i < first_new)
+                continue;
+            graft_string name =
+                graft_string_format(emitter->scratch, "%.*s:%u", GRAFT_FMT(graft_name_of(node)), index);
+            emitter->failed |= !name.data;
+            graft_emit_bytes(emitter, VALUES_INNER, name.data ? name : GRAFT_S(""));
+        }
+    }
+}
+
 static void emit_context(graft_emitter *emitter, const graft_graph *graph, uint32_t number,
-                         const ProtobufCMessageDescriptor *type, graft_string message) {
+                         const ProtobufCMessageDescriptor *type, graft_string message, graft_string owner) {
     graft_open_field open = graft_emit_open(emitter, number);
     graft_cursor cursor = graft_cursor_over(message);
     for (graft_field field; graft_next_field(&cursor, &field);) {
@@ -51,10 +95,12 @@ static void emit_context(graft_emitter *emitter, const graft_graph *graph, uint3
         if (type == &graft_tf__values_def__descriptor && is_gone(graph, &field))
             continue;
         if (known && known->type == PROTOBUF_C_TYPE_MESSAGE)
-            emit_context(emitter, graph, known->id, known->descriptor, field.bytes);
+            emit_context(emitter, graph, known->id, known->descriptor, field.bytes, message);
         else
             graft_emit_raw(emitter, graft_field_record(&field));
     }
+    if (type == &graft_tf__values_def__descriptor)
+        emit_new_values(emitter, graph, message, owner);
     graft_emit_close(emitter, open);
 }
 
@@ -72,7 +118,7 @@ void graft_tf_emit_collection(graft_emitter *emitter, const graft_graph *graph, 
     GRAFT_EACH_BYTES (item, items, TF_COLLECTION_ITEM) {
         const ProtobufCMessageDescriptor *type = context_type(key, item);
         if (type)
-            emit_context(emitter, graph, TF_COLLECTION_ITEM, type, item);
+            emit_context(emitter, graph, TF_COLLECTION_ITEM, type, item, (graft_string){0});
         else
             graft_emit_bytes(emitter, TF_COLLECTION_ITEM, item);
     }

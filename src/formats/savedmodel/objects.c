@@ -63,16 +63,6 @@ static graft_status freeze_saver(graft_graph *graph, graft_string saver, graft_a
     return GRAFT_OK;
 }
 
-/* tf.custom_gradient leaves an IdentityN whose attribute names a function of the object graph. */
-static void hold_custom_gradients(graft_graph *graph) {
-    for (uint32_t id = 1; id < graph->nodes.count; id++) {
-        graft_node *node = graft_node_at(graph, id);
-        if (node->traits & GRAFT_TRAIT_IDENTITY &&
-            graft_tf_map_value(graft_source_of(node), TF_NODE_ATTR, GRAFT_S("_gradient_op_type")).data)
-            node->traits |= GRAFT_TRAIT_HELD;
-    }
-}
-
 graft_status graft_tf_mark_objects(graft_graph *graph, graft_string meta_graph, graft_arena *scratch,
                                    graft_error *err) {
     graft_string object_graph = graft_last_bytes(meta_graph, TF_META_OBJECTS);
@@ -83,7 +73,5 @@ graft_status graft_tf_mark_objects(graft_graph *graph, graft_string meta_graph, 
         read_object(graph, objects.items[i], objects.items, objects.count);
     mark_keys(graph, object_graph, OBJECTS_FUNCTION);
     mark_keys(graph, graft_last_bytes(meta_graph, TF_META_INFO), TF_INFO_FUNCTION_ALIAS);
-    if (objects.count)
-        hold_custom_gradients(graph);
     return freeze_saver(graph, graft_last_bytes(meta_graph, TF_META_SAVER), scratch, err);
 }

@@ -17,7 +17,8 @@ enum { AHEAD = 12 };
 typedef struct merger {
     graft_cleanup cleanup;
     graft_call_graph calls;
-    bool *is_listed; /* By node id: it is in `by_value`. */
+    uint32_t *own_gradients; /* By region id: not 0 if it, or what it runs, may have one. */
+    bool *is_listed;         /* By node id: it is in `by_value`. */
     /* The rest is for one region. */
     graft_arena *scratch;
     graft_table by_edges, by_value;
@@ -33,6 +34,9 @@ static bool may_merge(const merger *m, uint32_t id) {
         (marks && !m->cleanup.interface.signature_count && !graft_node_is_used(graph, id)))
         return false;
     if (graft_reads_ref(graph, node))
+        return false;
+    /* A hand-written gradient need not be linear: clipping a sum is not summing what was clipped. */
+    if (node->traits & GRAFT_TRAIT_CALL && graft_bits_of_callees(&m->calls, id, m->own_gradients))
         return false;
     /* Merging could put a control edge beside a call's data edge, where the runtime drops it. */
     return !node->first_waiter || !(graph->dialect.flags & GRAFT_DIALECT_DROPS_PARALLEL_CONTROL) ||
@@ -172,7 +176,7 @@ GRAFT_INLINE void prefetch(const merger *m, const graft_node *node) {
 static graft_status clean(void *pass, graft_u32_vec order, graft_arena *scratch, graft_error *err) {
     merger *m = pass;
     graft_graph *graph = m->cleanup.graph;
-    *m = (merger){m->cleanup, m->calls, m->is_listed, scratch};
+    *m = (merger){m->cleanup, m->calls, m->own_gradients, m->is_listed, scratch};
     GRAFT_NEED(graft_table_reserve(scratch, &m->by_edges, order.count));
     for (uint32_t i = 0; i < order.count; i++) {
         uint32_t id = order.items[i], twin = 0;
@@ -190,11 +194,25 @@ static graft_status clean(void *pass, graft_u32_vec order, graft_arena *scratch,
     return GRAFT_OK;
 }
 
+static bool find_own_gradients(merger *m) {
+    const graft_graph *graph = m->cleanup.graph;
+    graft_arena *scratch = m->cleanup.scratch;
+    graft_u32_vec owners = {0}, functions = {0};
+    if (!GRAFT_ZEROED(scratch, m->own_gradients, graph->regions.count) ||
+        !graft_list_gradients(graph, scratch, &owners, &functions))
+        return false;
+    for (uint32_t i = 0; i < owners.count; i++)
+        m->own_gradients[owners.items[i]] = true;
+    GRAFT_EACH_REGION (region, graph)
+        m->own_gradients[region] |= region != GRAFT_MAIN && graft_has_annotated_node(graph, region);
+    return graft_spread_to_callers(graph, &m->calls, m->own_gradients, scratch);
+}
+
 graft_status graft_cse_pass(graft_graph *graph, graft_pass_context *context, graft_error *err) {
     merger m = {0};
     GRAFT_TRY(graft_cleanup_begin(graph, context, &m.cleanup, err));
     GRAFT_TRY(graft_call_graph_of(graph, m.cleanup.scratch, &m.calls, err));
-    GRAFT_NEED(GRAFT_ZEROED(m.cleanup.scratch, m.is_listed, graph->nodes.count));
+    GRAFT_NEED(GRAFT_ZEROED(m.cleanup.scratch, m.is_listed, graph->nodes.count) && find_own_gradients(&m));
     GRAFT_TRY(graft_clean_regions(graph, NULL, clean, &m, err));
     return graft_pass_count(context, GRAFT_S("nodes merged"), m.cleanup.removed, err);
 }

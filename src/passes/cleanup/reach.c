@@ -9,10 +9,13 @@ bool graft_reach_init(graft_reach *reach, const graft_graph *graph, const graft_
         const graft_region *region = graft_region_at(graph, id);
         if (region->kind == GRAFT_REGION_FUNCTION &&
             (!GRAFT_PUSH(scratch, &reach->functions, id) ||
-             (region->state & GRAFT_REGION_FROZEN && !GRAFT_PUSH(scratch, &reach->frozen, id))))
+             (region->state & GRAFT_REGION_SWAPPABLE && !GRAFT_PUSH(scratch, &reach->swappable, id))))
             return false;
     }
-    return GRAFT_ZEROED(scratch, reach->reached, graph->regions.count) &&
+    graft_u32_vec owners = {0};
+    return graft_list_gradients(graph, scratch, &owners, &reach->gradients) &&
+           graft_group_by(scratch, owners.items, owners.count, graph->regions.count, &reach->gradients_of) &&
+           GRAFT_ZEROED(scratch, reach->reached, graph->regions.count) &&
            GRAFT_RESERVE(scratch, &reach->regions, graph->regions.count);
 }
 
@@ -28,14 +31,17 @@ static void add_each(graft_reach *reach, graft_u32_vec *regions) {
 
 void graft_reach_close(graft_reach *reach) {
     const graft_groups *by_caller = &reach->calls->by_caller;
-    graft_u32_vec frozen = reach->frozen, functions = reach->functions;
+    graft_u32_vec swappable = reach->swappable, functions = reach->functions;
     for (uint32_t i = 0; i < reach->regions.count; i++) {
         uint32_t region = reach->regions.items[i], state = graft_region_at(reach->graph, region)->state;
         for (uint32_t at = by_caller->first[region]; at < by_caller->first[region + 1]; at++)
             graft_reach_add(reach, reach->calls->calls.items[by_caller->items[at]].region);
-        /* The runtime may swap one frozen function for another, and an opaque one could call any. */
-        if (state & (GRAFT_REGION_OPAQUE | GRAFT_REGION_FROZEN))
-            add_each(reach, state & GRAFT_REGION_OPAQUE ? &functions : &frozen);
+        for (uint32_t at = reach->gradients_of.first[region]; at < reach->gradients_of.first[region + 1];
+             at++)
+            graft_reach_add(reach, reach->gradients.items[reach->gradients_of.items[at]]);
+        /* An opaque function could call any. */
+        if (state & (GRAFT_REGION_OPAQUE | GRAFT_REGION_SWAPPABLE))
+            add_each(reach, state & GRAFT_REGION_OPAQUE ? &functions : &swappable);
     }
 }
 
@@ -55,7 +61,7 @@ graft_status graft_erase_unused_functions(graft_graph *graph, bool whole_model, 
     graft_reach_add(&reach, GRAFT_MAIN);
     const uint32_t *functions = reach.functions.items;
     for (uint32_t i = 0; whole_model && i < reach.functions.count; i++)
-        if (graft_region_at(graph, functions[i])->state & (GRAFT_REGION_ENTRY | GRAFT_REGION_FROZEN))
+        if (graft_region_at(graph, functions[i])->state & GRAFT_REGION_ENTRY)
             graft_reach_add(&reach, functions[i]);
     graft_reach_close(&reach);
     for (uint32_t i = 0; i < reach.functions.count; i++) {

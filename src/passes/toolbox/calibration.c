@@ -8,6 +8,7 @@
 #include "passes/toolbox/cut.h"
 #include "passes/toolbox/liveness.h"
 #include "passes/toolbox/plumbing.h"
+#include "segment/engine_limits.h"
 
 #include <math.h>
 
@@ -238,6 +239,9 @@ static graft_status finish(graft_graph *graph, const graft_calibration_options *
                            graft_error *err) {
     record found = {0};
     ranges all;
+    graft_engine engine;
+    GRAFT_TRY(graft_read_options(&engine, sizeof engine, options->engine, err));
+    GRAFT_REQUIRE_ITEMS(engine.port_types, engine.port_type_count);
     GRAFT_TRY(read_record(graph, scratch, &found, err));
     if (!found.taps.count)
         return graft_fail(err, GRAFT_ERR_NOT_FOUND, "the model has no taps; run `calibrate` on it first");
@@ -261,7 +265,8 @@ static graft_status finish(graft_graph *graph, const graft_calibration_options *
         GRAFT_TRY(graft_node_remove_attr(graph, call, graft_str(taps), err));
         for (size_t j = 0; j < GRAFT_COUNT(attrs); j++)
             GRAFT_TRY(graft_node_set_attr(graph, call, &attrs[j], err));
-        if (options->engine)
+        /* The segments were planned for portable calls, so one that the engine cannot be stays a call. */
+        if (options->engine && !graft_engine_objection(&engine, graph, call))
             GRAFT_TRY(graft_call_to_engine(graph, call, options->engine, attrs, GRAFT_COUNT(attrs), err));
     }
     return GRAFT_OK;

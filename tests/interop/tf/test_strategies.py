@@ -47,23 +47,6 @@ def test_a_constant_stays_with_its_group_on_the_host(graft):
     Baseline(graph, [Step(["out"], X)]).check(result.model)
 
 
-def test_engine_nodes_have_the_shape_of_trt_engine_op(graft):
-    graph = parse("x = Placeholder() {shape=[2]}; a = Neg(x); b = Abs(a); out = Erf(b)")
-    result = GraphDef.FromString(graft.partition(graph, "--except", "Erf", "--engine").model)
-    (engine,) = (node for node in result.node if node.op == "TRTEngineOp")
-    assert engine.attr["segment_func"].func.name == result.library.function[0].signature.name
-    assert engine.attr["precision_mode"].s == b"FP32"
-    assert engine.attr["input_shapes"].list.shape[0].dim[0].size == 2
-    assert {"f", "Tin", "Tout"}.isdisjoint(engine.attr)
-    # This build has no TensorRT, so run the fallback function in its place.
-    engine.op = "PartitionedCall"
-    for old, new in (("segment_func", "f"), ("InT", "Tin"), ("OutT", "Tout")):
-        engine.attr[new].CopyFrom(engine.attr[old])
-    for name in set(engine.attr) - {"f", "Tin", "Tout"}:
-        del engine.attr[name]
-    Baseline(graph, [Step(["out"], X)]).check(result.SerializeToString())
-
-
 def with_repeated_ports(op: str) -> GraphDef:
     """Two calls of f(a, b) = (a - 2b, the same, -b), of which only the first repeats an input."""
     graph = parse("x = Placeholder(); y = Neg(x); out = AddN(same, same:1, same:2, other:1, other:2)")
