@@ -28,6 +28,7 @@ typedef struct graft_layout_options {
     size_t struct_size;
     bool skip_conversion;        /**< Leaves readers and callers with tensors in the back end's layout. */
     graft_layout_counts *counts; /**< If set, gets what was done. */
+    bool split_quantized;        /**< A merge or a twin may replace part of a quantized unit. */
 } graft_layout_options;
 #define GRAFT_LAYOUT_OPTIONS_INIT                                                                            \
     { sizeof(graft_layout_options) }

@@ -3,7 +3,7 @@
  *      rule double_negation { a = Neg(x); b = Neg(a) => b = x }
  *
  *  Whatever a rule says, the engine loses no visible or fed value, carries control edges over, joins only
- *  nodes of one device, makes no cycle and gives new nodes unique names.
+ *  nodes of one device, keeps quantized units whole, makes no cycle and gives new nodes unique names.
  */
 #ifndef GRAFT_REWRITE_H
 #define GRAFT_REWRITE_H
@@ -54,6 +54,10 @@ typedef struct graft_rewrite_options {
      *  0: ten for each node, plus 1,000. */
     size_t max_rewrites;
     size_t *counts; /**< If set, gets how often each rule fired. */
+    /** The kind of device, such as "cpu", that will run the nodes that name none, for `placed` in a rule.
+     *  NULL: it could be any. */
+    const char *device;
+    bool split_quantized; /**< A rule may replace part of a quantized unit. */
 } graft_rewrite_options;
 #define GRAFT_REWRITE_OPTIONS_INIT                                                                           \
     { sizeof(graft_rewrite_options) }

@@ -2,6 +2,7 @@
 #include "passes/segment_passes.h"
 
 #include "graph/graph.h"
+#include "passes/op_warning.h"
 #include "passes/registry.h"
 
 static graft_status apply_plan(graft_graph *graph, graft_plan *plan, graft_pass_context *context,
@@ -17,16 +18,10 @@ static const char *option_text(void *context, const char *name) {
 }
 
 static void check_op_list(const graft_graph *graph, graft_pass_context *context, const char *option) {
-    graft_string rest = graft_str(graft_pass_option(context, option)), op, nearest;
-    graft_error warning;
-    while (graft_string_split(&rest, ',', &op)) {
-        op = graft_string_trim(op);
-        if (!op.size || graft_graph_knows_op(graph, op, &nearest))
-            continue;
-        graft_fail(&warning, GRAFT_OK, "%s: \"%.*s\" is not a known op; did you mean \"%.*s\"?", option,
-                   GRAFT_FMT(op), GRAFT_FMT(nearest));
-        graft_pass_warn(context, warning.message);
-    }
+    graft_string rest = graft_str(graft_pass_option(context, option)), op;
+    while (graft_string_split(&rest, ',', &op))
+        if (graft_string_trim(op).size)
+            graft_warn_of_unknown_op(graph, context, option, graft_string_trim(op));
 }
 
 graft_status graft_partition_pass_options(const graft_graph *graph, graft_pass_context *context,

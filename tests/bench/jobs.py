@@ -52,11 +52,25 @@ PASSES = (
     *(partition(option) for option in ("min-size=3", "max-size=50", "max-weights=64", "max-segments=20")),
     partition("engine", graphdef_only=True),
     Job("partition, vetoes", pipeline="vetoes"),
-    *map(run, ("sort", "dedupe-control", "remove-identity", "cse", "dedupe-ports", "inline(all)", "fuse")),
+    *map(
+        run,
+        (
+            "sort",
+            "dedupe-control",
+            "remove-identity",
+            "cse",
+            "dedupe-ports",
+            "inline(all)",
+            "fuse(device=cpu)",
+        ),
+    ),
     Job("prune", ("run", "--passes", "prune", "--outputs", "middle"), "fetch-middle,prune"),
     run('rewrite(text="rule r { a = Neg(x); b = Neg(a) => b = x }")', "rewrite"),
-    *(run(each, graphdef_only=True) for each in ("fix-metadata", "layout(preset=mkl-native)", "layout")),
-    run("check-metadata", before="layout", graphdef_only=True),
+    *(
+        run(each, graphdef_only=True)
+        for each in ("fix-metadata", "layout(preset=mkl-native)", "layout(preset=mkl)")
+    ),
+    run("check-metadata", before="layout(preset=mkl)", graphdef_only=True),
     run(TAP, "calibrate"),
     Job("finish-calibration", ("run", "--passes", "finish-calibration(ranges=RANGES)"), "unit-ranges", TAP),
     Job("extract", ("extract", "--outputs", "middle"), "extract-middle"),
@@ -71,4 +85,6 @@ COMMANDS = (
     Job("check", ("check",), output=None),
 )
 ALL = (*STRATEGIES, *PASSES, *COMMANDS)
-TIDY = run("sort,dedupe-control,remove-identity,cse,dedupe-ports,inline(all),fuse", "seven passes")
+TIDY = run(
+    "sort,dedupe-control,remove-identity,cse,dedupe-ports,inline(all),fuse(device=cpu)", "seven passes"
+)

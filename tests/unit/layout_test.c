@@ -6,6 +6,10 @@
 #define INPUTS IN("A") IN("B") IN("C") IN("D")
 #define T " {T = float32}; "
 #define CONV " {T = float32, strides = [1, 1, 1, 1], padding = 'SAME'}; "
+#define EXPLICIT                                                                                             \
+    " {T = float32, strides = [1, 1, 1, 1], padding = 'EXPLICIT', explicit_paddings = [0, 0, 1, 2, 0, 1, "   \
+    "0, 0]}; "
+#define DEQUANTIZED "K = Placeholder() {dtype = quint8}; Q = Dequantize(K, A, A) {T = quint8}; "
 #define POOL_WITH(ksize, strides, format)                                                                    \
     " {T = float32, ksize = [" ksize "], strides = [" strides "], padding = 'VALID', data_format = '" format \
     "'}; "
@@ -14,7 +18,8 @@
 #define AXIS "G = Const() {dtype = int32, value = int32() [0]}; "
 #define TWO " {T = float32, N = 2}; "
 #define DUMMY " {dtype = uint8, value = uint8(8) []}; "
-#define BARE "layout(convert=false)"
+#define MKL "layout(preset=mkl)"
+#define BARE "layout(preset=mkl, convert=false)"
 
 static void append(graft_buffer *text, const char *before, graft_string piece) {
     assert_true(graft_buffer_append(text, graft_str(before)) && graft_buffer_append(text, piece));
@@ -106,22 +111,22 @@ static const struct scenario {
     {"but not of a convolution downstream", BARE,
      IN("A") IN("B") IN("S") "E = Conv2DBackpropInput(S, B, A)" CONV "C = Conv2D(E, B)" CONV, NULL, NULL,
      "E=_MklConv2DBackpropInput(S,B,A,dS,dS,dS) C=_MklConv2D(E,B,E:1,dE)"},
-    {"plain readers share a conversion", "layout", IN("A") "B = Relu(A)" T "C = Atan2(B, B)" T, NULL, NULL,
+    {"plain readers share a conversion", MKL, IN("A") "B = Relu(A)" T "C = Atan2(B, B)" T, NULL, NULL,
      "B=_MklRelu(A,dA) Mkl2Tf/_0=_MklToTf(B,B:1) C=Atan2(Mkl2Tf/_0,Mkl2Tf/_0)"},
-    {"a fetched name stays a plain tensor", "layout", IN("A") "B = Relu(A)" T "C = Relu(B)" T, NULL, "B,C",
+    {"a fetched name stays a plain tensor", MKL, IN("A") "B = Relu(A)" T "C = Relu(B)" T, NULL, "B,C",
      "B/layout=_MklRelu(A,dA) C/layout=_MklRelu(B/layout,B/layout:1) B=_MklToTf(B/layout,B/layout:1) "
      "C=_MklToTf(C/layout,C/layout:1)"},
-    {"so does a later output", "layout", IN("A") "B = FusedBatchNorm(A, A, A, A, A)" T, NULL, "B:1",
+    {"so does a later output", MKL, IN("A") "B = FusedBatchNorm(A, A, A, A, A)" T, NULL, "B:1",
      "B/layout=_MklFusedBatchNorm(A,A,A,A,A,dA,dA,dA,dA,dA) Mkl2Tf/_0=_MklToTf(B/layout,B/layout:5) "
      "Mkl2Tf/_1=_MklToTf(B/layout:1,B/layout:6) B=IdentityN(Mkl2Tf/_0,Mkl2Tf/_1)"},
-    {"and a merged bias gradient", "layout",
+    {"and a merged bias gradient", MKL,
      IN("A") "D = Conv2DBackpropFilter(A, A, A)" CONV "E = BiasAddGrad(A)" T, NULL, NULL,
      "D/shared=_MklConv2DBackpropFilterWithBias(A,A,A,dA,dA,dA) E/layout=_MklIdentity(D/shared:1,D/shared:3) "
      "D/layout=_MklIdentity(D/shared,D/shared:2) E=_MklToTf(E/layout,E/layout:1) "
      "D=_MklToTf(D/layout,D/layout:1)"},
     {"a fed node stays, and no dummy runs it", BARE, IN("A") "B = Relu(A)" T "C = Relu(B)" T, "B", NULL,
      "B=Relu(A) C=_MklRelu(B,d)"},
-    {"element-wise inputs are aligned", "layout", IN("A") IN("K") "B = Relu(A)" T "C = Mul(B, A, ^K)" T, NULL,
+    {"element-wise inputs are aligned", MKL, IN("A") IN("K") "B = Relu(A)" T "C = Mul(B, A, ^K)" T, NULL,
      NULL,
      "B=_MklRelu(A,dA) MklInputConversion/_0=_MklInputConversion(B,A,B:1,dB,^K) C/layout=_MklMul("
      "MklInputConversion/_0,MklInputConversion/_0:1,MklInputConversion/_0:2,MklInputConversion/_0:3) "
@@ -129,6 +134,25 @@ static const struct scenario {
     {"a new twin refreshes its reader's dummy", BARE,
      IN("A") "B = Relu(A)" T "DMT/_0 = Const(^B)" DUMMY "C = _MklRelu(B, DMT/_0)" T, NULL, NULL,
      "B=_MklRelu(A,dA) C=_MklRelu(B,B:1)"},
+    {"explicit padding", BARE,
+     IN("A") "B = Conv2D(A, A)" EXPLICIT "C = BiasAdd(B, A)" T "D = Conv2DBackpropInput(A, A, A)" EXPLICIT
+             "E = Conv2DBackpropFilter(A, A, A)" EXPLICIT,
+     NULL, NULL, "B=Conv2D(A,A) C=BiasAdd(B,A) D=Conv2DBackpropInput(A,A,A) E=Conv2DBackpropFilter(A,A,A)"},
+    {"two sizes", BARE,
+     IN("A") "S = Const() {dtype = int32, value = int32(2) [8]}; D = Conv2DBackpropInput(S, A, A)" CONV, NULL,
+     NULL, "D=Conv2DBackpropInput(S,A,A)"},
+    {"an axis of 64 bits", BARE,
+     IN("A") "G = Const() {dtype = int64, value = int64() [0]}; B = ConcatV2(A, A, G) {T = float32, N = 2, "
+             "Tidx = int64}",
+     NULL, NULL, "B=ConcatV2(A,A,G)"},
+    {"the workspace of another window", BARE,
+     IN("A") "B = MaxPool(A)" POOL "E = MaxPoolGrad(A, B, A)" POOL_WITH("1, 2, 2, 1", "1, 2, 2, 1", "NHWC"),
+     NULL, NULL, "B=_MklMaxPool(A,dA) E=MaxPoolGrad(A,B,A)"},
+    {"XLA's CPU", BARE, IN("A") "B = Relu(A) {T = float32} @'/device:XLA_CPU:0'", NULL, NULL, "B=Relu(A)"},
+    {"a quantized unit", BARE, IN("A") DEQUANTIZED "B = Relu(Q)" T, NULL, NULL,
+     "Q=Dequantize(K,A,A) B=Relu(Q)"},
+    {"unless it may be split", "layout(preset=mkl, convert=false, split-quantized)",
+     IN("A") DEQUANTIZED "B = Relu(Q)" T, NULL, NULL, "Q=Dequantize(K,A,A) B=_MklRelu(Q,dQ)"},
     {"a loop stored readers first", BARE,
      IN("A") "N = NextIteration(C)" T "C = Relu(B)" T "B = Relu(S:1)" T "S = Switch(M, A)" T
              "M = Merge(E, N)" TWO "E = Enter(A) {T = float32, frame_name = 'f'}; X = Exit(S)" T,
@@ -182,7 +206,7 @@ static void functions_hold_only_ops_with_a_definition(void **state) {
     (void)state;
     graft_graph *graph =
         test_parse_model("graphdef", "function f { inputs(x: float32); c = Conv2D(x, x)" CONV "outputs(c) }");
-    assert_ok(graft_pipeline_run(graph, "layout", NULL, &test_error));
+    assert_ok(graft_pipeline_run(graph, MKL, NULL, &test_error));
     assert_graph(graph, "function f { inputs(x); c = Conv2D(x, x); outputs(c) }");
     assert_fails(graft_pipeline_run(graph, "rewrite(text='rule r { n = Conv2D(x, w) => n = Mine(x, w) }')",
                                     NULL, &test_error),
@@ -291,6 +315,14 @@ static void a_helper_needs_enough_outputs(void **state) {
     graft_graph_destroy(graph);
 }
 
+static void layout_has_no_default(void **state) {
+    (void)state;
+    graft_graph *graph = test_parse_model("graphdef", IN("A") "B = Relu(A)" T);
+    assert_fails(graft_pipeline_run(graph, "layout", NULL, &test_error), GRAFT_ERR_ARGUMENT,
+                 "preset=NAME; the presets for this model are fuse, mkl and mkl-native");
+    graft_graph_destroy(graph);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_linked_nodes_enable_the_workspace),
@@ -298,6 +330,7 @@ int main(void) {
         cmocka_unit_test(a_callers_table_may_interleave),
         cmocka_unit_test(port_names_move_to_the_conversion),
         cmocka_unit_test(fixing_repairs_what_verifying_finds),
+        cmocka_unit_test(layout_has_no_default),
         cmocka_unit_test(a_helper_needs_enough_outputs),
     };
     return run_table(scenarios, check_scenario) | run_table(faults, check_fault) |

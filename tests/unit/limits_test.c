@@ -152,7 +152,8 @@ static graft_status declared_elements(size_t count) {
     const char *product =
         "node { name: 'm' op: 'Mul' input: ['k0', 'k1'] attr { key: 'T' value { type: DT_FLOAT } } }";
     GRAFT_TRY(load("graphdef", graft_str(FORMAT("%s %s", times(2, constant), product))));
-    GRAFT_TRY(graft_pipeline_run(graph, "cse, fuse, layout, partition(ops=Mul)", NULL, err));
+    GRAFT_TRY(graft_pipeline_run(graph, "cse, fuse(device=cpu), layout(preset=mkl), partition(ops=Mul)", NULL,
+                                 err));
     return save();
 }
 

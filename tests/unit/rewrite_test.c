@@ -1,3 +1,4 @@
+#include "base/error.h"
 #include "graft/rewrite.h"
 #include "graphs.h"
 
@@ -200,9 +201,13 @@ static void check_fault(void **state) {
 
 #define FLOAT "{T = float32}"
 #define FED_X "x = Placeholder() {dtype = float32}; "
+#define SQUARE_X "x = Placeholder() {dtype = float32, shape = (2, 2)}; "
 #define BIAS_AFTER(conv, bias)                                                                               \
-    FED_X "c = MatMul(x, x) {T = float32" conv "}; o = BiasAdd(c, x) {T = float32" bias "}"
+    SQUARE_X "c = MatMul(x, x) {T = float32" conv "}; o = BiasAdd(c, x) {T = float32" bias "}"
 #define PLACED(attrs, device) "; p = Neg(x) {T = float32" attrs "} @'/device:" device "'"
+#define TANH_ON(device)                                                                                      \
+    SQUARE_X "c = MatMul(x, x) " FLOAT device "; b = BiasAdd(c, x) " FLOAT device                            \
+             "; o = Tanh(b) " FLOAT device
 #define FUSED "o = _FusedMatMul(x, x, x) {T = float32, "
 
 /* In a real dialect, through the pipeline. The text must occur in the result. */
@@ -231,6 +236,11 @@ static const struct model_case {
                         "; e = MatMul(p, x) " FLOAT "; q = BiasAdd(e, x) " FLOAT,
      "transpose_b = false}; p = _FusedMatMul(o, x, x) {T = float32, fused_ops = [\"BiasAdd\"], num_args = 1, "
      "transpose_a = false, transpose_b = true}; q = _FusedMatMul"},
+    {"a form for the CPU needs a node that is known to be there", "fuse", TANH_ON(""), "o = Tanh"},
+    {"by its device", "fuse", TANH_ON(" @'/device:CPU:0'"), FUSED},
+    {"or by the caller's word", "fuse(device=cpu, expect=o)", TANH_ON(""), FUSED},
+    {"which does not move a node", "fuse(device=CPU)", TANH_ON(" @'/device:GPU:0'"), "b = BiasAdd"},
+    {"XLA's CPU has no fused kernels", "fuse(device=cpu)", TANH_ON(" @'/device:XLA_CPU:0'"), "b = BiasAdd"},
     {"a marked node stays", "fuse", BIAS_AFTER(", _graft_backend = 'b'", ""), "o = BiasAdd"},
 };
 
@@ -282,6 +292,49 @@ static void a_node_that_the_dialect_refuses_is_an_error(void **state) {
     assert_fails(
         graft_pipeline_run(graph, "rewrite(text='rule r { n = Neg(x) => n = Abs(x) }')", NULL, &test_error),
         GRAFT_ERR_INVALID, "rule r: node \"a\" (Abs): the required attribute \"T\"");
+    graft_graph_destroy(graph);
+}
+
+static void a_device_that_no_rule_is_for_is_an_error(void **state) {
+    (void)state;
+    graft_graph *graph = test_parse_model("graphdef", TANH_ON(""));
+    assert_fails(graft_pipeline_run(graph, "fuse(device=cpus)", NULL, &test_error), GRAFT_ERR_ARGUMENT,
+                 "no rule is for \"cpus\"; leave it out, or give CPU");
+    graft_graph_destroy(graph);
+}
+
+static const struct misspelling {
+    const char *name, *passes, *warnings;
+} misspellings[] = {
+    {"in a pattern", "rewrite(text='rule r { n = Elu|relu(x) => n = Relu6(x) {n.T} }')",
+     "rule r: \"relu\" is not a known op; did you mean \"Relu\"?"},
+    {"in a replacement, once", "rewrite(text='rule r { n = Relu(x) => t = relu6(x); n = relu6(t) }')",
+     "rule r: \"relu6\" is not a known op; did you mean \"Relu6\"?"},
+    {"in a clause", "rewrite(text='infer f { t = tanh(x) => 1 }')",
+     "infer f: \"tanh\" is not a known op; did you mean \"Tanh\"?"},
+    {"in a twin with a prefix",
+     "layout(text='slots none twin t { n = Conv2D(x, w) => n = _MklNativ*(x, w) }')",
+     "twin t: \"_MklNativConv2D\" is not a known op; did you mean \"_MklNativeConv2D\"?"},
+    {"in a merge", "layout(text='rule m { n = relu(x) => n = x }')",
+     "rule m: \"relu\" is not a known op; did you mean \"Relu\"?"},
+    {"in a dummy", "layout(text='dummy d = const')",
+     "dummy d: \"const\" is not a known op; did you mean \"Const\"?"},
+    {"not for an op of the model", "rewrite(text='rule r { n = Mine(x, y) => n = AddV2(x, y) }')", ""},
+    {"not in presets", "fuse, layout(preset=mkl), check-metadata", ""},
+};
+
+static void note_warning(void *text, const char *pass, const char *message) {
+    (void)pass;
+    graft_error_append(text, "%s", message);
+}
+
+static void check_misspelling(void **state) {
+    const struct misspelling *row = *state;
+    graft_graph *graph = test_parse_model("graphdef", FED_X "a = Relu(x) " FLOAT "; m = Mine(x)");
+    graft_error warnings = {0};
+    graft_pipeline_options options = {sizeof options, .user = &warnings, .warn = note_warning};
+    assert_ok(graft_pipeline_run(graph, row->passes, &options, &test_error));
+    assert_string_equal(warnings.message, row->warnings);
     graft_graph_destroy(graph);
 }
 
@@ -372,11 +425,12 @@ int main(void) {
         cmocka_unit_test(rules_that_never_settle_are_named),
         cmocka_unit_test(pipeline_faults_say_where),
         cmocka_unit_test(a_node_that_the_dialect_refuses_is_an_error),
+        cmocka_unit_test(a_device_that_no_rule_is_for_is_an_error),
         cmocka_unit_test(callbacks_decide_and_build),
         cmocka_unit_test(running_out_of_memory_changes_nothing),
         cmocka_unit_test(random_joins_make_no_cycle),
     };
     return run_table(firings, check_firing) | run_table(refusals, check_refusal) |
            run_table(faults, check_fault) | run_table(model_cases, check_model_case) |
-           cmocka_run_group_tests(tests, NULL, NULL);
+           run_table(misspellings, check_misspelling) | cmocka_run_group_tests(tests, NULL, NULL);
 }

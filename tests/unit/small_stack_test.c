@@ -89,11 +89,11 @@ static graft_status inspect(graft_graph *graph, huge_job *job, graft_error *err)
 /* Each is undone, so that the next meets the whole graph too. */
 static graft_status run_each_pass(graft_graph *graph, const huge_job *job, graft_error *err) {
     const char *const pipelines[] = {
-        "sort, dedupe-control, remove-identity, fuse, prune, cse",
+        "sort, dedupe-control, remove-identity, fuse(device=cpu), prune, cse",
         "rewrite(text=\"rule r { n = Neg(x) => n = x }\")",
         "partition(except=Erf, strategy=connected, min-size=2), dedupe-ports, inline",
         "calibrate(ops=Erf), finish-calibration(min=0, max=1)",
-        strcmp(job->format, "onnx") ? "layout, fix-metadata, check-metadata" : ""};
+        strcmp(job->format, "onnx") ? "layout(preset=mkl), fix-metadata, check-metadata" : ""};
     for (size_t i = 0; i < GRAFT_COUNT(pipelines); i++) {
         graft_transaction trial = graft_graph_begin(graph);
         graft_status status = graft_pipeline_run(graph, pipelines[i], NULL, err);

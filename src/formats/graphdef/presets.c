@@ -7,7 +7,8 @@
 
 #define WINDOW(node) node ".T, " node ".strides, " node ".padding, " node ".data_format, " node ".dilations"
 
-/* ---- fuse: only what the CPU kernels run both with oneDNN and without ---- */
+/* ---- fuse: only what the CPU kernels run both with oneDNN and without. A node without a device may go to a
+ * GPU, so it gets only the forms that the GPU kernels have too. ---- */
 
 #define BROADCASTS "commutative Add|AddV2|Sub|Mul|RealDiv|Maximum|Minimum"
 
@@ -59,39 +60,49 @@
 
 #define CONV \
     "conv = Conv2D(x, w) {T = float32, data_format = 'NHWC'}\n"
-#define FUSED_CONV(inputs, attrs) \
-    "where on(conv, 'CPU'), channels(x) or of_image(x) == depth(w)\n" \
+#define FUSED_CONV(device, inputs, attrs) \
+    "where " device "(conv, 'CPU'), channels(x) or of_image(x) == depth(w)\n" \
     "=> out = _FusedConv2D(x, w, " inputs ") {" WINDOW("conv") ", conv.explicit_paddings,\n" \
     "   conv._output_shapes, " attrs "} }\n"
 #define BIAS(name) \
     name " = BiasAdd(conv, b) {data_format = 'NHWC'}\n"
-#define WITH_BIAS(more) \
-    FUSED_CONV("b", "num_args = 1, TArgs = [float32], fused_ops = ['BiasAdd'" more)
+#define WITH_BIAS(device, more) \
+    FUSED_CONV(device, "b", "num_args = 1, TArgs = [float32], fused_ops = ['BiasAdd'" more)
 #define NORM(name) \
     name " = FusedBatchNorm|FusedBatchNormV2|FusedBatchNormV3(conv, scale, offset, mean, variance)\n" \
     "  {is_training = false, data_format = 'NHWC'}\n"
 #define WITH_NORM(name, more) \
-    FUSED_CONV("scale, offset, mean, variance", "num_args = 4, TArgs = [float32, float32, float32, float32], " \
+    FUSED_CONV("placed", "scale, offset, mean, variance", \
+               "num_args = 4, TArgs = [float32, float32, float32, float32], " \
                name ".epsilon, fused_ops = ['FusedBatchNorm'" more)
 #define MATMUL \
-    "product = MatMul(a, w) {T = float32}\n"
-#define FUSED_MATMUL(more) \
-    "where on(product, 'CPU')\n" \
-    "=> out = _FusedMatMul(a, w, b) {product.T, product.transpose_a, product.transpose_b,\n" \
-    "   product._output_shapes, num_args = 1, fused_ops = ['BiasAdd'" more "} }\n"
+    "mm = MatMul(a, w) {T = float32}\n"
+/* With an inner size of 0, the fused kernel gives zeros and forgets the bias. */
+#define INNER \
+    "infer inner { t = MatMul(_, w) {transpose_b = false} => depth(w) }\n" \
+    "infer inner { t = MatMul(_, w) {transpose_b = true} => channels(w) }\n" \
+    "infer inner { t = MatMul(a, _) {transpose_a = false} => channels(a) }\n" \
+    "infer inner { t = MatMul(a, _) {transpose_a = true} => depth(a) }\n"
+#define FUSED_MATMUL(device, more) \
+    "where " device "(mm, 'CPU'), inner(mm) > 0\n" \
+    "=> out = _FusedMatMul(a, w, b) {mm.T, mm.transpose_a, mm.transpose_b,\n" \
+    "   mm._output_shapes, num_args = 1, fused_ops = ['BiasAdd'" more "} }\n"
 #define ALONE "]"
 #define ACTIVATED ", op(out)], leakyrelu_alpha = out.alpha or 0.2"
 
 static const char fuse[] =
-    CHANNELS
-    "rule conv-bias-activation {" CONV BIAS("bias") "out = Relu|Relu6|Elu|LeakyRelu(bias)\n" WITH_BIAS(ACTIVATED)
-    "rule conv-bias {" CONV BIAS("out") WITH_BIAS(ALONE)
+    CHANNELS INNER
+    "rule conv-bias-relu {" CONV BIAS("bias") "out = Relu(bias)\n" WITH_BIAS("on", ACTIVATED)
+    "rule conv-bias-activation {" CONV BIAS("bias") "out = Relu6|Elu|LeakyRelu(bias)\n"
+        WITH_BIAS("placed", ACTIVATED)
+    "rule conv-bias {" CONV BIAS("out") WITH_BIAS("placed", ALONE)
     "rule conv-norm-activation {" CONV NORM("norm") "out = Relu|Relu6|Elu|LeakyRelu(norm)\n"
         WITH_NORM("norm", ACTIVATED)
     "rule conv-norm {" CONV NORM("out") WITH_NORM("out", ALONE)
-    "rule matmul-bias-activation {" MATMUL "bias = BiasAdd(product, b)\n"
-        "out = Relu|Relu6|Elu|LeakyRelu|Tanh|Sigmoid(bias)\n" FUSED_MATMUL(ACTIVATED)
-    "rule matmul-bias {" MATMUL "out = BiasAdd(product, b)\n" FUSED_MATMUL(ALONE);
+    "rule matmul-bias-relu {" MATMUL "bias = BiasAdd(mm, b)\n out = Relu(bias)\n" FUSED_MATMUL("on", ACTIVATED)
+    "rule matmul-bias-activation {" MATMUL "bias = BiasAdd(mm, b)\n"
+        "out = Relu6|Elu|LeakyRelu|Tanh|Sigmoid(bias)\n" FUSED_MATMUL("placed", ACTIVATED)
+    "rule matmul-bias {" MATMUL "out = BiasAdd(mm, b)\n" FUSED_MATMUL("on", ALONE);
 
 /* ---- The two layout tables. Each defines KERNEL, the label that selects its kernels. ---- */
 
@@ -100,15 +111,21 @@ static const char fuse[] =
 #define NORM_ATTRS "n.T, n.U, n.epsilon, n.data_format, n.is_training, n.exponential_avg_factor"
 #define LRN_ATTRS "n.T, n.depth_radius, n.bias, n.alpha, n.beta"
 
-#define MERGES(conv_op, grad_op) \
+/* The gradient and pooling kernels ignore explicit padding, and before TensorFlow 2 all did. */
+#define NOT_EXPLICIT(node) node ".padding or 'SAME' != 'EXPLICIT'"
+/* Given no elements, the kernels get the result's shape wrong, leave an output unset or abort. */
+#define NOT_EMPTY(tensor) "size(" tensor ") or 1 > 0"
+
+#define MERGES(conv_op, conv_condition, grad_op) \
     "rule conv-bias {\n" \
     "  conv = Conv2D(x, w) {T = float32}\n" \
     "  out = BiasAdd(conv, b) {T = conv.T, data_format = conv.data_format}\n" \
+    "  where " conv_condition "\n" \
     "=> out = " conv_op "(x, w, b) {" CONV_ATTRS("conv") KERNEL "} }\n" \
     "rule conv-bias-gradient {\n" \
     "  bias = BiasAddGrad(dy) {T = float32}\n" \
     "  out = Conv2DBackpropFilter(x, sizes, dy) {T = bias.T, data_format = bias.data_format}\n" \
-    "  where out.padding or 'SAME' != 'EXPLICIT'\n" \
+    "  where " NOT_EXPLICIT("out") ", " NOT_EMPTY("x") "\n" \
     "=> out = " grad_op "(x, sizes, dy) {" WINDOW("out") ", out.use_cudnn_on_gpu" KERNEL "}\n" \
     "   bias = out:1 }\n"
 
@@ -118,7 +135,7 @@ static const char fuse[] =
 
 /* The window spans neither images nor channels. */
 #define SPATIAL(format, channels) \
-    "where n.data_format == '" format "', n.padding or 'SAME' != 'EXPLICIT',\n" \
+    "where n.data_format == '" format "', " NOT_EXPLICIT("n") ",\n" \
     "  [n.ksize[0], n.ksize[" channels "], n.strides[0], n.strides[" channels "]] == [1, 1, 1, 1]"
 #define POOL(name, options, ops, op, attrs) \
     TWIN(name "-nhwc" options, ops, SPATIAL("NHWC", "3"), op, POOL_ATTRS attrs) \
@@ -129,6 +146,9 @@ static const char fuse[] =
     "twin " name " { forward = " forward "; n = " backward "(" inputs ") {T = float32} " more "\n" \
     "=> n = " op "(" inputs ", forward:1) {" attrs ", workspace_enabled = true" KERNEL "}\n" \
     "   set forward {workspace_enabled = true} }\n"
+#define SAME_WINDOW \
+    "where [n.ksize, n.strides] == [forward.ksize, forward.strides],\n" \
+    "  [n.padding, n.data_format] == [forward.padding, forward.data_format]"
 #define NO_WORKSPACE ", workspace_enabled = false"
 
 #define KERNEL ", _kernel = 'MklLayoutDependentOp'"
@@ -138,20 +158,24 @@ static const char mkl[] =
     "dummy 'DMT/' = Const {dtype = uint8, value = uint8(8) [0, 0, 0, 0, 0, 0, 0, 0]}\n"
     "convert 'Mkl2Tf/' = _MklToTf {T = type(tensor), data_format = node.data_format or 'NHWC'" KERNEL "}\n"
     "align 'MklInputConversion/' = _MklInputConversion {node.T" KERNEL "}\n"
-    MERGES("__MklDummyConv2DWithBias", "__MklDummyConv2DBackpropFilterWithBias")
-    TWIN("conv (gains 1)", "Conv2D", "", "_MklConv2D", CONV_ATTRS("n"))
+    MERGES("__MklDummyConv2DWithBias", NOT_EXPLICIT("conv"), "__MklDummyConv2DBackpropFilterWithBias")
+    TWIN("conv (gains 1)", "Conv2D", "where " NOT_EXPLICIT("n"), "_MklConv2D", CONV_ATTRS("n"))
     TWIN("conv-bias (gains 1)", "__MklDummyConv2DWithBias", "", "_MklConv2DWithBias", CONV_ATTRS("n"))
     "twin conv-bias-gradient { n = __MklDummyConv2DBackpropFilterWithBias(in...) -> 2\n"
     "=> n = _MklConv2DBackpropFilterWithBias(in...) {" WINDOW("n") ", n.use_cudnn_on_gpu" KERNEL "} -> 2 }\n"
     "twin conv-input-gradient {\n"
     "  conv = _MklConv2D|_MklConv2DWithBias(_, w, _...)\n"
     "  n = Conv2DBackpropInput(sizes, w, dy) {T = float32}\n"
+    "  where " NOT_EXPLICIT("n") ", size(sizes) or 4 == 4\n"
     "  where readers(w, ['Conv2D', '__MklDummyConv2DWithBias', '_MklConv2D', '_MklConv2DWithBias']) == 1\n"
     "=> n = _MklConv2DBackpropInput(sizes, conv:1, dy) {" CONV_ATTRS("n") KERNEL "} }\n"
-    TWIN("conv-gradient", "Conv2DBackpropInput|Conv2DBackpropFilter", "", "_Mkl*", CONV_ATTRS("n"))
+    "twin conv-gradient { n = Conv2DBackpropInput(sizes, w, dy) {T = float32}\n"
+    "  where " NOT_EXPLICIT("n") ", size(sizes) or 4 == 4\n"
+    "=> n = _Mkl*(sizes, w, dy) {" CONV_ATTRS("n") KERNEL "} }\n"
+    TWIN("conv-filter-gradient", "Conv2DBackpropFilter", "where " NOT_EXPLICIT("n"), "_Mkl*", CONV_ATTRS("n"))
     TWIN("average-pool", "AvgPool|AvgPoolGrad", "", "_Mkl*", POOL_ATTRS)
     POOL("max-pool", " (gains 1)", "MaxPool", "_MklMaxPool", NO_WORKSPACE)
-    WITH_WORKSPACE("max-pool-gradient", "_MklMaxPool(_...)", "MaxPoolGrad", "x, forward, dy", "",
+    WITH_WORKSPACE("max-pool-gradient", "_MklMaxPool(_...)", "MaxPoolGrad", "x, forward, dy", SAME_WINDOW,
                    "_MklMaxPoolGrad", POOL_ATTRS)
     TWIN("lrn (gains 1)", "LRN", "where n.depth_radius == 2", "_MklLRN", LRN_ATTRS NO_WORKSPACE)
     WITH_WORKSPACE("lrn-gradient", "_MklLRN(_...)", "LRNGrad", "dy, x, forward", "where n.depth_radius == 2",
@@ -159,7 +183,7 @@ static const char mkl[] =
     "twin batch-norm { n = FusedBatchNorm|FusedBatchNormGrad(in...) {T = float32} -> 5\n"
     "=> n = _Mkl*(in...) {" NORM_ATTRS KERNEL "} -> 5 }\n"
     TWIN("relu", "Relu|ReluGrad", "", "_Mkl*", "n.T")
-    TWIN("concat", "Concat|ConcatV2", "", "_Mkl*", "n.T, n.N, n.Tidx")
+    TWIN("concat", "Concat|ConcatV2", "where n.Tidx or int32 == int32", "_Mkl*", "n.T, n.N, n.Tidx")
     TWIN("reshape", "Reshape", "", "_MklReshape", "n.T, n.Tshape")
     TWIN("add-n", "AddN", "where n.N == 2", "_MklAddN", "n.T, n.N")
     TWIN("element-wise (follows, aligned)", "Add|Sub|Mul|Maximum|SquaredDifference", "", "_Mkl*", "n.T")
@@ -169,17 +193,30 @@ static const char mkl[] =
     /* Today's definition of this op has no metadata. */
     TWIN("softmax (plain)", "Softmax", "", "_MklSoftmax", "n.T");
 
+#define NATIVE_CONV(name, op, attrs) \
+    "twin " name " { n = " op "(x, w) {T = float32} where " NOT_EMPTY("x") "\n" \
+    "=> n = _MklNative*(x, w) {" attrs KERNEL "} }\n"
+/* The plain op also takes two sizes, but the twin's definition wants four. */
+#define INPUT_GRADIENT(name, sizes, condition) \
+    "twin " name " { " sizes " n = Conv2DBackpropInput(sizes, w, dy) {T = float32}\n" \
+    "  where " NOT_EXPLICIT("n") condition "\n" \
+    "=> n = _MklNative*(sizes, w, dy) {" CONV_ATTRS("n") KERNEL "} }\n"
+
 static const char mkl_native[] =
     "slots none\n"
     "device 'CPU'\n"
-    MERGES("_MklNativeConv2DWithBias", "_MklNativeConv2DBackpropFilterWithBias")
-    TWIN("conv", "Conv2D|Conv2DBackpropInput|Conv2DBackpropFilter", "", "_MklNative*", CONV_ATTRS("n"))
-    TWIN("depthwise-conv", "DepthwiseConv2dNative", "", "_MklNative*", WINDOW("n") ", n.explicit_paddings")
+    MERGES("_MklNativeConv2DWithBias", NOT_EMPTY("x"), "_MklNativeConv2DBackpropFilterWithBias")
+    NATIVE_CONV("conv", "Conv2D", CONV_ATTRS("n"))
+    INPUT_GRADIENT("conv-input-gradient", "", ", size(sizes) == 4")
+    INPUT_GRADIENT("conv-input-gradient-packed", "sizes = Pack(_, _, _, _);", "")
+    INPUT_GRADIENT("conv-input-gradient-shaped", "sizes = Shape|ShapeN(x, _...);",
+                   ", readers(x, ['Conv2D', '_MklNativeConv2D', '_MklNativeConv2DWithBias']) > 0")
+    TWIN("conv-filter-gradient", "Conv2DBackpropFilter", "where " NOT_EXPLICIT("n"), "_MklNative*", CONV_ATTRS("n"))
+    NATIVE_CONV("depthwise-conv", "DepthwiseConv2dNative", WINDOW("n") ", n.explicit_paddings")
     POOL("average-pool", "", "AvgPool|AvgPoolGrad", "_MklNative*", "")
     POOL("max-pool", "", "MaxPool", "_MklNativeMaxPool", NO_WORKSPACE)
     WITH_WORKSPACE("max-pool-gradient", "_MklNativeMaxPool(x)", "MaxPoolGrad", "x, forward, dy",
-                   "where [n.ksize, n.strides] == [forward.ksize, forward.strides],\n"
-                   "  [n.padding, n.data_format] == [forward.padding, forward.data_format]",
+                   SAME_WINDOW ", " NOT_EMPTY("x"),
                    "_MklNativeMaxPoolGrad", POOL_ATTRS)
     /* The other outputs are scratch space, which the twin lays out differently. */
     TWIN("batch-norm", "FusedBatchNorm|FusedBatchNormV2|FusedBatchNormV3",

@@ -24,9 +24,10 @@
     "    rank(c) <= 2, " condition ", axes(b) == 2, axes(a) == 2\n" \
     "=> out = Gemm(a, b, c) }\n"
 
+/* ONNX Runtime's own ops are for its CPU kernels: other runtimes lack them, and CUDA takes only Relu. */
 #define CONV(name, activation, attrs) \
     "rule " name " { conv = Conv(x, w, rest...); out = " activation "\n" \
-    "  where type(w) or type(x) == float32\n" \
+    "  where placed(conv, 'CPU'), type(w) or type(x) == float32\n" \
     "=> out = com.microsoft.FusedConv(x, w, rest...) {conv.*, activation = op(out)" attrs "} }\n"
 
 /* A constant must not add axes to the result. */
@@ -38,7 +39,7 @@
     "=> out = " op "(x) }\n"
 #define GELU_SCALED(name, scaled, scale, product) \
     GELU_AS(name, "Gelu", ">= 20", scaled, scale, product) \
-    GELU_AS(name "-contrib", "com.microsoft.Gelu", "< 20", scaled, scale, product)
+    GELU_AS(name "-contrib", "com.microsoft.Gelu", "< 20, placed(out, 'CPU')", scaled, scale, product)
 #define GELU(name, first, second) \
     GELU_SCALED("gelu-div-" name, "Div(x, k)", "1.41421356", \
                 "part = commutative Mul(" first "); out = commutative Mul(part, " second ")") \

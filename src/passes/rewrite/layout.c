@@ -264,6 +264,7 @@ static graft_status run_job(void *user, graft_error *err) {
     graft_status status = graft_rewriter_start(&job.engine, graph, &arena, run->context, err);
     graft_match_init(&job.match, &job.engine, err);
     job.engine.device = run->table->device;
+    job.engine.splits_quantized = options->split_quantized;
     if (status == GRAFT_OK)
         status = run_regions(&job, !options->skip_conversion, run->only_fix, err);
     if (status == GRAFT_OK && options->counts)

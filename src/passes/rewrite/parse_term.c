@@ -4,8 +4,8 @@
 enum { DEEPEST_TERM = 16 };
 
 /* In the order of graft_term_kind and graft_relation. */
-static const char *const functions[] = {"op",   "device",   "version", "type",   "rank",    "dims",
-                                        "size", "constant", "value",   "values", "readers", "on"};
+static const char *const functions[] = {"op",       "device", "version", "type",    "rank", "dims",  "size",
+                                        "constant", "value",  "values",  "readers", "on",   "placed"};
 static const char *const relations[] = {"==", "!=", "<", "<=", ">", ">=", "~"};
 
 static graft_status parse_term(graft_rule_parser *p, graft_term *term);
@@ -32,9 +32,20 @@ static bool at_attr(const graft_rule_parser *p, graft_term *term) {
     return true;
 }
 
+static graft_status note_device_kind(graft_rule_parser *p, const graft_term *kind, const char *at) {
+    graft_error *err = p->lexer.err;
+    uint32_t symbol;
+    if (kind->kind != GRAFT_TERM_LITERAL || kind->value.kind != GRAFT_ATTR_STRING || kind->value.is_list ||
+        !kind->value.as.strings[0].size)
+        return GRAFT_RULE_ERROR(p, at, "\"placed\" takes a node and a kind of device in quotes");
+    GRAFT_NEED(!p->rules || graft_symbol_intern(p->lexer.arena, &p->rules->device_kinds,
+                                                kind->value.as.strings[0], &symbol));
+    return GRAFT_OK;
+}
+
 static graft_status parse_function(graft_rule_parser *p, graft_term *term) {
     graft_lexer *lexer = &p->lexer;
-    bool more = false;
+    bool more = false, takes_kind = term->kind == GRAFT_TERM_ON || term->kind == GRAFT_TERM_PLACED;
     GRAFT_TRY(graft_lexer_advance(lexer));
     GRAFT_TRY(graft_lexer_expect(lexer, "("));
     const char *at = lexer->token.start;
@@ -43,10 +54,12 @@ static graft_status parse_function(graft_rule_parser *p, graft_term *term) {
         return GRAFT_RULE_ERROR(p, at, "a function takes one tensor or node of the pattern");
     if (term->kind == GRAFT_TERM_READERS)
         GRAFT_TRY(graft_lexer_accept(lexer, ",", &more));
-    if (term->kind == GRAFT_TERM_ON)
+    if (takes_kind)
         GRAFT_TRY(graft_lexer_expect(lexer, ","));
-    if (more || term->kind == GRAFT_TERM_ON)
+    if (more || takes_kind)
         GRAFT_TRY(graft_parse_term(p, &term->arguments));
+    if (term->kind == GRAFT_TERM_PLACED)
+        GRAFT_TRY(note_device_kind(p, term->arguments.items, at));
     return graft_lexer_expect(lexer, ")");
 }
 

@@ -8,6 +8,7 @@ enum { LARGEST_FILE = 16 << 20 };
 typedef struct source {
     graft_string text;
     const char *name;
+    bool is_preset;
 } source;
 
 static graft_status read_file(source *from, graft_arena *storage, graft_error *err) {
@@ -19,15 +20,20 @@ static graft_status read_file(source *from, graft_arena *storage, graft_error *e
     return status;
 }
 
+/* Ends the message with the presets to choose from. */
+static graft_status list_presets(const graft_graph *graph, graft_status status, graft_error *err) {
+    graft_string known = graft_graph_preset(graph, GRAFT_S("names"));
+    if (known.size)
+        graft_error_append(err, "; the presets for this model are %.*s", GRAFT_FMT(known));
+    return status;
+}
+
 static graft_status read_preset(const graft_graph *graph, const char *name, source *from, graft_error *err) {
-    *from = (source){graft_graph_preset(graph, graft_str(name)), name};
+    *from = (source){graft_graph_preset(graph, graft_str(name)), name, true};
     if (from->text.size)
         return GRAFT_OK;
-    graft_string known = graft_graph_preset(graph, GRAFT_S("names"));
-    graft_fail(err, GRAFT_ERR_NOT_FOUND, "this kind of model has no preset \"%s\"", name);
-    if (known.size)
-        graft_error_append(err, "; it has %.*s", GRAFT_FMT(known));
-    return GRAFT_ERR_NOT_FOUND;
+    return list_presets(
+        graph, graft_fail(err, GRAFT_ERR_NOT_FOUND, "this kind of model has no preset \"%s\"", name), err);
 }
 
 /* From the option `file_option`, "text" or "preset", else from the preset `fallback`, which may be NULL. */
@@ -39,8 +45,10 @@ static graft_status find_source(const graft_graph *graph, graft_pass_context *co
     int given = !!path + !!text + !!preset;
     *from = (source){graft_str(text), path ? path : "text"};
     if (given > 1 || (!given && !fallback))
-        return graft_fail(err, GRAFT_ERR_ARGUMENT, "give one of %s=FILE, text=\"...\" and preset=NAME",
-                          file_option);
+        return list_presets(graph,
+                            graft_fail(err, GRAFT_ERR_ARGUMENT,
+                                       "give one of %s=FILE, text=\"...\" and preset=NAME", file_option),
+                            err);
     if (path)
         return read_file(from, graft_pass_scratch(context), err);
     return text ? GRAFT_OK : read_preset(graph, preset ? preset : fallback, from, err);
@@ -52,7 +60,8 @@ static graft_status count(graft_pass_context *context, graft_string what, size_t
 
 /* Fails unless some rule fires at the node. The message gives each rule's reason, from those whose root has
  * the node's op if there are any. */
-static graft_status expect_match(graft_graph *graph, const graft_rules *rules, graft_string name,
+static graft_status expect_match(graft_graph *graph, const graft_rules *rules,
+                                 const graft_rewrite_options *options, graft_string name,
                                  graft_arena *scratch, graft_error *err) {
     graft_port port = graft_port_at(graft_lookup_node(graph, GRAFT_MAIN, name), 0);
     GRAFT_EACH_REGION (region, graph)
@@ -66,8 +75,8 @@ static graft_status expect_match(graft_graph *graph, const graft_rules *rules, g
                candidates->count ? "no rule fires here" : "no rule has a root with this op");
     for (uint32_t i = 0; i < candidates->count; i++) {
         graft_string reason;
-        GRAFT_TRY(
-            graft_rewrite_explain(graph, rules, candidates->items[i], port.node, scratch, &reason, err));
+        GRAFT_TRY(graft_explain_rule(graph, rules, options, candidates->items[i], port.node.raw, scratch,
+                                     &reason, err));
         if (!reason.size)
             return GRAFT_OK;
         graft_error_append(&reasons, "; %.*s: %.*s", GRAFT_FMT(graft_rule_name(rules, candidates->items[i])),
@@ -94,9 +103,12 @@ static graft_status apply_rules(graft_graph *graph, graft_pass_context *context,
     graft_rewrite_options options = GRAFT_REWRITE_OPTIONS_INIT;
     GRAFT_NEED(GRAFT_ALLOC(scratch, options.counts, rules->list.count));
     GRAFT_TRY(graft_pass_option_count(context, "limit", &options.max_rewrites, err));
+    GRAFT_TRY(graft_pass_option_bool(context, "split-quantized", &options.split_quantized, err));
+    options.device = graft_pass_option(context, "device");
+    GRAFT_NEED(is_preset || graft_check_rule_ops(graph, rules, context));
     for (graft_string rest = graft_str(graft_pass_option(context, "expect")), name;
          graft_string_split(&rest, ',', &name);)
-        GRAFT_TRY(expect_match(graph, rules, name, scratch, err));
+        GRAFT_TRY(expect_match(graph, rules, &options, name, scratch, err));
     rules_run run = {graph, rules, &options, context};
     GRAFT_TRY(is_preset ? graft_rewrite_for_inference(graph, run_rules, &run, err) : run_rules(&run, err));
     for (uint32_t i = 0; i < rules->list.count; i++)
@@ -112,7 +124,7 @@ static graft_status rules_pass(graft_graph *graph, graft_pass_context *context, 
     graft_status status = graft_rules_parse(
         from.text, &(graft_rules_options){sizeof(graft_rules_options), graph->arena.allocator}, &rules, err);
     if (status == GRAFT_OK)
-        status = apply_rules(graph, context, rules, fallback || graft_pass_option(context, "preset"), err);
+        status = apply_rules(graph, context, rules, from.is_preset, err);
     else
         graft_error_prepend_file(err, graft_str(from.name));
     graft_rules_destroy(rules);
@@ -130,13 +142,15 @@ graft_status graft_fuse_pass(graft_graph *graph, graft_pass_context *context, gr
 typedef enum table_use { LAY_OUT, FIX, CHECK } table_use;
 
 static graft_status use_table(graft_graph *graph, graft_pass_context *context, const graft_layout *table,
-                              table_use use, graft_error *err) {
+                              table_use use, bool is_preset, graft_error *err) {
+    GRAFT_NEED(is_preset || graft_check_table_ops(graph, table, context));
     if (use == CHECK)
         return graft_layout_verify(graph, table, err);
     bool converts = true;
     graft_layout_counts done;
     GRAFT_TRY(graft_pass_option_bool(context, "convert", &converts, err));
     graft_layout_options options = {sizeof options, !converts, &done};
+    GRAFT_TRY(graft_pass_option_bool(context, "split-quantized", &options.split_quantized, err));
     GRAFT_TRY(graft_run_layout(graph, table, &options, use == FIX, context, err));
     const graft_pass_counter counters[] = {
         {GRAFT_S("merges"), done.merges},
@@ -156,11 +170,11 @@ static graft_status table_pass(graft_graph *graph, graft_pass_context *context, 
                                graft_error *err) {
     source from;
     graft_layout *table;
-    GRAFT_TRY(find_source(graph, context, "table", "mkl", &from, err));
+    GRAFT_TRY(find_source(graph, context, "table", use == LAY_OUT ? NULL : "mkl", &from, err));
     graft_status status = graft_layout_parse(
         from.text, &(graft_rules_options){sizeof(graft_rules_options), graph->arena.allocator}, &table, err);
     if (status == GRAFT_OK)
-        status = use_table(graph, context, table, use, err);
+        status = use_table(graph, context, table, use, from.is_preset, err);
     else
         graft_error_prepend_file(err, graft_str(from.name));
     graft_layout_destroy(table);

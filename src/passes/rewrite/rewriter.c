@@ -249,9 +249,39 @@ graft_status graft_rewriter_settle(graft_rewriter *engine, graft_error *err) {
     }
 }
 
+static char upper(char c) {
+    return c >= 'a' && c <= 'z' ? (char)(c - 'a' + 'A') : c;
+}
+
+static bool equal_in_any_case(graft_string a, graft_string b) {
+    size_t at = 0;
+    while (a.size == b.size && at < a.size && upper(a.data[at]) == upper(b.data[at]))
+        at++;
+    return a.size == b.size && at == a.size;
+}
+
+/* A kind of device that no rule asks about would change nothing, so it is taken for a slip. */
+static graft_status take_options(graft_rewriter *engine, const graft_rules *rules,
+                                 const graft_rewrite_options *options, graft_error *err) {
+    const graft_string *kinds = rules->device_kinds.strings.items;
+    uint32_t count = rules->device_kinds.strings.count;
+    GRAFT_NEED(graft_rewriter_use(engine, rules, options->max_rewrites));
+    engine->splits_quantized = options->split_quantized;
+    for (uint32_t i = 0; options->device && i < count; i++)
+        if (equal_in_any_case(kinds[i], graft_str(options->device)))
+            engine->assumed_device = kinds[i];
+    if (!options->device || engine->assumed_device.size)
+        return GRAFT_OK;
+    graft_fail(err, GRAFT_ERR_ARGUMENT, "option device: no rule is for \"%s\"; leave it out",
+               options->device);
+    for (uint32_t i = 0; i < count; i++)
+        graft_error_append(err, ", or give %.*s", GRAFT_FMT(kinds[i]));
+    return GRAFT_ERR_ARGUMENT;
+}
+
 static graft_status rewrite_regions(graft_rewriter *engine, const graft_rules *rules,
                                     const graft_rewrite_options *options, graft_error *err) {
-    GRAFT_NEED(graft_rewriter_use(engine, rules, options->max_rewrites));
+    GRAFT_TRY(take_options(engine, rules, options, err));
     engine->checks_nodes = true;
     GRAFT_EACH_REGION (region, engine->graph) {
         if (graft_region_at(engine->graph, region)->state & GRAFT_REGION_FROZEN)
@@ -287,15 +317,36 @@ graft_status graft_rewrite(graft_graph *graph, const graft_rules *rules, const g
     GRAFT_RETURN_ATOMIC(graph, graft_run_rules(graph, rules, &known, NULL, err));
 }
 
-static graft_status explain(graft_match *match, const graft_rules *rules, size_t rule, uint32_t node) {
+static graft_status explain(graft_match *match, const graft_rules *rules,
+                            const graft_rewrite_options *options, size_t rule, uint32_t node) {
     graft_error *err = match->err;
     uint32_t region = graft_node_at(match->graph, node)->region;
     match->explains = true;
     if (graft_region_at(match->graph, region)->state & GRAFT_REGION_FROZEN)
         return graft_decline(match, node, "is in a region that passes leave alone");
-    GRAFT_NEED(graft_rewriter_use(match->engine, rules, 0));
+    GRAFT_TRY(take_options(match->engine, rules, options, err));
     GRAFT_TRY(graft_rewriter_enter(match->engine, region, err));
     return graft_match_rule(match, &rules->list.items[rule], node);
+}
+
+graft_status graft_explain_rule(graft_graph *graph, const graft_rules *rules,
+                                const graft_rewrite_options *options, size_t rule, uint32_t node,
+                                graft_arena *storage, graft_string *reason, graft_error *err) {
+    graft_arena arena;
+    graft_rewriter engine;
+    graft_match match;
+    graft_arena_init(&arena, graph->arena.allocator);
+    graft_status status = graft_rewriter_start(&engine, graph, &arena, NULL, err);
+    graft_match_init(&match, &engine, err);
+    if (status == GRAFT_OK)
+        status = explain(&match, rules, options, rule, node);
+    graft_arena_release(&match.scratch);
+    graft_arena_release(&engine.region_arena);
+    graft_arena_release(&arena);
+    GRAFT_TRY(status);
+    *reason = graft_str(match.accepted ? "" : match.reason.message);
+    GRAFT_NEED(graft_string_keep(storage, reason));
+    return GRAFT_OK;
 }
 
 graft_status graft_rewrite_explain(graft_graph *graph, const graft_rules *rules, size_t rule,
@@ -308,19 +359,6 @@ graft_status graft_rewrite_explain(graft_graph *graph, const graft_rules *rules,
     if (rule >= rules->list.count)
         return graft_fail(err, GRAFT_ERR_ARGUMENT, "there is no rule %zu; there are %u", rule,
                           rules->list.count);
-    graft_arena arena;
-    graft_rewriter engine;
-    graft_match match;
-    graft_arena_init(&arena, graph->arena.allocator);
-    graft_status status = graft_rewriter_start(&engine, graph, &arena, NULL, err);
-    graft_match_init(&match, &engine, err);
-    if (status == GRAFT_OK)
-        status = explain(&match, rules, rule, node.raw);
-    graft_arena_release(&match.scratch);
-    graft_arena_release(&engine.region_arena);
-    graft_arena_release(&arena);
-    GRAFT_TRY(status);
-    *out_reason = graft_str(match.accepted ? "" : match.reason.message);
-    GRAFT_NEED(graft_string_keep(storage, out_reason));
-    return GRAFT_OK;
+    return graft_explain_rule(graph, rules, &(graft_rewrite_options)GRAFT_REWRITE_OPTIONS_INIT, rule,
+                              node.raw, storage, out_reason, err);
 }

@@ -58,7 +58,9 @@ typedef struct graft_rewriter {
     graft_string colocation, colocation_prefix; /* The attribute, and what precedes a node's name in it. */
     /* Those of all nodes that are colocated. With one, no colocation matters. */
     graft_tuples colocated_devices;
-    graft_string device; /* If set, a root's device must be empty or hold this. */
+    graft_string device;         /* If set, a root's device must be empty or hold this. */
+    graft_string assumed_device; /* The kind that runs the nodes that name none, if the caller has said. */
+    bool splits_quantized;
 
     const graft_rules *rules;
     graft_u32_vec op_symbols; /* From the graph's to those of `rules`. */
@@ -199,6 +201,15 @@ graft_status graft_rewrite_for_inference(graft_graph *graph, graft_rewriting run
 graft_status graft_run_rules(graft_graph *graph, const graft_rules *rules,
                              const graft_rewrite_options *options, graft_pass_context *context,
                              graft_error *err);
+/* graft_rewrite_explain, under these options. */
+graft_status graft_explain_rule(graft_graph *graph, const graft_rules *rules,
+                                const graft_rewrite_options *options, size_t rule, uint32_t node,
+                                graft_arena *storage, graft_string *reason, graft_error *err);
+
+/* ---- spelling.c ---- */
+
+/* Warns of each op that neither the dialect nor the model has. False when out of memory. */
+bool graft_check_rule_ops(const graft_graph *graph, const graft_rules *rules, graft_pass_context *context);
 
 /* ---- match.c ---- */
 
@@ -247,12 +258,14 @@ graft_status graft_plan_replacement(graft_match *match);
 graft_status graft_plan_attrs(graft_match *match, const graft_attr_templates *templates,
                               graft_node_spec *spec);
 
-/* ---- safety.c, joins.c ---- */
+/* ---- safety.c, joins.c, quantized.c ---- */
 
 graft_status graft_check_replacement(graft_match *match);
 /* Declines if the readers or waiters of a node must not come to depend on all that the plan reads. */
 graft_status graft_check_join(graft_match *match, uint32_t id);
 graft_status graft_check_cycle(graft_match *match);
+/* Declines if a node that goes is in a quantized unit with one that stays. */
+graft_status graft_check_quantized(graft_match *match, uint32_t id);
 /* Raises a node's rank to at least `least`, and those downstream to its own. */
 bool graft_raise_rank(graft_rewriter *engine, uint32_t start, uint32_t least);
 

@@ -57,6 +57,7 @@ typedef enum graft_term_kind {
     GRAFT_TERM_VALUES,
     GRAFT_TERM_READERS,
     GRAFT_TERM_ON,
+    GRAFT_TERM_PLACED,
     GRAFT_TERM_INFERRED /* By the clauses that `value.name` names. */
 } graft_term_kind;
 
@@ -151,8 +152,9 @@ struct graft_rules {
     graft_arena arena;
     GRAFT_VEC(graft_rule) list, clauses;
     graft_symbols ops, names;
-    graft_op_use *uses; /* By symbol; entry 0 is for every op that no rule names. */
-    uint32_t depth;     /* No pattern reaches further from its root. */
+    graft_symbols device_kinds; /* Those that `placed` asks about. */
+    graft_op_use *uses;         /* By symbol; entry 0 is for every op that no rule names. */
+    uint32_t depth;             /* No pattern reaches further from its root. */
 };
 
 /* ---- parse_rules.c ---- */

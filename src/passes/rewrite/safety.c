@@ -275,6 +275,7 @@ static graft_status check_gone_node(graft_match *match, uint32_t index) {
     bool stands = index == 0 || graft_forward_of(match, id);
     GRAFT_STEP(match, check_kind(match, index));
     GRAFT_STEP(match, check_placement(match, index));
+    GRAFT_STEP(match, graft_check_quantized(match, id));
     GRAFT_STEP(match,
                check_outputs(match, id, stands ? match->rule->nodes.items[index].output_count : 0, stands));
     bool replaces_several = match->plan.forwards.count + (match->plan.root.op.size != 0) > 1;

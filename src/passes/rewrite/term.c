@@ -209,11 +209,22 @@ static graft_status evaluate_attr(graft_match *match, const graft_term *term, gr
     return GRAFT_OK;
 }
 
+static bool is_word_at(graft_string text, size_t at) {
+    char c = at < text.size ? text.data[at] : ' ';
+    return c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+}
+
+/* A word that goes on is another kind of device, with kernels of its own: XLA_CPU is not CPU. */
+static bool has_kind_at(graft_string device, size_t at, graft_string kind) {
+    return device.data[at] == kind.data[0] && graft_starts_with(graft_string_from(device, at), kind) &&
+           !(at && is_word_at(device, at - 1) && is_word_at(kind, 0)) &&
+           !(is_word_at(device, at + kind.size) && is_word_at(kind, kind.size - 1));
+}
+
 static bool device_is(const graft_graph *graph, uint32_t symbol, graft_string kind) {
     graft_string device = graft_symbol_text(&graph->devices, symbol);
     for (size_t at = 0; at + kind.size <= device.size; at++)
-        if (!kind.size ||
-            (device.data[at] == kind.data[0] && graft_starts_with(graft_string_from(device, at), kind)))
+        if (!kind.size || has_kind_at(device, at, kind))
             return true;
     return !device.size;
 }
@@ -246,11 +257,14 @@ static graft_status evaluate_function(graft_match *match, const graft_term *term
         return make_items(match, GRAFT_ATTR_BOOL, &(int64_t){constant_behind(match, port) != 0}, 1, value);
     case GRAFT_TERM_VALUE:
     case GRAFT_TERM_VALUES: return evaluate_values(match, port, term->kind == GRAFT_TERM_VALUES, value);
-    case GRAFT_TERM_ON: {
+    case GRAFT_TERM_ON:
+    case GRAFT_TERM_PLACED: {
         graft_attr kind;
         GRAFT_TRY(graft_evaluate(match, term->arguments.items, &kind));
         int64_t is_on = kind.kind == GRAFT_ATTR_STRING && kind.count &&
                         graft_is_on(match->engine, port.node.raw, kind.as.strings[0]);
+        if (is_on && term->kind == GRAFT_TERM_PLACED && !graft_node_device(graph, port.node).size)
+            is_on = graft_string_equal(match->engine->assumed_device, kind.as.strings[0]);
         return make_items(match, GRAFT_ATTR_BOOL, &is_on, 1, value);
     }
     case GRAFT_TERM_INFERRED: return graft_infer(match, term->first_clause, port, value);

@@ -79,7 +79,7 @@ def rows(bench: Bench) -> Iterator[Row]:
     for passes, peer, peer_ms, target in (
         ("fuse", "Grappler's remapper", remapper, 20),
         ("layout(preset=mkl-native)", "TensorFlow's MKL pass", layout, 5),
-        ("layout", "TensorFlow's MKL pass", layout, 5),
+        ("layout(preset=mkl)", "TensorFlow's MKL pass", layout, 5),
     ):
         small, ours = (
             bench.graft("run", path, "--passes", passes).phases[passes.partition("(")[0]]

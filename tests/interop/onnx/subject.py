@@ -25,7 +25,7 @@ def runtime_ops(model: bytes) -> Counter[str]:
 
 class RandomSubject:
     suffix = ".onnx"
-    passes = ("fuse",)
+    passes = ("fuse", "fuse(device=cpu)")
     flags = ("split-quantized",)
     run_apart = ()
     rules = """

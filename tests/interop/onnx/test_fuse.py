@@ -10,6 +10,7 @@ import onnx.parser
 import oracle
 import pytest
 
+FUSE = "fuse(device=cpu)"
 WEIGHTS = {
     "w": (4, 3, 3, 3),
     "b": (4,),
@@ -35,7 +36,7 @@ def build(ends: tuple[str, str], body: str, opset: int = 17, functions: str = ""
     return model
 
 
-def rewritten(graft, model: onnx.ModelProto, passes: str = "fuse") -> collections.Counter:
+def rewritten(graft, model: onnx.ModelProto, passes: str = FUSE) -> collections.Counter:
     """The ops afterwards. Compares the results, and checks that a second run changes nothing."""
     shape = [dim.dim_value for dim in model.graph.input[0].type.tensor_type.shape.dim]
     baseline = oracle.Baseline(model, {"x": np.random.default_rng(1).normal(size=shape).astype("float32")})
@@ -102,6 +103,75 @@ def test_gelu_needs_its_constants_and_loses_no_output(graft, outputs, constant):
     assert "Gelu" not in rewritten(graft, build((SAME[0], SAME[1] + outputs), body))
 
 
+@pytest.mark.parametrize("activation", ["Relu", "LeakyRelu"])
+def test_plain_fuse_leaves_a_convolution(graft, activation):
+    model = build(IMAGES, f"c = Conv(x, w) y = {activation}(c)")
+    assert rewritten(graft, model, "fuse") == {"Conv": 1, activation: 1}
+
+
+@pytest.mark.parametrize("opset", [13, 20])
+def test_plain_fuse_makes_only_standard_ops(graft, opset):
+    body = """q = MatMul(x, m) a = Add(q, b)
+        d = Div(a, root2) e = Erf(d) s = Add(one, e) p = Mul(a, s) y = Mul(p, half)"""
+    counts = rewritten(graft, build(MATRICES, body, opset), "fuse")
+    assert (counts["Gemm"], counts["Gelu"]) == (1, opset == 20)
+
+
+def quantized(ends: tuple[str, str], weight: str, body: str) -> onnx.ModelProto:
+    """`body` makes `r` from `dx` and `dw`, which are dequantized."""
+    return build(
+        ends,
+        f"""s = Constant<value = float {{0.05}}>() z = Constant<value = uint8 {{128}}>()
+        qx = QuantizeLinear(x, s, z) dx = DequantizeLinear(qx, s, z)
+        qw = QuantizeLinear({weight}, s, z) dw = DequantizeLinear(qw, s, z) {body}
+        qr = QuantizeLinear(r, s, z) y = DequantizeLinear(qr, s, z)""",
+    )
+
+
+def rule(text: str) -> str:
+    return f"rewrite(text='rule r {{ {' '.join(text.split())} }}')"
+
+
+UNIT = (IMAGES, "w", "c = Conv(dx, dw) r = Relu(c)")
+
+
+@pytest.mark.parametrize(
+    ("unit", "passes"),
+    [
+        (UNIT, FUSE),
+        ((IMAGES, "w", "i = Identity(dx) j = Identity(dw) c = Conv(i, j) r = Relu(c)"), FUSE),
+        ((MATRICES, "m", "p = MatMul(dx, dw) r = Add(p, one)"), rule("p = MatMul(a, b) => p = Gemm(a, b)")),
+        (UNIT, rule("n = Relu(x) => t = Abs(x); n = Max(x, t)")),
+        (UNIT, rule("q = QuantizeLinear(x, _...); d = DequantizeLinear(q, _...) => d = x")),
+        (
+            UNIT,
+            rule("r = Relu(_); q = QuantizeLinear(r, in...) => q = com.microsoft.QuantizeLinear(r, in...)"),
+        ),
+    ],
+)
+def test_no_rule_breaks_a_quantized_unit(graft, unit, passes):
+    def result(passes: str) -> bytes:
+        return graft.rewrite("run", model, "--passes", passes, suffix=".onnx")
+
+    model = quantized(*unit)
+    assert result(passes) == model.SerializeToString()
+    assert result(passes[:-1] + ", split-quantized)") != model.SerializeToString()
+
+
+def test_a_rule_may_replace_a_whole_quantized_unit(graft):
+    whole = rule("""a = DequantizeLinear(x, xs, xz); b = DequantizeLinear(w, ws, wz); c = Conv(a, b)
+        q = QuantizeLinear(c, s, z) => q = QLinearConv(x, xs, xz, w, ws, wz, s, z) {c.*}""")
+    after = graft.rewrite(
+        "run", quantized(IMAGES, "w", "r = Conv(dx, dw)"), "--passes", whole, suffix=".onnx"
+    )
+    assert "QLinearConv" in {node.op_type for node in oracle.nodes(oracle.as_model(after))}
+
+
+def test_fuse_works_beside_a_quantized_unit(graft):
+    model = quantized(IMAGES, "w", "c = Conv(x, w) u = Relu(c) d = Conv(dx, dw) r = Add(u, d)")
+    assert rewritten(graft, model)["FusedConv"] == 1
+
+
 def test_inside_a_branch(graft):
     body = """yes = Constant<value = bool {1}>()
         y = If(yes) <then_branch = t () => (float[1,4,4,4] r) { c = Conv(x, w) r = Relu(c) },
@@ -137,6 +207,6 @@ def test_a_forwarded_output_keeps_its_name(graft):
 @corpus.each("onnx", runnable=True)
 def test_corpus_keeps_results(graft, entry):
     model = models.load(entry)
-    graft("run", model.path, "-o", "out.onnx", "--passes", "fuse", "--verify")
+    graft("run", model.path, "-o", "out.onnx", "--passes", FUSE, "--verify")
     oracle.Baseline(model.path, model.feeds).check(graft.folder / "out.onnx", tolerance=1e-4)
-    assert "no change" in graft("run", "out.onnx", "-o", "again.onnx", "--passes", "fuse").stdout
+    assert "no change" in graft("run", "out.onnx", "-o", "again.onnx", "--passes", FUSE).stdout

@@ -96,10 +96,10 @@ GRAPHS = {
 
 @pytest.mark.parametrize("name", GRAPHS)
 def test_layout_wires_every_metadata_edge(graft, name):
-    result = graft.rewrite("run", GRAPHS[name], "--passes", "layout,check-metadata")
+    result = graft.rewrite("run", GRAPHS[name], "--passes", "layout(preset=mkl),check-metadata")
     assert not {"Relu", "Sub"} & {node.op for node in oracle.as_graph(result).node}
     Baseline(GRAPHS[name], [STEP]).check(with_stand_ins(result))
-    assert graft.rewrite("run", result, "--passes", "fix-metadata,layout") == result
+    assert graft.rewrite("run", result, "--passes", "fix-metadata,layout(preset=mkl)") == result
 
 
 def test_fix_metadata_repairs_a_stale_dummy_in_a_loop(graft):

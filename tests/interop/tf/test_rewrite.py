@@ -16,6 +16,7 @@ from oracle import Baseline, Step
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 from tensorflow.python.grappler import tf_optimizer
 
+FUSE = "fuse(device=cpu)"
 NATIVE = "layout(preset=mkl-native)"
 IMAGES = (2, 8, 8, 4)
 ops = tf.raw_ops
@@ -82,7 +83,7 @@ def fused_ops(graph) -> list[list[str]]:
 @pytest.mark.parametrize("activation", [None, "Relu", "Relu6", "Elu", "LeakyRelu", "Tanh"])
 @pytest.mark.parametrize(("second", "name"), [(bias, "BiasAdd"), (norm, "FusedBatchNorm")])
 def test_fuse_convolution(graft, second, name, activation):
-    after = rewritten(graft, "fuse", lambda x: activate(second(conv(x)), activation))
+    after = rewritten(graft, FUSE, lambda x: activate(second(conv(x)), activation))
     assert fused_ops(after) == [[name, activation] if activation not in (None, "Tanh") else [name]]
 
 
@@ -93,7 +94,7 @@ def test_fuse_matmul(graft, activation):
             bias(ops.MatMul(a=x, b=weights(4, 3), transpose_a=True, transpose_b=True)), activation
         )
 
-    assert fused_ops(rewritten(graft, "fuse", build, (3, 5))) == [["BiasAdd", *filter(None, [activation])]]
+    assert fused_ops(rewritten(graft, FUSE, build, (3, 5))) == [["BiasAdd", *filter(None, [activation])]]
 
 
 @pytest.mark.parametrize(
@@ -104,16 +105,46 @@ def test_fuse_matmul(graft, activation):
         {"padding": "EXPLICIT", "explicit_paddings": [0, 0, 1, 2, 0, 1, 0, 0]},
     ],
 )
-@pytest.mark.parametrize("passes", ["fuse", NATIVE])
+@pytest.mark.parametrize("passes", [FUSE, NATIVE])
 def test_window_attributes_carry_over(graft, passes, window):
     assert not count_ops(rewritten(graft, passes, lambda x: bias(conv(x, **window))))["BiasAdd"]
 
 
 def test_fuse_leaves_what_has_no_kernel(graft):
-    assert not fused_ops(rewritten(graft, "fuse", lambda x: bias(conv(x)), dtype="float64"))
-    assert not fused_ops(rewritten(graft, "fuse", lambda x: norm(conv(x), is_training=True)))
-    assert not fused_ops(rewritten(graft, "fuse", lambda x: bias(conv(x, depth=2))))
-    assert not fused_ops(rewritten(graft, "fuse", lambda x: bias(conv(2 * tf.nn.relu(conv(x)), depth=2))))
+    assert not fused_ops(rewritten(graft, FUSE, lambda x: bias(conv(x)), dtype="float64"))
+    assert not fused_ops(rewritten(graft, FUSE, lambda x: norm(conv(x), is_training=True)))
+    assert not fused_ops(rewritten(graft, FUSE, lambda x: bias(conv(x, depth=2))))
+    assert not fused_ops(rewritten(graft, FUSE, lambda x: bias(conv(2 * tf.nn.relu(conv(x)), depth=2))))
+
+
+def dense(x):
+    return bias(ops.MatMul(a=x, b=weights(x.shape[1], 4)))
+
+
+@pytest.mark.parametrize("activation", [None, "Relu", "Relu6", "Elu", "LeakyRelu", "Tanh", "Sigmoid"])
+def test_plain_fuse_makes_only_what_a_gpu_runs_too(graft, activation):
+    def build(x):
+        return [
+            activate(y, activation) for y in (bias(conv(x)), norm(conv(x)), dense(tf.reshape(x, [-1, 8])))
+        ]
+
+    after = rewritten(graft, "fuse", build)
+    assert fused_ops(after) == ([["BiasAdd", "Relu"]] * 2 if activation == "Relu" else [["BiasAdd"]])
+    assert count_ops(after)["_FusedMatMul"] == 1
+
+
+@pytest.mark.parametrize("transpose", [False, True])
+@pytest.mark.parametrize("inner", [0, 2])
+@pytest.mark.parametrize("known", ["both", "left", "right", "neither"])
+def test_fuse_needs_an_inner_size_above_zero(graft, known, inner, transpose):
+    def build(x):
+        w = weights(4, inner) if transpose else weights(inner, 4)
+        a = x if known in ("both", "left") else tf.tile(x, [1, 1])
+        b = w if known in ("both", "right") else tf.tile(w, [1, 1])
+        return bias(ops.MatMul(a=a, b=b, transpose_a=transpose, transpose_b=transpose))
+
+    after = rewritten(graft, FUSE, build, (inner, 3) if transpose else (3, inner))
+    assert bool(fused_ops(after)) == (inner > 0 and known != "neither")
 
 
 def joined(x, count: int):
@@ -140,7 +171,7 @@ WAYS = {
 @pytest.mark.parametrize("way", WAYS)
 def test_fuse_follows_the_channels(graft, way, groups):
     build, channels = WAYS[way]
-    after = rewritten(graft, "fuse", lambda x: bias(conv(build(x), channels // groups)))
+    after = rewritten(graft, FUSE, lambda x: bias(conv(build(x), channels // groups)))
     assert bool(fused_ops(after)) == (groups == 1)
 
 
@@ -148,10 +179,10 @@ def test_fuse_leaves_a_convolution_that_could_be_grouped(graft):
     def build(x):
         return bias(conv(bias(conv(tf.tile(x, [1, 1, 1, 2])))))
 
-    assert count_ops(rewritten(graft, "fuse", build))["_FusedConv2D"] == 1
+    assert count_ops(rewritten(graft, FUSE, build))["_FusedConv2D"] == 1
 
 
-@pytest.mark.parametrize("passes", ["fuse", NATIVE])
+@pytest.mark.parametrize("passes", [FUSE, NATIVE])
 def test_a_compiled_function_stays(graft, passes):
     def block(x):
         return tf.function(lambda y: bias(conv(bias(y))), autograph=False)(x)
@@ -167,11 +198,11 @@ def test_fuse_keeps_a_fetched_intermediate(graft):
         biased = bias(conv(x))
         return biased, tf.nn.relu(biased)
 
-    assert fused_ops(rewritten(graft, "fuse", build)) == [["BiasAdd"]]
+    assert fused_ops(rewritten(graft, FUSE, build)) == [["BiasAdd"]]
 
 
 @pytest.mark.parametrize("functional", [False, True])
-@pytest.mark.parametrize(("passes", "op"), [("fuse", "_FusedConv2D"), (NATIVE, "_MklNativeConv2DWithBias")])
+@pytest.mark.parametrize(("passes", "op"), [(FUSE, "_FusedConv2D"), (NATIVE, "_MklNativeConv2DWithBias")])
 def test_loops_and_branches(graft, passes, op, functional):
     def step(i, x):
         return i + 1, tf.cond(i % 2 > 0, lambda: tf.tanh(bias(conv(x))), lambda: tf.sin(bias(conv(x))))
@@ -191,17 +222,59 @@ def test_native_training_step(graft):
         y = tf.nn.max_pool(tf.nn.bias_add(tf.nn.conv2d(x, kernel, 1, "SAME"), offset), 2, 2, "VALID")
         return tf.gradients(tf.reduce_mean(tf.nn.avg_pool(y, 3, 1, "SAME") ** 2), [x, kernel, offset])
 
-    made = {op.removeprefix("_MklNative") for op in count_ops(rewritten(graft, NATIVE, build)) if "Mkl" in op}
-    assert made == {
+    assert twins(rewritten(graft, NATIVE, build)) == {
         *("Conv2DWithBias", "Conv2DBackpropFilterWithBias", "Conv2DBackpropInput"),
         *("MaxPool", "MaxPoolGrad", "AvgPool", "AvgPoolGrad"),
     }
 
 
+def twins(graph) -> set[str]:
+    return {op.removeprefix("_MklNative") for op in count_ops(graph) if "Mkl" in op}
+
+
+def test_native_leaves_gradients_with_explicit_padding(graft):
+    def build(x):
+        kernel = weights(3, 3, 4, 4)
+        y = tf.nn.conv2d(x, kernel, 2, [[0, 0], [1, 0], [0, 1], [0, 0]])
+        return tf.gradients(tf.sin(y), [x, kernel])
+
+    assert twins(rewritten(graft, NATIVE, build, (1, 7, 7, 4))) == {"Conv2D"}
+
+
+@pytest.mark.parametrize(
+    ("sizes", "has_twin"),
+    [
+        (lambda x: [8, 8], False),
+        (lambda x: ops.Shape(input=x)[1:3], False),
+        (lambda x: ops.Shape(input=x[0, :, :, 0]), False),
+        (lambda x: tf.stack([ops.Shape(input=x)[1], 8]), False),
+        (lambda x: IMAGES, True),
+        (lambda x: ops.ShapeN(input=[x, conv(x)])[0], True),
+        (lambda x: tf.stack([ops.Shape(input=x)[0], 8, 8, 4]), True),
+    ],
+)
+def test_native_transposed_convolution_needs_four_sizes(graft, sizes, has_twin):
+    def build(x):
+        window = {"strides": [1, 1, 1, 1], "padding": "SAME"}
+        return ops.Conv2DBackpropInput(
+            input_sizes=sizes(x), filter=weights(3, 3, 4, 4), out_backprop=x, **window
+        )
+
+    assert ("Conv2DBackpropInput" in twins(rewritten(graft, NATIVE, build))) == has_twin
+
+
+def test_native_leaves_a_convolution_of_nothing(graft):
+    def build(x):
+        deeper = tf.nn.depthwise_conv2d(x, weights(3, 3, 4, 2), [1] * 4, "SAME")
+        return deeper, bias(conv(x, strides=[1, 2, 2, 1]))
+
+    assert not twins(rewritten(graft, NATIVE, build, (0, 8, 8, 4)))
+
+
 @pytest.mark.parametrize("op", ["FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3"])
 def test_native_batch_norm(graft, op):
     assert count_ops(rewritten(graft, NATIVE, lambda x: norm(x, getattr(ops, op))))[f"_MklNative{op}"] == 1
-    assert fused_ops(rewritten(graft, "fuse", lambda x: norm(conv(x), getattr(ops, op))))
+    assert fused_ops(rewritten(graft, FUSE, lambda x: norm(conv(x), getattr(ops, op))))
 
 
 def test_rules_from_a_file(graft):
@@ -230,9 +303,9 @@ def test_the_same_without_onednn():
 def test_corpus_keeps_results(graft, entry):
     model = models.load(entry)
     baseline = Baseline(model.graph, [model.step])
-    for passes in ("fuse", NATIVE):
+    for passes in (FUSE, NATIVE):
         baseline.check(run_passes(graft, model.graph, passes))
-    run_passes(graft, model.graph, "layout,check-metadata")
+    run_passes(graft, model.graph, "layout(preset=mkl),check-metadata")
 
 
 def remapped(graph, output: str) -> oracle.GraphDef:
@@ -261,7 +334,7 @@ def test_resnet50(graft):
     images = np.random.default_rng(0).random((1, 64, 64, 3))
     baseline = Baseline(graph, [Step([output.name], {frozen.inputs[0].name: images})])
 
-    fused, native = run_passes(graft, graph, "fuse"), run_passes(graft, graph, NATIVE)
+    fused, native = run_passes(graft, graph, FUSE), run_passes(graft, graph, NATIVE)
     baseline.check(fused)
     baseline.check(native)
     theirs = count_ops(remapped(graph, output.op.name))["_FusedConv2D"]

@@ -10,7 +10,8 @@ from oracle import Step
 from wrapped import SavedModel, read, v1
 
 PASSES = pytest.mark.parametrize(
-    ("passes", "op"), [("fuse", "_FusedConv2D"), ("layout(preset=mkl-native)", "_MklNativeConv2DWithBias")]
+    ("passes", "op"),
+    [("fuse(device=cpu)", "_FusedConv2D"), ("layout(preset=mkl-native)", "_MklNativeConv2DWithBias")],
 )
 IMAGES = np.random.default_rng(0).normal(size=(2, 8, 8, 4)).astype(np.float32)
 
@@ -89,7 +90,7 @@ def test_a_tf2_model_serves_rewritten_and_keeps_its_gradients(graft, export, pas
 
 def test_a_tf2_model_with_no_match_is_unchanged(graft):
     export_keras(str(graft.folder / "model"))
-    graft("run", "model", "-o", "out", "--passes", "layout")
+    graft("run", "model", "-o", "out", "--passes", "layout(preset=mkl)")
     assert contents(graft.folder / "out") == contents(graft.folder / "model")
 
 

@@ -1,0 +1,75 @@
+/* Warning of the ops in a user's rules that nothing knows. A pattern with one never matches, and a
+ * replacement with one makes a model that only a runtime with such an op loads. */
+#include "passes/op_warning.h"
+#include "passes/rewrite/layout.h"
+
+/* Each warning searches all known ops, and a file can name very many. */
+enum { MOST_WARNINGS = 32 };
+
+typedef struct speller {
+    const graft_graph *graph;
+    graft_pass_context *context;
+    graft_arena *scratch;
+    graft_symbols seen;
+    unsigned warnings;
+} speller;
+
+/* These return false when out of memory. */
+
+static bool check_op(speller *s, const char *kind, graft_string name, graft_string op) {
+    uint32_t seen = s->seen.strings.count, symbol;
+    if (s->warnings == MOST_WARNINGS)
+        return true;
+    if (!op.data || !graft_symbol_intern(s->scratch, &s->seen, op, &symbol))
+        return false;
+    if (symbol <= seen)
+        return true;
+    graft_string place = graft_string_format(s->scratch, "%s %.*s", kind, GRAFT_FMT(name));
+    if (place.data)
+        s->warnings += graft_warn_of_unknown_op(s->graph, s->context, place.data, op);
+    return place.data != NULL;
+}
+
+static bool check_rule(speller *s, const char *kind, const graft_rules *rules, const graft_rule *rule) {
+    bool done = true;
+    for (uint32_t i = 0; i < rule->nodes.count; i++) {
+        const graft_u32_vec *ops = &rule->nodes.items[i].ops;
+        for (uint32_t j = 0; done && j < ops->count; j++)
+            done = check_op(s, kind, rule->name, graft_symbol_text(&rules->ops, ops->items[j]));
+    }
+    /* A dialect that lists no ops cannot tell a new op from a misspelt one. */
+    for (uint32_t i = 0; done && s->graph->dialect.known_op && i < rule->actions.count; i++) {
+        const graft_action *action = &rule->actions.items[i];
+        const graft_u32_vec *roots = &rule->nodes.items[0].ops;
+        if (action->op.size && !action->op_is_prefix)
+            done = check_op(s, kind, rule->name, action->op);
+        for (uint32_t j = 0; done && action->op_is_prefix && j < roots->count; j++)
+            done = check_op(s, kind, rule->name,
+                            graft_string_format(s->scratch, "%.*s%.*s", GRAFT_FMT(action->op),
+                                                GRAFT_FMT(graft_symbol_text(&rules->ops, roots->items[j]))));
+    }
+    return done;
+}
+
+static bool check_rules(speller *s, const char *kind, const graft_rules *rules) {
+    bool done = true;
+    for (uint32_t i = 0; done && i < rules->clauses.count; i++)
+        done = check_rule(s, "infer", rules, &rules->clauses.items[i]);
+    for (uint32_t i = 0; done && i < rules->list.count; i++)
+        done = check_rule(s, kind, rules, &rules->list.items[i]);
+    return done;
+}
+
+bool graft_check_rule_ops(const graft_graph *graph, const graft_rules *rules, graft_pass_context *context) {
+    return check_rules(&(speller){graph, context, graft_pass_scratch(context)}, "rule", rules);
+}
+
+bool graft_check_table_ops(const graft_graph *graph, const graft_layout *table, graft_pass_context *context) {
+    static const char *const kinds[GRAFT_HELPER_COUNT] = {"dummy", "convert", "align"};
+    speller s = {graph, context, graft_pass_scratch(context)};
+    bool done = true;
+    for (size_t i = 0; done && graph->dialect.known_op && i < GRAFT_HELPER_COUNT; i++)
+        done = !table->helpers[i].op.size ||
+               check_op(&s, kinds[i], table->helpers[i].prefix, table->helpers[i].op);
+    return done && check_rules(&s, "rule", &table->merges) && check_rules(&s, "twin", &table->twin_rules);
+}
