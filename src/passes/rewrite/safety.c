@@ -89,6 +89,10 @@ static graft_status check_kind(graft_match *match, uint32_t index) {
     /* Naming an op that the dialect does not know is the rule's word that it is pure. */
     if (traits & GRAFT_TRAIT_UNKNOWN && match->rule->nodes.items[index].ops.count)
         traits &= ~(uint32_t)(GRAFT_TRAIT_UNKNOWN | GRAFT_TRAIT_CALL);
+    /* A rule may name an identity that is a fence by its op, but it cannot know of a node's own notes. */
+    if (traits & GRAFT_TRAIT_FENCE && (traits & GRAFT_TRAIT_IMMOVABLE || !(traits & GRAFT_TRAIT_IDENTITY)))
+        return graft_decline(match, id,
+                             "has a gradient or another instruction of its own, which would be lost");
     for (size_t i = 0; i < GRAFT_COUNT(untouchable); i++)
         if (traits & untouchable[i].traits)
             return graft_decline(match, id, "%s", untouchable[i].reason);
