@@ -38,14 +38,14 @@ def weights(*shape, low=-1.0, dtype="float32"):
     return tf.constant(np.random.default_rng(sum(shape)).uniform(low, 1, shape).astype(dtype))
 
 
-def rewritten(graft, passes: str, build, shape=IMAGES, dtype="float32") -> oracle.GraphDef:
+def rewritten(graft, passes: str, build, shape=IMAGES, dtype="float32", **modes) -> oracle.GraphDef:
     """Builds a graph from one input, rewrites it and compares the results."""
     with tf.Graph().as_default() as graph:
         results = tf.nest.flatten(build(tf.compat.v1.placeholder(dtype, shape, name="x")))
     step = Step([each.name for each in results], {"x": np.random.default_rng(0).normal(size=shape)})
     before = graph.as_graph_def()
     after = run_passes(graft, before, passes, "--outputs", ",".join(step.fetches))
-    Baseline(before, [step]).check(after)
+    Baseline(before, [step]).check(after, **modes)
     return after
 
 
@@ -143,7 +143,8 @@ def test_fuse_needs_an_inner_size_above_zero(graft, known, inner, transpose):
         b = w if known in ("both", "right") else tf.tile(w, [1, 1])
         return bias(ops.MatMul(a=a, b=b, transpose_a=transpose, transpose_b=transpose))
 
-    after = rewritten(graft, FUSE, build, (inner, 3) if transpose else (3, inner))
+    # TensorFlow's own optimisers abort on some of the empty products.
+    after = rewritten(graft, FUSE, build, (inner, 3) if transpose else (3, inner), optimisers=[False])
     assert bool(fused_ops(after)) == (inner > 0 and known != "neither")
 
 
@@ -268,7 +269,7 @@ def test_native_leaves_a_convolution_of_nothing(graft):
         deeper = tf.nn.depthwise_conv2d(x, weights(3, 3, 4, 2), [1] * 4, "SAME")
         return deeper, bias(conv(x, strides=[1, 2, 2, 1]))
 
-    assert not twins(rewritten(graft, NATIVE, build, (0, 8, 8, 4)))
+    assert not twins(rewritten(graft, NATIVE, build, (0, 8, 8, 4), optimisers=[False]))
 
 
 @pytest.mark.parametrize("op", ["FusedBatchNorm", "FusedBatchNormV2", "FusedBatchNormV3"])
