@@ -3,7 +3,13 @@ set(deb_only COMPONENT deb EXCLUDE_FROM_ALL)
 set(deb_dir ${CMAKE_CURRENT_BINARY_DIR}/deb)
 cmake_path(APPEND deb_libdir lib ${CMAKE_LIBRARY_ARCHITECTURE})
 graft_install(${deb_dir} /usr bin ${deb_libdir} include share/doc/graft ${deb_only})
-install(FILES copyright DESTINATION share/doc/graft ${deb_only})
+
+# xxHash is compiled in, and its licence asks that binaries come with the notice at the top of its header.
+file(READ ${GRAFT_XXHASH_INCLUDE_DIR}/xxhash.h header LIMIT 8192)
+string(FIND "${header}" "*/" end)
+string(SUBSTRING "${header}" 0 ${end} notice)
+file(WRITE ${deb_dir}/xxhash-notice "${notice}*/\n")
+install(FILES copyright ${deb_dir}/xxhash-notice DESTINATION share/doc/graft ${deb_only})
 
 if(BUILD_SHARED_LIBS)
   # Releases only add to the ABI until the SOVERSION changes, so any later one will do.
@@ -13,7 +19,8 @@ if(BUILD_SHARED_LIBS)
     string(APPEND shlibs "libgraft ${soversion} graft (>= ${PROJECT_VERSION})\n")
   endif()
   file(WRITE ${deb_dir}/shlibs "${shlibs}")
-  set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${deb_dir}/shlibs)
+  file(WRITE ${deb_dir}/triggers "activate-noawait ldconfig\n")
+  set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${deb_dir}/shlibs ${deb_dir}/triggers)
   # The loader looks in the multiarch folder by itself.
   if(TARGET graft_cli)
     install(CODE [[file(RPATH_REMOVE FILE "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/bin/graft")]] ${deb_only})
