@@ -9,10 +9,18 @@ GRAFT_CACHE=$(realpath -m "${GRAFT_CACHE:-$HOME/.cache/graft}")
 export GRAFT_CACHE
 build_packages=(build-essential cmake pkg-config libprotobuf-c-dev protobuf-c-compiler libprotobuf-dev
     libxxhash-dev libjansson-dev)
+# CMake options for a build that is not about speed or size. It compiles several times faster.
+unoptimised=(-DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS_DEBUG=-O0 -DCMAKE_CXX_FLAGS_DEBUG=-O0 --no-warn-unused-cli)
 
 fail() {
     echo "${0##*/}: $*" >&2
     exit 1
+}
+
+# quietly COMMAND...: shows the command's output only if it fails.
+quietly() {
+    local output
+    output=$("$@" 2>&1) || fail "$output"$'\n'"$* failed"
 }
 
 as_root() {
@@ -35,6 +43,8 @@ run_checks() {
 
 # run_ctest FOLDER [CTEST_OPTION...]
 run_ctest() {
+    # Without cmocka only the examples are built, and they would pass alone.
+    [[ $(ctest --test-dir "$1" --show-only "${@:2}") == *_test$'\n'* ]] || fail "$1 has no unit tests"
     ctest --test-dir "$1" --parallel "$(nproc)" --output-on-failure --no-tests=error "${@:2}"
 }
 
@@ -85,19 +95,20 @@ ensure_newest_onnx() {
     local prefix=$GRAFT_CACHE/onnx-newest
     ensure_environment onnx
     [[ -x $prefix/bin/pip ]] || "$GRAFT_CACHE/onnx/bin/python" -m venv "$prefix"
-    "$prefix/bin/pip" install --quiet --disable-pip-version-check --upgrade onnx onnxruntime pytest >&2
+    "$prefix/bin/pip" install --quiet --disable-pip-version-check --upgrade onnx onnxruntime pytest pytest-xdist >&2
 }
 
-# ensure_environment tf|onnx|onnx-newest|lint: creates or completes that environment in the cache.
+# ensure_environment tf|onnx|onnx-newest|protobuf-c|lint: creates or completes that environment in the cache.
 ensure_environment() {
     local prefix=$GRAFT_CACHE/$1 specs spec name version complete=true action=create installer
     case $1 in
-    tf) specs=(python=3.11 tensorflow-cpu=2.19.1 pytest) ;;
-    onnx) specs=(python=3.12 onnx=1.21.0 'onnxruntime=1.24.2=*cpu*' 'onnxruntime-cpp=1.24.2=*cpu*' pytest) ;;
+    tf) specs=(python=3.11 tensorflow-cpu=2.19.1 pytest pytest-xdist) ;;
+    onnx) specs=(python=3.12 onnx=1.21.0 'onnxruntime=1.24.2=*cpu*' 'onnxruntime-cpp=1.24.2=*cpu*' pytest pytest-xdist) ;;
     onnx-newest)
         ensure_newest_onnx
         return
         ;;
+    protobuf-c) specs=(protobuf-c=1.5) ;;
     lint) specs=(python=3.11 ruff=0.16 mypy=2.3 shellcheck=0.11) ;;
     *) fail "there is no environment named '$1'" ;;
     esac
@@ -117,8 +128,8 @@ ensure_environment() {
 
 # build_quietly FOLDER [TARGET...]: shows the build's output only if it fails.
 build_quietly() {
-    local output targets=("${@:2}")
-    output=$(cmake --build "$1" --parallel "$(nproc)" --target "${targets[@]:-all}" 2>&1) || fail "$output"
+    local targets=("${@:2}")
+    quietly cmake --build "$1" --parallel "$(nproc)" --target "${targets[@]:-all}"
 }
 
 # build_shared [TARGET...]: builds the shared libraries, or those targets, in $build/clang.
@@ -126,7 +137,7 @@ build_quietly() {
 build_shared() {
     install_packages clang libcmocka-dev
     configure_graft "$build/clang" -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DGRAFT_WERROR=ON \
-        -DBUILD_SHARED_LIBS=ON >/dev/null
+        -DBUILD_SHARED_LIBS=ON "${unoptimised[@]}" >/dev/null
     build_quietly "$build/clang" "$@"
 }
 
