@@ -49,10 +49,18 @@ def pass_flag(node):
         ("last", lambda node: node.attr["_class"].list.s.append(b"loc:@gone"), 'no node is named "gone"'),
         ("last", lambda node: setattr(node, "op", "Rellu"), 'did you mean "Relu"?'),
         ("call", lambda node: setattr(node.attr["f"].func, "name", "absent"), 'no function "absent"'),
-        ("pick", lambda node: setattr(node.attr["else_branch"].func, "name", "absent"), 'no function "absent"'),
+        (
+            "pick",
+            lambda node: setattr(node.attr["else_branch"].func, "name", "absent"),
+            'no function "absent"',
+        ),
         ("call", add_input, "takes 1 input where the node passes 2"),
         ("pick", add_input, "takes 1 input where the node passes 2"),
-        ("call", lambda node: node.attr["Tout"].list.type.append(1), "gives 1 output where the node expects 2"),
+        (
+            "call",
+            lambda node: node.attr["Tout"].list.type.append(1),
+            "gives 1 output where the node expects 2",
+        ),
         ("call", pass_flag, "input 0 is bool where function"),
     ],
 )
@@ -87,7 +95,7 @@ def test_check_takes_a_custom_op_that_is_described(graft):
 
 
 def export(folder, weight):
-    """A SavedModel of two meta graphs in `folder`, and the same as a MetaGraph with a checkpoint beside it."""
+    """A SavedModel of two meta graphs in `folder`, and beside it a MetaGraph with a checkpoint."""
     with tf.Graph().as_default(), v1.Session() as session:
         x = v1.placeholder(tf.float32, [], name="x")
         w = v1.Variable(0.0, name="w")
@@ -157,9 +165,17 @@ def rename_signature(served):
         ),
         (0, lambda each: each.collection_def["losses"].node_list.value.append("x:0"), 'collection "losses"'),
         (0, lambda each: each.meta_info_def.tags.append("gpu"), "tags[1] is only in the second"),
-        (0, lambda each: setattr(each.saver_def, "restore_op_name", "y"), "saver_def.restore_op_name differs"),
+        (
+            0,
+            lambda each: setattr(each.saver_def, "restore_op_name", "y"),
+            "saver_def.restore_op_name differs",
+        ),
         (0, lambda each: each.object_graph_def.nodes.add(), "object_graph_def.nodes[0]"),
-        (1, lambda each: setattr(each.graph_def.node[0], "device", "/cpu:0"), 'meta graph "train": graph_def'),
+        (
+            1,
+            lambda each: setattr(each.graph_def.node[0], "device", "/cpu:0"),
+            'meta graph "train": graph_def',
+        ),
     ],
 )
 def test_diff_sees_what_lies_around_the_graph(graft, original, index, change, message):
