@@ -2,11 +2,12 @@
 
 import json
 import random
+import subprocess
+import sys
 
 import models
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
 
 UNARY = ["Abs", "Neg", "Relu", "Sigmoid", "Tanh", "Exp", "Erf", "Sin", "Cos", "Tan", "Floor", "Ceil"]
@@ -168,17 +169,15 @@ def test_check_agrees_with_the_runtime(graft, body, message):
     constants = "<bool flag = {1}, int64 count = {2}>"
     path = save(graft, body, before=constants, after=FUNCTION, local=1, com_microsoft=1)
     problems = json.loads(graft("check", path, "--json", status=1 if message else 0).stdout)["problems"]
-    if not message:
-        onnxruntime.InferenceSession(path).run(None, {"x": np.ones(4, np.float32)})
-        return
-    assert len(problems) == 1
-    assert message in problems[0]
-    with pytest.raises(Exception, match="ONNXRuntimeError"):
-        onnxruntime.InferenceSession(path)
+    assert [message in problem for problem in problems] == ([True] if message else [])
+    # In a process of its own, since some of these models can crash it.
+    load = "import sys, onnxruntime; onnxruntime.InferenceSession(sys.argv[1])"
+    loaded = subprocess.run([sys.executable, "-c", load, path], capture_output=True, check=False)
+    assert (loaded.returncode == 0) == (not message)
 
 
 def test_check_finds_a_call_that_leaves_out_an_output(graft):
-    """ONNX Runtime cannot be asked here: it crashes."""
+    """ONNX Runtime does not look for this, and crashes."""
     path = save(graft, "y = local.Both(x, x)", after=FUNCTION, local=1)
     assert "gives 2 outputs where the node expects 1" in graft("check", path, status=1).stderr
 
