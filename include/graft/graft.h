@@ -7,6 +7,7 @@
 #include "graft/edit.h"
 #include "graft/layout.h"
 #include "graft/model.h"
+#include "graft/model_set.h"
 #include "graft/notation.h"
 #include "graft/partition.h"
 #include "graft/passes.h"

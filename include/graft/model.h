@@ -95,9 +95,10 @@ GRAFT_API graft_status graft_model_find_faults(const graft_graph *graph, graft_f
 GRAFT_API graft_status graft_model_diff(const graft_graph *first, const graft_graph *second,
                                         const graft_diff_options *options, bool *out_same, graft_error *err);
 
-/** Saves in the graph's own format, as text if the name ends in ".pbtxt". The file is replaced whole or not
- *  at all. What no pass has touched keeps its bytes. A SavedModel is written as a folder, with the variables
- *  and assets of the folder that it was loaded from, which must still be there. */
+/** Saves in the graph's own format, as text if the name ends in ".pbtxt"; another format's extension is
+ *  refused. The file is replaced whole or not at all. What no pass has touched keeps its bytes. ONNX external
+ *  data comes along, and a SavedModel is written as a folder with its variables and assets: the files that
+ *  the model was loaded with must still be there. */
 GRAFT_API graft_status graft_save_file(const graft_graph *graph, const char *path, graft_error *err);
 
 typedef enum graft_encoding { GRAFT_BINARY = 0, GRAFT_TEXT } graft_encoding;
@@ -105,6 +106,9 @@ typedef enum graft_encoding { GRAFT_BINARY = 0, GRAFT_TEXT } graft_encoding;
 /** Writes the model's one message, without any files that go with it. */
 GRAFT_API graft_status graft_save(const graft_graph *graph, graft_encoding encoding, graft_sink sink,
                                   graft_error *err);
+/** The same, but it writes nothing and fails if the model needs any such file. */
+GRAFT_API graft_status graft_save_stream(const graft_graph *graph, graft_encoding encoding, graft_sink sink,
+                                         graft_error *err);
 
 /* The other files of a job, such as an op list or a report. */
 

@@ -31,6 +31,7 @@ typedef struct cli_job {
     graft_error error;
     bool misused; /* The failure is one of usage. */
     double phase_start;
+    FILE *model_stream; /* What was standard output, if the model goes there. */
 } cli_job;
 
 typedef struct cli_command {
@@ -86,6 +87,12 @@ graft_status cli_save(cli_job *job, const graft_graph *graph, const char *path);
 graft_status cli_in_model(cli_job *job, graft_status status);
 /* Reads a whole file into the job's storage. */
 graft_status cli_read_file(cli_job *job, const char *path, graft_string *bytes);
+
+/* ---- streams.c ---- */
+
+/* If -o is "-" or a stream, makes what is printed on standard output go to standard error. */
+graft_status cli_divert_report(cli_job *job);
+graft_status cli_save_to_stream(cli_job *job, const graft_graph *graph, const char *path);
 
 /* ---- json_file.c ---- */
 

@@ -50,6 +50,7 @@ static graft_status run(cli_job *job, int argc, char **argv) {
         cli_print_help(job->command);
         return GRAFT_OK;
     }
+    CLI_TRY(cli_divert_report(job));
     cli_end_phase(job, NULL);
     cli_show_activity("loading");
     return job->command->run(job);

@@ -67,7 +67,8 @@ graft_status cli_save(cli_job *job, const graft_graph *graph, const char *path) 
     cli_end_phase(job, NULL);
     cli_begin_writing();
     cli_show_activity("saving");
-    CLI_TRY(graft_save_file(graph, path, &job->error));
+    CLI_TRY(job->model_stream ? cli_save_to_stream(job, graph, path)
+                              : graft_save_file(graph, path, &job->error));
     cli_end_phase(job, "save");
     return GRAFT_OK;
 }

@@ -1,9 +1,5 @@
 /* Comparing the files that go with two models, byte for byte. */
 #include "formats/compare.h"
-#include "formats/folder.h"
-
-#include <errno.h>
-#include <stdio.h>
 
 enum { BLOCK_SIZE = 1 << 18, MOST_FILES = 1 << 20 };
 
@@ -14,20 +10,14 @@ graft_status graft_pair_files(graft_comparison *c, graft_pairing *files, size_t 
     for (uint32_t at = 0; at < pending.count; at++) {
         const char *path = graft_join_path(c->scratch, folder, pending.items[at]);
         graft_names inside = {0};
-        struct stat facts;
+        graft_file_facts facts;
         GRAFT_NEED(path);
         if (at == MOST_FILES)
             return graft_fail(err, GRAFT_ERR_LIMIT, "%s: there are more than %d files", folder, MOST_FILES);
-        if (stat(path, &facts) != 0) {
-            if (errno == ENOENT)
-                continue;
-            graft_status status = graft_fail_system(err, "read", errno);
-            graft_error_prepend_file(err, graft_str(path));
-            return status;
-        }
-        GRAFT_NEED(!S_ISREG(facts.st_mode) ||
+        GRAFT_TRY(graft_blame(path, graft_os_check(graft_os_inspect(path, true, &facts), "read", err), err));
+        GRAFT_NEED(facts.kind != GRAFT_FILE_REGULAR ||
                    graft_pair_up(c->scratch, files, side, graft_str(pending.items[at]), graft_str(path)));
-        if (S_ISDIR(facts.st_mode))
+        if (facts.kind == GRAFT_FILE_FOLDER)
             GRAFT_TRY(graft_list_folder(c->scratch, path, &inside, err));
         for (uint32_t i = 0; i < inside.count; i++) {
             const char *inner = graft_join_path(c->scratch, pending.items[at], inside.items[i]);
@@ -40,18 +30,14 @@ graft_status graft_pair_files(graft_comparison *c, graft_pairing *files, size_t 
 /* *size is how many bytes are wanted, and then how many there were. */
 static graft_status read_up_to(const char *path, uint64_t offset, size_t *size, char *bytes,
                                graft_error *err) {
-    FILE *stream = fopen(path, "rb");
-    bool failed = !stream || fseeko(stream, (off_t)offset, SEEK_SET) != 0;
-    if (!failed) {
-        *size = fread(bytes, 1, *size, stream);
-        failed = ferror(stream);
+    graft_os_file file;
+    graft_os_error code = graft_os_open(path, &file);
+    if (!code) {
+        code = graft_os_seek(file, offset);
+        code = code ? code : graft_os_read(file, bytes, *size, size);
+        graft_os_close(file);
     }
-    graft_status status = failed ? graft_fail_system(err, "read", errno) : GRAFT_OK;
-    if (failed)
-        graft_error_prepend_file(err, graft_str(path));
-    if (stream)
-        fclose(stream);
-    return status;
+    return graft_blame(path, graft_os_check(code, "read", err), err);
 }
 
 graft_status graft_read_range(const char *path, uint64_t offset, size_t size, char *bytes, graft_error *err) {

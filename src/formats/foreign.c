@@ -3,9 +3,7 @@
 #include "base/error.h"
 #include "base/text.h"
 
-#include <limits.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #define CHECKPOINT                                                                                           \
     "a TensorFlow checkpoint, which holds weights but no graph; give its .meta file or a SavedModel"
@@ -69,12 +67,12 @@ static const char *kind_by_contents(graft_string bytes) {
 }
 
 static bool exists_with(const char *path, const char *suffix) {
-    char joined[PATH_MAX];
-    return snprintf(joined, sizeof joined, "%s%s", path, suffix) < PATH_MAX && access(joined, F_OK) == 0;
+    char joined[FILENAME_MAX];
+    return snprintf(joined, sizeof joined, "%s%s", path, suffix) < FILENAME_MAX && graft_exists(joined);
 }
 
 static const char *kind_by_name(const char *path) {
-    const char *name = path + graft_folder_of(path).size;
+    const char *name = graft_file_name(path);
     if (!exists_with(path, ""))
         return exists_with(path, ".index") ? "the prefix of " CHECKPOINT : NULL;
     if (strstr(name, ".data-") && strstr(name, "-of-"))

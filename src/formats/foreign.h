@@ -2,7 +2,7 @@
 #ifndef GRAFT_FORMATS_FOREIGN_H
 #define GRAFT_FORMATS_FOREIGN_H
 
-#include "formats/folder.h"
+#include "os/path.h"
 
 #define GRAFT_SAVED_MODEL_BINARY "saved_model.pb"
 #define GRAFT_SAVED_MODEL_TEXT "saved_model.pbtxt"

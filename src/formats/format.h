@@ -3,15 +3,26 @@
 #define GRAFT_FORMATS_FORMAT_H
 
 #include "formats/emitter.h"
-#include "formats/file.h"
 #include "formats/message.h"
 #include "formats/text/text.h"
 #include "graft/model.h"
 #include "graph/graph.h"
+#include "os/file_set.h"
+
+/* One save, of one model or of several into a folder. */
+typedef struct graft_saving {
+    graft_file_set files;
+    const char *no_folder;            /* Set if the model can have no other files: words to follow "but ". */
+    const struct graft_model *source; /* The last whose files were noted in `source_files`. */
+    graft_tuples source_files;        /* Identities of the files that the models' sources need. */
+    graft_tuples reused;              /* Identities of the folder's files that the new models need. */
+    graft_symbols brought;            /* Paths of the sources' files that the folder has under their names. */
+} graft_saving;
 
 typedef struct graft_format {
     const char *name;  /* As options give it. */
     const char *title; /* As messages do. */
+    const char *extension;
     const ProtobufCMessageDescriptor *message;
     const graft_dialect *dialect;
     /* Whether the bytes start as this format does. It must be cheap, and take truncated files. */
@@ -22,8 +33,14 @@ typedef struct graft_format {
     graft_status (*load)(graft_graph *graph, const graft_load_options *options, bool *irregular,
                          graft_error *err);
     graft_emit_function *emit; /* Its subject is the graph. */
-    /* If set, saves to a path in place of graft_save_message_file, for a model of several files. */
-    graft_status (*save_files)(const graft_graph *graph, const char *path, graft_error *err);
+    /* For a message that names files beside it. The first appends the paths of those of the loaded model. The
+     * second sees that the folder has all that the model `name` needs, and may set the message to write. */
+    graft_status (*list_files)(const graft_graph *graph, graft_arena *arena, graft_names *paths,
+                               graft_error *err);
+    graft_status (*bring_files)(const graft_graph *graph, graft_saving *saving, const char *name,
+                                graft_arena *scratch, graft_string *message, graft_error *err);
+    /* For a model that is a folder. */
+    graft_status (*save_folder)(const graft_graph *graph, const char *path, graft_error *err);
     const graft_any_type *any_types; /* What its text may spell out inside an Any. */
     size_t any_type_count;
     const struct graft_format *bare; /* If the graph is wrapped in more, the format of the graph alone. */
@@ -43,7 +60,9 @@ struct graft_model {
     const graft_format *format;
     const char *path; /* As it was given, or the file in that folder; NULL for a buffer. */
     graft_string mapping;
-    graft_arena storage; /* The file, if it was read or had to be transcoded. */
+    graft_file_facts facts; /* Of the file, when it was loaded. */
+    graft_rights rights;    /* The same. A new file that is made from it has no more. */
+    graft_arena storage;    /* The file, if it was read or had to be transcoded. */
     /* What a wrapping format found, in the graph's arena. */
     void *wrapper;
     graft_model_outline outline;
@@ -70,10 +89,18 @@ static inline bool graft_names_text_file(const char *path) {
     return graft_ends_with(graft_str(path), GRAFT_S(".pbtxt"));
 }
 
-/* Writes the message of the graph that is its `user`, as text if this name says so. */
-graft_file_writer graft_message_writer(const char *path);
+/* Adds the model's message to a set as the file `name`, as text if the name says so. */
+graft_status graft_stage_message(const graft_graph *graph, graft_file_set *files, const char *name,
+                                 graft_error *err);
 
-/* Replaces the file at `path` by the model's message, as text if the name says so. */
-graft_status graft_save_message_file(const graft_graph *graph, const char *path, graft_error *err);
+/* Notes the files that the graph's source needs in saving->source_files. */
+graft_status graft_note_source(const graft_graph *graph, graft_saving *saving, graft_error *err);
+
+/* Adds a model that is no folder, with the files that it names. Of `file`, it takes `name` and `is_listed`.
+ */
+graft_status graft_stage_model(const graft_graph *graph, graft_saving *saving, graft_new_file file,
+                               graft_encoding encoding, graft_error *err);
+
+graft_status graft_check_format(const graft_graph *graph, graft_error *err);
 
 #endif

@@ -5,7 +5,7 @@
 
 static void release_model(struct graft_model *model) {
     if (model->mapping.data)
-        graft_file_unmap(model->mapping);
+        graft_os_unmap(model->mapping);
     graft_arena_release(&model->storage);
     graft_release(model->storage.allocator, model);
 }
@@ -57,10 +57,14 @@ static graft_status read_model(struct graft_model *model, way_in way, graft_stri
     /* Text takes several times the room of the message that it stands for. */
     size_t limit = GRAFT_MAX_MESSAGE_SIZE * (sizeof(size_t) > 4 ? 4 : 1);
     bool mapped = false;
+    model->facts = graft_facts_of(model->path);
     GRAFT_TRY(way == BY_MAPPING ? graft_file_map(model->path, limit, &model->storage, bytes, &mapped, err)
                                 : graft_file_read(model->path, limit, &model->storage, bytes, err));
     if (mapped)
         model->mapping = *bytes;
+    if (model->facts.kind == GRAFT_FILE_REGULAR)
+        GRAFT_TRY(graft_os_read_rights(model->path, &model->storage, &model->rights, err));
+    model->rights.mode &= 0666;
     return GRAFT_OK;
 }
 

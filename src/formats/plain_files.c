@@ -1,23 +1,18 @@
 /* The public way to read and write files that are no models. */
 #include "base/arguments.h"
-#include "formats/file.h"
 #include "graft/model.h"
+#include "os/file_set.h"
 
 graft_status graft_read_file(const char *path, size_t max_size, graft_arena *storage, graft_string *out_bytes,
                              graft_error *err) {
     GRAFT_REQUIRE(path);
     GRAFT_REQUIRE(storage);
     GRAFT_REQUIRE(out_bytes);
-    graft_status status = graft_file_read(path, max_size, storage, out_bytes, err);
-    if (status != GRAFT_OK)
-        graft_error_prepend(err, "%s", path);
-    return status;
+    return graft_blame(path, graft_file_read(path, max_size, storage, out_bytes, err), err);
 }
 
-static graft_status write_bytes(void *user, graft_sink sink, graft_error *err) {
-    const graft_string *bytes = user;
-    return sink.write(sink.user, bytes->data, bytes->size) ? GRAFT_OK
-                                                           : graft_fail(err, GRAFT_ERR_IO, "cannot write");
+static graft_status write_bytes(void *bytes, graft_sink sink, graft_error *err) {
+    return graft_write_bytes(sink, *(const graft_string *)bytes, err);
 }
 
 graft_status graft_write_file(const char *path, graft_string bytes, const graft_allocator *allocator,
@@ -25,8 +20,5 @@ graft_status graft_write_file(const char *path, graft_string bytes, const graft_
     GRAFT_REQUIRE(path);
     GRAFT_REQUIRE_ITEMS(bytes.data, bytes.size);
     GRAFT_TRY(graft_check_allocator(allocator, err));
-    graft_status status = graft_file_replace(path, allocator, write_bytes, &bytes, err);
-    if (status != GRAFT_OK)
-        graft_error_prepend(err, "%s", path);
-    return status;
+    return graft_blame(path, graft_file_replace(path, allocator, write_bytes, &bytes, err), err);
 }

@@ -208,6 +208,7 @@ static graft_status call_at(api_arguments *a, size_t index, results *out, const 
     CALL(graft_read_file(TEXT("model.pbtxt"), SIZE_MAX, a->storage, OUT(other), err));
     CALL(graft_write_file(TEXT("report"), (graft_string){TEXT("done"), 4}, a->allocator, err));
     CALL(graft_save(a->graph, GRAFT_BINARY, SINK, err));
+    CALL(graft_save_stream(a->graph, GRAFT_BINARY, SINK, err));
     CALL(graft_graph_print(a->graph, 0, SINK, err));
     CALL(graft_graph_parse(a->graph, GRAFT_S("function g { inputs(v: float32); outputs(v) }"), err));
     CALL(graft_graph_verify(a->graph, err));

@@ -1,7 +1,7 @@
 #include "folders.h"
 
 #include "base/output.h"
-#include "formats/folder.h"
+#include "os/read.h"
 
 #include <ftw.h>
 #include <limits.h>
@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static char folder[PATH_MAX];

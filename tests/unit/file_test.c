@@ -1,7 +1,7 @@
 #include "folders.h"
 
-#include "formats/file.h"
 #include "graft/model.h"
+#include "os/file_set.h"
 
 #include <dirent.h>
 #include <stdio.h>
@@ -59,7 +59,7 @@ static void a_mapped_file_can_be_saved_over(void **state) {
     assert_true(mapped);
     assert_ok(save("model", ""));
     assert_text(bytes, "old");
-    graft_file_unmap(bytes);
+    graft_os_unmap(bytes);
     assert_ok(graft_file_map("model", 3, &arena, &bytes, &mapped, &test_error));
     assert_true(!mapped && bytes.size == 0);
     assert_int_equal(entry_count(), 1);

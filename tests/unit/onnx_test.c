@@ -1,9 +1,9 @@
 /* The ONNX dialect: what it answers, and that edited graphs save as valid models. */
-#include "formats/file.h"
 #include "formats/message.h"
 #include "graph/graph.h"
 #include "graphs.h"
 #include "onnx.pb-c.h"
+#include "os/read.h"
 
 #include <stdio.h>
 #include <stdlib.h>

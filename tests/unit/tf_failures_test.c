@@ -3,10 +3,11 @@
 #include "graphs.h"
 
 #include "base/output.h"
-#include "formats/folder.h"
+#include "os/path.h"
 
 #include <signal.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 

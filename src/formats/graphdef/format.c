@@ -22,6 +22,7 @@ static graft_status load(graft_graph *graph, const graft_load_options *options, 
 const graft_format graft_graphdef_format = {
     .name = "graphdef",
     .title = "GraphDef",
+    .extension = ".pb",
     .message = &graft_tf__graph_def__descriptor,
     .dialect = &graft_tf_dialect,
     .recognises = recognises,

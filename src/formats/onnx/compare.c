@@ -12,7 +12,7 @@ static const graft_onnx *onnx_of(const graft_graph *graph) {
 static graft_status read_external(void *comparison, const graft_graph *graph, const graft_tensor *tensor,
                                   char *bytes, graft_error *err) {
     const char *path =
-        graft_onnx_beside(graph->model->path, tensor->location, ((graft_comparison *)comparison)->scratch);
+        graft_path_beside(((graft_comparison *)comparison)->scratch, graph->model->path, tensor->location);
     GRAFT_NEED(path);
     return graft_read_range(path, tensor->offset, (size_t)tensor->length, bytes, err);
 }
@@ -21,12 +21,13 @@ static graft_status read_external(void *comparison, const graft_graph *graph, co
 static graft_status compare_named_files(graft_comparison *c, graft_error *err) {
     graft_pairing files = {0};
     for (size_t side = 0; side < 2; side++) {
-        const graft_onnx_data_list *list = &onnx_of(c->graphs[side])->external;
-        for (uint32_t i = 0; i < list->count; i++) {
-            graft_string location = list->items[i].location;
-            if (!list->items[i].whole)
+        graft_onnx_data_list list = onnx_of(c->graphs[side])->external;
+        GRAFT_TRY(graft_onnx_settle_optional(&list, c->graphs[side]->model->path, c->scratch, err));
+        for (uint32_t i = 0; i < list.count; i++) {
+            graft_string location = list.items[i].location;
+            if (!list.items[i].whole)
                 continue;
-            const char *path = graft_onnx_beside(c->graphs[side]->model->path, location, c->scratch);
+            const char *path = graft_path_beside(c->scratch, c->graphs[side]->model->path, location);
             GRAFT_NEED(path && graft_pair_up(c->scratch, &files, side, location, graft_str(path)));
         }
     }

@@ -8,10 +8,9 @@
 const ProtobufCMessageDescriptor *graft_onnx_may_hold_data(const ProtobufCMessageDescriptor *type,
                                                            uint32_t tag);
 
-/* The path of `location` in the model's folder. NULL when out of memory. */
-const char *graft_onnx_beside(const char *model_path, graft_string location, graft_arena *storage);
-/* Fails unless `path` exists and, with links followed, lies in the model's folder. */
-graft_status graft_onnx_check_inside(const char *model_path, const char *path, graft_arena *scratch,
-                                     graft_error *err);
+/* Drops the optional files that are not in the model's folder. One that is may be a model, and brings its own
+ * data. `model_path` may be NULL. */
+graft_status graft_onnx_settle_optional(graft_onnx_data_list *list, const char *model_path,
+                                        graft_arena *arena, graft_error *err);
 
 #endif

@@ -74,7 +74,8 @@ typedef struct graft_onnx_op {
 typedef struct graft_onnx_data {
     graft_string owner, location;
     uint64_t offset, length;
-    bool whole; /* It is no tensor, so the file must keep its name and contents. */
+    bool whole;    /* It is no tensor, so the file must keep its name and contents. */
+    bool optional; /* The model is sound without it. */
 } graft_onnx_data;
 
 typedef GRAFT_VEC(graft_onnx_data) graft_onnx_data_list;
@@ -253,7 +254,10 @@ graft_status graft_onnx_check_data(const graft_onnx_data_list *list, const char 
 graft_status graft_onnx_load(graft_graph *graph, const graft_load_options *options, bool *irregular,
                              graft_error *err);
 graft_status graft_onnx_emit(graft_emitter *emitter, const void *subject, graft_error *err);
-graft_status graft_onnx_save_files(const graft_graph *graph, const char *path, graft_error *err);
+graft_status graft_onnx_list_files(const graft_graph *graph, graft_arena *arena, graft_names *paths,
+                                   graft_error *err);
+graft_status graft_onnx_bring_files(const graft_graph *graph, graft_saving *saving, const char *name,
+                                    graft_arena *scratch, graft_string *message, graft_error *err);
 graft_string graft_onnx_preset(void *state, graft_string name);
 
 #endif

@@ -2,7 +2,6 @@
  * around its graph. */
 #include "formats/compare.h"
 
-#include "formats/folder.h"
 #include "formats/savedmodel/savedmodel.h"
 
 enum { LIBRARY_REGISTERED_GRADIENT = 3, FUNCTION_RESOURCE_IDS = 8 };

@@ -2,13 +2,6 @@
 #include "formats/foreign.h"
 #include "formats/savedmodel/savedmodel.h"
 
-#include <errno.h>
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 /* It identifies a model by hashes of its message, so it does not outlive an edit. */
 #define FINGERPRINT "fingerprint.pb"
 
@@ -24,27 +17,31 @@ static const char *const earlier_files[] = {GRAFT_SAVED_MODEL_BINARY, GRAFT_SAVE
 enum { ALWAYS_OBSOLETE = 3 };
 
 /* A message that was copied out under another name has no claim on, say, an "assets" that lies beside it. */
-static bool is_at_home(const char *path) {
-    graft_string folder = graft_folder_of(path);
-    char index[PATH_MAX];
-    snprintf(index, sizeof index, "%.*s" VARIABLES_INDEX, GRAFT_FMT(folder));
-    return graft_starts_with(graft_str(path + folder.size), GRAFT_S("saved_model.")) || !access(index, F_OK);
+static graft_status is_at_home(graft_arena *arena, const char *path, bool *found, graft_error *err) {
+    const char *index = graft_path_beside(arena, path, GRAFT_S(VARIABLES_INDEX));
+    GRAFT_NEED(index);
+    *found =
+        graft_starts_with(graft_str(graft_file_name(path)), GRAFT_S("saved_model.")) || graft_exists(index);
+    return GRAFT_OK;
 }
 
 graft_status graft_tf_find_folder(graft_graph *graph, graft_error *err) {
-    const char *path = graph->model->path;
-    char current[PATH_MAX] = "", resolved[PATH_MAX];
-    if (path && !is_at_home(path))
-        path = realpath(path, resolved) && is_at_home(resolved) ? resolved : NULL;
-    if (!path)
+    graft_arena *arena = &graph->arena;
+    const char *path = graph->model->path, *folder;
+    bool found = false;
+    if (path)
+        GRAFT_TRY(is_at_home(arena, path, &found, err));
+    if (path && !found) {
+        GRAFT_TRY(graft_follow_links(arena, &path, err));
+        GRAFT_TRY(is_at_home(arena, path, &found, err));
+    }
+    if (!found)
         return GRAFT_OK;
     /* The working directory may change before the model is saved. */
-    if (path[0] != '/' && !getcwd(current, sizeof current))
-        return graft_fail_system(err, "find its folder", errno);
+    GRAFT_NEED(folder = graft_path_beside(arena, path, GRAFT_S(".")));
+    GRAFT_TRY(graft_os_resolve(folder, arena, &folder, err));
     graft_tf_wrapper *wrapper = graph->model->wrapper;
-    GRAFT_NEED(wrapper->folder = graft_string_format(&graph->arena, "%s%s%.*s", current, *current ? "/" : "",
-                                                     GRAFT_FMT(graft_folder_of(path)))
-                                     .data);
+    GRAFT_NEED(wrapper->folder = graft_join_path(arena, folder, ""));
     return GRAFT_OK;
 }
 
@@ -65,80 +62,81 @@ static bool split_target(graft_arena *arena, graft_string target, const char **f
     return *folder != NULL;
 }
 
-static graft_status save_in_place(const graft_graph *graph, graft_arena *arena, const char *folder,
-                                  const char *file, graft_error *err) {
+static graft_status stage_in_place(const graft_graph *graph, graft_file_set *files, const char *file,
+                                   graft_error *err) {
     const char *other =
         strcmp(file, GRAFT_SAVED_MODEL_TEXT) ? GRAFT_SAVED_MODEL_TEXT : GRAFT_SAVED_MODEL_BINARY;
-    const char *path = graft_join_path(arena, folder, file),
-               *stale[] = {graft_join_path(arena, folder, other),
-                           graft_join_path(arena, folder, FINGERPRINT)};
-    GRAFT_NEED(path && stale[0] && stale[1]);
-    GRAFT_TRY(graft_save_message_file(graph, path, err));
-    for (size_t i = 0; graft_tf_is_edited(graph) && i < GRAFT_COUNT(stale); i++)
-        if (unlink(stale[i]) != 0 && errno != ENOENT)
-            return graft_fail_system(err, "remove a file of the earlier model", errno);
-    return GRAFT_OK;
+    if (graft_tf_is_edited(graph)) {
+        GRAFT_TRY(graft_file_set_remove(files, other, err));
+        GRAFT_TRY(graft_file_set_remove(files, FINGERPRINT, err));
+    }
+    return graft_stage_message(graph, files, file, err);
 }
 
-/* Its assets stay unless new ones replace them: nothing tells them from the files that a user put there. */
-static graft_status retire_earlier_model(graft_folder_update *update, const char *folder, graft_error *err) {
-    graft_arena *arena = update->arena;
-    const char *message = folder, *variables = graft_join_path(arena, folder, "variables");
-    graft_status status = graft_find_saved_model(arena, &message, NULL);
-    GRAFT_NEED(variables && status != GRAFT_ERR_NO_MEMORY);
-    update->may_replace = status == GRAFT_OK;
-    /* A message that came alone, from a buffer or a pipe, may be on its way back to its own variables. */
-    bool brings_variables = false;
-    for (uint32_t i = 0; i < update->items.count; i++)
-        brings_variables |= !strcmp(update->items.items[i].name, VARIABLES_INDEX);
-    for (size_t i = 0;
-         update->may_replace && i < (brings_variables ? GRAFT_COUNT(earlier_files) : ALWAYS_OBSOLETE); i++)
-        GRAFT_NEED(GRAFT_PUSH(arena, &update->obsolete, earlier_files[i]));
-    struct stat facts;
+static graft_status retire_variables(graft_file_set *files, graft_error *err) {
+    const char *variables = graft_join_path(files->arena, files->folder, "variables");
     graft_names names = {0};
-    if (update->may_replace && brings_variables && lstat(variables, &facts) == 0 && S_ISDIR(facts.st_mode))
-        GRAFT_TRY(graft_list_folder(arena, variables, &names, err));
+    GRAFT_NEED(variables);
+    if (graft_facts_of_name(variables).kind == GRAFT_FILE_FOLDER)
+        GRAFT_TRY(graft_list_folder(files->arena, variables, &names, err));
     for (uint32_t i = 0; i < names.count; i++) {
-        const char *name = graft_join_path(arena, "variables", names.items[i]);
-        bool is_checkpoint = !strcmp(names.items[i], "variables.index") ||
-                             graft_starts_with(graft_str(names.items[i]), GRAFT_S("variables.data-"));
-        GRAFT_NEED(name && (!is_checkpoint || GRAFT_PUSH(arena, &update->obsolete, name)));
+        const char *name = graft_join_path(files->arena, "variables", names.items[i]);
+        GRAFT_NEED(name);
+        if (!strcmp(name, VARIABLES_INDEX) ||
+            graft_starts_with(graft_str(names.items[i]), GRAFT_S("variables.data-")))
+            GRAFT_TRY(graft_file_set_remove(files, name, err));
     }
     return GRAFT_OK;
 }
 
-static graft_status add_side_files(graft_folder_update *update, const graft_graph *graph, const char *source,
-                                   graft_error *err) {
-    struct stat facts;
-    if (stat(source, &facts) != 0)
-        return graft_fail_system(err, "read the folder that the model came from", errno);
-    update->mode = (facts.st_mode & 0777) | 0700;
-    for (size_t i = 0; i < GRAFT_COUNT(side_files); i++)
-        GRAFT_TRY(graft_folder_add_copy(update, source, side_files[i], err));
-    return graft_tf_is_edited(graph) ? GRAFT_OK : graft_folder_add_copy(update, source, FINGERPRINT, err);
+/* Its assets stay unless new ones replace them: nothing tells them from the files that a user put there. */
+static graft_status retire_earlier_model(graft_file_set *files, const char *source, graft_error *err) {
+    const char *message = files->folder,
+               *index = source ? graft_join_path(files->arena, source, VARIABLES_INDEX) : "";
+    graft_status status = graft_find_saved_model(files->arena, &message, NULL);
+    GRAFT_NEED(index && status != GRAFT_ERR_NO_MEMORY);
+    files->at_once = status == GRAFT_OK;
+    files->only_adds = !files->at_once;
+    if (files->only_adds)
+        return GRAFT_OK;
+    /* A message that came alone, from a buffer or a pipe, may be on its way back to its own variables. */
+    bool brings_variables = graft_exists(index);
+    for (size_t i = 0; i < (brings_variables ? GRAFT_COUNT(earlier_files) : ALWAYS_OBSOLETE); i++)
+        GRAFT_TRY(graft_file_set_remove(files, earlier_files[i], err));
+    return brings_variables ? retire_variables(files, err) : GRAFT_OK;
 }
 
-static graft_status save_folder(const graft_graph *graph, graft_arena *arena, const char *path,
-                                graft_error *err) {
+static graft_status stage_elsewhere(const graft_graph *graph, graft_file_set *files, const char *source,
+                                    const char *file, graft_error *err) {
+    GRAFT_TRY(retire_earlier_model(files, source, err));
+    for (size_t i = 0; source && i < GRAFT_COUNT(side_files); i++)
+        GRAFT_TRY(graft_file_set_copy_tree(files, source, side_files[i], err));
+    if (source && !graft_tf_is_edited(graph))
+        GRAFT_TRY(graft_file_set_copy_tree(files, source, FINGERPRINT, err));
+    return graft_blame(file, graft_stage_message(graph, files, file, err), err);
+}
+
+static graft_status save_folder(const graft_graph *graph, graft_file_set *files, graft_arena *arena,
+                                const char *path, graft_error *err) {
     const char *source = ((const graft_tf_wrapper *)graph->model->wrapper)->folder, *folder, *file;
-    if (!*path)
-        return graft_fail_system(err, "write", ENOENT);
+    graft_rights rights = {0};
     GRAFT_NEED(split_target(arena, graft_str(path), &folder, &file));
-    if (source && graft_is_same_file(source, folder))
-        return save_in_place(graph, arena, folder, file, err);
-    graft_folder_update update = {arena, 0777};
     if (source)
-        GRAFT_TRY(add_side_files(&update, graph, source, err));
-    graft_folder_item message = {file, 0666, graft_message_writer(file), (void *)graph};
-    GRAFT_NEED(GRAFT_PUSH(arena, &update.items, message));
-    GRAFT_TRY(retire_earlier_model(&update, folder, err));
-    return graft_folder_write(&update, folder, err);
+        GRAFT_TRY(graft_blame("the folder that the model came from",
+                              graft_os_read_rights(source, arena, &rights, err), err));
+    GRAFT_TRY(graft_file_set_open(files, arena, folder, &rights, err));
+    GRAFT_TRY(source && graft_is_same_file(source, folder)
+                  ? stage_in_place(graph, files, file, err)
+                  : stage_elsewhere(graph, files, source, file, err));
+    return graft_file_set_commit(files, err);
 }
 
 graft_status graft_tf_save_folder(const graft_graph *graph, const char *path, graft_error *err) {
     graft_arena arena;
+    graft_file_set files = {0};
     graft_arena_init(&arena, graph->arena.allocator);
-    graft_status status = save_folder(graph, &arena, path, err);
+    graft_status status = save_folder(graph, &files, &arena, path, err);
+    graft_file_set_close(&files);
     graft_arena_release(&arena);
     return status;
 }

@@ -1,8 +1,5 @@
 /* Whether a SavedModel's folder has the files that TensorFlow needs to load it. */
-#include "formats/folder.h"
 #include "formats/savedmodel/savedmodel.h"
-
-#include <unistd.h>
 
 #define SHARD "variables.data-"
 #define SHARD_COUNT "-of-"
@@ -33,7 +30,7 @@ bool graft_tf_check_asset(graft_graph *graph, graft_string name, graft_arena *sc
     if (!wrapper->folder)
         return true;
     const char *path = graft_string_format(scratch, "%sassets/%.*s", wrapper->folder, GRAFT_FMT(name)).data;
-    return path && (!access(path, F_OK) || note_missing(graph, "assets", name, "the asset cannot be read"));
+    return path && (graft_exists(path) || note_missing(graph, "assets", name, "the asset cannot be read"));
 }
 
 bool graft_tf_check_variables(graft_graph *graph, graft_arena *scratch) {

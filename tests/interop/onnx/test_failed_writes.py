@@ -3,15 +3,18 @@
 import ctypes
 import json
 import os
+import re
 import resource
 import shutil
 import subprocess
 import tempfile
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
 import onnx
 import pytest
+from chains import write_chain
 from folders import contents
 from test_external_data import write_model
 
@@ -118,7 +121,7 @@ def test_a_kill_at_any_moment_leaves_the_old_output_or_the_new(graft, name):
     if name == "split":
         shutil.rmtree(out)
         assert start(graft, name, "new").returncode == 0
-        assert contents(out) == replaced
+        assert meaning(out) == seen[0] and len(contents(out)) == len(replaced)
 
 
 def test_a_split_clears_up_after_a_killed_one(graft):
@@ -128,6 +131,48 @@ def test_a_split_clears_up_after_a_killed_one(graft):
         (out / name).write_bytes(b"left over")
     assert start(graft, "split", "old").returncode == 0
     assert contents(out) == before
+
+
+def system_calls(graft, *words: object) -> list[str]:
+    """The syncs, renames and writes of a job, and its looks at files."""
+    if not shutil.which("strace"):
+        pytest.skip("strace is not installed")
+    command = ["strace", "-y", "-o", "trace", "-e", "trace=%file,fsync,write", graft.binary, *words]
+    subprocess.run(command, cwd=graft.folder, stdout=subprocess.DEVNULL, check=True)
+    return (graft.folder / "trace").read_text().splitlines()
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_each_byte_is_written_once_and_synced_only_if_it_replaces(graft, name):
+    out = prepare(graft, name)
+    before = contents(out)
+    words = [COMMANDS[name][0], "new/model.onnx", *COMMANDS[name][1:]]
+    calls = system_calls(graft, *words)
+    written, synced = Counter(), set()
+    for call in calls:
+        if found := re.match(r"(write|fsync)\(\d+<.*/(\.graft-[^>]*)>.* = (\d+)$", call):
+            written[found[2]] += int(found[3])
+            synced |= {found[2]} if found[1] == "fsync" else set()
+        assert not call.startswith("rename") or synced >= written.keys()
+    new_size = sum(
+        len(data)
+        for file, data in contents(out).items()
+        if before.get(file) != data or file.endswith((".onnx", ".json"))
+    )
+    # A split writes its plan twice.
+    assert 0 <= sum(written.values()) - new_size < (1000 if name == "split" else 1)
+    shutil.rmtree(out)
+    out.mkdir()
+    assert not any(call.startswith("fsync") for call in system_calls(graft, *words))
+
+
+def test_a_split_looks_at_each_data_file_a_fixed_number_of_times(graft):
+    counts = []
+    for steps in (40, 160):
+        source = write_chain(graft.folder / f"in{steps}/model.onnx", 0, one_file=False, steps=steps)
+        words = ["split", source, "-o", f"out{steps}", "--ops", "MatMul"]
+        counts.append(len(system_calls(graft, *words)) + len(system_calls(graft, *words)))
+    assert counts[1] < 4.5 * counts[0]
 
 
 def each_system_call(command: list, folder: Path):

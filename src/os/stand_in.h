@@ -1,13 +1,13 @@
 /* A folder takes several steps to change. So that its path never shows a state between them, a twin made of
  * hard links takes its place meanwhile. The folder itself comes back, so it keeps its identity and rights. */
-#ifndef GRAFT_FORMATS_STAND_IN_H
-#define GRAFT_FORMATS_STAND_IN_H
+#ifndef GRAFT_OS_STAND_IN_H
+#define GRAFT_OS_STAND_IN_H
 
-#include "formats/folder.h"
+#include "os/path.h"
 
 typedef struct graft_twin_entry {
     const char *original, *twin;
-    ino_t inode; /* Of the twin. */
+    graft_file_facts made; /* Of the twin. */
 } graft_twin_entry;
 
 typedef struct graft_stand_in {
@@ -16,8 +16,9 @@ typedef struct graft_stand_in {
     GRAFT_VEC(graft_twin_entry) entries;
 } graft_stand_in;
 
-/* Swaps the folder for a twin, which lacks the entry `omitted`. Gives GRAFT_ERR_IO, and changes nothing,
- * where that cannot be done: the folder is a mount point, say, or its file system cannot link or swap. */
+/* Swaps the folder for a twin, which lacks the entries that start with `omitted`. Gives GRAFT_ERR_IO, and
+ * changes nothing, where that cannot be done: the folder is a mount point, say, or its file system cannot
+ * link or swap. */
 graft_status graft_stand_in_begin(graft_stand_in *stand_in, graft_arena *arena, const char *omitted);
 
 /* Swaps them back and removes the twin. It needs no memory. */

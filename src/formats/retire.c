@@ -1,0 +1,146 @@
+/* A model's data lies in its folder or below, so the models that can use a file are in the file's folder or
+ * in one around it. They are loaded to see what they use. In doubt, a file stays. */
+#include "formats/retire.h"
+
+typedef struct retiring {
+    graft_saving *saving;
+    graft_arena *arena;
+    const char *folder;    /* Resolved, with a separator at its end. */
+    graft_symbols leaving; /* Names of the models that go or are replaced. */
+    graft_symbols data;    /* Names of the files that those use. */
+    graft_tuples needed;   /* Identities. */
+    bool is_in_doubt;      /* A model could not be read. */
+} retiring;
+
+static bool is_needed(const retiring *r, graft_file_facts facts) {
+    graft_tuple identity = graft_identity(facts);
+    return graft_tuple_find(&r->needed, identity) || graft_tuple_find(&r->saving->reused, identity) ||
+           graft_tuple_find(&r->saving->source_files, identity);
+}
+
+static bool need(retiring *r, const char *path) {
+    graft_file_facts facts = graft_facts_of(path);
+    return !facts.kind || graft_tuple_intern(r->arena, &r->needed, graft_identity(facts));
+}
+
+/* Gives any status but lack of memory in *outcome. Only ONNX models name files. */
+static graft_status list_files(retiring *r, const char *path, graft_names *paths, graft_status *outcome,
+                               graft_error *err) {
+    graft_load_options options = {sizeof options, r->arena->allocator, graft_onnx_format.name,
+                                  .allow_incomplete = true};
+    graft_graph *graph = NULL;
+    *outcome = graft_facts_of(path).kind == GRAFT_FILE_REGULAR ? graft_map_file(path, &options, &graph, NULL)
+                                                               : GRAFT_ERR_NOT_FOUND;
+    if (*outcome == GRAFT_OK)
+        *outcome = graft_onnx_format.list_files(graph, r->arena, paths, NULL);
+    graft_graph_destroy(graph);
+    GRAFT_NEED(*outcome != GRAFT_ERR_NO_MEMORY);
+    return GRAFT_OK;
+}
+
+static bool is_named_as_model(const char *name) {
+    return graft_ends_with(graft_str(name), graft_str(graft_onnx_format.extension));
+}
+
+static graft_status note_data_of(retiring *r, const char *model, graft_error *err) {
+    graft_names paths = {0};
+    graft_status outcome;
+    GRAFT_TRY(list_files(r, model, &paths, &outcome, err));
+    for (uint32_t i = 0, symbol; i < paths.count; i++) {
+        const char *path = NULL;
+        if (graft_facts_of_name(paths.items[i]).kind != GRAFT_FILE_REGULAR ||
+            is_named_as_model(paths.items[i]))
+            continue;
+        GRAFT_TRY(graft_os_resolve(paths.items[i], r->arena, &path, err));
+        if (graft_is_inside(path, r->folder) && !is_needed(r, graft_facts_of(path)))
+            GRAFT_NEED(graft_symbol_intern(r->arena, &r->data, graft_str(path + strlen(r->folder)), &symbol));
+    }
+    return GRAFT_OK;
+}
+
+static graft_status note_leaving(retiring *r, const char *name, graft_error *err) {
+    const char *path = graft_join_path(r->arena, r->folder, name);
+    uint32_t symbol;
+    GRAFT_NEED(path);
+    graft_file_facts facts = graft_facts_of_name(path);
+    bool is_replaced = graft_file_set_find(&r->saving->files, graft_str(name)) != NULL;
+    if (!facts.kind || (!is_replaced && (is_needed(r, graft_facts_of(path)) || graft_os_may_write(path))))
+        return GRAFT_OK;
+    GRAFT_NEED(graft_symbol_intern(r->arena, &r->leaving, graft_str(name), &symbol));
+    return facts.kind == GRAFT_FILE_REGULAR ? note_data_of(r, path, err) : GRAFT_OK;
+}
+
+/* In the set's own folder, a model may have any name. */
+static graft_status note_needs(retiring *r, const char *folder, const graft_names *names, graft_error *err) {
+    bool is_own = folder == r->folder;
+    for (uint32_t i = 0; i < names->count; i++) {
+        graft_string name = graft_str(names->items[i]);
+        if (is_own ? graft_symbol_find(&r->leaving, name) || graft_symbol_find(&r->data, name) ||
+                         graft_starts_with(name, graft_str(r->saving->files.hidden))
+                   : !is_named_as_model(name.data))
+            continue;
+        const char *path = graft_join_path(r->arena, folder, name.data);
+        graft_names paths = {0};
+        graft_status outcome;
+        GRAFT_NEED(path);
+        GRAFT_TRY(list_files(r, path, &paths, &outcome, err));
+        r->is_in_doubt |= is_own && outcome != GRAFT_OK && outcome != GRAFT_ERR_NOT_FOUND &&
+                          (outcome == GRAFT_ERR_IO || is_named_as_model(name.data));
+        for (uint32_t p = 0; p < paths.count; p++)
+            GRAFT_NEED(need(r, paths.items[p]));
+    }
+    return GRAFT_OK;
+}
+
+static graft_status note_needs_around(retiring *r, graft_error *err) {
+    for (const char *folder = r->folder;;) {
+        graft_string inner = {folder, strlen(folder) - 1};
+        graft_names names = {0};
+        GRAFT_NEED(graft_string_keep(r->arena, &inner) &&
+                   (folder = graft_path_beside(r->arena, inner.data, GRAFT_S(""))));
+        if (!*folder)
+            return GRAFT_OK;
+        GRAFT_NEED(graft_list_folder(r->arena, folder, &names, NULL) != GRAFT_ERR_NO_MEMORY);
+        GRAFT_TRY(note_needs(r, folder, &names, err));
+    }
+}
+
+static graft_status remove_unneeded(retiring *r, const graft_symbols *names, graft_error *err) {
+    for (uint32_t i = 0; i < names->strings.count; i++) {
+        graft_string name = names->strings.items[i];
+        const char *path = graft_join_path(r->arena, r->folder, name.data);
+        GRAFT_NEED(path);
+        if (!graft_file_set_find(&r->saving->files, name) && !is_needed(r, graft_facts_of_name(path)) &&
+            !graft_os_may_write(path))
+            GRAFT_TRY(graft_file_set_remove(&r->saving->files, name.data, err));
+    }
+    return GRAFT_OK;
+}
+
+graft_status graft_retire_models(graft_saving *saving, const graft_symbols *names, graft_error *err) {
+    retiring r = {saving, saving->files.arena};
+    graft_names present;
+    if (saving->files.destination)
+        return GRAFT_OK;
+    GRAFT_TRY(graft_os_resolve(saving->files.folder, r.arena, &r.folder, err));
+    GRAFT_NEED(r.folder = graft_join_path(r.arena, r.folder, ""));
+    GRAFT_TRY(graft_list_folder(r.arena, r.folder, &present, err));
+    for (uint32_t i = 0; i < present.count; i++) {
+        const char *path = graft_join_path(r.arena, r.folder, present.items[i]);
+        GRAFT_NEED(path && (graft_symbol_find(names, graft_str(present.items[i])) ||
+                            graft_facts_of_name(path).kind != GRAFT_FILE_LINK || need(&r, path)));
+    }
+    for (uint32_t i = 0; i < present.count; i++) {
+        graft_string name = graft_str(present.items[i]);
+        /* What a killed run left goes too. */
+        if (graft_symbol_find(names, name) ||
+            (graft_is_passing_name(name.data) && !graft_starts_with(name, graft_str(saving->files.hidden))))
+            GRAFT_TRY(note_leaving(&r, name.data, err));
+    }
+    if (r.data.strings.count) {
+        GRAFT_TRY(note_needs(&r, r.folder, &present, err));
+        GRAFT_TRY(note_needs_around(&r, err));
+    }
+    GRAFT_TRY(remove_unneeded(&r, &r.leaving, err));
+    return r.is_in_doubt ? GRAFT_OK : remove_unneeded(&r, &r.data, err);
+}
