@@ -99,6 +99,14 @@ static graft_status repair_colocation(const graft_tf_writer *writer, const graft
     return GRAFT_OK;
 }
 
+static uint32_t count_parts(graft_string full_type) {
+    enum { TYPE_ARGUMENT = 2 };
+    uint32_t count = 0;
+    GRAFT_EACH_BYTES (part, full_type, TYPE_ARGUMENT)
+        count++;
+    return count;
+}
+
 /* Field by field. `colocation`, if it is set, replaces that attribute. */
 static graft_status emit_fields(const graft_tf_writer *writer, const graft_node *node,
                                 const graft_attr *colocation, graft_error *err) {
@@ -121,6 +129,10 @@ static graft_status emit_fields(const graft_tf_writer *writer, const graft_node 
     graft_cursor cursor = graft_cursor_over(graft_source_of(node));
     for (graft_field field; graft_next_field_inline(&cursor, &field);) {
         uint32_t number = graft_bytes_field_number(&field);
+        /* A full type lists the outputs, so it goes when they change. */
+        if (number == TF_NODE_FULL_TYPE && node->state & GRAFT_EDITED_PORTS &&
+            count_parts(field.bytes) != node->port_count)
+            continue;
         graft_string key =
             number == TF_NODE_ATTR ? graft_last_bytes(field.bytes, TF_ENTRY_KEY) : (graft_string){0};
         if ((!number || number > TF_NODE_DEVICE) &&

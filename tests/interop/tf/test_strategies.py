@@ -47,6 +47,17 @@ def test_a_constant_stays_with_its_group_on_the_host(graft):
     Baseline(graph, [Step(["out"], X)]).check(result.model)
 
 
+def test_a_full_type_goes_when_its_outputs_do(graft):
+    graph = with_repeated_ports("PartitionedCall")
+    for node in graph.node:
+        if node.name == "same":
+            node.experimental_type.type_id = "TFT_PRODUCT"
+            node.experimental_type.args.extend(type(node.experimental_type)() for _ in range(3))
+    made = GraphDef.FromString(graft.rewrite("run", graph, "--passes", "dedupe-ports"))
+    (call,) = (node for node in made.node if node.name == "same")
+    assert len(call.attr["Tout"].list.type) == 2 and not call.HasField("experimental_type")
+
+
 def with_repeated_ports(op: str) -> GraphDef:
     """Two calls of f(a, b) = (a - 2b, the same, -b), of which only the first repeats an input."""
     graph = parse("x = Placeholder(); y = Neg(x); out = AddN(same, same:1, same:2, other:1, other:2)")
