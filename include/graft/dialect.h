@@ -136,6 +136,8 @@ struct graft_dialect {
     const char *preset_names;
     /** The layout table that `fix-metadata` and `check-metadata` use unless told. */
     const char *metadata_preset;
+    /** The attribute that gives a node a gradient of its own, and with it the traits FENCE and IMMOVABLE. */
+    const char *gradient_attr;
 };
 #define GRAFT_DIALECT_INIT                                                                                   \
     { sizeof(graft_dialect) }

@@ -12,6 +12,8 @@ static const graft_pass passes[] = {
     {"prune", "remove the nodes and functions that no output or effect needs", NULL, graft_prune_pass},
     {"remove-identity", "go round identities that serve no purpose", NULL, graft_remove_identity_pass},
     {"cse", "merge pure nodes and constants that are equal", NULL, graft_cse_pass},
+    {"drop-gradients", "forget the custom gradients of a model that will not be trained", NULL,
+     graft_drop_gradients_pass},
     {"partition", "replace the fewest segments of supported nodes by calls", PARTITION_OPTIONS,
      graft_partition_pass},
     {"dedupe-ports", "collapse the repeated inputs and outputs of calls", NULL, graft_dedupe_ports_pass},

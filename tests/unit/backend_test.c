@@ -166,10 +166,35 @@ static void makes_engine_nodes_all_or_nothing(void **state) {
     graft_arena_release(&storage);
 }
 
+static void a_compiled_engine_is_flagged_and_a_call_outside_the_limits_is_refused(void **state) {
+    graft_backend backend = {sizeof backend, .except = "Erf"};
+    graft_partition_options options = {sizeof options, &backend, 1, .name_prefix = "e"};
+    graft_string blob = graft_str("code");
+    graft_attr compiled = graft_attr_of("serialized_segment", GRAFT_ATTR_STRING, &blob), flag;
+    graft_arena storage;
+    graft_engine engine;
+    (void)state;
+    graft_arena_init(&storage, NULL);
+    graft_graph *graph = test_parse_model(
+        "graphdef", "x = Placeholder() {dtype = float32}; a = Neg(x) {T = float32}; e = Erf(a) {T = float32};"
+                    "c = Cast(e) {SrcT = float32, DstT = int64}");
+    assert_ok(graft_partition(graph, &options, &test_error));
+    assert_ok(graft_engine_preset(graph, "engine", &storage, &engine, &test_error));
+    assert_fails(graft_call_to_engine(graph, test_node(graph, "e1"), &engine, NULL, 0, &test_error),
+                 GRAFT_ERR_UNSUPPORTED, "the type of one of its outputs");
+    assert_ok(graft_call_to_engine(graph, test_node(graph, "e0"), &engine, &compiled, 1, &test_error));
+    assert_ok(graft_node_attr(graph, test_node(graph, "e0"), graft_str("static_engine"), &storage, &flag,
+                              &test_error));
+    assert_int_equal(flag.as.ints[0], 1);
+    graft_graph_destroy(graph);
+    graft_arena_release(&storage);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(a_vetoed_segment_goes_to_the_next_back_end),
-                                       cmocka_unit_test(a_selector_finds_a_pattern),
-                                       cmocka_unit_test(reads_constants_but_not_variables),
-                                       cmocka_unit_test(makes_engine_nodes_all_or_nothing)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_vetoed_segment_goes_to_the_next_back_end),
+        cmocka_unit_test(a_selector_finds_a_pattern), cmocka_unit_test(reads_constants_but_not_variables),
+        cmocka_unit_test(makes_engine_nodes_all_or_nothing),
+        cmocka_unit_test(a_compiled_engine_is_flagged_and_a_call_outside_the_limits_is_refused)};
     return run_table(rules, check_rule) + cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -193,4 +193,5 @@ const graft_dialect graft_tf_dialect = {
     .compiled_attr = "_XlaMustCompile",
     .preset_names = "fuse, mkl and mkl-native",
     .metadata_preset = "mkl",
+    .gradient_attr = GRAFT_TF_GRADIENT,
 };

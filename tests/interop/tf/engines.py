@@ -1,4 +1,4 @@
-"""What TensorFlow with TensorRT asks of a TRTEngineOp. This build has none, so its function runs in its place."""
+"""What TensorFlow asks of a TRTEngineOp. This build has no TensorRT, so its function runs in its place."""
 
 import tensorflow as tf
 from oracle import GraphDef
@@ -14,7 +14,9 @@ def engines_of(graph: GraphDef) -> list:
 def check(engine, function) -> None:
     inputs, outputs = engine.attr["InT"].list.type, engine.attr["OutT"].list.type
     assert inputs and outputs and PORT_TYPES.issuperset([*inputs, *outputs]), engine
-    assert [(arg.name, arg.type) for arg in [*function.signature.input_arg, *function.signature.output_arg]] == [
+    assert [
+        (arg.name, arg.type) for arg in [*function.signature.input_arg, *function.signature.output_arg]
+    ] == [
         *((f"tensorrtinputph_{i}", each) for i, each in enumerate(inputs)),
         *((f"tensorrtoutputph_{i}", each) for i, each in enumerate(outputs)),
     ]

@@ -47,7 +47,9 @@ def test_a_calibrated_segment_stays_a_call_if_no_engine_can_be_it(graft):
     tapped = graft.rewrite("run", graph, "--passes", "calibrate(except=Erf)")
     ranges = {node.name: [-1, 1] for node in as_graph(tapped).node if "/tap_" in node.name}
     graft.write("r.json", json.dumps(ranges).encode())
-    made = as_graph(graft.rewrite("run", tapped, "--passes", "finish-calibration(ranges=r.json,engine=engine)"))
+    made = as_graph(
+        graft.rewrite("run", tapped, "--passes", "finish-calibration(ranges=r.json,engine=engine)")
+    )
     ops = [node.op for node in made.node]
     assert (ops.count("PartitionedCall"), ops.count("TRTEngineOp")) == (1, 1)
     Baseline(graph, [Step(["out", "m"], X)]).check(engines.to_calls(made))
