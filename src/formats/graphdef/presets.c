@@ -243,9 +243,6 @@ graft_string graft_tf_preset(void *state, graft_string name) {
         {"mkl-native", mkl_native},
         {"engine", engine},
         {"int8-engine", int8_engine},
-        {"names", "fuse, mkl and mkl-native"},
-        {"colocation", "_class loc:@"},
-        {"compiled", "_XlaMustCompile"},
     };
     (void)state;
     for (size_t i = 0; i < GRAFT_COUNT(presets); i++)

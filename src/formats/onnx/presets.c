@@ -67,5 +67,5 @@ static const char fuse[] =
 
 graft_string graft_onnx_preset(void *state, graft_string name) {
     (void)state;
-    return graft_str(graft_string_is(name, "fuse") ? fuse : graft_string_is(name, "names") ? "fuse" : NULL);
+    return graft_str(graft_string_is(name, "fuse") ? fuse : NULL);
 }

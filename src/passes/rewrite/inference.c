@@ -156,7 +156,7 @@ graft_status graft_rewrite_for_inference(graft_graph *graph, graft_rewriting run
                                          graft_error *err) {
     graft_arena scratch;
     graft_arena_init(&scratch, graph->arena.allocator);
-    guard g = {graph, &scratch, graft_graph_preset(graph, GRAFT_S("compiled")),
+    guard g = {graph, &scratch, graft_str(graph->dialect.compiled_attr),
                .region_count = graph->regions.count};
     graft_status status = run_guarded(&g, run, user, err);
     graft_arena_release(&scratch);

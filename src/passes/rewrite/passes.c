@@ -22,9 +22,8 @@ static graft_status read_file(source *from, graft_arena *storage, graft_error *e
 
 /* Ends the message with the presets to choose from. */
 static graft_status list_presets(const graft_graph *graph, graft_status status, graft_error *err) {
-    graft_string known = graft_graph_preset(graph, GRAFT_S("names"));
-    if (known.size)
-        graft_error_append(err, "; the presets for this model are %.*s", GRAFT_FMT(known));
+    if (graph->dialect.preset_names)
+        graft_error_append(err, "; the presets for this model are %s", graph->dialect.preset_names);
     return status;
 }
 
@@ -170,7 +169,8 @@ static graft_status table_pass(graft_graph *graph, graft_pass_context *context, 
                                graft_error *err) {
     source from;
     graft_layout *table;
-    GRAFT_TRY(find_source(graph, context, "table", use == LAY_OUT ? NULL : "mkl", &from, err));
+    const char *fallback = use == LAY_OUT ? NULL : graph->dialect.metadata_preset;
+    GRAFT_TRY(find_source(graph, context, "table", fallback, &from, err));
     graft_status status = graft_layout_parse(
         from.text, &(graft_rules_options){sizeof(graft_rules_options), graph->arena.allocator}, &table, err);
     if (status == GRAFT_OK)

@@ -62,9 +62,8 @@ graft_status graft_rewriter_start(graft_rewriter *engine, graft_graph *graph, gr
     GRAFT_TRY(graft_interface_of(graph, GRAFT_MAIN, arena, &engine->interface, err));
     mark_interface(engine);
 
-    /* "ATTRIBUTE PREFIX". A node that has the attribute has one of the dialect's own traits. */
-    engine->colocation_prefix = graft_graph_preset(graph, GRAFT_S("colocation"));
-    graft_string_split(&engine->colocation_prefix, ' ', &engine->colocation);
+    engine->colocation = graft_str(graph->dialect.colocation_attr);
+    engine->colocation_prefix = graft_str(graph->dialect.colocation_prefix);
     for (uint32_t id = 1; id < graph->nodes.count; id++) {
         const graft_node *node = graft_node_at(graph, id);
         if (node->region && node->traits >= GRAFT_TRAIT_DIALECT && engine->colocation.size)
