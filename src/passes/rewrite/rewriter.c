@@ -248,8 +248,8 @@ graft_status graft_rewriter_settle(graft_rewriter *engine, graft_error *err) {
     }
 }
 
-static char upper(char c) {
-    return c >= 'a' && c <= 'z' ? (char)(c - 'a' + 'A') : c;
+static int upper(char c) {
+    return c >= 'a' && c <= 'z' ? c - 'a' + 'A' : c;
 }
 
 static bool equal_in_any_case(graft_string a, graft_string b) {

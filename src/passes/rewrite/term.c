@@ -210,7 +210,7 @@ static graft_status evaluate_attr(graft_match *match, const graft_term *term, gr
 }
 
 static bool is_word_at(graft_string text, size_t at) {
-    char c = at < text.size ? text.data[at] : ' ';
+    int c = at < text.size ? text.data[at] : ' ';
     return c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
 }
 
