@@ -148,6 +148,20 @@ def test_fuse_needs_an_inner_size_above_zero(graft, known, inner, transpose):
     assert bool(fused_ops(after)) == (inner > 0 and known != "neither")
 
 
+def test_fuse_leaves_the_padding_of_an_empty_image(graft):
+    def build(x):
+        window = {
+            "strides": [1, 1, 1, 1],
+            "padding": "EXPLICIT",
+            "explicit_paddings": [0, 0, 1, 2, 0, 1, 0, 0],
+        }
+        return [bias(ops.Conv2D(input=y, filter=weights(1, 1, 4, 4), **window)) for y in (x, tf.sin(x))]
+
+    with tf.Graph().as_default() as graph:
+        build(tf.compat.v1.placeholder("float32", (1, 0, 3, 4)))
+    assert not fused_ops(run_passes(graft, graph.as_graph_def(), FUSE))
+
+
 def joined(x, count: int):
     return tf.concat([tf.sin(x * scale) for scale in range(1, count + 1)], -1)
 
