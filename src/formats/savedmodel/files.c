@@ -7,8 +7,8 @@
 
 #define VARIABLES_INDEX "variables/variables.index"
 
-static const char *const side_files[] = {"variables",         "assets",         "assets.extra", "debug",
-                                         "keras_metadata.pb", "tfhub_module.pb"};
+static const char *const side_files[] = {"variables", "assets", "assets.extra", "keras_metadata.pb",
+                                         "tfhub_module.pb"};
 
 /* What an earlier model in the target folder must not leave behind. Its message goes first, so that a folder
  * with parts of both models never loads. The rest goes only with its variables. */
@@ -67,6 +67,7 @@ static graft_status stage_in_place(const graft_graph *graph, graft_file_set *fil
     const char *other =
         strcmp(file, GRAFT_SAVED_MODEL_TEXT) ? GRAFT_SAVED_MODEL_TEXT : GRAFT_SAVED_MODEL_BINARY;
     if (graft_tf_is_edited(graph)) {
+        GRAFT_TRY(graft_tf_stage_debug(graph, files, files->folder, true, err));
         GRAFT_TRY(graft_file_set_remove(files, other, err));
         GRAFT_TRY(graft_file_set_remove(files, FINGERPRINT, err));
     }
@@ -111,6 +112,8 @@ static graft_status stage_elsewhere(const graft_graph *graph, graft_file_set *fi
     GRAFT_TRY(retire_earlier_model(files, source, err));
     for (size_t i = 0; source && i < GRAFT_COUNT(side_files); i++)
         GRAFT_TRY(graft_file_set_copy_tree(files, source, side_files[i], err));
+    if (source)
+        GRAFT_TRY(graft_tf_stage_debug(graph, files, source, false, err));
     if (source && !graft_tf_is_edited(graph))
         GRAFT_TRY(graft_file_set_copy_tree(files, source, FINGERPRINT, err));
     return graft_blame(file, graft_stage_message(graph, files, file, err), err);

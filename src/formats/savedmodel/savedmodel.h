@@ -76,6 +76,13 @@ void graft_tf_emit_collection(graft_emitter *emitter, const graft_graph *graph, 
 graft_status graft_tf_find_folder(graft_graph *graph, graft_error *err);
 graft_status graft_tf_save_folder(const graft_graph *graph, const char *path, graft_error *err);
 
+/* ---- debug_file.c ---- */
+
+/* Adds the `debug` folder of `source`, with the traces of the nodes that the graph has now. `in_place`: the
+ * set is in that same folder, and empty so far. */
+graft_status graft_tf_stage_debug(const graft_graph *graph, graft_file_set *files, const char *source,
+                                  bool in_place, graft_error *err);
+
 /* ---- side_files.c ---- */
 
 /* Each lists what is missing from the model's folder among its faults. False when out of memory. */

@@ -1,8 +1,9 @@
 """A node's stack trace goes where the node goes, and nothing is left of the nodes that were cut away."""
 
 import pytest
+import tensorflow as tf
 from notation import parse
-from oracle import as_graph
+from oracle import GraphDef, as_graph
 
 NAMES = ["secret_before", "a", "b", "secret_after"]
 
@@ -67,3 +68,32 @@ def test_traces_follow_nodes_into_a_function_and_back(graft, form):
     made = graft.partition(graph, "--except", "Erf").model
     assert traces(made)["a@graft_segment_0"] == A
     assert traces(graft.rewrite("run", made, "--passes", "inline")) == traces(graph.SerializeToString())
+
+
+@pytest.mark.parametrize("target", ["out", "model"])
+def test_a_saved_models_debug_file_follows_its_graph(graft, target):
+    def function(x):
+        tf.math.erf(x, "secret")
+        return tf.abs(tf.negative(x, "a"), "b")
+
+    module = tf.Module()
+    module.f = tf.function(function, [tf.TensorSpec([])], autograph=False)
+    tf.saved_model.save(
+        module, graft.folder / "model", options=tf.saved_model.SaveOptions(save_debug_info=True)
+    )
+    graft.write("model/debug/notes.txt", b"mine")
+
+    def read(folder: str) -> dict[str, list]:
+        graph = GraphDef()
+        graph.debug_info.ParseFromString(
+            (graft.folder / folder / "debug/saved_model_debug_info.pb").read_bytes()
+        )
+        return traces(graph.SerializeToString())
+
+    before = {key.partition("@")[0]: trace for key, trace in read("model").items()}
+    graft("run", "model", "-o", target, "--passes", "prune,partition(ops=[Neg,Abs])")
+    after = read(target)
+    assert "secret" in before and not [key for key in after if "secret" in key]
+    assert after["a@graft_segment_0"] == before["a"] != []
+    assert (graft.folder / target / "debug/notes.txt").read_bytes() == b"mine"
+    assert tf.saved_model.load(graft.folder / target).f(3.0) == 3
