@@ -230,15 +230,17 @@ void graft_os_narrow_rights(graft_rights *rights, const graft_rights *limit) {
                                  rights->owner, rights->group};
 }
 
-/* A file or folder starts with a mode that is safe, and gets the rest of its rights once it is open. */
+/* A file or folder starts with a mode that is safe, and gets the rest of its rights once it is open. Whether
+ * a copy's group may write to it is left to the umask, as for any new file. */
 static mode_t first_mode(const graft_rights *rights, mode_t usual) {
-    return !rights->use                       ? usual
-           : rights->use == GRAFT_RIGHTS_SAME ? usual & 0700
-                                              : mode_for_any_group(rights) | (usual & 0700);
+    if (rights->use != GRAFT_RIGHTS_AT_MOST)
+        return rights->use ? usual & 0700 : usual;
+    return mode_for_any_group(rights) | (usual & 0700) | (rights->acl.size ? 0 : rights->mode & S_IWGRP);
 }
 
 static bool needs_more_than_a_mode(const graft_rights *rights) {
-    return rights->use == GRAFT_RIGHTS_SAME || (rights->use && mode_for_any_group(rights) != rights->mode);
+    return rights->use == GRAFT_RIGHTS_SAME || rights->acl.size ||
+           (rights->use && (mode_for_any_group(rights) | S_IWGRP) != (rights->mode | S_IWGRP));
 }
 
 /* As far as the caller's rights and the file system allow. */
@@ -248,11 +250,10 @@ static void give_rights(int file, const graft_rights *rights, mode_t for_owner) 
                      fchown(file, (uid_t)-1, (gid_t)rights->group) == 0;
     bool is_whole = has_group && set_acl(file, rights->acl);
     mode_t mode = is_whole ? rights->mode : mode_for_any_group(rights);
-    /* The umask cannot be read without changing it. A copy keeps what it took from the first mode, and its
-     * group gets no new right to write. */
+    /* The umask cannot be read without changing it. What it took from the first mode stays off. */
     struct stat made;
     if (!is_same && !rights->acl.size)
-        mode &= fstat(file, &made) == 0 ? made.st_mode | (0050 & ~mode_for_any_group(rights)) : 0700;
+        mode &= fstat(file, &made) == 0 ? made.st_mode | ~first_mode(rights, 0) : 0700;
     fchmod(file, mode | for_owner);
 }
 

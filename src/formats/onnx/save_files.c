@@ -161,6 +161,19 @@ static bool note_reuse(job *j, graft_file_facts facts) {
     return graft_tuple_intern(j->saving->files.arena, &j->saving->reused, graft_identity(facts)) != 0;
 }
 
+/* No checker looks at a file that a node names, so a link to it will do if the new model may follow that. */
+static graft_status accept_link(job *j, data_file *file, graft_error *err) {
+    const char *model = graft_join_path(j->scratch, j->saving->files.folder, j->name),
+               *path = graft_join_path(j->scratch, j->saving->files.folder, file->name);
+    graft_onnx_data data = {file->owner, file->location, .whole = true};
+    GRAFT_NEED(model && path);
+    graft_status status = graft_onnx_check_data(&(graft_onnx_data_list){&data, 1}, model, j->scratch, NULL);
+    GRAFT_NEED(status != GRAFT_ERR_NO_MEMORY);
+    if (status == GRAFT_OK && graft_is_same_file(path, file->from))
+        file->presence = SAME;
+    return GRAFT_OK;
+}
+
 static graft_status find_presence(job *j, data_file *file, graft_error *err) {
     const char *path = NULL;
     graft_file_facts there = {0}, own = graft_facts_of(file->from);
@@ -174,7 +187,7 @@ static graft_status find_presence(job *j, data_file *file, graft_error *err) {
              there.size != own.size ||
              !(graft_is_one_file(there, own) || graft_file_holds(path, graft_write_copy, (void *)file->from)))
         file->presence = DIFFERENT;
-    return GRAFT_OK;
+    return file->whole && there.kind == GRAFT_FILE_LINK ? accept_link(j, file, err) : GRAFT_OK;
 }
 
 /* ---- Packing ---- */

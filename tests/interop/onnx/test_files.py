@@ -182,6 +182,16 @@ def test_what_is_made_from_private_files_is_private(graft, source, out, words):
     assert {path.stat().st_mode & 0o777 for path in out.glob("*.onnx*")} == {0o600}
 
 
+@pytest.mark.parametrize(
+    ("mode", "umask", "expected"), [(0o664, 0o002, 0o664), (0o666, 0o027, 0o640), (0o444, 0, 0o644)]
+)
+def test_a_copy_obeys_the_umask_and_is_its_owners_to_replace(graft, source, out, mode, umask, expected):
+    for path in source.parent.iterdir():
+        path.chmod(mode)
+    subprocess.run([graft.binary, "convert", source, "-o", out / "new.onnx"], umask=umask, check=True)
+    assert [path.stat().st_mode & 0o777 for path in out.iterdir()] == [expected] * 2
+
+
 def grant(path: Path, name: str = ACL) -> bytes:
     """Lets the owner and one more user in, but not the group, though the mode then shows rw for it."""
     entries = [(0x01, 6, -1), (0x02, 6, 12345), (0x04, 0, -1), (0x10, 6, -1), (0x20, 0, -1)]
@@ -235,6 +245,35 @@ def test_an_input_that_is_cut_short_gives_a_message(graft, source):
         assert "while it was in use" in job.communicate(timeout=60)[1]
         assert job.returncode == 1
         assert {path.name for path in graft.folder.iterdir()} == {"a", "rules", "whole.onnx"}
+
+
+def test_an_input_that_is_cut_short_while_saving_gives_a_message(graft):
+    """The text is more than a pipe holds, so the job waits in the middle of it."""
+    source = write_chain(graft.folder / "model.onnx", seed=0, steps=400)
+    os.mkfifo(graft.folder / "pipe.pbtxt")
+    model = onnx.load(source)
+    for target in ("pipe.pbtxt", "-"):
+        whole = graft.write("whole.onnx", model)
+        command = [graft.binary, "convert", whole, "-o", target]
+        job = subprocess.Popen(command, cwd=graft.folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        with job.stdout if target == "-" else (graft.folder / target).open("rb") as stream:
+            stream.read(1)
+            os.truncate(whole, 0)
+            stream.read()
+        with job.stderr:
+            assert b"while it was in use" in job.stderr.read()
+        assert job.wait() == 1
+
+
+def test_a_compiled_partitions_file_may_be_a_link(graft, out):
+    text = """g (float[2] x) => (float[2] r) {
+        r = com.microsoft.EPContext <embed_mode = 0, ep_cache_context = "current.bin"> (x) }"""
+    graft.write("first.bin", b"compiled")
+    (graft.folder / "current.bin").symlink_to("first.bin")
+    source = graft.write("in.onnx", models.parse(text, com_microsoft=1))
+    graft("convert", source, "-o", "beside.onnx")
+    graft("convert", source, "-o", "out/new.onnx")
+    assert contents(out)["current.bin"] == b"compiled" and not (out / "current.bin").is_symlink()
 
 
 @pytest.mark.parametrize("named", ["model.onnx", "gone.onnx", "/elsewhere/model.onnx", "compiled.onnx"])
