@@ -1,5 +1,5 @@
 /* The rewriting passes: where their rules and tables come from, and what they report. */
-#include "base/file.h"
+#include "os/read.h"
 #include "passes/registry.h"
 #include "passes/rewrite/layout.h"
 

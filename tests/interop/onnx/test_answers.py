@@ -69,7 +69,7 @@ def test_pins_and_groups_must_match_what_can_be_placed(graft, option, value, mes
     assert message in done.stderr if message else not done.stderr
 
 
-@pytest.mark.parametrize(("command", "count"), [("split", 3), ("extract", 3), ("extract", 80)])
+@pytest.mark.parametrize(("command", "count"), [("split", 3), ("split", 80), ("extract", 3), ("extract", 80)])
 def test_all_untyped_cuts_are_named_at_once(graft, command, count):
     names = [f"from_custom_op_{i}" for i in range(count)]
     steps = " ".join(f"{name} = my.Op(v{i}) v{i + 1} = Mul(x, {name})" for i, name in enumerate(names))

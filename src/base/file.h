@@ -1,2 +1,0 @@
-/* For the one pass that reads a file. */
-#include "os/read.h"
