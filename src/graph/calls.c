@@ -95,5 +95,5 @@ bool graft_has_annotated_node(const graft_graph *graph, uint32_t region) {
     GRAFT_EACH_NODE (node, graph, region)
         if (graft_is_annotated(graft_node_at(graph, node)))
             return true;
-    return false;
+    return graft_is_annotated(graft_node_at(graph, graft_node_in_place(graph, region, GRAFT_AT_ARGUMENTS)));
 }

@@ -41,7 +41,7 @@ static inline bool graft_is_annotated(const graft_node *node) {
     return (node->traits & GRAFT_ANNOTATED) == GRAFT_ANNOTATED;
 }
 
-/* Whether the region itself has such a node. */
+/* Whether the region itself has such a node. Its `arguments` are one if a gradient reads its tensors. */
 bool graft_has_annotated_node(const graft_graph *graph, uint32_t region);
 
 /* See graft_codec.list_gradients. */

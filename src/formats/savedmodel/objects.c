@@ -34,6 +34,14 @@ static void mark_functions_of(graft_graph *graph, graft_string object, uint32_t 
          state);
 }
 
+/* A custom gradient, in this function or in one that it runs, reads the tensor. It finds it by the function's
+ * name, so neither a copy of the function nor its nodes can take its place. */
+static void hold_capture(graft_graph *graph, uint32_t function, graft_string tensor) {
+    graft_tf_hold(graph, function, tensor);
+    mark(graph, function, GRAFT_REGION_ENTRY);
+    graft_node_at(graph, graft_node_in_place(graph, function, GRAFT_AT_ARGUMENTS))->traits |= GRAFT_ANNOTATED;
+}
+
 static void read_object(graft_graph *graph, graft_string object, const graft_string *objects, size_t count) {
     mark_functions_of(graph, object, GRAFT_REGION_ENTRY);
     graft_tf_hold(graph, GRAFT_MAIN,
@@ -41,7 +49,7 @@ static void read_object(graft_graph *graph, graft_string object, const graft_str
     graft_string captured = graft_last_bytes(object, OBJECT_CAPTURED);
     uint32_t function = graft_find_function(graph, graft_last_bytes(captured, CAPTURED_FUNCTION)).raw;
     if (function)
-        graft_tf_hold(graph, function, graft_last_bytes(captured, CAPTURED_TENSOR));
+        hold_capture(graph, function, graft_last_bytes(captured, CAPTURED_TENSOR));
     GRAFT_EACH_BYTES (entry, object, OBJECT_SAVEABLE)
         for (uint32_t field = SAVEABLE_SAVE; field <= SAVEABLE_RESTORE; field++) {
             uint64_t index = graft_last_number(graft_last_bytes(entry, TF_ENTRY_VALUE), field);

@@ -84,6 +84,17 @@ def test_equal_calls_with_a_clipped_gradient_are_not_merged(graft):
     np.testing.assert_allclose(model.gradient(graft.folder / "out"), [[2, 2]])
 
 
+@pytest.mark.parametrize("passes", ["inline(all),prune", "dedupe-ports,prune"])
+def test_a_gradient_still_finds_the_tensor_of_an_outer_function(graft, passes):
+    @tf.function(autograph=False)
+    def outer(a, b):
+        return tf.function(lambda: softplus(a), autograph=False)() * b
+
+    model = save("tf2", lambda x: outer(x, x) + 1, X, graft.folder)
+    graft("run", model.path, "-o", "out", "--passes", passes)
+    np.testing.assert_allclose(model.gradient(graft.folder / "out"), model.gradient(model.path))
+
+
 def test_a_call_with_its_own_gradient_keeps_its_ports(graft):
     add = tf.function(lambda a, b: a + b).get_concrete_function(X, X)
 
