@@ -108,11 +108,28 @@ static const char *provider_name(const OrtEp *self) {
 
 /* ---- The factory: a provider for the CPU, with no memory or streams of its own ---- */
 
+/* The provider cannot write a segment out as an EPContext node. */
+static OrtStatus *refuse_context_models(const OrtApi *ort, const OrtSessionOptions *options) {
+    static const char key[] = "ep.context_enable";
+    int is_set;
+    size_t size = 0;
+    char value[2] = "";
+    ORT_CHECK(ort->HasSessionConfigEntry(options, key, &is_set));
+    if (is_set)
+        ORT_CHECK(ort->GetSessionConfigEntry(options, key, NULL, &size));
+    if (size == sizeof value)
+        ORT_CHECK(ort->GetSessionConfigEntry(options, key, value, &size));
+    return value[0] == '1' ? ort->CreateStatus(ORT_NOT_IMPLEMENTED, NAME
+                                               " cannot save compiled models; leave ep.context_enable unset")
+                           : NULL;
+}
+
 static OrtStatus *create_provider(OrtEpFactory *self, const OrtHardwareDevice *const *devices,
                                   const OrtKeyValuePairs *const *metadata, size_t device_count,
                                   const OrtSessionOptions *options, const OrtLogger *logger, OrtEp **out) {
-    (void)devices, (void)metadata, (void)device_count, (void)options, (void)logger;
+    (void)devices, (void)metadata, (void)device_count, (void)logger;
     const OrtApi *ort = ((factory *)self)->ort;
+    ORT_CHECK(refuse_context_models(ort, options));
     provider *made = malloc(sizeof *made);
     MEMORY_CHECK(made);
     *made = (provider){{ORT_API_VERSION, .GetName = provider_name, .GetCapability = get_capability,

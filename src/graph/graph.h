@@ -87,6 +87,12 @@ enum {
     GRAFT_REGION_SWAPPABLE = 1 << 5 /* Frozen, and the runtime may run another such function in its place. */
 };
 
+/* In the state of the main region: it is a sub-model, so what the file says of the whole no longer holds. */
+enum { GRAFT_REGION_CUT = 1 << 8 };
+
+/* Pairs of nodes (a, b) of the main region that work only in one model, though no edge joins them. */
+typedef GRAFT_VEC(graft_tuple) graft_ties;
+
 typedef struct graft_region {
     graft_string name, source;
     graft_u32_vec order; /* Node ids by position; 0 where one was removed. */
@@ -115,6 +121,11 @@ typedef struct graft_codec {
      * False when out of memory. May be NULL. */
     bool (*list_gradients)(const graft_graph *graph, graft_arena *storage, graft_u32_vec *owners,
                            graft_u32_vec *functions);
+    /* Appends the ties of the graph's nodes. May be NULL. */
+    graft_status (*list_ties)(const graft_graph *graph, graft_arena *storage, graft_ties *ties,
+                              graft_error *err);
+    /* Whether the runtime can run calls in the bodies of this node. NULL: it always can. */
+    bool (*bodies_may_call)(const graft_graph *graph, const graft_node *owner);
 } graft_codec;
 
 typedef struct graft_undo {
@@ -329,6 +340,16 @@ static inline graft_status graft_default_attr(const graft_graph *graph, graft_st
 
 static inline const char *graft_private_prefix(const graft_graph *graph) {
     return graph->dialect.private_prefix ? graph->dialect.private_prefix : "graft_";
+}
+
+static inline graft_status graft_list_ties(const graft_graph *graph, graft_arena *storage, graft_ties *ties,
+                                           graft_error *err) {
+    return graph->codec && graph->codec->list_ties ? graph->codec->list_ties(graph, storage, ties, err)
+                                                   : GRAFT_OK;
+}
+
+static inline bool graft_bodies_may_call(const graft_graph *graph, const graft_node *owner) {
+    return !graph->codec || !graph->codec->bodies_may_call || graph->codec->bodies_may_call(graph, owner);
 }
 
 /* Fails if the node lacks an attribute or an input that its op requires. The message does not name it. */

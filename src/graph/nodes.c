@@ -320,7 +320,8 @@ static graft_status set_port_type(graft_graph *graph, graft_port port, graft_typ
     GRAFT_TRY(graft_check_node(graph, port.node, err));
     GRAFT_TRY(graft_admit_source(graph, graft_node_at(graph, port.node.raw)->region, port, err));
     GRAFT_TRY(graft_check_type(type, err));
-    GRAFT_NEED(set_type(graph, port, type));
+    GRAFT_NEED(graft_port_record_of(graph, port)->type == type ||
+               (set_type(graph, port, type) && graft_write_edited(graph, port.node.raw, 0)));
     return GRAFT_OK;
 }
 

@@ -80,7 +80,9 @@ static graft_status plan_regions(graft_planner *p, graft_error *err) {
             (graft_node_at(graph, calls->calls.items[i].node)->traits & GRAFT_TRAIT_MARKED) != 0;
     GRAFT_EACH_REGION (region, graph) {
         uint32_t state = graft_region_at(graph, region)->state;
-        settled[region] |= (state & GRAFT_REGION_FROZEN) != 0;
+        uint32_t owner = graft_region_at(graph, region)->owner;
+        settled[region] |= state & GRAFT_REGION_FROZEN ||
+                           (owner && !graft_bodies_may_call(graph, graft_node_at(graph, owner)));
         if (!settled[region] && (region == GRAFT_MAIN || state & GRAFT_REGION_ENTRY))
             settled[queue.items[queue.count++] = region] = true;
     }

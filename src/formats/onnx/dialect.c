@@ -205,6 +205,7 @@ const graft_dialect graft_onnx_dialect = {
     .shape = shape,
     .known_op = graft_onnx_known_op,
     .preset = graft_onnx_preset,
+    .preset_names = "fuse",
     .op_version = op_version,
     .may_inline = may_inline,
     .private_prefix = "__graft_",

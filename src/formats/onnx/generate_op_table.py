@@ -182,6 +182,8 @@ def traits(schema: Any) -> str:
     trains = schema.name == "Dropout" and "is_test" in schema.attributes
     expands = not foreign and schema.has_function and not schema.has_type_and_shape_inference_function
     has_defaults = any(attr.default_value.name for attr in schema.attributes.values())
+    # A search finds the values of its bodies by name, and the runtime renames those in a function.
+    searches = foreign and any(attr.type == onnx.AttributeProto.GRAPH for attr in schema.attributes.values())
     holds = {
         "ONNX_TRAIT_FOREIGN": foreign,
         "ONNX_TRAIT_NEEDS_DEFAULTS": (foreign or expands) and has_defaults,
@@ -193,7 +195,7 @@ def traits(schema: Any) -> str:
         "GRAFT_TRAIT_IDENTITY": schema.name == "Identity",
         "GRAFT_TRAIT_QUANTIZE": schema.name == "QuantizeLinear",
         "GRAFT_TRAIT_DEQUANTIZE": schema.name == "DequantizeLinear",
-        "GRAFT_TRAIT_IMMOVABLE": schema.name == "EPContext",
+        "GRAFT_TRAIT_IMMOVABLE": schema.name == "EPContext" or searches,
     }
     return " | ".join(trait for trait, held in holds.items() if held) or "0"
 

@@ -1,7 +1,6 @@
 /* Element types, by the rules of the op table. A function is followed for each call, since calls may differ;
  * its ports keep a type only if all calls agree. */
-#include "formats/onnx/onnx.h"
-#include "graph/edit.h"
+#include "formats/onnx/save.h"
 #include "graph/walk.h"
 
 /* Nested calls can multiply without bound, so following them is given up after this much. */
@@ -173,6 +172,15 @@ graft_status graft_onnx_output_types(const graft_onnx *onnx, uint32_t node, graf
         GRAFT_TRY(output_type(&in, node, &op, callee, index, &types[index]));
         types[index] = graft_onnx_neutral_type(types[index]);
     }
+    return GRAFT_OK;
+}
+
+graft_status graft_onnx_output_type(const graft_onnx *onnx, graft_port port, graft_type *type,
+                                    graft_error *err) {
+    inference in = {onnx, onnx->graph, err};
+    graft_onnx_op op = graft_onnx_op_of(onnx, graft_node_at(in.graph, port.node.raw)->op);
+    GRAFT_TRY(output_type(&in, port.node.raw, &op, 0, port.index, type));
+    *type = graft_onnx_neutral_type(*type);
     return GRAFT_OK;
 }
 

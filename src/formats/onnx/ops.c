@@ -178,8 +178,10 @@ uint32_t graft_onnx_traits(const graft_onnx *onnx, const graft_onnx_op *op, graf
         traits |= GRAFT_TRAIT_RANDOM;
     if (op->schema.size)
         return traits;
+    /* ONNX Runtime 1.32 does not find an overload that is called from a function. */
     if (graft_onnx_callee(onnx, op, name))
-        return traits | GRAFT_TRAIT_CALL | (op->overload.size ? ONNX_TRAIT_FOREIGN : 0);
+        return traits | GRAFT_TRAIT_CALL |
+               (op->overload.size ? ONNX_TRAIT_FOREIGN | GRAFT_TRAIT_IMMOVABLE : 0);
     /* ONNX ops have no effects, so any may move, but one with no schema could well be random. */
     return traits | GRAFT_TRAIT_RANDOM | ONNX_TRAIT_FOREIGN;
 }

@@ -82,6 +82,7 @@ GRAFT_INLINE bool name_ports(graft_onnx_saver *s, uint32_t id, bool may_shadow) 
     for (uint32_t index = 0; index < node->port_count; index++) {
         const graft_port_info *info =
             &s->graph->infos.items[s->graph->ports.items[node->first_port + index].info];
+        s->types |= UINT64_C(1) << (s->graph->ports.items[node->first_port + index].type & 63);
         s->regions[node->region] |= info->source.size && !graft_is_rim(node) ? ONNX_HAS_DESCRIPTIONS : 0;
         if (info->name.size ? !may_shadow || !shadows(s->graph, node->region, info->name)
                             : may_omit(s, graft_port_at(id, index), &outputs))
@@ -129,6 +130,11 @@ static graft_status prepare_bodies(graft_onnx_saver *s, const graft_node *owner,
         /* What it captures may have another name now. */
         if (graft_node_in_place(s->graph, body, GRAFT_AT_CAPTURES))
             s->regions[body] |= s->regions[owner->region] & ONNX_REWRITE;
+        bool has_moved = owner->region == around.outermost
+                             ? !graft_region_at(s->graph, owner->region)->source.data
+                             : s->regions[owner->region] & ONNX_DROPS_SHAPES;
+        if (has_moved && graft_onnx_can_drop_shapes(s, body))
+            s->regions[body] |= ONNX_DROPS_SHAPES | ONNX_REWRITE;
         GRAFT_TRY(prepare_region(s, body, around, err));
         s->regions[owner->region] |= s->regions[body] & (ONNX_REWRITE | ONNX_REFERS);
     }
@@ -139,9 +145,8 @@ static graft_status prepare_region(graft_onnx_saver *s, uint32_t region, scope a
     const graft_graph *graph = s->graph;
     const graft_region *record = graft_region_at(graph, region);
     bool edited = record->state & GRAFT_REGION_EDITED || !record->source.data;
-    bool unlists = s->onnx->ir_version < ONNX_IR_UNLISTED_INITIALIZERS && s->ir_version > s->onnx->ir_version;
     around.edited |= edited;
-    s->regions[region] |= edited || unlists ? ONNX_REWRITE : 0;
+    s->regions[region] |= edited ? ONNX_REWRITE : 0;
     uint32_t flags = 0, traits = 0;
     for (uint32_t position = GRAFT_AT_ARGUMENTS; position < record->order.count; position++) {
         uint32_t id = record->order.items[position];

@@ -1,4 +1,5 @@
 /* Attributes, from their stored form. Those that hold graphs are bodies, not attributes. */
+#include "formats/onnx/contexts.h"
 #include "formats/onnx/onnx.h"
 
 /* The field that holds the value of an attribute of this type. */
@@ -141,4 +142,17 @@ static bool stored_attr_names(graft_string source, bool (*found)(void *user, gra
     return true;
 }
 
-const graft_codec graft_onnx_codec = {.stored_attr = stored_attr, .stored_attr_names = stored_attr_names};
+/* ONNX Runtime expands functions, and standard ops such as SequenceMap that are defined as one. It copies
+ * their bodies in an order that is no longer topological once it has expanded a call in them. */
+static bool bodies_may_call(const graft_graph *graph, const graft_node *owner) {
+    if (owner->traits & (GRAFT_TRAIT_CALL | ONNX_TRAIT_FOREIGN))
+        return !(owner->traits & GRAFT_TRAIT_CALL);
+    uint64_t flow =
+        graft_last_number(graft_onnx_op_of(graph->dialect_state, owner->op).schema, ONNX_SCHEMA_FLOW);
+    return flow && flow != ONNX_FLOW_MAP;
+}
+
+const graft_codec graft_onnx_codec = {.stored_attr = stored_attr,
+                                      .stored_attr_names = stored_attr_names,
+                                      .list_ties = graft_onnx_list_ties,
+                                      .bodies_may_call = bodies_may_call};

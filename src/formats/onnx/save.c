@@ -103,6 +103,8 @@ static graft_status emit_model(graft_onnx_saver *s, graft_error *err) {
     uint32_t *imported;
     GRAFT_NEED(GRAFT_ZEROED(s->scratch, imported, s->last_user.count));
     graft_emit_number(s->emitter, ONNX_MODEL_IR, (uint64_t)s->ir_version);
+    /* Training needs the whole graph, and has weights for all of it. */
+    bool is_whole = !(graft_region_at(s->graph, GRAFT_MAIN)->state & GRAFT_REGION_CUT);
     graft_cursor cursor = graft_cursor_over(s->onnx->model);
     for (graft_field field; graft_next_field(&cursor, &field);) {
         uint32_t number = graft_bytes_field_number(&field);
@@ -110,26 +112,62 @@ static graft_status emit_model(graft_onnx_saver *s, graft_error *err) {
             GRAFT_TRY(graft_onnx_emit_graph(s, number, GRAFT_MAIN, err));
             emit_imports(s, imported);
         } else if (field.tag != GRAFT_VARINT_TAG(ONNX_MODEL_IR) && number != ONNX_MODEL_OPSET &&
-                   number != ONNX_MODEL_FUNCTION) {
+                   number != ONNX_MODEL_FUNCTION && (number != ONNX_MODEL_TRAINING || is_whole)) {
             graft_emit_raw(s->emitter, graft_field_record(&field));
         }
     }
     return emit_functions(s, imported, err);
 }
 
+/* The version that brought the newest of the element types in use. */
+static int64_t version_for_types(uint64_t types) {
+    static const struct {
+        uint8_t first_code, version;
+    } additions[] = {{GRAFT_ONNX__TENSOR_PROTO__DATA_TYPE__BFLOAT16, 4},
+                     {GRAFT_ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT8E4M3FN, 9},
+                     {GRAFT_ONNX__TENSOR_PROTO__DATA_TYPE__UINT4, 10},
+                     {GRAFT_ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT4E2M1, 11},
+                     {GRAFT_ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT8E8M0, 12},
+                     {GRAFT_ONNX__TENSOR_PROTO__DATA_TYPE__UINT2, 13},
+                     {GRAFT_ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT6E2M3, 14}};
+    _Static_assert(GRAFT_TYPE_COUNT <= 64, "one bit for each type");
+    uint32_t newest = 0;
+    int64_t version = 0;
+    for (graft_type type = 1; type < GRAFT_TYPE_COUNT; type++)
+        if (types >> type & 1)
+            newest = GRAFT_MAX(newest, graft_onnx_code_of(type));
+    for (size_t i = 0; i < GRAFT_COUNT(additions) && additions[i].first_code <= newest; i++)
+        version = additions[i].version;
+    return version;
+}
+
+static graft_status fit_version_to_function(graft_onnx_saver *s, uint32_t id, graft_error *err) {
+    const graft_region *function = graft_region_at(s->graph, id);
+    if (s->ir_version >= ONNX_IR_OVERLOADS || !(s->regions[id] & ONNX_REWRITE))
+        return GRAFT_OK;
+    /* A function's value_info came with overloads. */
+    bool is_newer = memchr(function->name.data, ':', function->name.size) != NULL;
+    if (!is_newer)
+        GRAFT_TRY(graft_onnx_describes_values(s, id, &is_newer, err));
+    s->ir_version = GRAFT_MAX(s->ir_version, is_newer ? ONNX_IR_OVERLOADS : ONNX_IR_FUNCTIONS);
+    return GRAFT_OK;
+}
+
 static graft_status choose_ir_version(graft_onnx_saver *s, graft_error *err) {
     size_t count = 0, added = 0;
-    s->ir_version = s->onnx->ir_version;
+    s->ir_version = GRAFT_MAX(s->onnx->ir_version, version_for_types(s->types));
     GRAFT_EACH_REGION (id, s->graph) {
         const graft_region *region = graft_region_at(s->graph, id);
-        count += region->kind == GRAFT_REGION_FUNCTION;
-        if (region->kind != GRAFT_REGION_FUNCTION || region->source.data)
+        if (region->kind != GRAFT_REGION_FUNCTION)
             continue;
-        added++;
-        int64_t needed =
-            memchr(region->name.data, ':', region->name.size) ? ONNX_IR_OVERLOADS : ONNX_IR_FUNCTIONS;
-        s->ir_version = GRAFT_MAX(s->ir_version, needed);
+        count++;
+        added += !region->source.data;
+        GRAFT_TRY(fit_version_to_function(s, id, err));
     }
+    /* Initializers leave the lists of inputs. */
+    if (s->onnx->ir_version < ONNX_IR_UNLISTED_INITIALIZERS && s->ir_version > s->onnx->ir_version)
+        GRAFT_EACH_REGION (id, s->graph)
+            s->regions[id] |= ONNX_REWRITE;
     if (count <= ONNX_MAX_FUNCTIONS || !added)
         return GRAFT_OK;
     return graft_fail(err, GRAFT_ERR_LIMIT,
@@ -140,12 +178,12 @@ static graft_status choose_ir_version(graft_onnx_saver *s, graft_error *err) {
 
 static graft_status save(graft_onnx_saver *s, graft_error *err) {
     const graft_graph *graph = s->graph;
-    GRAFT_TRY(choose_ir_version(s, err));
     GRAFT_NEED(GRAFT_ZEROED(s->scratch, s->regions, graph->regions.count) &&
                GRAFT_ZEROED(s->scratch, s->domain_of, graph->ops.strings.count + 1));
     GRAFT_EACH_REGION (region, graph)
         if (!graft_region_at(graph, region)->owner)
             GRAFT_TRY(graft_onnx_prepare(s, region, err));
+    GRAFT_TRY(choose_ir_version(s, err));
     if (s->nests_calls && !s->emitter->out)
         GRAFT_TRY(graft_onnx_check_calls(graph, true, s->scratch, err));
     return emit_model(s, err);

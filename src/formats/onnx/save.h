@@ -11,7 +11,8 @@ enum {
     ONNX_UNSORTED = 1 << 1,
     ONNX_HAS_INITIALIZERS = 1 << 2,
     ONNX_HAS_DESCRIPTIONS = 1 << 3, /* Some of its nodes' outputs have a ValueInfoProto. */
-    ONNX_REFERS = 1 << 4            /* A node in it, at any depth, refers to an attribute of the function. */
+    ONNX_REFERS = 1 << 4,           /* A node in it, at any depth, refers to an attribute of the function. */
+    ONNX_DROPS_SHAPES = 1 << 5      /* A body that has moved into a function: see descriptions.c. */
 };
 
 /* A domain that a function or one of its bodies uses. */
@@ -37,6 +38,7 @@ typedef struct graft_onnx_saver {
     graft_u32_vec last_user;        /* By domain: the main region or the function; 0 if there is none. */
     GRAFT_VEC(graft_onnx_use) uses; /* By ascending function. */
     uint32_t *domain_of;            /* By op symbol, from 1; 0 until it is needed. */
+    uint64_t types;                 /* A bit for each graft_type that an edited region has. */
     bool nests_calls, has_foreign_ops;
 } graft_onnx_saver;
 
@@ -63,6 +65,36 @@ static inline graft_string graft_onnx_value_name(const graft_onnx_saver *saver, 
         port = graft_follow_captures(saver->graph, port);
     graft_string made = graft_onnx_made_name(saver, (graft_tuple){port.node.raw, port.index});
     return made.size ? made : graft_info_of(saver->graph, port)->name;
+}
+
+/* ---- infer.c ---- */
+
+/* The type that follows from the op of the port's node, which is no call. */
+graft_status graft_onnx_output_type(const graft_onnx *onnx, graft_port port, graft_type *type,
+                                    graft_error *err);
+
+/* ---- descriptions.c ---- */
+
+/* Whether a runtime can work out the port's type. After an EPContext, say, only the graph knows it. */
+graft_status graft_onnx_type_follows(const graft_onnx_saver *saver, graft_port port, bool *follows,
+                                     graft_error *err);
+/* Whether the value of a node's output needs a value_info, unless the graph lists it otherwise. */
+graft_status graft_onnx_needs_description(const graft_onnx_saver *saver, graft_port port, bool *needs,
+                                          graft_error *err);
+/* Whether a function that is written anew needs value_info. A segment's call describes its results too. */
+graft_status graft_onnx_describes_values(const graft_onnx_saver *saver, uint32_t function, bool *describes,
+                                         graft_error *err);
+/* Whether a body means the same without its shapes, but for those that the next function names. */
+bool graft_onnx_can_drop_shapes(const graft_onnx_saver *saver, uint32_t body);
+/* Whether the runtime reads the shape that a body states for this input or output. */
+bool graft_onnx_shape_is_read(const graft_onnx_saver *saver, uint32_t body, bool is_output, uint32_t index);
+
+static inline bool graft_onnx_is_described(const graft_graph *graph, graft_port port) {
+    return graft_last_bytes(graft_info_of(graph, port)->source, ONNX_VALUE_NAME).size != 0;
+}
+
+static inline bool graft_onnx_may_describe(const graft_onnx_saver *saver, uint32_t region) {
+    return saver->regions[region] & ONNX_HAS_DESCRIPTIONS || saver->has_foreign_ops;
 }
 
 /* ---- save_region.c ---- */

@@ -36,9 +36,14 @@ static bool describes(const graft_graph *graph, graft_string source, graft_port 
 
 /* The file's own description if that still holds, or else the element type and any shape that is known. */
 static graft_status emit_value_info(region_writer *w, uint32_t number, graft_port port, graft_string name,
-                                    graft_error *err) {
+                                    bool with_shape, graft_error *err) {
     port = graft_follow_captures(w->graph, port);
     graft_string source = graft_info_of(w->graph, port)->source;
+    if (!with_shape) {
+        graft_string plain = graft_onnx_describe_type(graft_onnx_port_type(w->graph, port), &w->scratch);
+        GRAFT_NEED(plain.data);
+        source = plain.size ? plain : source;
+    }
     if (describes(w->graph, source, port)) {
         graft_onnx_emit_renamed(w->emitter, number, source, ONNX_VALUE_NAME, name);
         return GRAFT_OK;
@@ -58,8 +63,14 @@ static graft_status emit_value_info(region_writer *w, uint32_t number, graft_por
     return GRAFT_OK;
 }
 
+static bool drops_shapes(const region_writer *w) {
+    return w->saver->regions[w->region] & ONNX_DROPS_SHAPES;
+}
+
 static graft_status emit_value(region_writer *w, uint32_t number, graft_port port, graft_error *err) {
-    return emit_value_info(w, number, port, graft_onnx_value_name(w->saver, port), err);
+    bool with_shape = !drops_shapes(w) || (port.node.raw == rim_of(w, GRAFT_AT_ARGUMENTS) &&
+                                           graft_onnx_shape_is_read(w->saver, w->region, false, port.index));
+    return emit_value_info(w, number, port, graft_onnx_value_name(w->saver, port), with_shape, err);
 }
 
 static graft_port result_at(const region_writer *w, uint32_t slot) {
@@ -123,24 +134,17 @@ static bool is_output(const region_writer *w, graft_port port) {
     return false;
 }
 
-/* The checker forgives untyped values after an op that it does not know, but not after a call that hides
- * one, so such a call's types are stated. */
-static bool needs_description(const region_writer *w, const graft_node *node, graft_port port) {
-    uint32_t callers =
-        GRAFT_TRAIT_MARKED | (w->region == GRAFT_MAIN ? GRAFT_TRAIT_CALL | GRAFT_TRAIT_HAS_BODY : 0);
-    return graft_last_bytes(graft_info_of(w->graph, port)->source, ONNX_VALUE_NAME).size ||
-           (w->saver->has_foreign_ops && node->traits & callers && graft_port_type(w->graph, port));
-}
-
 /* For the values that the file described and that are no input or output of the graph. */
 static graft_status emit_inner_values(region_writer *w, uint32_t number, graft_error *err) {
-    if (!(w->saver->regions[w->region] & ONNX_HAS_DESCRIPTIONS) && !w->saver->has_foreign_ops)
+    if (!graft_onnx_may_describe(w->saver, w->region))
         return GRAFT_OK;
     GRAFT_EACH_NODE (id, w->graph, w->region) {
         const graft_node *node = graft_node_at(w->graph, id);
         for (uint32_t index = 0; index < node->port_count; index++) {
             graft_port port = graft_port_at(id, index);
-            if (needs_description(w, node, port) && graft_onnx_value_name(w->saver, port).size &&
+            bool needed;
+            GRAFT_TRY(graft_onnx_needs_description(w->saver, port, &needed, err));
+            if (needed &&
                 (number == ONNX_FUNCTION_VALUE_INFO || (!is_listed(w, node) && !is_output(w, port))))
                 GRAFT_TRY(emit_value(w, number, port, err));
         }
@@ -179,19 +183,34 @@ static graft_status emit_outputs(region_writer *w, graft_error *err) {
         while (at < w->other_fields.count && stored.tag != GRAFT_BYTES_TAG(ONNX_GRAPH_OUTPUT))
             stored = graft_first_field(w->other_fields.items[at++]);
         graft_string name = result_name(w, slot);
-        if (stored.tag == GRAFT_BYTES_TAG(ONNX_GRAPH_OUTPUT) &&
+        bool with_shape = !drops_shapes(w) || graft_onnx_shape_is_read(w->saver, w->region, true, slot);
+        bool may_stay_untyped = false;
+        if (!graft_last_bytes(stored.bytes, ONNX_VALUE_TYPE).size)
+            GRAFT_TRY(graft_onnx_type_follows(w->saver, result_at(w, slot), &may_stay_untyped, err));
+        if (with_shape && stored.tag == GRAFT_BYTES_TAG(ONNX_GRAPH_OUTPUT) &&
             graft_string_equal(graft_last_bytes(stored.bytes, ONNX_VALUE_NAME), name) &&
-            (!graft_last_bytes(stored.bytes, ONNX_VALUE_TYPE).size ||
-             describes(w->graph, stored.bytes, result_at(w, slot))))
+            (may_stay_untyped || describes(w->graph, stored.bytes, result_at(w, slot))))
             graft_emit_bytes(w->emitter, ONNX_GRAPH_OUTPUT, stored.bytes);
         else
-            GRAFT_TRY(emit_value_info(w, ONNX_GRAPH_OUTPUT, result_at(w, slot), name, err));
+            GRAFT_TRY(emit_value_info(w, ONNX_GRAPH_OUTPUT, result_at(w, slot), name, with_shape, err));
     }
     return GRAFT_OK;
 }
 
-/* A sub-model has only the initializers that its nodes read. */
-static bool lacks_parameter(const region_writer *w, graft_string annotation) {
+/* It may have moved into a segment. */
+static bool has_value(const graft_graph *graph, graft_string name) {
+    GRAFT_EACH_REGION (region, graph)
+        if (!graft_region_at(graph, region)->owner && graft_lookup_port(graph, region, name).node.raw)
+            return true;
+    return false;
+}
+
+/* A sub-model has only some of the values, and only the initializers that its nodes read. */
+static bool is_cut_away(const region_writer *w, graft_string annotation) {
+    enum { ANNOTATION_TENSOR = 1 };
+    if (graft_region_at(w->graph, w->region)->state & GRAFT_REGION_CUT &&
+        !has_value(w->graph, graft_last_bytes(annotation, ANNOTATION_TENSOR)))
+        return true;
     GRAFT_EACH_BYTES (entry, annotation, ONNX_ANNOTATION_PARAMETER)
         if (!graft_lookup_port(w->graph, w->region, graft_last_bytes(entry, ONNX_ENTRY_VALUE)).node.raw)
             return true;
@@ -205,7 +224,7 @@ static void emit_other_fields(region_writer *w, uint32_t first, uint32_t last) {
             field.tag == GRAFT_BYTES_TAG(ONNX_GRAPH_OUTPUT))
             continue;
         if (field.tag != GRAFT_BYTES_TAG(ONNX_GRAPH_ANNOTATION) || w->region != GRAFT_MAIN ||
-            !lacks_parameter(w, field.bytes))
+            !is_cut_away(w, field.bytes))
             graft_emit_raw(w->emitter, w->other_fields.items[i]);
     }
 }
@@ -237,10 +256,12 @@ static graft_status emit_function_body(region_writer *w, graft_error *err) {
     for (uint32_t slot = 0; slot < result_count(w); slot++)
         graft_emit_bytes(w->emitter, ONNX_FUNCTION_OUTPUT, result_name(w, slot));
     GRAFT_TRY(emit_nodes(w, ONNX_FUNCTION_NODE, err));
+    if (w->saver->ir_version < ONNX_IR_OVERLOADS)
+        return GRAFT_OK;
     /* A segment's inputs are described where they are made. */
     for (uint32_t index = 0; graft_region_at(w->graph, w->region)->source.data && index < count; index++) {
         graft_port port = graft_port_at(arguments, index);
-        if (graft_last_bytes(graft_info_of(w->graph, port)->source, ONNX_VALUE_NAME).size)
+        if (graft_onnx_is_described(w->graph, port))
             GRAFT_TRY(emit_value(w, ONNX_FUNCTION_VALUE_INFO, port, err));
     }
     return emit_inner_values(w, ONNX_FUNCTION_VALUE_INFO, err);

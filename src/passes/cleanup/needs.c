@@ -36,6 +36,21 @@ bool graft_need(graft_needs *needs, uint32_t root) {
     return allocated;
 }
 
+bool graft_need_tied(graft_needs *needs, const graft_ties *ties) {
+    for (bool grew = true; grew;) {
+        grew = false;
+        for (uint32_t i = 0; i < ties->count; i++) {
+            graft_tuple tie = ties->items[i];
+            if (!((needs->marks[tie.a] ^ needs->marks[tie.b]) & GRAFT_NEEDED))
+                continue;
+            if (!graft_need(needs, tie.a) || !graft_need(needs, tie.b))
+                return false;
+            grew = true;
+        }
+    }
+    return true;
+}
+
 /* Ids are the order of memory, and there is only one main region to pay for the whole table. */
 uint32_t graft_any_next_node(const graft_graph *graph, uint32_t region, uint32_t node) {
     if (region != GRAFT_MAIN)

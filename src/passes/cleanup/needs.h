@@ -19,6 +19,8 @@ bool graft_needs_init(graft_needs *needs, const graft_graph *graph, graft_arena 
 bool graft_needs_cut(graft_needs *needs, graft_port port);
 /* Marks the node and all that it depends on. */
 bool graft_need(graft_needs *needs, uint32_t node);
+/* Marks the nodes that marked ones are tied to, likewise. */
+bool graft_need_tied(graft_needs *needs, const graft_ties *ties);
 
 static inline bool graft_is_cut(const graft_needs *needs, graft_port port) {
     return needs->marks[port.node.raw] & GRAFT_HAS_CUT &&

@@ -317,8 +317,29 @@ static bool move_node(expansion *e, uint32_t id) {
     return moved && (e->is_segment || rename_inner_values(e, id));
 }
 
+/* What a function states of its values need not hold for each call, and its symbols are its own. Runtimes
+ * ignore it there, but would trust it outside. The same goes for the segments in the function. */
+static bool forget_descriptions(graft_graph *graph, uint32_t function, bool with_segments) {
+    GRAFT_EACH_NODE (id, graph, function) {
+        const graft_node *node = graft_node_at(graph, id);
+        for (graft_port port = graft_port_at(id, 0); port.index < node->port_count; port.index++) {
+            graft_port_info info = *graft_info_of(graph, port);
+            if (info.source.size && !(graft_label_port(graph, port, info.name, (graft_string){0}) &&
+                                      graft_write_edited(graph, id, 0)))
+                return false;
+        }
+        uint32_t segment = with_segments && node->traits & GRAFT_TRAIT_MARKED
+                               ? graft_find_function(graph, graft_op_of(graph, node)).raw
+                               : 0;
+        if (segment && !forget_descriptions(graph, segment, false))
+            return false;
+    }
+    return true;
+}
+
 static graft_status move_nodes(expansion *e, graft_error *err) {
     graft_graph *graph = e->graph;
+    GRAFT_NEED(e->is_segment || !graph->port_names.count || forget_descriptions(graph, e->function, true));
     for (uint32_t at = GRAFT_AT_FIRST; at < graft_region_at(graph, e->function)->order.count; at++) {
         uint32_t id = graft_node_in_place(graph, e->function, at);
         bool merged = false;

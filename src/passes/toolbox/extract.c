@@ -80,6 +80,23 @@ static graft_status mark_needed(extractor *x, bool whole, graft_error *err) {
     return GRAFT_OK;
 }
 
+/* A whole model keeps the nodes that others are tied to. A part that would lose one is refused. */
+static graft_status respect_ties(extractor *x, bool whole, graft_error *err) {
+    graft_ties ties = {0};
+    GRAFT_TRY(graft_list_ties(x->graph, x->scratch, &ties, err));
+    GRAFT_NEED(!whole || graft_need_tied(&x->needs, &ties));
+    for (const graft_tuple *tie = ties.items; ties.count && tie < ties.items + ties.count; tie++) {
+        uint32_t kept = is_needed(x, tie->a) ? tie->a : tie->b, lost = kept == tie->a ? tie->b : tie->a;
+        graft_string name = graft_node_label(x->graph, graft_node_id_of(lost));
+        if (is_needed(x, kept) && !is_needed(x, lost))
+            return GRAFT_FAIL_AT(
+                x->graph, kept, GRAFT_ERR_UNSUPPORTED,
+                "it shares a compiled context with \"%.*s\", so a part must have both or neither",
+                GRAFT_FMT(name));
+    }
+    return GRAFT_OK;
+}
+
 static bool argument_is_needed(const extractor *x, graft_port argument) {
     GRAFT_EACH_READER (edge, x->graph, argument)
         if (is_needed(x, x->graph->edges.items[edge].to))
@@ -256,8 +273,11 @@ graft_status graft_cut_down(graft_graph *graph, const graft_extract_options *opt
     GRAFT_TRY(graft_interface_of(graph, GRAFT_MAIN, scratch, &x.interface, err));
     GRAFT_NEED(graft_needs_init(&x.needs, graph, scratch));
     GRAFT_TRY(mark_needed(&x, whole, err));
+    GRAFT_TRY(respect_ties(&x, whole, err));
     GRAFT_TRY(check_loops(&x, err));
     GRAFT_TRY(settle_model_inputs(&x, whole || !options->input_count, err));
+    GRAFT_NEED(graft_write_region_state(graph, GRAFT_MAIN,
+                                        graft_region_at(graph, GRAFT_MAIN)->state | GRAFT_REGION_CUT));
     return rebuild(&x, err);
 }
 

@@ -51,7 +51,7 @@ static bool shares_state(const stager *s, uint32_t id) {
     return shares;
 }
 
-static bool add_edges(stager *s) {
+static bool add_edges(stager *s, const graft_ties *ties) {
     const graft_graph *graph = s->graph;
     const uint32_t *takes_part = s->staging->stage_of;
     graft_dependencies effects = {0};
@@ -59,6 +59,8 @@ static bool add_edges(stager *s) {
     for (uint32_t i = 0; added && i < effects.count; i++)
         added = add_edge(s, s->vertex_of[effects.items[i].before.raw],
                          s->vertex_of[effects.items[i].after.raw], false);
+    for (uint32_t i = 0; added && i < ties->count; i++)
+        added = add_edge(s, s->vertex_of[ties->items[i].a], s->vertex_of[ties->items[i].b], true);
     GRAFT_EACH_NODE (id, graph, GRAFT_MAIN) {
         const graft_node *node = graft_node_at(graph, id);
         if (!takes_part[id])
@@ -157,6 +159,8 @@ graft_status graft_assign_stages(const graft_graph *graph, const graft_plan *pla
             s.segment_at[vertex] = index + 1;
         }
     }
-    GRAFT_NEED(add_edges(&s) && find_components(&s) && number_stages(&s, plan));
+    graft_ties ties = {0};
+    GRAFT_TRY(graft_list_ties(graph, scratch, &ties, err));
+    GRAFT_NEED(add_edges(&s, &ties) && find_components(&s) && number_stages(&s, plan));
     return GRAFT_OK;
 }

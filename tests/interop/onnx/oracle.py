@@ -12,6 +12,7 @@ onnxruntime.set_default_logger_severity(4)
 
 Source = Path | bytes | onnx.ModelProto
 SEGMENT_DOMAIN = "ai.graft"
+RELEASE = tuple(int(part) for part in onnxruntime.__version__.split(".")[:2])
 
 
 def as_model(source: Source) -> onnx.ModelProto:

@@ -32,8 +32,10 @@ def open_session(library, tmp_path_factory):
     onnxruntime.register_execution_provider_library(NAME, library)
     devices = [device for device in onnxruntime.get_ep_devices() if device.ep_name == NAME]
 
-    def opened(model, optimise: bool = False) -> onnxruntime.InferenceSession:
+    def opened(model, optimise: bool = False, **config: str) -> onnxruntime.InferenceSession:
         options = onnxruntime.SessionOptions()
+        for key, value in config.items():
+            options.add_session_config_entry(f"ep.{key}", value)
         options.intra_op_num_threads = 1
         options.graph_optimization_level = Level.ORT_ENABLE_ALL if optimise else Level.ORT_DISABLE_ALL
         options.enable_profiling, options.profile_file_prefix = True, str(folder / "profile")
@@ -87,6 +89,14 @@ def test_shapes_that_do_not_broadcast_are_an_error(open_session):
     session = open_session(models.parse("g (float[A] a, float[B] b) => (float[C] y) { y = Add(a, b) }"))
     with pytest.raises(Exception, match="do not broadcast"):
         session.run(None, {"a": np.ones(2, "f"), "b": np.ones(3, "f")})
+
+
+def test_saving_a_compiled_model_is_refused(open_session, tmp_path):
+    model = models.parse("g (float[2] x) => (float[2] y) { y = Neg(x) }")
+    with pytest.raises(Exception, match="cannot save compiled models"):
+        open_session(model, context_enable="1", context_file_path=str(tmp_path / "compiled.onnx"))
+    assert not list(tmp_path.iterdir())
+    assert segments_run(open_session(model, context_enable="0"), model, models.random_feeds(model)) == 1
 
 
 def test_runs_can_overlap(open_session):

@@ -2,12 +2,9 @@
 
 import models
 import onnx
-import onnxruntime
 import oracle
 import pytest
 from onnx import TensorProto, helper
-
-RELEASE = tuple(int(part) for part in onnxruntime.__version__.split(".")[:2])
 
 
 def attention(cache: str = "float", attrs: str = "", more_inputs: str = "") -> onnx.ModelProto:
@@ -44,7 +41,7 @@ def test_an_int8_cache_keeps_its_type(graft):
     assert stated_types(result) == {"o": TensorProto.FLOAT, "nk": TensorProto.INT8, "nv": TensorProto.INT8}
     (moved,) = result.functions[0].node
     assert "sliding_window_cache" not in {attr.name for attr in moved.attribute}
-    if RELEASE >= (1, 30):  # The pinned release has no such cache.
+    if oracle.RELEASE >= (1, 30):  # The pinned release has no such cache.
         oracle.Baseline(model, models.random_feeds(model)).check(result)
 
 

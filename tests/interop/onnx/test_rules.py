@@ -140,7 +140,8 @@ def test_overloads_are_different_ops(graft):
         <domain: "my", overload: "two", opset_import: ["": 21]> F (a) => (c) { c = Sin(a) }""",
         my=1,
     )
-    assert partitioned(graft, model, "--ops", "my.F:one,Neg")[0].segments == [{"r"}]
+    assert partitioned(graft, model, "--ops", "my.F:one,Neg")[0].segments == [{"b"}]
+    assert partitioned(graft, model)[0].segments == [{"b"}, {"c"}]
 
 
 def test_what_only_onnx_runtime_accepts(graft):
@@ -151,6 +152,8 @@ def test_what_only_onnx_runtime_accepts(graft):
         <domain: "my", opset_import: ["": 21]> F (a) => (b) { b = Sin(a) }""",
         my=1,
     )
+    if oracle.RELEASE > (1, 24):  # Newer ones refuse two functions of one name.
+        del model.functions[0]
     assert partitioned(graft, model)[0].segments == [{"r", "s"}]
 
 
@@ -194,7 +197,8 @@ def test_ops_whose_types_the_checker_cannot_infer(graft, node, left_out):
         com_microsoft=1,
         my=1,
     )
-    assert any("a" in nodes for nodes in partitioned(graft, model, "--except", left_out)[0].segments)
+    moved = "b" if ":one" in node else "a"  # An overload is partitioned in place.
+    assert any(moved in nodes for nodes in partitioned(graft, model, "--except", left_out)[0].segments)
 
 
 def test_metadata_survives(graft):
