@@ -411,6 +411,16 @@ static graft_status connect_results(expansion *e, uint32_t first_position, bool 
     return exit ? GRAFT_OK : wait_for_all(e, waiters, effects, err);
 }
 
+/* A pass may have given a segment a node without inputs, which would run outside the loop. */
+static bool would_leave_loop(const expansion *e, const graft_node *call) {
+    if (e->starts.count || !graft_is_in_loop(&e->site->liveness, call))
+        return false;
+    GRAFT_EACH_NODE (id, e->graph, e->function)
+        if (!graft_edge_count(graft_node_at(e->graph, id)))
+            return true;
+    return false;
+}
+
 graft_status graft_expand_call(graft_inline_site *site, uint32_t call, uint32_t function, bool has_effects,
                                graft_arena *scratch, graft_error *err) {
     graft_graph *graph = site->graph;
@@ -432,9 +442,10 @@ graft_status graft_expand_call(graft_inline_site *site, uint32_t call, uint32_t 
         (!e.is_segment || !(graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES) || retire_stand_ins(&e)));
     for (uint32_t index = 0; index < arguments.port_count; index++)
         e.inputs[index] = graft_node_input(graph, graft_node_id_of(call), index);
-    if (!e.is_segment &&
-        (e.starts.count || arguments.first_waiter || graft_is_conditional(&site->liveness, &record) ||
-         (on_demand && site->has_effects && record.input_count)))
+    if (e.is_segment
+            ? would_leave_loop(&e, &record)
+            : (e.starts.count || arguments.first_waiter || graft_is_conditional(&site->liveness, &record) ||
+               (on_demand && site->has_effects && record.input_count)))
         GRAFT_TRY(add_gate(&e, err));
     bool is_named = graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES &&
                     (graft_marks_of(&site->interface, &record) || record.traits & GRAFT_TRAIT_HELD);
