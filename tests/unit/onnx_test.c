@@ -281,7 +281,7 @@ static void an_edit_that_is_rolled_back_keeps_the_bytes(void **state) {
     graft_string before = test_save(graph, &storage);
     graft_transaction transaction = graft_graph_begin(graph);
     assert_ok(partition(graph));
-    assert_int_equal(saved(graph)->ir_version, 8);
+    assert_int_equal(saved(graph)->ir_version, 10);
     graft_graph_end(graph, transaction, GRAFT_ERR_CANCELLED);
     assert_true(graft_string_equal(test_save(graph, &storage), before));
     graft_graph_destroy(graph);

@@ -1,6 +1,7 @@
 /* Element types, by the rules of the op table. A function is followed for each call, since calls may differ;
  * its ports keep a type only if all calls agree. */
-#include "formats/onnx/save.h"
+#include "formats/onnx/onnx.h"
+#include "graph/edit.h"
 #include "graph/walk.h"
 
 /* Nested calls can multiply without bound, so following them is given up after this much. */

@@ -35,7 +35,7 @@ enum { ONNX_MODEL_FUNCTION = 25 };
 enum { ONNX_OPSET_DOMAIN = 1, ONNX_OPSET_VERSION };
 enum { ONNX_GRAPH_NODE = 1, ONNX_GRAPH_NAME, ONNX_GRAPH_INITIALIZER = 5, ONNX_GRAPH_SPARSE = 15 };
 enum { ONNX_GRAPH_INPUT = 11, ONNX_GRAPH_OUTPUT, ONNX_GRAPH_VALUE_INFO, ONNX_GRAPH_ANNOTATION };
-enum { ONNX_ANNOTATION_PARAMETER = 2 };
+enum { ONNX_ANNOTATION_TENSOR = 1, ONNX_ANNOTATION_PARAMETER };
 enum { ONNX_FUNCTION_NAME = 1, ONNX_FUNCTION_INPUT = 4, ONNX_FUNCTION_OUTPUT, ONNX_FUNCTION_ATTR_NAME };
 enum { ONNX_FUNCTION_NODE = 7, ONNX_FUNCTION_OPSET = 9, ONNX_FUNCTION_DOMAIN, ONNX_FUNCTION_ATTR };
 enum { ONNX_FUNCTION_VALUE_INFO = 12, ONNX_FUNCTION_OVERLOAD };
@@ -184,6 +184,15 @@ graft_status graft_onnx_infer_types(graft_graph *graph, graft_arena *scratch, gr
 /* The types of a node's first `count` outputs, from those that its inputs have now. */
 graft_status graft_onnx_output_types(const graft_onnx *onnx, uint32_t node, graft_type *types, uint32_t count,
                                      graft_error *err);
+/* The type that follows from the op of the port's node, which is no call. */
+graft_status graft_onnx_output_type(const graft_onnx *onnx, graft_port port, graft_type *type,
+                                    graft_error *err);
+
+/* ---- contexts.c ---- */
+
+/* graft_codec.list_ties. */
+graft_status graft_onnx_list_ties(const graft_graph *graph, graft_arena *storage, graft_ties *ties,
+                                  graft_error *err);
 
 /* ---- tensor.c ---- */
 

@@ -1,5 +1,4 @@
 /* Attributes, from their stored form. Those that hold graphs are bodies, not attributes. */
-#include "formats/onnx/contexts.h"
 #include "formats/onnx/onnx.h"
 
 /* The field that holds the value of an attribute of this type. */

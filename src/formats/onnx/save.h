@@ -67,12 +67,6 @@ static inline graft_string graft_onnx_value_name(const graft_onnx_saver *saver, 
     return made.size ? made : graft_info_of(saver->graph, port)->name;
 }
 
-/* ---- infer.c ---- */
-
-/* The type that follows from the op of the port's node, which is no call. */
-graft_status graft_onnx_output_type(const graft_onnx *onnx, graft_port port, graft_type *type,
-                                    graft_error *err);
-
 /* ---- descriptions.c ---- */
 
 /* Whether a runtime can work out the port's type. After an EPContext, say, only the graph knows it. */

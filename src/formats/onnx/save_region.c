@@ -207,9 +207,8 @@ static bool has_value(const graft_graph *graph, graft_string name) {
 
 /* A sub-model has only some of the values, and only the initializers that its nodes read. */
 static bool is_cut_away(const region_writer *w, graft_string annotation) {
-    enum { ANNOTATION_TENSOR = 1 };
     if (graft_region_at(w->graph, w->region)->state & GRAFT_REGION_CUT &&
-        !has_value(w->graph, graft_last_bytes(annotation, ANNOTATION_TENSOR)))
+        !has_value(w->graph, graft_last_bytes(annotation, ONNX_ANNOTATION_TENSOR)))
         return true;
     GRAFT_EACH_BYTES (entry, annotation, ONNX_ANNOTATION_PARAMETER)
         if (!graft_lookup_port(w->graph, w->region, graft_last_bytes(entry, ONNX_ENTRY_VALUE)).node.raw)
