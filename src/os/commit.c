@@ -157,6 +157,21 @@ static graft_status move_unseen(graft_file_set *set, bool *is_done, graft_error 
     return status;
 }
 
+/* Each sync waits milliseconds for the disk, so a large set waits once, though for others' files too. */
+static graft_status sync_files(const graft_file_set *set, graft_error *err) {
+    enum { MOST_SYNCED_APART = 100 };
+    if (set->entries.count > MOST_SYNCED_APART && !graft_os_sync_volume(set->folder))
+        return GRAFT_OK;
+    for (uint32_t i = 0; i < set->entries.count; i++) {
+        const graft_set_entry *entry = &set->entries.items[i];
+        if (entry->staged)
+            GRAFT_TRY(graft_os_check(graft_os_sync(entry->staged), "write", err));
+        if (entry->passing && !graft_is_same_file(entry->passing, entry->staged))
+            GRAFT_TRY(graft_os_check(graft_os_sync(entry->passing), "write", err));
+    }
+    return GRAFT_OK;
+}
+
 /* Files from `first_count` on come after the point of no return. */
 static graft_status commit(graft_file_set *set, uint32_t first_count, graft_error *err) {
     commit_plan plan;
@@ -169,13 +184,8 @@ static graft_status commit(graft_file_set *set, uint32_t first_count, graft_erro
         set->is_committed = true;
         return GRAFT_OK;
     }
-    for (uint32_t i = 0; set->replaces && i < set->entries.count; i++) {
-        const graft_set_entry *entry = &set->entries.items[i];
-        if (entry->staged)
-            GRAFT_TRY(graft_os_check(graft_os_sync(entry->staged), "write", err));
-        if (entry->passing)
-            GRAFT_TRY(graft_os_check(graft_os_sync(entry->passing), "write", err));
-    }
+    if (set->replaces)
+        GRAFT_TRY(sync_files(set, err));
     if (set->at_once)
         GRAFT_TRY(move_unseen(set, &is_done, err));
     if (is_done)

@@ -54,7 +54,9 @@ graft_os_error graft_os_rename(const char *from, const char *to);
 graft_os_error graft_os_remove(const char *path);
 /* Waits until a file's contents, or a folder's names, are on the disk. */
 graft_os_error graft_os_sync(const char *path);
-/* These two may always fail: callers do without them. */
+
+/* These three may always fail: callers do without them. The first syncs a folder's whole file system. */
+graft_os_error graft_os_sync_volume(const char *folder);
 graft_os_error graft_os_hard_link(const char *from, const char *to);
 graft_os_error graft_os_swap(const char *a, const char *b);
 

@@ -1,4 +1,4 @@
-/* os.h for POSIX systems. ACLs and swapping are Linux's. */
+/* os.h for POSIX systems. ACLs, swapping and syncing a volume are Linux's. */
 #undef _GNU_SOURCE /* It would give another strerror_r. */
 
 #include "os/os.h"
@@ -153,6 +153,21 @@ graft_os_error graft_os_sync(const char *path) {
     graft_os_close(file);
     /* The file system has nothing to wait for. */
     return code == EINVAL || code == ENOTSUP ? 0 : code;
+}
+
+graft_os_error graft_os_sync_volume(const char *folder) {
+#ifdef SYS_syncfs
+    graft_os_file file;
+    graft_os_error code = open_with(folder, O_RDONLY, 0, &file);
+    if (code)
+        return code;
+    code = outcome(syscall(SYS_syncfs, (int)file.handle));
+    graft_os_close(file);
+    return code;
+#else
+    (void)folder;
+    return ENOSYS;
+#endif
 }
 
 graft_os_error graft_os_hard_link(const char *from, const char *to) {

@@ -137,7 +137,7 @@ def system_calls(graft, *words: object) -> list[str]:
     """The syncs, renames and writes of a job, and its looks at files."""
     if not shutil.which("strace"):
         pytest.skip("strace is not installed")
-    command = ["strace", "-y", "-o", "trace", "-e", "trace=%file,fsync,write", graft.binary, *words]
+    command = ["strace", "-y", "-o", "trace", "-e", "trace=%file,fsync,syncfs,write", graft.binary, *words]
     subprocess.run(command, cwd=graft.folder, stdout=subprocess.DEVNULL, check=True)
     return (graft.folder / "trace").read_text().splitlines()
 
@@ -148,12 +148,15 @@ def test_each_byte_is_written_once_and_synced_only_if_it_replaces(graft, name):
     before = contents(out)
     words = [COMMANDS[name][0], "new/model.onnx", *COMMANDS[name][1:]]
     calls = system_calls(graft, *words)
-    written, synced = Counter(), set()
+    written, synced, same_as = Counter(), set(), {}
     for call in calls:
         if found := re.match(r"(write|fsync)\(\d+<.*/(\.graft-[^>]*)>.* = (\d+)$", call):
             written[found[2]] += int(found[3])
-            synced |= {found[2]} if found[1] == "fsync" else set()
-        assert not call.startswith("rename") or synced >= written.keys()
+            synced |= {same_as.get(found[2], found[2])} if found[1] == "fsync" else set()
+        if call.startswith("link"):
+            first, second = re.findall(r'(\.graft-[^"]*)"', call)
+            same_as[second] = first
+        assert not call.startswith("rename") or synced >= (+written).keys()
     new_size = sum(
         len(data)
         for file, data in contents(out).items()
@@ -173,6 +176,9 @@ def test_a_split_looks_at_each_data_file_a_fixed_number_of_times(graft):
         words = ["split", source, "-o", f"out{steps}", "--ops", "MatMul"]
         counts.append(len(system_calls(graft, *words)) + len(system_calls(graft, *words)))
     assert counts[1] < 4.5 * counts[0]
+    calls = [call.partition("(")[0] for call in system_calls(graft, *words)]
+    renames = [at for at, call in enumerate(calls) if call.startswith("rename")]
+    assert calls.index("syncfs") < renames[0] and calls.count("fsync") < 10
 
 
 def each_system_call(command: list, folder: Path):
