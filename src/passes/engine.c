@@ -97,17 +97,19 @@ static graft_status list_ports(graft_graph *graph, graft_node_id node, graft_reg
                                graft_error *err) {
     const char *types_attr = inputs ? engine->input_types_attr : engine->output_types_attr,
                *shapes_attr = inputs ? engine->input_shapes_attr : engine->output_shapes_attr;
-    size_t count = inputs ? graft_node_input_count(graph, node) : graft_node_output_count(graph, node);
+    /* The node's own outputs follow its attributes, which may be out of date. */
+    graft_node_id reader = inputs ? node : graft_region_results(graph, function);
+    size_t count = graft_node_input_count(graph, reader);
     graft_type *types;
     graft_shape *shapes;
     GRAFT_NEED(GRAFT_ALLOC(scratch, types, count) && GRAFT_ALLOC(scratch, shapes, count));
-    graft_node_id results = graft_region_results(graph, function);
     size_t shape_count = count;
     for (uint32_t i = 0; i < count; i++) {
         /* A call states no shapes, but what gives its results may. */
-        graft_port port = graft_node_input(graph, inputs ? node : results, i);
-        types[i] = graft_port_type(graph, inputs ? port : graft_output_of(node, i));
-        types[i] = types[i] ? types[i] : graft_port_type(graph, port);
+        graft_port port = graft_node_input(graph, reader, i);
+        types[i] = graft_port_type(graph, port);
+        if (!inputs && !types[i])
+            types[i] = graft_port_type(graph, graft_output_of(node, i));
         shapes[i] = (graft_shape){-1};
         if (shapes_attr && port.node.raw)
             GRAFT_TRY(graft_port_shape(graph, port, scratch, &shapes[i], err));

@@ -42,6 +42,13 @@ def test_engines_keep_to_their_limits(graft, text, segments):
     Baseline(graph, [Step(["out"], X)]).check(engines.to_calls(as_graph(result.model)))
 
 
+def test_an_engine_lists_its_ports_anew_when_they_are_merged(graft):
+    graph = parse(START + "b = Identity(a); c = Abs(a); out = AddN(a, b, c)")
+    made = as_graph(graft.rewrite("run", graph, "--passes", "partition(except=AddN,engine),dedupe-ports"))
+    assert [len(each.attr["OutT"].list.type) for each in engines.engines_of(made)] == [2]
+    Baseline(graph, [Step(["out"], X)]).check(engines.to_calls(made))
+
+
 def test_a_calibrated_segment_stays_a_call_if_no_engine_can_be_it(graft):
     graph = parse(ARG_MAX + "e = Erf(a); b = Abs(e); out = Erf(b)")
     tapped = graft.rewrite("run", graph, "--passes", "calibrate(except=Erf)")
