@@ -51,9 +51,12 @@ bool graft_is_referred_to(const graft_cleanup *cleanup, uint32_t node);
 /* The union of the ordering traits of the nodes along a list of edges. */
 uint32_t graft_traits_of_readers(const graft_graph *graph, uint32_t first_edge);
 
-/* Whether an ordinary op would come to read a switch if it read `source` in place of `port`. A runtime's
- * optimiser may then lose track of the branch, as TensorFlow's does when it turns a sum of equal inputs into
- * a product. */
+/* Whether a loop's switch would get several readers if those of `port` read `source`. TensorFlow
+ * differentiates such a switch as soon as one of its readers is done, and misses the others. */
+bool graft_fans_out_loop_switch(const graft_graph *graph, graft_port port, uint32_t source);
+/* Whether that is so, or an ordinary op would come to read a switch if it read `source` in place of `port`. A
+ * runtime's optimiser may then lose track of the branch, as TensorFlow's does when it turns a sum of equal
+ * inputs into a product. */
 bool graft_hides_switch(const graft_graph *graph, graft_port port, uint32_t source);
 /* Moves the control edges that leave `node` to `heir`, and notes in `untidy` who may now wait for it twice.
  */

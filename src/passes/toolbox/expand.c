@@ -421,6 +421,19 @@ static bool would_leave_loop(const expansion *e, const graft_node *call) {
     return false;
 }
 
+/* A pass may have removed the identity after a loop's switch while that was in the segment. */
+static graft_status shield_switches(expansion *e, graft_error *err) {
+    for (uint32_t index = 0; index < graft_node_at(e->graph, e->arguments)->port_count; index++) {
+        graft_port input = e->inputs[index];
+        if (!graft_fans_out_loop_switch(e->graph, graft_port_at(e->arguments, index), input.node.raw))
+            continue;
+        graft_node_spec spec = {.name = new_name(e, GRAFT_S("input")), .inputs = &input, .input_count = 1};
+        e->inputs[index].index = 0;
+        GRAFT_TRY(add_forward(e, spec, (sources){0}, &e->inputs[index].node.raw, err));
+    }
+    return GRAFT_OK;
+}
+
 graft_status graft_expand_call(graft_inline_site *site, uint32_t call, uint32_t function, bool has_effects,
                                graft_arena *scratch, graft_error *err) {
     graft_graph *graph = site->graph;
@@ -447,6 +460,8 @@ graft_status graft_expand_call(graft_inline_site *site, uint32_t call, uint32_t 
             : (e.starts.count || arguments.first_waiter || graft_is_conditional(&site->liveness, &record) ||
                (on_demand && site->has_effects && record.input_count)))
         GRAFT_TRY(add_gate(&e, err));
+    else
+        GRAFT_TRY(shield_switches(&e, err));
     bool is_named = graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES &&
                     (graft_marks_of(&site->interface, &record) || record.traits & GRAFT_TRAIT_HELD);
     bool is_awaited = graft_node_at(graph, call)->first_waiter,

@@ -8,6 +8,7 @@ import numpy as np
 import oracle
 import pytest
 import random_graphs
+import random_rules
 import tensorflow as tf
 from notation import parse
 from oracle import Baseline, Step
@@ -29,6 +30,20 @@ def test_corpus_keeps_results(graft, entry):
     }
     for result in results:
         baseline.check(result)
+
+
+def test_a_constant_that_a_rule_added_to_a_segment_is_inlined_into_its_loop(graft):
+    with (
+        tf.Graph().as_default() as built,
+        mock.patch.object(control_flow_util, "ENABLE_CONTROL_FLOW_V2", False),
+    ):
+        x = tf.compat.v1.placeholder(tf.float32, [], "x")
+        tf.identity(tf.compat.v1.while_loop(lambda y: y > 0, lambda y: tf.sin(y) - y, [x]), "out")
+    graft.write("sub.rules", random_rules.rules().encode())
+    passes = "partition(ops=[Sin,Sub]),rewrite(rules=sub.rules),inline"
+    made = graft.rewrite("run", built.as_graph_def(), "--passes", passes)
+    assert "while/sub/k" in {node.name for node in oracle.as_graph(made).node}
+    Baseline(built.as_graph_def(), [Step(["out"], {"x": 2})]).check(made)
 
 
 def check_round_trip(graft, graph, op_list, interface=()):

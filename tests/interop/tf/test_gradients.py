@@ -107,11 +107,18 @@ def test_a_call_with_its_own_gradient_keeps_its_ports(graft):
     np.testing.assert_allclose(model.gradient(graft.folder / "out.pb"), [[-2, -2]])
 
 
-@pytest.mark.parametrize("passes", [["partition(except=Erf)"], ["partition(except=Erf)", "inline"]])
+@pytest.mark.parametrize(
+    "passes",
+    [
+        ["partition(except=Erf)"],
+        ["partition(except=Erf)", "inline"],
+        ["partition(except=Erf)", "remove-identity", "inline"],
+    ],
+)
 def test_gradients_pass_through_v1_loops_and_branches(graft, passes):
     def loop(x):
         def body(i, y):
-            y = tf.sin(y * y) * x
+            y = tf.sin(y * y) * x + tf.tanh(y)
             return i + 1, v1.cond(i < 1, lambda: tf.cos(y) * y, lambda: tf.tanh(y) * x)
 
         return v1.while_loop(lambda i, _: i < 3, body, [0, x * 0.5])[1] * 2
@@ -119,6 +126,20 @@ def test_gradients_pass_through_v1_loops_and_branches(graft, passes):
     model = save("metagraph", loop, X / 50, graft.folder)
     for number, each in enumerate(passes):
         graft("run", "out.meta" if number else model.path, "-o", "out.meta", "--passes", each)
+    np.testing.assert_allclose(model.gradient(graft.folder / "out.meta"), model.gradient(model.path), 1e-5)
+
+
+def test_a_loops_switch_keeps_its_one_reader(graft):
+    def body(i, y):
+        return i + 1, v1.cond(i < 1, lambda: tf.cos(y), lambda: tf.tanh(y))
+
+    model = save(
+        "metagraph", lambda x: v1.while_loop(lambda i, _: i < 3, body, [0, x])[1], X / 50, graft.folder
+    )
+    made = graft.rewrite("run", model.path.read_bytes(), "--passes", "remove-identity", suffix=".meta")
+    assert (
+        sum("while/Switch_1:1" in node.input for node in v1.MetaGraphDef.FromString(made).graph_def.node) == 1
+    )
     np.testing.assert_allclose(model.gradient(graft.folder / "out.meta"), model.gradient(model.path), 1e-5)
 
 
