@@ -10,7 +10,7 @@ import threading
 import time
 import traceback
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from command import Graft
@@ -50,8 +50,10 @@ def run(make_subject: Callable[[int], Subject], seeds: range) -> Counter[str]:
     return counts
 
 
-def check_quick_subset(make_subject: Callable[[int], Subject], count: int, passes: list[str]) -> None:
-    """No case fails, and the cases do what they are for, each of `passes` included."""
+def check_quick_subset(
+    make_subject: Callable[[int], Subject], count: int, passes: list[str], modes: Sequence[str] = ()
+) -> None:
+    """No case fails, and the cases do what they are for, each of `passes` and `modes` included."""
     counts = run(make_subject, range(count))
     assert not counts["failures"]
     assert counts["cases that changed the graph"] >= 0.98 * count
@@ -60,6 +62,7 @@ def check_quick_subset(make_subject: Callable[[int], Subject], count: int, passe
     wanted = [
         "compared in several stages",
         "compared after extraction",
+        *(f"compared {each}" for each in modes),
         *(f"changes by {each}" for each in changers),
     ]
     assert min(counts[each] for each in wanted) >= 3, counts

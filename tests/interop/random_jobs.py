@@ -5,12 +5,13 @@ import json
 import os
 import random
 import re
+import shutil
 import subprocess
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import stages
 from command import Graft
@@ -41,9 +42,9 @@ class Subject(Protocol):
     """A random model, a way to use it, and its runtime. Each runtime's subject.py has one."""
 
     suffix: str
-    model: bytes
+    model: bytes | Path  # A path is a SavedModel's folder.
     interface: Interface  # For jobs that keep the model whole.
-    cut: Interface  # For `split` and `extract`.
+    cut: Interface  # For `split` and `extract`. Without outputs, the model stays whole.
     passes: Sequence[str]  # Besides the clean-ups and `rewrite`.
     flags: Sequence[str]  # Of `partition`.
     rules: str
@@ -51,8 +52,8 @@ class Subject(Protocol):
 
     def ops(self, model: bytes) -> list[str]: ...
     def node_names(self, model: bytes) -> list[str]: ...
-    def check(self, model: bytes) -> list[str]:
-        """Asserts that it gives the original's results, and names the modes that it ran in."""
+    def check(self, model: Any) -> list[str]:
+        """Asserts that the bytes or the folder give the original's results, and names the modes it ran in."""
 
     def check_cut(self, run: Callable[[dict, stages.Runner], dict]) -> None:
         """The same, for a function from feeds to values that runs files with the given runner."""
@@ -68,7 +69,11 @@ class Case:
         self.counts: Counter[str] = Counter()
         self.log: list[str] = []
         self.files = 0
-        self.original = self.current = graft.write(f"0{subject.suffix}", subject.model).name
+        self.original = self.current = f"0{subject.suffix}"
+        if isinstance(subject.model, Path):
+            shutil.copytree(subject.model, graft.folder / self.original)
+        else:
+            graft.write(self.original, subject.model)
         graft.write("random.rules", subject.rules.encode())
 
     def run(self) -> None:
@@ -80,7 +85,8 @@ class Case:
             if number >= least and self.differ(self.original, self.current):
                 self.counts["cases that changed the graph"] += 1
                 break
-        self.rng.choices([self.compare, self.split, self.extract], [8, 2, 1])[0]()
+        endings = [8, 2, 1] if self.subject.cut.outputs else [1, 0, 0]
+        self.rng.choices([self.compare, self.split, self.extract], endings)[0]()
 
     def attempt(self, job: Callable[[], object]) -> None:
         try:
@@ -90,7 +96,8 @@ class Case:
 
     @property
     def model(self) -> bytes:
-        return (self.graft.folder / self.current).read_bytes()
+        path = self.graft.folder / self.current
+        return (path / "saved_model.pb" if path.is_dir() else path).read_bytes()
 
     def next_file(self, ending: str = "") -> str:
         self.files += 1
@@ -165,6 +172,8 @@ class Case:
         backends = [file.partition(".")[0] for file in files] or ["default"]
         options = ({} if files else self.support()) | self.limits() | self.named_constraints(backends)
         words = ["--backend", *files] if files else []
+        if files and "engine" in self.subject.flags and self.rng.random() < 0.25:
+            options["engine"] = True
         for key, value in options.items():
             text = ",".join(value) if isinstance(value, list) else str(value)
             words += [f"--{key}"] if value is True else [f"--{key}", text]
@@ -196,7 +205,16 @@ class Case:
     def partition(self) -> None:
         options = [*self.partition_options(), *self.subject.interface.options]
         segments = json.loads(self.rewrite("partition", *options, "--json"))["segments"]
-        for option in ("fewest", "connected", "--pin", "--group", "--min-size", "--max-size", "--stateful"):
+        for option in (
+            "fewest",
+            "connected",
+            "--pin",
+            "--group",
+            "--min-size",
+            "--max-size",
+            "--stateful",
+            "--engine",
+        ):
             self.note(f"partition with {option}", bool(segments) and option in options)
         self.note("partition for several back ends", len({each["backend"] for each in segments}) > 1)
 
@@ -225,7 +243,9 @@ class Case:
     # ---- Endings
 
     def compare(self) -> None:
-        self.counts.update(f"compared {mode}" for mode in self.subject.check(self.model))
+        path = self.graft.folder / self.current
+        modes = self.subject.check(path if path.is_dir() else self.model)
+        self.counts.update(f"compared {mode}" for mode in modes)
 
     def split(self) -> None:
         while not (self.graft.folder / "stages").exists():

@@ -5,12 +5,14 @@ import random
 import re
 from collections.abc import Callable
 
+import engines
 import numpy as np
 import oracle
 import random_graphs
 import random_rules
 import stages
 import tensorflow as tf
+from differentiated_subject import DifferentiatedSubject
 from oracle import Baseline, Step
 from random_jobs import Interface
 from varied_graphs import VariedBuilder
@@ -21,10 +23,10 @@ RULES = random_rules.rules()
 HANG_THE_OPTIMISERS = {2196}  # With the untouched graph, and past the session's timeout.
 
 
-class RandomSubject:
+class GraphSubject:
     suffix = ".pb"
-    passes = ("fuse", "layout(preset=mkl-native)")
-    flags = ("stateful",)
+    passes = ("fuse", "fuse(device=cpu)", "layout(preset=mkl-native)")
+    flags = ("stateful", "engine")
     rules = RULES
 
     def __init__(self, seed: int) -> None:
@@ -53,7 +55,8 @@ class RandomSubject:
         return sorted(node.name for node in oracle.as_graph(model).node)
 
     def check(self, model: bytes) -> list[str]:
-        modes = Baseline(self.graph, self.scenario.steps).check(model, self.optimisers, self.inlining)
+        graph = engines.to_calls(oracle.as_graph(model))
+        modes = Baseline(self.graph, self.scenario.steps).check(graph, self.optimisers, self.inlining)
         return [f"with {mode}" for mode in modes]
 
     def check_cut(self, run: Callable[[dict, stages.Runner], dict]) -> None:
@@ -62,7 +65,7 @@ class RandomSubject:
         states: dict[str, np.ndarray] = {}
 
         def run_model(model: bytes, fetches: list[str], given: dict) -> list:
-            graph = oracle.imported(model)
+            graph = oracle.imported(engines.to_calls(oracle.as_graph(model)))
             with graph.as_default(), tf.compat.v1.Session(config=oracle.session_config(False)) as session:
                 variables = [op for op in graph.get_operations() if op.type in ("VariableV2", "VarHandleOp")]
                 assert states.keys().isdisjoint(op.name for op in variables), "two stages have one variable"
@@ -87,3 +90,8 @@ class RandomSubject:
             return tf.raw_ops.Assign(ref=handle, value=start).op, handle
         read = tf.raw_ops.ReadVariableOp(resource=handle, dtype=tf.float32)
         return tf.raw_ops.AssignVariableOp(resource=handle, value=start), read
+
+
+def RandomSubject(seed: int) -> GraphSubject | DifferentiatedSubject:
+    """It stands for a class, as in the other runtime."""
+    return DifferentiatedSubject(seed, RULES) if seed % 4 == 3 else GraphSubject(seed)

@@ -5,6 +5,7 @@ from collections import Counter
 import differential_runs
 import pytest
 import random_graphs
+from gradient_models import KINDS
 from models import op_list
 from oracle import Baseline
 from subject import RandomSubject
@@ -40,4 +41,6 @@ def test_most_graphs_are_compared_with_optimisers_on():
 
 
 def test_differential_runs():
-    differential_runs.check_quick_subset(RandomSubject, 200, ["sort", "dedupe-control", "layout"])
+    passes = ["sort", "dedupe-control", "layout", "partition with --engine"]
+    modes = [f"with gradients, in a {kind} file" for kind in KINDS]
+    differential_runs.check_quick_subset(RandomSubject, 200, passes, modes)
