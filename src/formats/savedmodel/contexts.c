@@ -36,11 +36,20 @@ bool graft_tf_hold_context(graft_graph *graph, graft_string key, graft_string it
     return type != NULL;
 }
 
+static bool is_new(const graft_node *node) {
+    return !node->source_size || node->state & GRAFT_TF_FROM_FUNCTION;
+}
+
+/* The node that a context's list means, or 0 if it is gone. A new one may only have taken over its name. */
+static uint32_t listed_node(const graft_graph *graph, graft_string name) {
+    uint32_t id = graft_tf_named_node(graph, GRAFT_MAIN, name);
+    return is_new(graft_node_at(graph, id)) ? 0 : id;
+}
+
 static bool is_gone(const graft_graph *graph, const graft_field *value) {
     if (value->tag == GRAFT_BYTES_TAG(VALUES_OUTER))
-        return !graft_tf_named_node(graph, GRAFT_MAIN, graft_last_bytes(value->bytes, TF_ENTRY_KEY));
-    return value->tag == GRAFT_BYTES_TAG(VALUES_INNER) &&
-           !graft_tf_named_node(graph, GRAFT_MAIN, value->bytes);
+        return !listed_node(graph, graft_last_bytes(value->bytes, TF_ENTRY_KEY));
+    return value->tag == GRAFT_BYTES_TAG(VALUES_INNER) && !listed_node(graph, value->bytes);
 }
 
 /* Numbers each node once, in order of arrival. */
@@ -52,7 +61,7 @@ static void add_new_users(graft_emitter *emitter, const graft_graph *graph, uint
                           graft_tuples *nodes) {
     GRAFT_EACH_EDGE_FROM (edge, graph, first_edge) {
         const graft_node *user = graft_node_at(graph, graph->edges.items[edge].to);
-        if (!graft_is_rim(user) && (!user->source_size || user->state & GRAFT_TF_FROM_FUNCTION))
+        if (!graft_is_rim(user) && is_new(user))
             add_node(emitter, nodes, graph->edges.items[edge].to);
     }
 }
@@ -63,14 +72,13 @@ static void emit_new_values(graft_emitter *emitter, const graft_graph *graph, gr
                             graft_string owner) {
     graft_tuples nodes = {0};
     GRAFT_EACH_BYTES (entry, values, VALUES_OUTER)
-        add_node(emitter, &nodes,
-                 graft_tf_named_node(graph, GRAFT_MAIN, graft_last_bytes(entry, TF_ENTRY_KEY)));
+        add_node(emitter, &nodes, listed_node(graph, graft_last_bytes(entry, TF_ENTRY_KEY)));
     GRAFT_EACH_BYTES (name, owner, WHILE_EXIT)
-        add_node(emitter, &nodes, graft_tf_named_node(graph, GRAFT_MAIN, name));
+        add_node(emitter, &nodes, listed_node(graph, name));
     add_node(emitter, &nodes, 0);
     uint32_t first_inner = nodes.list.count;
     GRAFT_EACH_BYTES (name, values, VALUES_INNER)
-        add_node(emitter, &nodes, graft_tf_named_node(graph, GRAFT_MAIN, name));
+        add_node(emitter, &nodes, listed_node(graph, name));
     for (uint32_t i = first_inner, first_new = nodes.list.count; i < nodes.list.count; i++) {
         const graft_node *node = graft_node_at(graph, nodes.list.items[i].a);
         add_new_users(emitter, graph, node->first_waiter, &nodes);

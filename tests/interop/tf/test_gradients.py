@@ -112,6 +112,7 @@ def test_a_call_with_its_own_gradient_keeps_its_ports(graft):
     [
         ["partition(except=Erf)"],
         ["partition(except=Erf)", "inline"],
+        ["partition(ops=Sin)", "inline,partition(ops=Mul)"],  # A call outside takes the name of one inside.
         ["partition(except=Erf)", "remove-identity", "inline"],
     ],
 )
