@@ -42,7 +42,8 @@ function(graft_add_library name file_name)
   endif()
 endfunction()
 
-file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS base/*.c os/*.c graph/*.c segment/*.c passes/*.c)
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS base/*.c os/*.c graph/*.c analysis/*.c segment/*.c passes/*.c
+  compare/*.c)
 add_library(graft_core_objects OBJECT ${core_sources})
 graft_library_sources(graft_core_objects)
 graft_add_library(core graft_core $<TARGET_OBJECTS:graft_core_objects>)
@@ -98,7 +99,7 @@ if(NOT GRAFT_BUILD_CLI)
 endif()
 
 graft_find_dependency(jansson jansson.h jansson REQUIRED)
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.c)
 add_executable(graft_cli ${cli_sources})
 set_target_properties(graft_cli PROPERTIES
   OUTPUT_NAME graft PDB_NAME graft_cli RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}) # graft.pdb is the DLL's.

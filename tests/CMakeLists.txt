@@ -26,8 +26,8 @@ target_include_directories(graft_test_support SYSTEM PUBLIC ${PROJECT_BINARY_DIR
 target_link_libraries(graft_test_support PUBLIC
   graft_internal graft::cmocka graft::protobuf_c Threads::Threads ${math_library})
 
-# Each unit/NAME_test.c or .cpp is one cmocka program.
-file(GLOB test_sources CONFIGURE_DEPENDS unit/*_test.c unit/*_test.cpp)
+# Each NAME_test.c or .cpp under unit is one cmocka program.
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS unit/*_test.c unit/*_test.cpp)
 if(NOT CMAKE_CXX_COMPILER)
   list(FILTER test_sources EXCLUDE REGEX "cpp$")
 endif()

@@ -3,7 +3,7 @@
 #include "formats/compare.h"
 
 #include "base/arguments.h"
-#include "formats/schema.h"
+#include "formats/protobuf/schema.h"
 
 #include <stdarg.h>
 #include <stdio.h>

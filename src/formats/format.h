@@ -2,9 +2,9 @@
 #ifndef GRAFT_FORMATS_FORMAT_H
 #define GRAFT_FORMATS_FORMAT_H
 
-#include "formats/emitter.h"
-#include "formats/message.h"
-#include "formats/text/text.h"
+#include "formats/protobuf/emitter.h"
+#include "formats/protobuf/message.h"
+#include "formats/protobuf/text/text.h"
 #include "graft/model.h"
 #include "graph/graph.h"
 #include "os/file_set.h"

@@ -1,6 +1,6 @@
 # Embeds each dialect's rule sets and layout tables. DIALECT/NAME.rules becomes rules/DIALECT/NAME.inc, which the
 # dialect's presets.c includes.
-file(GLOB rule_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_LIST_DIR} ${CMAKE_CURRENT_LIST_DIR}/*/*.rules)
+file(GLOB_RECURSE rule_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_LIST_DIR} ${CMAKE_CURRENT_LIST_DIR}/*.rules)
 foreach(rule_file IN LISTS rule_files)
   cmake_path(REPLACE_EXTENSION rule_file inc OUTPUT_VARIABLE embedded)
   add_custom_command(

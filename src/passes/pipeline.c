@@ -1,7 +1,7 @@
 #include "passes/pipeline.h"
 
 #include "base/output.h"
-#include "graph/lexer.h"
+#include "graph/notation/lexer.h"
 
 enum { DEEPEST_REPEAT = 8 };
 

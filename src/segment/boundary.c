@@ -1,7 +1,7 @@
 #include "segment/boundary.h"
 
+#include "analysis/constants.h"
 #include "base/sort.h"
-#include "segment/constant.h"
 
 /* The members of a large set lie far apart in memory. */
 enum { LOOK_AHEAD = 8 };

@@ -5,7 +5,7 @@
 #include "base/sets.h"
 #include "graph/interface.h"
 #include "graph/walk.h"
-#include "segment/support.h"
+#include "segment/support/support.h"
 
 /* The analysis of one region. */
 typedef struct graft_contexts {

@@ -3,7 +3,7 @@
 #define GRAFT_SEGMENT_PLANNER_H
 
 #include "segment/plan.h"
-#include "segment/problem.h"
+#include "segment/strategy/problem.h"
 
 typedef struct graft_planner {
     graft_plan *plan;

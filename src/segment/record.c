@@ -1,6 +1,6 @@
 /* Writing a region's assignment into the plan: segments with their names and boundaries, and the reason for
  * each node that is left out. */
-#include "segment/constant.h"
+#include "analysis/constants.h"
 #include "segment/planner.h"
 
 /* The table of ops also holds those of removed nodes and of undone edits, which must not sway the names. */

@@ -1,7 +1,7 @@
 /* Checking the caller's options. */
 #include "base/arguments.h"
-#include "segment/engine_limits.h"
-#include "segment/support.h"
+#include "segment/support/engine_limits.h"
+#include "segment/support/support.h"
 
 static graft_status read_parts(graft_backend *backend, graft_arena *storage, graft_error *err) {
     GRAFT_REQUIRE_ITEMS(backend->rules, backend->rule_count);

@@ -1,5 +1,5 @@
 /* The checker, the normaliser and the text transcoder, on each format's top message. */
-#include "formats/text/text.h"
+#include "formats/protobuf/text/text.h"
 #include "fuzz.h"
 #include "onnx.pb-c.h"
 #include "saved_model.pb-c.h"

@@ -1,7 +1,7 @@
 /* A node with main_context = 0 has its code in the blob of a main node of the same `source`. Only the blobs
  * say which, and each has the weights of all that use it, so all the nodes of that source are tied. */
+#include "analysis/calls.h"
 #include "formats/onnx/onnx.h"
-#include "graph/calls.h"
 
 enum { HAS_MAIN = 1, HAS_DEPENDENT = 2 };
 

@@ -1,6 +1,6 @@
 /* What ONNX asks of local functions: no recursion, and attributes handed on from call to call. */
+#include "analysis/calls.h"
 #include "formats/onnx/onnx.h"
-#include "graph/calls.h"
 #include "graph/walk.h"
 
 static uint32_t next_callee(const void *subject, graft_walk_step *step) {

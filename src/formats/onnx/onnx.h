@@ -3,7 +3,7 @@
 #define GRAFT_FORMATS_ONNX_ONNX_H
 
 #include "formats/format.h"
-#include "formats/schema.h"
+#include "formats/protobuf/schema.h"
 #include "onnx.pb-c.h"
 
 /* Functions that graft makes are in this domain, and their ops are named without it. */

@@ -4,8 +4,8 @@
  * or function. A call hides the op, so the saver states the types of the call's outputs instead. That takes
  * known types and a graph: the checker reads no value_info in a function. Elsewhere the op must stay in
  * sight, which also keeps outside the nodes that run its region. */
+#include "analysis/calls.h"
 #include "formats/onnx/onnx.h"
-#include "graph/calls.h"
 #include "graph/walk.h"
 
 typedef struct region_facts {

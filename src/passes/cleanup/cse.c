@@ -1,10 +1,10 @@
 /* Merges nodes that compute the same thing from the same inputs.
  *
  * Decoding attributes is the costly part, so it is put off until two nodes agree in everything else. */
+#include "analysis/calls.h"
+#include "analysis/values.h"
 #include "base/sort.h"
-#include "graph/calls.h"
 #include "passes/cleanup/cleanup.h"
-#include "passes/cleanup/values.h"
 #include "passes/registry.h"
 
 #define NEVER_MERGED                                                                                         \

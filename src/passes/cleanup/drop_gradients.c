@@ -1,6 +1,6 @@
 /* Takes their own gradients from the nodes of a model that will only be run, so that other passes may move
  * them. */
-#include "graph/calls.h"
+#include "analysis/calls.h"
 #include "passes/registry.h"
 
 graft_status graft_drop_gradients_pass(graft_graph *graph, graft_pass_context *context, graft_error *err) {

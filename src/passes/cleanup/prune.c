@@ -1,7 +1,7 @@
 /* Removes what no output and no effect needs. */
+#include "analysis/needs.h"
+#include "analysis/reachable.h"
 #include "passes/cleanup/cleanup.h"
-#include "passes/cleanup/needs.h"
-#include "passes/cleanup/reach.h"
 #include "passes/registry.h"
 
 static bool is_root(const graft_cleanup *cleanup, const graft_call_graph *calls, uint32_t id) {

@@ -1,7 +1,7 @@
 /* Carrying out a checked plan, and the edits that the layout pass shares. */
 #include "passes/cleanup/cleanup.h"
 #include "passes/rewrite/rewriter.h"
-#include "passes/toolbox/plumbing.h"
+#include "passes/utils/plumbing.h"
 
 graft_status graft_rewriter_name(graft_rewriter *engine, graft_string stem, graft_arena *storage,
                                  graft_string *name, graft_error *err) {

@@ -1,6 +1,6 @@
 /* Testing a rule's conditions. */
 #include "base/arguments.h"
-#include "graph/print.h"
+#include "graph/notation/print.h"
 #include "passes/rewrite/rewriter.h"
 
 static bool is_numeric(const graft_attr *value) {

@@ -1,7 +1,7 @@
 /* The rewriting passes: where their rules and tables come from, and what they report. */
 #include "os/read.h"
+#include "passes/layout/layout.h"
 #include "passes/registry.h"
-#include "passes/rewrite/layout.h"
 
 enum { LARGEST_FILE = 16 << 20 };
 

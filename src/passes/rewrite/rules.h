@@ -3,7 +3,7 @@
 #define GRAFT_PASSES_REWRITE_RULES_H
 
 #include "graft/rewrite.h"
-#include "graph/lexer.h"
+#include "graph/notation/lexer.h"
 
 enum { GRAFT_MAX_RULE_NAMES = 64, GRAFT_MAX_PATTERN_NODES = 32 };
 /* Stops a rule that doubles a list, or a node's inputs, each time that it fires. */

@@ -1,7 +1,7 @@
 /* Warning of the ops in a user's rules that nothing knows. A pattern with one never matches, and a
  * replacement with one makes a model that only a runtime with such an op loads. */
-#include "passes/op_warning.h"
-#include "passes/rewrite/layout.h"
+#include "passes/layout/layout.h"
+#include "passes/utils/op_warning.h"
 
 /* Each warning searches all known ops, and a file can name very many. */
 enum { MOST_WARNINGS = 32 };

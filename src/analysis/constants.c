@@ -1,0 +1,92 @@
+#include "analysis/constants.h"
+
+#include "base/arguments.h"
+#include "graft/backend.h"
+#include "graph/edit.h"
+
+static bool is_declared_input(const graft_graph *graph, graft_port port) {
+    if (graft_node_at(graph, port.node.raw)->region != GRAFT_MAIN)
+        return false;
+    for (const graft_declaration *declared = graph->declared; declared; declared = declared->earlier) {
+        if (!graft_symbol_find(&declared->input_names, graft_node_name(graph, port.node)) &&
+            !graft_symbol_find(&declared->input_names, graft_port_name(graph, port)))
+            continue;
+        for (size_t i = 0; i < declared->signature.input_count; i++) {
+            graft_port fed;
+            graft_status status =
+                graft_find_port(graph, graft_main_region(), declared->signature.inputs[i], &fed, NULL);
+            if (status == GRAFT_OK && graft_port_equal(fed, port))
+                return true;
+        }
+    }
+    return false;
+}
+
+graft_origin graft_origin_of(const graft_graph *graph, graft_port *port, uint32_t through) {
+    /* The count ends a cycle of identities, which only an unverified graph can have. */
+    for (uint32_t steps = 0; port->node.raw && steps < graph->nodes.count; steps++) {
+        *port = graft_follow_captures(graph, *port);
+        uint32_t traits = graft_node_traits(graph, port->node);
+        graft_port source = graft_node_input(graph, port->node, traits & through ? port->index : 0);
+        if (graft_is_handle(graft_port_type(graph, *port)) ||
+            (traits & GRAFT_TRAIT_STATEFUL && graft_is_handle(graft_port_type(graph, source))))
+            return GRAFT_VARIABLE;
+        if (traits & GRAFT_TRAIT_INPUT ||
+            (traits & (GRAFT_TRAIT_CONSTANT | through) && is_declared_input(graph, *port)))
+            return GRAFT_FEEDABLE;
+        if (!(traits & through))
+            return traits & GRAFT_TRAIT_CONSTANT ? GRAFT_CONSTANT : GRAFT_COMPUTED;
+        *port = source;
+    }
+    return GRAFT_COMPUTED;
+}
+
+const char *graft_origin_text(graft_origin origin) {
+    switch (origin) {
+    case GRAFT_CONSTANT: return "a constant";
+    case GRAFT_VARIABLE: return "a checkpoint variable, not a constant; freeze the model first";
+    case GRAFT_FEEDABLE: return "a value that callers can feed, not a constant";
+    default: return "computed at run time, not a constant";
+    }
+}
+
+graft_status graft_port_constant(const graft_graph *graph, graft_port port, graft_arena *storage,
+                                 graft_tensor *out_tensor, graft_error *err) {
+    GRAFT_REQUIRE(storage);
+    GRAFT_REQUIRE(out_tensor);
+    GRAFT_TRY(graft_check_node(graph, port.node, err));
+    if (port.index >= graft_node_output_count(graph, port.node))
+        return GRAFT_FAIL_AT(graph, port.node.raw, GRAFT_ERR_ARGUMENT, "it has no output %u", port.index);
+    graft_port source = port;
+    graft_origin origin = graft_origin_of(graph, &source, GRAFT_TRAIT_IDENTITY);
+    if (origin != GRAFT_CONSTANT)
+        return GRAFT_FAIL_AT(graph, port.node.raw, GRAFT_ERR_NOT_FOUND, "it is %s",
+                             graft_origin_text(origin));
+    if (!graph->dialect.constant)
+        return graft_fail(err, GRAFT_ERR_UNSUPPORTED, "the dialect cannot read constants");
+    *out_tensor = (graft_tensor){.shape.rank = -1};
+    return graph->dialect.constant(graph->dialect_state, graph, source.node, storage, out_tensor, err);
+}
+
+bool graft_constant_bytes(const graft_graph *graph, uint32_t node, uint64_t *bytes) {
+    graft_tensor value = {.shape.rank = -1};
+    graft_arena scratch;
+    graft_arena_init(&scratch, graph->arena.allocator);
+    graft_status status = graph->dialect.constant
+                              ? graph->dialect.constant(graph->dialect_state, graph, graft_node_id_of(node),
+                                                        &scratch, &value, NULL)
+                              : GRAFT_ERR_UNSUPPORTED;
+    int64_t elements = status == GRAFT_OK ? graft_shape_elements(value.shape) : -1;
+    uint64_t bits = graft_type_bits(value.type);
+    if (elements < 0 || __builtin_mul_overflow((uint64_t)elements, bits, &bits)) {
+        *bytes = UINT64_MAX;
+    } else if (bits) {
+        *bytes = bits / 8 + (bits % 8 != 0);
+    } else {
+        *bytes = value.data.size + (uint64_t)elements;
+        for (size_t i = 0; i < value.string_count; i++)
+            *bytes += value.strings[i].size;
+    }
+    graft_arena_release(&scratch);
+    return status != GRAFT_ERR_NO_MEMORY;
+}

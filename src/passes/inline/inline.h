@@ -1,0 +1,32 @@
+/* The parts of inlining. */
+#ifndef GRAFT_PASSES_INLINE_INLINE_H
+#define GRAFT_PASSES_INLINE_INLINE_H
+
+#include "analysis/liveness.h"
+#include "graph/interface.h"
+
+/* The region whose calls are being expanded. */
+typedef struct graft_inline_site {
+    graft_graph *graph;
+    uint32_t region;
+    graft_arena *scratch;
+    graft_interface interface;
+    graft_liveness liveness;
+    bool has_effects;
+    uint32_t name_counter;
+    graft_u32_vec untidy; /* Nodes with repeated or emptied control inputs. */
+    bool needs_sort;
+} graft_inline_site;
+
+/* Moves the nodes of `function` to the end of the call's region, and removes the function and the call. */
+graft_status graft_expand_call(graft_inline_site *site, uint32_t call, uint32_t function, bool has_effects,
+                               graft_arena *scratch, graft_error *err);
+
+/* A copy of a function, with its bodies, that nothing can find. 0 when out of memory. */
+uint32_t graft_clone_function(graft_graph *graph, uint32_t function, graft_arena *scratch);
+
+/* Gives the attributes of `region` that refer to the call's their values. */
+graft_status graft_bind_attrs(graft_graph *graph, uint32_t call, uint32_t region, graft_arena *scratch,
+                              graft_error *err);
+
+#endif

@@ -1,0 +1,53 @@
+/* The passes that make segments, as the pipeline sees them. */
+#include "passes/partition/segment_passes.h"
+
+#include "graph/graph.h"
+#include "passes/registry.h"
+#include "passes/utils/op_warning.h"
+
+static graft_status apply_plan(graft_graph *graph, graft_plan *plan, graft_pass_context *context,
+                               graft_error *err) {
+    GRAFT_TRY(graft_pass_progress(context, 1, 2, err));
+    GRAFT_TRY(graft_plan_apply(plan, graph, err));
+    GRAFT_TRY(graft_pass_count(context, GRAFT_S("segments"), graft_plan_segment_count(plan), err));
+    return graft_pass_count(context, GRAFT_S("nodes left out"), graft_plan_left_out_count(plan), err);
+}
+
+static const char *option_text(void *context, const char *name) {
+    return graft_pass_option(context, name);
+}
+
+static void check_op_list(const graft_graph *graph, graft_pass_context *context, const char *option) {
+    graft_string rest = graft_str(graft_pass_option(context, option)), op;
+    while (graft_string_split(&rest, ',', &op))
+        if (graft_string_trim(op).size)
+            graft_warn_of_unknown_op(graph, context, option, graft_string_trim(op));
+}
+
+graft_status graft_partition_pass_options(const graft_graph *graph, graft_pass_context *context,
+                                          graft_partition_options *options, graft_error *err) {
+    graft_arena *scratch = graft_pass_scratch(context);
+    bool as_engines = false;
+    GRAFT_TRY(graft_partition_options_parse(option_text, context, scratch, options, err));
+    GRAFT_TRY(graft_pass_option_bool(context, "engine", &as_engines, err));
+    check_op_list(graph, context, "ops");
+    check_op_list(graph, context, "except");
+    if (!as_engines)
+        return GRAFT_OK;
+    graft_backend *backend = graft_arena_copy(scratch, options->backends, 1, sizeof *backend);
+    graft_engine *engine;
+    GRAFT_NEED(backend && GRAFT_ALLOC(scratch, engine, 1));
+    backend->engine = engine;
+    options->backends = backend;
+    return graft_engine_preset(graph, "engine", scratch, engine, err);
+}
+
+graft_status graft_partition_pass(graft_graph *graph, graft_pass_context *context, graft_error *err) {
+    graft_partition_options options;
+    graft_plan *plan;
+    GRAFT_TRY(graft_partition_pass_options(graph, context, &options, err));
+    GRAFT_TRY(graft_plan_create(graph, &options, &plan, err));
+    graft_status status = apply_plan(graph, plan, context, err);
+    graft_plan_destroy(plan);
+    return status;
+}

@@ -1,0 +1,374 @@
+/* Presenting a plan as a chain of models.
+ *
+ * Removing all other nodes for each stage would take stages times nodes. Instead every node is taken out of
+ * the region once; each stage then puts its own back and is undone. At the end all of it is undone. */
+#include "analysis/liveness.h"
+#include "analysis/reachable.h"
+#include "base/arguments.h"
+#include "passes/submodel/cut.h"
+#include "passes/submodel/staging.h"
+#include "segment/plan.h"
+
+typedef GRAFT_VEC(graft_string) name_list;
+
+typedef struct stage {
+    graft_stage view;
+    const graft_node_id *nodes;
+    uint32_t node_count;
+    graft_boundary boundary;
+    graft_cut *cuts; /* For the inputs that are not carried. */
+    uint32_t cut_count;
+    graft_tuples outputs; /* Ports, or whole nodes. */
+    bool has_effects;
+} stage;
+
+typedef struct splitter {
+    graft_graph *graph;
+    const graft_plan *plan;
+    graft_split_options options;
+    graft_arena *scratch;
+    uint32_t first_new; /* Nodes from this id on stand for declared inputs. */
+    bool ends_at_sinks; /* No outputs are declared. */
+    graft_interface interface;
+    graft_call_graph calls;
+    graft_groups calls_by_stage;
+    graft_reach reach;
+    graft_staging staging;
+    stage *stages; /* From 1. */
+    graft_untyped untyped;
+} splitter;
+
+/* Whether each stage that reads it gets the node itself, as with weights and placeholders. */
+static bool is_carried(const graft_node *node) {
+    return node->traits & (GRAFT_TRAIT_CONSTANT | GRAFT_TRAIT_INPUT) && !graft_edge_count(node) &&
+           node->port_count == 1;
+}
+
+static bool add_name(splitter *s, name_list *names, graft_port port) {
+    graft_string name = graft_tensor_name(s->graph, port, s->scratch);
+    return name.data && GRAFT_PUSH(s->scratch, names, name);
+}
+
+static bool add_fetched(splitter *s, const graft_liveness *liveness, graft_exposed fetch,
+                        name_list *outputs) {
+    const graft_node *node = graft_node_at(s->graph, fetch.port.node.raw);
+    if (fetch.port.index != GRAFT_WHOLE_NODE || fetch.signature)
+        return add_name(s, outputs, fetch.port);
+    /* A sink that cannot be fetched in every run is no output. */
+    bool added = true, skipped = graft_is_conditional(liveness, node) || graft_is_required_input(node);
+    for (uint32_t index = 0; added && !skipped && index < GRAFT_MAX(node->port_count, 1u); index++)
+        added = add_name(s, outputs, graft_output_of(fetch.port.node, index));
+    return added;
+}
+
+/* Cuts the graph down to what its outputs need, and makes declared inner inputs real ones. */
+static graft_status keep_needed(splitter *s, graft_error *err) {
+    graft_graph *graph = s->graph;
+    graft_interface old;
+    graft_liveness liveness;
+    name_list inputs = {0}, outputs = {0};
+    GRAFT_TRY(graft_interface_of(graph, GRAFT_MAIN, s->scratch, &old, err));
+    GRAFT_TRY(graft_liveness_of(graph, GRAFT_MAIN, s->scratch, &liveness, err));
+    graft_node_id results = graft_region_results(graph, graft_main_region());
+    for (size_t slot = 0; !old.signature_count && slot < graft_node_input_count(graph, results); slot++)
+        GRAFT_NEED(add_name(s, &outputs, graft_node_input(graph, results, slot)));
+    for (uint32_t i = 0; i < old.fetches.count; i++)
+        GRAFT_NEED((old.signature_count && !old.fetches.items[i].signature) ||
+                   add_fetched(s, &liveness, old.fetches.items[i], &outputs));
+    for (uint32_t i = 0; i < old.feeds.count; i++)
+        GRAFT_NEED(add_name(s, &inputs, old.feeds.items[i].port));
+    if (!outputs.count)
+        return graft_fail(err, GRAFT_ERR_NOT_FOUND, "the model has no outputs; declare some");
+    graft_extract_options options = {sizeof options, inputs.items,     inputs.count,         outputs.items,
+                                     outputs.count,  s->options.types, s->options.type_count};
+    s->first_new = graph->nodes.count;
+    s->ends_at_sinks = !old.signature_count && graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES;
+    GRAFT_TRY(graft_cut_down(graph, &options, true, s->scratch, &s->untyped, err));
+    return graft_interface_of(graph, GRAFT_MAIN, s->scratch, &s->interface, err);
+}
+
+static bool takes_part(const splitter *s, uint32_t id) {
+    const graft_node *node = graft_node_at(s->graph, id);
+    bool is_fetched = graft_marks_of(&s->interface, node) & GRAFT_FETCHED;
+    return id < s->first_new && (!is_carried(node) || (is_fetched && !graft_is_required_input(node)));
+}
+
+static bool group_by_stage(splitter *s) {
+    const graft_u32_vec stored = graft_region_at(s->graph, GRAFT_MAIN)->order;
+    const graft_calls *calls = &s->calls.calls;
+    uint32_t *keys, count = s->staging.count + 1;
+    graft_node_id *nodes;
+    graft_groups places;
+    if (!GRAFT_ALLOC(s->scratch, keys, GRAFT_MAX(stored.count, calls->count)) ||
+        !GRAFT_ALLOC(s->scratch, nodes, stored.count) || !GRAFT_ZEROED(s->scratch, s->stages, count))
+        return false;
+    for (uint32_t position = 0; position < stored.count; position++)
+        keys[position] = s->staging.stage_of[stored.items[position]];
+    if (!graft_group_by(s->scratch, keys, stored.count, count, &places))
+        return false;
+    for (uint32_t at = 0; at < stored.count; at++)
+        nodes[at].raw = stored.items[places.items[at]];
+    for (uint32_t number = 1; number < count; number++)
+        s->stages[number] = (stage){{.segment = s->staging.segment_of[number]},
+                                    nodes + places.first[number],
+                                    places.first[number + 1] - places.first[number]};
+    for (uint32_t i = 0; i < calls->count; i++)
+        keys[i] = s->staging.stage_of[calls->items[i].node];
+    return graft_group_by(s->scratch, keys, calls->count, count, &s->calls_by_stage);
+}
+
+static bool add_output(splitter *s, graft_port port) {
+    stage *owner = &s->stages[s->staging.stage_of[port.node.raw]];
+    return owner == s->stages ||
+           graft_tuple_intern(s->scratch, &owner->outputs, (graft_tuple){port.node.raw, port.index});
+}
+
+/* Stages run in turn, so a control edge between two only means that its source has to be run. */
+static bool add_awaited(splitter *s, uint32_t node) {
+    bool is_awaited = false;
+    GRAFT_EACH_WAITER (edge, s->graph, node)
+        is_awaited |= s->staging.stage_of[s->graph->edges.items[edge].to] != s->staging.stage_of[node];
+    const graft_tuples *outputs = &s->stages[s->staging.stage_of[node]].outputs;
+    return !is_awaited || graft_tuple_find(outputs, (graft_tuple){node}) ||
+           add_output(s, graft_port_at(node, GRAFT_WHOLE_NODE));
+}
+
+static graft_status describe_inputs(splitter *s, stage *st, name_list inputs, graft_error *err) {
+    const graft_graph *graph = s->graph;
+    name_list optional = {0};
+    GRAFT_NEED(GRAFT_ALLOC(s->scratch, st->cuts, st->boundary.input_count));
+    for (const graft_port *port = st->boundary.inputs; port < st->boundary.inputs + st->boundary.input_count;
+         port++) {
+        const graft_node *node = graft_node_at(graph, port->node.raw);
+        if (!is_carried(node))
+            GRAFT_TRY(
+                graft_describe_cut(graph, *port, s->scratch, &s->untyped, &st->cuts[st->cut_count++], err));
+        if (!is_carried(node) || node->traits & GRAFT_TRAIT_INPUT)
+            GRAFT_NEED(
+                add_name(s, is_carried(node) && !graft_is_required_input(node) ? &optional : &inputs, *port));
+    }
+    for (const graft_node_id *member = st->nodes; member < st->nodes + st->node_count; member++) {
+        const graft_node *node = graft_node_at(graph, member->raw);
+        if (node->traits & GRAFT_TRAIT_INPUT && !(graft_marks_of(&s->interface, node) & GRAFT_FED))
+            GRAFT_NEED(add_name(s, graft_is_required_input(node) ? &inputs : &optional,
+                                graft_output_of(*member, 0)));
+    }
+    st->view.inputs = inputs.items;
+    st->view.input_count = inputs.count;
+    st->view.optional_inputs = optional.items;
+    st->view.optional_input_count = optional.count;
+    return GRAFT_OK;
+}
+
+static bool describe_outputs(splitter *s, stage *st) {
+    name_list names = {0};
+    bool added = true;
+    for (uint32_t i = 0; added && i < st->boundary.output_count; i++)
+        added = add_output(s, st->boundary.outputs[i]);
+    for (uint32_t i = 0; i < st->node_count; i++)
+        st->has_effects |=
+            (graft_deep_traits(s->graph, &s->calls, st->nodes[i].raw) & GRAFT_EFFECT_TRAITS) != 0;
+    for (uint32_t i = 0; added && st->has_effects && s->graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES &&
+                         i < st->node_count;
+         i++)
+        added = add_awaited(s, st->nodes[i].raw);
+    for (uint32_t i = 0; added && i < st->outputs.list.count; i++)
+        added = add_name(s, &names, graft_port_at(st->outputs.list.items[i].a, st->outputs.list.items[i].b));
+    st->view.outputs = names.items;
+    st->view.output_count = names.count;
+    return added;
+}
+
+static graft_status describe_stages(splitter *s, graft_error *err) {
+    graft_boundaries boundaries;
+    name_list *fed; /* By stage: outputs of its own nodes that callers feed. */
+    GRAFT_NEED(group_by_stage(s) && graft_boundaries_init(&boundaries, s->graph, s->scratch) &&
+               GRAFT_ZEROED(s->scratch, fed, s->staging.count + 1));
+    boundaries.set_of = s->staging.stage_of;
+    for (uint32_t i = 0; i < s->interface.fetches.count; i++) {
+        graft_port port = s->interface.fetches.items[i].port;
+        /* A variant cannot be fetched, so a sink that gives one is only run. */
+        if (s->ends_at_sinks && graft_port_type(s->graph, port) == GRAFT_TYPE_VARIANT)
+            port.index = GRAFT_WHOLE_NODE;
+        GRAFT_NEED(add_output(s, port));
+    }
+    for (uint32_t i = 0; i < s->interface.feeds.count; i++) {
+        graft_port port = s->interface.feeds.items[i].port;
+        GRAFT_NEED(add_name(s, &fed[s->staging.stage_of[port.node.raw]], port));
+    }
+    for (uint32_t number = 1; number <= s->staging.count; number++) {
+        stage *st = &s->stages[number];
+        GRAFT_TRY(graft_boundary_of(&boundaries, st->nodes, st->node_count, s->scratch, &st->boundary, err));
+        GRAFT_TRY(describe_inputs(s, st, fed[number], err));
+        GRAFT_NEED(describe_outputs(s, st));
+    }
+    return GRAFT_OK;
+}
+
+/* Control inputs come last, so dropping some leaves the data edges where they are. */
+static bool cut_edges(splitter *s, uint32_t id) {
+    graft_graph *graph = s->graph;
+    const graft_node *node = graft_node_at(graph, id);
+    const uint32_t *stage_of = s->staging.stage_of;
+    for (uint32_t edge = node->first_edge; edge < node->first_edge + graft_edge_count(node); edge++)
+        if ((!stage_of[id] || stage_of[graph->edges.items[edge].from] != stage_of[id]) &&
+            !graft_write_edge(graph, edge, 0, 0))
+            return false;
+    return !node->control_count || graft_tidy_controls(graph, id);
+}
+
+static bool set_live(graft_graph *graph, uint32_t region, bool live) {
+    uint32_t state = graft_region_at(graph, region)->state & ~(uint32_t)GRAFT_REGION_LIVE;
+    return graft_write_region_state(graph, region, state | (live ? GRAFT_REGION_LIVE : 0));
+}
+
+static bool take_apart(splitter *s) {
+    graft_graph *graph = s->graph;
+    graft_u32_vec empty;
+    bool done = graft_reach_init(&s->reach, graph, &s->calls, s->scratch) &&
+                graft_write_declared(graph, NULL) &&
+                graft_resize_inputs(graph, graft_node_in_place(graph, GRAFT_MAIN, GRAFT_AT_RESULTS), 0, 0);
+    GRAFT_EACH_NODE (node, graph, GRAFT_MAIN)
+        done = done && cut_edges(s, node) &&
+               graft_write_place(graph, GRAFT_MAIN, graft_node_at(graph, node)->position, 0);
+    GRAFT_EACH_REGION (region, graph)
+        done = done && (region == GRAFT_MAIN || set_live(graph, region, false));
+    return done && graft_resize_ports(graph, graft_node_in_place(graph, GRAFT_MAIN, GRAFT_AT_ARGUMENTS), 0) &&
+           graft_new_order(graph, GRAFT_MAIN, 0, &empty) && graft_write_order(graph, GRAFT_MAIN, empty);
+}
+
+static bool put_back(graft_graph *graph, graft_node_id node) {
+    return graft_write_place(graph, GRAFT_MAIN, graft_region_at(graph, GRAFT_MAIN)->order.count, node.raw);
+}
+
+static bool put_regions_back(splitter *s, uint32_t number) {
+    graft_reach_clear(&s->reach);
+    for (uint32_t at = s->calls_by_stage.first[number]; at < s->calls_by_stage.first[number + 1]; at++)
+        graft_reach_add(&s->reach, s->calls.calls.items[s->calls_by_stage.items[at]].region);
+    graft_reach_close(&s->reach);
+    bool done = true;
+    for (uint32_t i = 0; done && i < s->reach.regions.count; i++)
+        done = set_live(s->graph, s->reach.regions.items[i], true);
+    return done;
+}
+
+/* Lets a saver step from one of the stage's regions to the next, however many others there are. */
+static bool bridge_regions(splitter *s, graft_arena *scratch) {
+    uint32_t count = s->reach.regions.count, last = GRAFT_MAIN;
+    uint64_t *ids;
+    if (!GRAFT_ALLOC(scratch, ids, 2 * (size_t)count + 1))
+        return false;
+    for (uint32_t i = 0; i < count; i++)
+        ids[i] = s->reach.regions.items[i];
+    graft_sort_keys(ids, count, ids + count);
+    ids[count] = s->graph->regions.count;
+    for (uint32_t i = 0; i <= count; last = (uint32_t)ids[i++])
+        graft_region_at(s->graph, last)->dead_after = (uint32_t)ids[i] - last - 1;
+    return true;
+}
+
+static void remove_bridges(splitter *s) {
+    graft_region_at(s->graph, GRAFT_MAIN)->dead_after = 0;
+    for (uint32_t i = 0; i < s->reach.regions.count; i++)
+        graft_region_at(s->graph, s->reach.regions.items[i])->dead_after = 0;
+}
+
+static graft_status assemble(splitter *s, uint32_t number, graft_arena *scratch, graft_error *err) {
+    graft_graph *graph = s->graph;
+    const stage *st = &s->stages[number];
+    const graft_boundary *boundary = &st->boundary;
+    graft_port *made, *sources;
+    GRAFT_NEED(GRAFT_ALLOC(scratch, made, st->cut_count) &&
+               GRAFT_ALLOC(scratch, sources, boundary->input_count) && put_regions_back(s, number) &&
+               bridge_regions(s, scratch));
+    for (uint32_t i = 0, cut = 0; i < boundary->input_count; i++) {
+        bool is_cut = cut < st->cut_count && graft_port_equal(st->cuts[cut].port, boundary->inputs[i]);
+        sources[i] = is_cut ? graft_port_at(0, cut++) : boundary->inputs[i];
+        GRAFT_NEED(is_cut || put_back(graph, sources[i].node));
+    }
+    for (uint32_t i = 0; i < st->node_count; i++)
+        GRAFT_NEED(put_back(graph, st->nodes[i]));
+    GRAFT_TRY(graft_add_inputs(graph, st->cuts, st->cut_count, scratch, made, err));
+    for (const graft_crossing *crossing = boundary->crossings;
+         crossing < boundary->crossings + boundary->crossing_count; crossing++) {
+        graft_port source = sources[crossing->source].node.raw ? sources[crossing->source]
+                                                               : made[sources[crossing->source].index];
+        GRAFT_NEED(graft_write_edge(graph, crossing->edge, source.node.raw, source.index));
+    }
+    if (graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES)
+        return graft_region_sort(graph, graft_main_region(), NULL, 0, err);
+    for (uint32_t i = 0; i < st->outputs.list.count; i++)
+        GRAFT_NEED(
+            graft_append_input(graph, graft_node_in_place(graph, GRAFT_MAIN, GRAFT_AT_RESULTS),
+                               (graft_source){st->outputs.list.items[i].a, st->outputs.list.items[i].b}));
+    return GRAFT_OK;
+}
+
+static bool does_anything(const stage *st) {
+    return st->view.output_count || st->has_effects;
+}
+
+static graft_status present(splitter *s, graft_error *err) {
+    size_t count = 0, index = 0;
+    for (uint32_t number = 1; number <= s->staging.count; number++)
+        count += does_anything(&s->stages[number]);
+    for (uint32_t number = 1; number <= s->staging.count; number++) {
+        graft_stage *view = &s->stages[number].view;
+        if (!does_anything(&s->stages[number]))
+            continue;
+        view->index = index++;
+        view->count = count;
+        graft_arena scratch;
+        graft_arena_init(&scratch, s->scratch->allocator);
+        graft_transaction transaction = graft_graph_begin(s->graph);
+        graft_status status = assemble(s, number, &scratch, err);
+        if (status == GRAFT_OK)
+            status = GRAFT_CALL_BACK(err, s->options.stage(s->options.user, s->graph, view, err));
+        remove_bridges(s);
+        graft_graph_end(s->graph, transaction, GRAFT_ERR_CANCELLED);
+        graft_arena_release(&scratch);
+        GRAFT_TRY(status);
+    }
+    return GRAFT_OK;
+}
+
+static graft_status split(splitter *s, graft_error *err) {
+    graft_graph *graph = s->graph;
+    GRAFT_TRY(keep_needed(s, err));
+    GRAFT_TRY(graft_call_graph_of(graph, s->scratch, &s->calls, err));
+    GRAFT_NEED(GRAFT_ZEROED(s->scratch, s->staging.stage_of, graph->nodes.count));
+    GRAFT_EACH_NODE (node, graph, GRAFT_MAIN)
+        s->staging.stage_of[node] = takes_part(s, node);
+    GRAFT_TRY(graft_assign_stages(graph, s->plan, &s->calls, s->scratch, &s->staging, err));
+    GRAFT_TRY(describe_stages(s, err));
+    GRAFT_TRY(graft_check_untyped(&s->untyped, s->options.more_untyped, s->options.user, err));
+    const graft_segment *segment;
+    for (size_t i = 0; s->options.kept_on_host && (segment = graft_plan_segment(s->plan, i)); i++)
+        if (s->staging.is_dissolved[i] ||
+            (segment->region.raw != GRAFT_MAIN && graft_region_kind_of(graph, segment->region)))
+            s->options.kept_on_host(s->options.user, segment);
+    GRAFT_NEED(take_apart(s));
+    return present(s, err);
+}
+
+graft_status graft_split(graft_graph *graph, const graft_plan *plan, const graft_split_options *options,
+                         graft_error *err) {
+    GRAFT_REQUIRE(graph);
+    GRAFT_REQUIRE(plan);
+    graft_arena scratch;
+    splitter s = {graph, plan, .scratch = &scratch};
+    GRAFT_TRY(graft_read_options(&s.options, sizeof s.options, options, err));
+    if (!s.options.stage)
+        return graft_fail(err, GRAFT_ERR_ARGUMENT, "splitting needs a callback for the stages");
+    if (plan->graph != graph || plan->applied_count)
+        return graft_fail(err, GRAFT_ERR_ARGUMENT,
+                          "splitting needs a plan of this graph that has not been applied");
+    if (plan->version != graph->version)
+        return graft_report_stale_plan(err);
+    graft_arena_init(&scratch, graph->arena.allocator);
+    graft_transaction transaction = graft_graph_begin(graph);
+    graft_status status = split(&s, err);
+    graft_graph_end(graph, transaction, GRAFT_ERR_CANCELLED);
+    graft_arena_release(&scratch);
+    return status;
+}

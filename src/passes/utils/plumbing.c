@@ -1,0 +1,91 @@
+#include "passes/utils/plumbing.h"
+
+graft_status graft_add_plumbing(graft_graph *graph, uint32_t region, graft_node_request request,
+                                graft_node_spec spec, graft_arena *scratch, uint32_t *node,
+                                graft_error *err) {
+    if (!spec.output_types) {
+        graft_type *types;
+        GRAFT_NEED(spec.output_types = GRAFT_ALLOC(scratch, types, spec.input_count));
+        for (; spec.output_count < spec.input_count; spec.output_count++)
+            types[spec.output_count] =
+                graft_port_type(graph, spec.inputs[spec.output_count]) & ~(graft_type)GRAFT_TYPE_REF;
+    }
+    spec.op = graft_str(request.role == GRAFT_ROLE_INPUT ? "graft.input" : "graft.forward");
+    if (graph->dialect.make_node)
+        GRAFT_TRY(graph->dialect.make_node(graph->dialect_state, graph, &request, scratch, &spec, err));
+    return graft_add_node(graph, region, 0, &spec, request.role == GRAFT_ROLE_STUB ? GRAFT_TRAIT_MARKED : 0,
+                          node, err);
+}
+
+/* An identity of `port`, or without one, a node that does nothing. */
+static graft_status add_relay(graft_graph *graph, uint32_t region, graft_string name, const graft_port *port,
+                              graft_arena *scratch, uint32_t *node, graft_error *err) {
+    GRAFT_NEED(name.data);
+    return graft_add_plumbing(graph, region, (graft_node_request){GRAFT_ROLE_FORWARD},
+                              (graft_node_spec){.name = name, .inputs = port, .input_count = port != NULL},
+                              scratch, node, err);
+}
+
+graft_status graft_add_barrier(graft_graph *graph, uint32_t region, graft_string name, graft_port *ports,
+                               size_t count, uint32_t *counter, graft_arena *scratch, uint32_t *join,
+                               graft_error *err) {
+    /* A control edge cannot name a port, so each gets an identity to wait for. */
+    uint32_t first = graph->nodes.count, node;
+    for (size_t i = 0; i < count; i++)
+        GRAFT_TRY(add_relay(graph, region,
+                            graft_scoped_name(graph, region, name, GRAFT_S("before"), counter, scratch),
+                            &ports[i], scratch, &node, err));
+    GRAFT_TRY(add_relay(graph, region,
+                        graft_scoped_name(graph, region, name, GRAFT_S("all"), counter, scratch), NULL,
+                        scratch, join, err));
+    for (uint32_t i = 0; i < count; i++) {
+        graft_port before = graft_port_at(first + i, 0);
+        GRAFT_TRY(add_relay(graph, region,
+                            graft_scoped_name(graph, region, name, GRAFT_S("after"), counter, scratch),
+                            &before, scratch, &node, err));
+        GRAFT_NEED(graft_append_input(graph, *join, graft_control_source(first + i)) &&
+                   graft_append_input(graph, node, graft_control_source(*join)));
+        ports[i] = graft_port_at(node, 0);
+    }
+    return GRAFT_OK;
+}
+
+graft_status graft_keep_a_sink(graft_graph *graph, uint32_t id, uint32_t count, uint32_t *counter,
+                               graft_arena *scratch, uint32_t *heir, graft_error *err) {
+    const graft_node node = *graft_node_at(graph, id);
+    graft_port *ports;
+    *heir = 0;
+    if (!graft_node_is_used(graph, id) || !(graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES) ||
+        !graph->dialect.make_node)
+        return GRAFT_OK;
+    GRAFT_NEED(GRAFT_ALLOC(scratch, ports, count));
+    for (uint32_t index = 0; index < count; index++) {
+        ports[index] = graft_port_at(id, index);
+        if (!graft_port_type(graph, ports[index]) && graph->dialect.flags & GRAFT_DIALECT_TYPED_CALLS)
+            return GRAFT_OK;
+    }
+    graft_node_spec spec = {.name = graft_name_of(&node),
+                            .device = graft_node_device(graph, graft_node_id_of(id)),
+                            .inputs = ports,
+                            .input_count = count};
+    graft_string inner =
+        graft_scoped_name(graph, node.region, spec.name, GRAFT_S("shared"), counter, scratch);
+    GRAFT_NEED(inner.data);
+    GRAFT_TRY(graft_node_rename(graph, graft_node_id_of(id), inner, err));
+    GRAFT_TRY(graft_add_plumbing(graph, node.region, (graft_node_request){GRAFT_ROLE_FORWARD}, spec, scratch,
+                                 heir, err));
+    GRAFT_NEED(count || graft_wait_for(graph, *heir, graft_control_source(id)));
+    return GRAFT_OK;
+}
+
+graft_string graft_scoped_name(graft_graph *graph, uint32_t region, graft_string scope, graft_string name,
+                               uint32_t *counter, graft_arena *scratch) {
+    char *text = graft_arena_alloc(scratch, scope.size + 1 + name.size, 1);
+    if (!text)
+        return (graft_string){0};
+    memcpy(text, scope.size ? scope.data : "", scope.size);
+    text[scope.size] = '/';
+    memcpy(text + scope.size + 1, name.size ? name.data : "", name.size);
+    return graft_fresh_name(graph, region, (graft_string){text, scope.size + 1 + name.size}, counter,
+                            &graph->arena);
+}

@@ -1,0 +1,47 @@
+/* Finishing an assignment: constants go where their readers are. */
+#include "segment/strategy/problem.h"
+
+uint32_t *graft_segment_classes(const graft_problem *problem, const graft_assignment *assignment,
+                                graft_arena *scratch) {
+    uint32_t *class_of;
+    if (!GRAFT_ZEROED(scratch, class_of, assignment->segment_count + 1))
+        return NULL;
+    for (uint32_t v = 1; v < problem->count; v++)
+        if (problem->vertices[v].part == GRAFT_MEMBER)
+            class_of[assignment->segment_of[v]] = problem->vertices[v].class_id;
+    class_of[0] = 0;
+    return class_of;
+}
+
+bool graft_attach_followers(const graft_problem *problem, const graft_groups *parts, uint32_t *room,
+                            graft_arena *scratch, graft_assignment *assignment) {
+    const uint32_t *class_of = graft_segment_classes(problem, assignment, scratch);
+    uint32_t *segment_of = assignment->segment_of, followers = 0;
+    if (!class_of)
+        return false;
+    for (uint32_t v = 1; v < problem->count; v++) {
+        bool follows = problem->vertices[v].part == GRAFT_FOLLOWER;
+        followers += follows;
+        segment_of[v] = follows || !class_of[segment_of[v]] ? 0 : segment_of[v];
+    }
+    if (!followers)
+        return true;
+    graft_window *readers;
+    if (!GRAFT_ALLOC(scratch, readers, problem->count))
+        return false;
+    for (uint32_t v = 0; v < problem->count; v++)
+        readers[v] = (graft_window){2 * assignment->segment_count + 1};
+    for (uint32_t v = problem->count - 1; v; v--) {
+        uint32_t segment = readers[v].first % 2 ? 0 : readers[v].first / 2,
+                 size = room ? parts->first[v + 1] - parts->first[v] : 0;
+        if (problem->vertices[v].part == GRAFT_FOLLOWER &&
+            graft_may_follow(problem, v, readers[v], class_of[segment]) && (!room || room[segment] >= size)) {
+            segment_of[v] = segment;
+            if (room)
+                room[segment] -= size;
+        }
+        graft_widen_windows(problem, v, segment_of[v] ? 2 * segment_of[v] : (readers[v].first - 1) | 1,
+                            readers);
+    }
+    return true;
+}

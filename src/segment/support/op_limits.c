@@ -1,0 +1,193 @@
+/* The limits within which a back end takes an op. */
+#include "analysis/constants.h"
+#include "graph/notation/print.h"
+#include "segment/support/support.h"
+
+#include <fnmatch.h>
+
+/* One node against one rule. A check that fails sets `objection`. */
+typedef struct inspection {
+    const graft_graph *graph;
+    graft_node_id node;
+    const graft_op_rule *rule;
+    graft_arena *scratch;
+    graft_error *objection;
+} inspection;
+
+#define OBJECT(in, ...) (graft_fail((in)->objection, GRAFT_ERR_UNSUPPORTED, __VA_ARGS__), GRAFT_OK)
+
+static graft_status check_type(const inspection *in, graft_port port, const char *side, size_t index) {
+    graft_type type = graft_port_type(in->graph, port);
+    for (size_t i = 0; i < in->rule->type_count; i++)
+        if (in->rule->types[i] == type && type)
+            return GRAFT_OK;
+    return type ? OBJECT(in, "%s %zu is %s, which the back end does not take", side, index,
+                         graft_type_name(type))
+                : OBJECT(in, "the type of %s %zu is unknown", side, index);
+}
+
+static graft_status check_types(const inspection *in, graft_error *err) {
+    (void)err;
+    if (!in->rule->type_count)
+        return GRAFT_OK;
+    for (size_t slot = 0; !in->objection->status && slot < graft_node_input_count(in->graph, in->node);
+         slot++) {
+        graft_port input = graft_node_input(in->graph, in->node, slot), source = input;
+        if (input.node.raw && graft_origin_of(in->graph, &source, GRAFT_TRAIT_IDENTITY) != GRAFT_CONSTANT)
+            check_type(in, input, "input", slot);
+    }
+    /* Outputs that nothing reads, such as a mask, are not computed. */
+    for (uint32_t index = 0; !in->objection->status && index < graft_node_output_count(in->graph, in->node);
+         index++)
+        if (!index || graft_first_reader(in->graph, graft_output_of(in->node, index)).node.raw)
+            check_type(in, graft_output_of(in->node, index), "output", index);
+    return GRAFT_OK;
+}
+
+static bool is_whole(const graft_attr *attr) {
+    return attr->kind == GRAFT_ATTR_INT || attr->kind == GRAFT_ATTR_BOOL;
+}
+
+/* People write 1 for true or 1.0, and a type by its name. */
+static bool item_matches(const graft_attr *value, const graft_attr *allowed, size_t i) {
+    if (is_whole(value) && is_whole(allowed))
+        return value->as.ints[i] == allowed->as.ints[i];
+    if (value->kind == GRAFT_ATTR_FLOAT && is_whole(allowed))
+        return value->as.floats[i] == (float)allowed->as.ints[i];
+    return value->kind == GRAFT_ATTR_TYPE && allowed->kind == GRAFT_ATTR_STRING &&
+           graft_string_is(allowed->as.strings[i], graft_type_name(value->as.types[i]));
+}
+
+static bool value_matches(const graft_attr *value, const graft_attr *allowed) {
+    if (value->kind == allowed->kind || value->is_list != allowed->is_list || value->count != allowed->count)
+        return graft_attr_equal(value, allowed);
+    for (size_t i = 0; i < value->count; i++)
+        if (!item_matches(value, allowed, i))
+            return false;
+    return true;
+}
+
+static graft_status object_to_value(const inspection *in, graft_string name, const graft_attr *value,
+                                    graft_error *err) {
+    graft_string text = graft_value_text(value, in->scratch);
+    GRAFT_NEED(text.data);
+    return OBJECT(in, "attribute %.*s is %.*s, which the back end does not take", GRAFT_FMT(name),
+                  GRAFT_FMT(text));
+}
+
+static graft_status check_attrs(const inspection *in, graft_error *err) {
+    const graft_attr *first = in->rule->attrs;
+    for (size_t i = 0; i < in->rule->attr_count; i++) {
+        graft_attr value;
+        graft_status status = graft_node_attr(in->graph, in->node, first[i].name, in->scratch, &value, err);
+        if (status != GRAFT_ERR_NOT_FOUND)
+            GRAFT_TRY(status);
+        bool allowed = false;
+        for (size_t other = 0; !allowed && other < in->rule->attr_count; other++)
+            allowed = graft_string_equal(first[other].name, first[i].name) &&
+                      (status == GRAFT_OK ? value_matches(&value, &first[other])
+                                          : !graft_attr_is_set(&first[other]));
+        if (!allowed && status == GRAFT_OK)
+            return object_to_value(in, first[i].name, &value, err);
+        if (!allowed)
+            return OBJECT(in, "attribute %.*s is not set", GRAFT_FMT(first[i].name));
+    }
+    return GRAFT_OK;
+}
+
+static graft_status check_rank(const inspection *in, graft_error *err) {
+    graft_port input = graft_node_input(in->graph, in->node, 0);
+    graft_shape shape = {-1};
+    if (!in->rule->ranks)
+        return GRAFT_OK;
+    if (input.node.raw)
+        GRAFT_TRY(graft_port_shape(in->graph, input, in->scratch, &shape, err));
+    if (shape.rank < 0)
+        return OBJECT(in, "the rank of input 0 is unknown");
+    return shape.rank < 64 && in->rule->ranks >> shape.rank & 1
+               ? GRAFT_OK
+               : OBJECT(in, "input 0 has rank %lld, which the back end does not take", (long long)shape.rank);
+}
+
+static graft_status check_version(const inspection *in, graft_error *err) {
+    const graft_graph *graph = in->graph;
+    (void)err;
+    if (!in->rule->min_version && !in->rule->max_version)
+        return GRAFT_OK;
+    int64_t version = graft_op_version(graph, in->node);
+    if (!version)
+        return OBJECT(in, "its opset version is unknown");
+    return version >= in->rule->min_version && (!in->rule->max_version || version <= in->rule->max_version)
+               ? GRAFT_OK
+               : OBJECT(in, "its opset version is %lld, which the back end does not take",
+                        (long long)version);
+}
+
+static graft_status check_device(const inspection *in, graft_error *err) {
+    const char *device = graft_node_device(in->graph, in->node).data;
+    (void)err;
+    return !in->rule->device || !fnmatch(in->rule->device, device, 0)
+               ? GRAFT_OK
+               : OBJECT(in, "its device, \"%s\", is not \"%s\"", device, in->rule->device);
+}
+
+/* A weight that is stored quantized is a constant all the same. */
+static graft_status check_constants(const inspection *in, graft_error *err) {
+    (void)err;
+    for (size_t i = 0; i < in->rule->constant_input_count; i++) {
+        uint32_t slot = in->rule->constant_inputs[i];
+        graft_port input = graft_node_input(in->graph, in->node, slot);
+        graft_origin origin =
+            input.node.raw
+                ? graft_origin_of(in->graph, &input,
+                                  GRAFT_TRAIT_IDENTITY | GRAFT_TRAIT_QUANTIZE | GRAFT_TRAIT_DEQUANTIZE)
+                : GRAFT_CONSTANT;
+        if (origin != GRAFT_CONSTANT)
+            return OBJECT(in, "input %u is %s", slot, graft_origin_text(origin));
+    }
+    return GRAFT_OK;
+}
+
+static graft_status inspect(const inspection *in, graft_error *err) {
+    static graft_status (*const checks[])(const inspection *, graft_error *) = {
+        check_version, check_device, check_types, check_attrs, check_rank, check_constants};
+    graft_status status = in->objection->status = GRAFT_OK;
+    for (size_t i = 0; i < GRAFT_COUNT(checks) && status == GRAFT_OK && !in->objection->status; i++)
+        status = checks[i](in, err);
+    graft_arena_release(in->scratch);
+    return graft_blame_node(in->graph, in->node.raw, status, err);
+}
+
+graft_status graft_apply_op_rules(const graft_graph *graph, const graft_settings *settings, size_t backend,
+                                  graft_arena *scratch, graft_support *support, graft_error *err) {
+    const graft_op_rule *rules = settings->backends[backend].rules;
+    uint32_t count = (uint32_t)settings->backends[backend].rule_count, *ops;
+    graft_groups by_op;
+    if (!count)
+        return GRAFT_OK;
+    GRAFT_NEED(GRAFT_ALLOC(scratch, ops, count));
+    for (uint32_t i = 0; i < count; i++) {
+        ops[i] = graft_symbol_find(&graph->ops, graft_str(rules[i].op));
+        ops[i] = ops[i] == settings->assumed_op && backend == settings->assumed_backend ? 0 : ops[i];
+    }
+    GRAFT_NEED(graft_group_by(scratch, ops, count, graph->ops.strings.count + 1, &by_op));
+    graft_arena node_scratch;
+    graft_arena_init(&node_scratch, scratch->allocator);
+    graft_error objection;
+    for (uint32_t id = 1; id < graph->nodes.count; id++) {
+        const graft_node *node = graft_node_at(graph, id);
+        if (!(support->backends[id] >> backend & 1) || node->traits & GRAFT_TRAIT_CONSTANT)
+            continue;
+        objection.status = GRAFT_OK;
+        /* Backwards, so that the objection that remains is the first rule's. */
+        for (uint32_t at = by_op.first[node->op + 1]; at > by_op.first[node->op]; at--) {
+            GRAFT_TRY(inspect(
+                &(inspection){graph, {id}, &rules[by_op.items[at - 1]], &node_scratch, &objection}, err));
+            if (!objection.status)
+                break;
+        }
+        GRAFT_NEED(!objection.status ||
+                   graft_refuse(support, id, backend, GRAFT_REASON_LIMIT, objection.message));
+    }
+    return GRAFT_OK;
+}
