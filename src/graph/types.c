@@ -1,4 +1,5 @@
 /* Element types, shapes and attribute values, apart from any graph. */
+#include "base/port.h"
 #include "graph/graph.h"
 
 static const struct {
@@ -71,7 +72,7 @@ graft_type graft_type_from_name(graft_string name) {
 int64_t graft_shape_elements(graft_shape shape) {
     int64_t elements = shape.rank < 0 ? -1 : 1;
     for (int64_t i = 0; i < shape.rank; i++)
-        if (shape.dims[i] < 0 || __builtin_mul_overflow(elements, shape.dims[i], &elements))
+        if (shape.dims[i] < 0 || graft_mul_overflows(elements, shape.dims[i], &elements))
             return -1;
     return elements;
 }
