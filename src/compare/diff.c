@@ -2,6 +2,7 @@
 #include "analysis/values.h"
 #include "base/arguments.h"
 #include "graft/toolbox.h"
+#include "graph/dialect_flags.h"
 #include "graph/edit.h"
 #include "graph/notation/print.h"
 
@@ -51,7 +52,7 @@ static graft_string first_port_name(const graft_graph *graph, uint32_t node) {
     graft_string name = {0};
     for (uint32_t index = 0; !name.size && index < graft_node_at(graph, node)->port_count; index++)
         name = graft_info_of(graph, graft_port_at(node, index))->name;
-    return graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES ? (graft_string){0} : name;
+    return graft_names_nodes(graph) ? (graft_string){0} : name;
 }
 
 /* By the name of a value, else by its own, else in stored order among those that have neither. */
@@ -245,7 +246,7 @@ static graft_status compare_port(comparer *c, pair nodes, const graft_port *port
     graft_shape shapes[2];
     graft_attr type_attrs[2], shape_attrs[2];
     const graft_node *node = graft_node_at(c->graphs[0], nodes.of[0]);
-    bool by_name = !(c->graphs[0]->dialect.flags & GRAFT_DIALECT_NAMES_NODES);
+    bool by_name = !graft_names_nodes(c->graphs[0]);
     for (size_t side = 0; side < 2; side++) {
         names[side] = graft_port_name(c->graphs[side], ports[side]);
         types[side] = graft_port_type(c->graphs[side], ports[side]);

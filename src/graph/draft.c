@@ -1,6 +1,8 @@
 /* Noting nodes, and finding their inputs by name. */
 #include "graph/draft.h"
 
+#include "graph/dialect_flags.h"
+
 /* Names lie all over the file, so nearly every lookup misses, and memory is asked for this many items ahead.
  */
 enum { AHEAD = 8 };
@@ -53,7 +55,7 @@ graft_status graft_draft_index(graft_draft *draft, graft_error *err) {
         graft_probe probe = graft_table_probe(&draft->names, nodes[position].name_hash);
         if (!find(draft, &probe, name_at(draft, position))) {
             graft_table_put(&draft->names, &probe, position);
-        } else if (draft->graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES) {
+        } else if (graft_names_nodes(draft->graph)) {
             graft_fail(err, GRAFT_ERR_INVALID, "duplicate name: an earlier node has it too");
             return graft_draft_blame(draft, position, GRAFT_ERR_INVALID, err);
         }

@@ -1,9 +1,10 @@
 /* Connecting and disconnecting. */
 #include "base/arguments.h"
+#include "graph/dialect_flags.h"
 #include "graph/edit.h"
 
 graft_status graft_admit_source(graft_graph *graph, uint32_t region, graft_port source, graft_error *err) {
-    if (!source.node.raw && graph->dialect.flags & GRAFT_DIALECT_NO_EMPTY_INPUTS)
+    if (!source.node.raw && graft_forbids_empty_inputs(graph))
         return graft_fail(err, GRAFT_ERR_INVALID, "this format does not allow an input to be left empty");
     if (!source.node.raw)
         return GRAFT_OK;

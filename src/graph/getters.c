@@ -1,5 +1,6 @@
 /* Reading regions, nodes and ports by the ids that callers give. */
 #include "base/arguments.h"
+#include "graph/dialect_flags.h"
 #include "graph/edit.h"
 
 /* Stale ids lead to the dummy records, whose fields are all zero. */
@@ -176,7 +177,7 @@ graft_string graft_port_label(const graft_graph *graph, graft_port port, graft_a
     const graft_node *node = graft_node_at(graph, port.node.raw);
     graft_string own = graft_info_of(graph, port)->name, name = graft_name_of(node);
     /* In such a dialect only the rim's ports are known by their own names. */
-    if (own.size && (graft_is_rim(node) || !(graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES)))
+    if (own.size && (graft_is_rim(node) || !graft_names_nodes(graph)))
         return own;
     if (graft_is_rim(node))
         return graft_string_format(storage, "%%input%u", port.index);

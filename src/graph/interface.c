@@ -1,6 +1,7 @@
 #include "graph/interface.h"
 
 #include "base/arguments.h"
+#include "graph/dialect_flags.h"
 #include "graph/edit.h"
 
 static graft_status resolve(const graft_graph *graph, graft_string name, bool is_output, graft_port *port,
@@ -16,8 +17,7 @@ static graft_status resolve(const graft_graph *graph, graft_string name, bool is
     graft_string node_name = name;
     uint32_t index;
     graft_split_index(name, &node_name, &index);
-    node = graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES ? graft_lookup_node(graph, GRAFT_MAIN, node_name)
-                                                            : 0;
+    node = graft_names_nodes(graph) ? graft_lookup_node(graph, GRAFT_MAIN, node_name) : 0;
     graft_status status = graft_find_port(graph, graft_main_region(), name, port, err);
     if (status != GRAFT_OK && graft_node_at(graph, node)->traits & GRAFT_TRAIT_UNKNOWN) {
         *port = graft_port_at(node, GRAFT_WHOLE_NODE);
@@ -36,7 +36,7 @@ static graft_status keep_names(graft_graph *graph, const graft_string **names, s
         graft_port port;
         GRAFT_TRY(resolve(graph, kept[i], are_outputs, &port, err));
         /* Where nodes are not what callers name, it is the value's name that lasts. */
-        if (!(graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES) && graft_port_name(graph, port).size)
+        if (!graft_names_nodes(graph) && graft_port_name(graph, port).size)
             kept[i] = graft_port_name(graph, port);
         GRAFT_NEED(graft_string_keep(&graph->arena, &kept[i]));
     }

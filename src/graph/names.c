@@ -1,5 +1,6 @@
 /* Finding nodes, ports and functions by name, and changing names. */
 #include "base/arguments.h"
+#include "graph/dialect_flags.h"
 #include "graph/edit.h"
 
 uint32_t graft_lookup_node(const graft_graph *graph, uint32_t region, graft_string name) {
@@ -133,7 +134,7 @@ graft_status graft_check_node_name(const graft_graph *graph, uint32_t region, gr
                                    graft_error *err) {
     if (name.size > INT32_MAX)
         return graft_fail(err, GRAFT_ERR_LIMIT, "a name is longer than 2 GiB");
-    if (!name.size && graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES)
+    if (!name.size && graft_names_nodes(graph))
         return graft_fail(err, GRAFT_ERR_INVALID, "a node needs a name");
     if (graft_lookup_node(graph, region, name))
         return graft_fail(err, GRAFT_ERR_INVALID, "two nodes are named \"%.*s\"", GRAFT_FMT(name));

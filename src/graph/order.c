@@ -1,6 +1,7 @@
 /* The topological order of a region's nodes. */
 #include "base/arguments.h"
 #include "base/sort.h"
+#include "graph/dialect_flags.h"
 #include "graph/edit.h"
 #include "graph/walk.h"
 
@@ -70,7 +71,7 @@ static graft_status report_cycle(const graft_graph *graph, const graft_walk *wal
 
 bool graft_add_effect_order(const graft_graph *graph, uint32_t region, graft_arena *storage,
                             graft_dependencies *list) {
-    if (!(graph->dialect.flags & GRAFT_DIALECT_EFFECTS_IN_ORDER))
+    if (!graft_orders_effects(graph))
         return true;
     uint32_t last = 0;
     GRAFT_EACH_NODE (node, graph, region) {
@@ -149,8 +150,7 @@ graft_status graft_order_region(const graft_graph *graph, uint32_t region, const
 graft_status graft_quick_order(const graft_graph *graph, uint32_t region, graft_arena *storage,
                                graft_u32_vec *order, graft_error *err) {
     const graft_region *record = graft_region_at(graph, region);
-    if (!record->first_sorted || record->state & GRAFT_REGION_EDITED ||
-        graph->dialect.flags & GRAFT_DIALECT_EFFECTS_IN_ORDER)
+    if (!record->first_sorted || record->state & GRAFT_REGION_EDITED || graft_orders_effects(graph))
         return graft_order_region(graph, region, NULL, 0, storage, order, err);
     const graft_u32_vec stored = record->order;
     *order = (graft_u32_vec){0};

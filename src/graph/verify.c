@@ -2,6 +2,7 @@
 #include "graft/verify.h"
 
 #include "base/arguments.h"
+#include "graph/dialect_flags.h"
 #include "graph/interface.h"
 #include "graph/walk.h"
 
@@ -13,8 +14,7 @@ static graft_status verify_edge(const graft_graph *graph, const graft_node *node
         return graft_fail(err, GRAFT_ERR_INVALID, "input %u is corrupt", slot);
     /* A captured value that no body reads any more is let go in every dialect. */
     if (!edge->from && !control &&
-        (!(graph->dialect.flags & GRAFT_DIALECT_NO_EMPTY_INPUTS) ||
-         slot >= graft_own_input_count(graph, node)))
+        (!graft_forbids_empty_inputs(graph) || slot >= graft_own_input_count(graph, node)))
         return GRAFT_OK;
     const graft_node *from = graft_node_at(graph, edge->from);
     graft_string name = graft_name_of(from);
@@ -104,8 +104,7 @@ static graft_status note_node(search *s, uint32_t id, graft_fault_kind kind, gra
 static bool lacks_producer(const graft_graph *graph, const graft_edge *edge) {
     const graft_node *from = graft_node_at(graph, edge->from < graph->nodes.count ? edge->from : 0);
     return from->traits & GRAFT_TRAIT_ABSENT &&
-           !(graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES && from->name_size &&
-             memchr(from->name, ':', from->name_size));
+           !(graft_names_nodes(graph) && from->name_size && memchr(from->name, ':', from->name_size));
 }
 
 graft_status graft_check_op(const graft_graph *graph, uint32_t id, graft_error *err) {
@@ -123,7 +122,7 @@ static graft_status verify_node(search *s, uint32_t id, edge_counts *counts) {
     const graft_graph *graph = s->graph;
     const graft_node *node = graft_node_at(graph, id);
     graft_error *err = &s->fault;
-    if (graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES && !graft_is_rim(node) &&
+    if (graft_names_nodes(graph) && !graft_is_rim(node) &&
         graft_lookup_node(graph, node->region, graft_name_of(node)) != id)
         GRAFT_TRY(
             note_node(s, id, GRAFT_FAULT_STRUCTURE,

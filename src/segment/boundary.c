@@ -2,6 +2,7 @@
 
 #include "analysis/constants.h"
 #include "base/sort.h"
+#include "graph/dialect_flags.h"
 
 /* The members of a large set lie far apart in memory. */
 enum { LOOK_AHEAD = 8 };
@@ -19,7 +20,7 @@ void graft_boundaries_fetch(graft_boundaries *b, const graft_interface *interfac
         graft_port port = interface->fetches.items[i].port;
         const graft_node *node = graft_node_at(b->graph, port.node.raw);
         bool whole = port.index == GRAFT_WHOLE_NODE;
-        uint32_t first = whole || b->graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES ? 0 : port.index;
+        uint32_t first = whole || graft_names_nodes(b->graph) ? 0 : port.index;
         for (uint32_t index = first; index < (whole ? node->port_count : port.index + 1); index++)
             b->fetched[node->first_port + index] = true;
     }
@@ -158,8 +159,8 @@ graft_status graft_boundary_of(graft_boundaries *b, const graft_node_id *members
     }
     /* Where a node is known by its values, a call with no port at all is invalid, even in dead code. */
     const graft_node *last = graft_node_at(graph, members[count - 1].raw);
-    if (!b->keys.count && !boundary->input_count && last->port_count &&
-        !(graph->dialect.flags & (GRAFT_DIALECT_NAMES_NODES | GRAFT_DIALECT_TYPED_CALLS)))
+    if (!b->keys.count && !boundary->input_count && last->port_count && !graft_names_nodes(graph) &&
+        !graft_calls_need_types(graph))
         GRAFT_NEED(GRAFT_PUSH(b->scratch, &b->keys, key_of(graph, last, 0)));
     boundary->output_count = b->keys.count;
     GRAFT_NEED(boundary->outputs = sorted_ports(b, graft_node_at(graph, members[0].raw)->region, storage));

@@ -1,5 +1,7 @@
 #include "segment/context.h"
 
+#include "graph/dialect_flags.h"
+
 uint32_t *graft_context_array(graft_contexts *contexts) {
     return graft_arena_zeroed(contexts->scratch, contexts->interface->mark_count, sizeof(uint32_t));
 }
@@ -51,7 +53,7 @@ graft_status graft_find_contexts(graft_contexts *contexts, graft_error *err) {
     if (contexts->extra.count)
         GRAFT_TRY(order_with_loops(contexts, err));
     GRAFT_NEED(graft_add_effect_order(graph, contexts->region, contexts->scratch, &contexts->extra));
-    if (graph->dialect.flags & GRAFT_DIALECT_ON_DEMAND)
+    if (graft_runs_on_demand(graph))
         GRAFT_TRY(graft_split_by_demand(contexts, err));
     return traits & GRAFT_TRAIT_BLOCKING ? graft_split_by_blocking(contexts, err) : GRAFT_OK;
 }

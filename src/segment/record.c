@@ -1,6 +1,7 @@
 /* Writing a region's assignment into the plan: segments with their names and boundaries, and the reason for
  * each node that is left out. */
 #include "analysis/constants.h"
+#include "graph/dialect_flags.h"
 #include "segment/planner.h"
 
 /* The table of ops also holds those of removed nodes and of undone edits, which must not sway the names. */
@@ -60,7 +61,7 @@ static bool inspect_members(graft_planner *p, const graft_survey *s, const uint3
             segment->view.backend = backend->name;
             segment->engine = backend->engine;
         }
-        if (!vertex.fetched || !(graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES))
+        if (!vertex.fetched || !graft_names_nodes(graph))
             continue;
         while (stub.output_count < node->port_count &&
                p->boundaries.fetched[node->first_port + stub.output_count])
@@ -71,7 +72,7 @@ static bool inspect_members(graft_planner *p, const graft_survey *s, const uint3
             return false;
     }
     segment->stateful = last_effect != 0;
-    if (last_effect && graph->dialect.flags & GRAFT_DIALECT_EFFECTS_IN_ORDER)
+    if (last_effect && graft_orders_effects(graph))
         segment->place = last_effect;
     segment->stubs = stubs.items;
     segment->stub_count = stubs.count;
@@ -87,7 +88,7 @@ static graft_status add_segment(graft_planner *p, const graft_survey *s, const u
     GRAFT_TRY(graft_boundary_of(&p->boundaries, nodes, count, &p->plan->arena, boundary, err));
     graft_view_boundary(boundary, &segment.view);
     /* A lost control edge shows only where there are effects or dead branches, here or around a caller. */
-    bool needs_relay = p->graph->dialect.flags & GRAFT_DIALECT_DROPS_PARALLEL_CONTROL &&
+    bool needs_relay = graft_drops_parallel_control(p->graph) &&
                        (region != GRAFT_MAIN ||
                         p->support.region_traits[region] & (GRAFT_EFFECT_TRAITS | GRAFT_FLOW_TRAITS));
     if (needs_relay)

@@ -1,6 +1,7 @@
 /* Graphs from the notation. Nodes are made first and connected afterwards, so any order and loops parse. */
 #include "base/arguments.h"
 #include "graft/notation.h"
+#include "graph/dialect_flags.h"
 #include "graph/edit.h"
 #include "graph/notation/lexer.h"
 
@@ -120,8 +121,7 @@ static graft_status parse_node(parser *p, graft_region_id region) {
     GRAFT_NEED(GRAFT_PUSH(lexer->arena, &p->nodes, node));
     if (found)
         GRAFT_TRY(parse_list(p, node.id, true));
-    else if (!(p->graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES) &&
-             graft_node_at(p->graph, node.id)->port_count)
+    else if (!graft_names_nodes(p->graph) && graft_node_at(p->graph, node.id)->port_count)
         GRAFT_TRY(graft_lexer_blame(lexer, node.at,
                                     graft_port_rename(p->graph, graft_port_at(node.id, 0), spec.name, err)));
     while (graft_lexer_at_keyword(lexer, "body"))

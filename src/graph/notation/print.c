@@ -3,6 +3,7 @@
 
 #include "base/arguments.h"
 #include "graft/notation.h"
+#include "graph/dialect_flags.h"
 #include "graph/edit.h"
 
 typedef struct printer {
@@ -109,7 +110,7 @@ static void print_ports(printer *p, uint32_t id) {
 /* Whether parsing the node without a list of ports would give it the same ones. */
 static bool ports_go_without_saying(const printer *p, uint32_t id) {
     const graft_node *node = graft_node_at(p->graph, id);
-    bool names_nodes = p->graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES;
+    bool names_nodes = graft_names_nodes(p->graph);
     for (graft_port port = graft_port_at(id, 0); port.index < node->port_count; port.index++) {
         graft_string implied = names_nodes || port.index ? GRAFT_S("") : graft_name_of(node);
         if (stated_type(p, port) || !graft_string_equal(graft_port_name(p->graph, port), implied))

@@ -4,6 +4,7 @@
 #include "analysis/calls.h"
 #include "analysis/values.h"
 #include "base/sort.h"
+#include "graph/dialect_flags.h"
 #include "passes/cleanup/cleanup.h"
 #include "passes/registry.h"
 
@@ -39,7 +40,7 @@ static bool may_merge(const merger *m, uint32_t id) {
     if (node->traits & GRAFT_TRAIT_CALL && graft_bits_of_callees(&m->calls, id, m->own_gradients))
         return false;
     /* Merging could put a control edge beside a call's data edge, where the runtime drops it. */
-    return !node->first_waiter || !(graph->dialect.flags & GRAFT_DIALECT_DROPS_PARALLEL_CONTROL) ||
+    return !node->first_waiter || !graft_drops_parallel_control(graph) ||
            !((node->traits | graft_traits_of_readers(graph, node->first_waiter)) & GRAFT_CALL_LIKE);
 }
 

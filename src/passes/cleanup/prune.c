@@ -1,6 +1,7 @@
 /* Removes what no output and no effect needs. */
 #include "analysis/needs.h"
 #include "analysis/reachable.h"
+#include "graph/dialect_flags.h"
 #include "passes/cleanup/cleanup.h"
 #include "passes/registry.h"
 
@@ -10,7 +11,7 @@ static bool is_root(const graft_cleanup *cleanup, const graft_call_graph *calls,
     if (node->traits & GRAFT_TRAIT_HELD || graft_cleanup_marks(cleanup, node))
         return true;
     /* Where callers pick what runs, an effect that no output leads to never happens. */
-    if (node->region == GRAFT_MAIN && graph->dialect.flags & GRAFT_DIALECT_ON_DEMAND)
+    if (node->region == GRAFT_MAIN && graft_runs_on_demand(graph))
         return false;
     return graft_deep_traits(graph, calls, id) & (GRAFT_EFFECT_TRAITS | GRAFT_TRAIT_INPUT);
 }

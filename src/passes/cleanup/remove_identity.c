@@ -1,4 +1,5 @@
 /* Lets the readers of an identity read its input. */
+#include "graph/dialect_flags.h"
 #include "passes/cleanup/cleanup.h"
 #include "passes/registry.h"
 
@@ -19,7 +20,7 @@ static uint32_t first_reader_of(const graft_graph *graph, const graft_node *iden
 static bool does_work(const graft_graph *graph, const graft_node *node, graft_port input) {
     const graft_node *from = graft_node_at(graph, input.node.raw);
     return graft_port_record_of(graph, input)->type & GRAFT_TYPE_REF ||
-           (from->traits & GRAFT_TRAIT_UNKNOWN && graph->dialect.flags & GRAFT_DIALECT_TYPED_CALLS) ||
+           (from->traits & GRAFT_TRAIT_UNKNOWN && graft_calls_need_types(graph)) ||
            (node->device && node->device != from->device);
 }
 
@@ -66,7 +67,7 @@ static bool must_stay(const graft_cleanup *cleanup, uint32_t id) {
         return true;
     return graft_hides_switch(graph, graft_port_at(id, 0), input.node.raw) ||
            (node->control_count && !can_move_controls(graph, node)) ||
-           (graph->dialect.flags & GRAFT_DIALECT_DROPS_PARALLEL_CONTROL && shields_call(graph, node, from));
+           (graft_drops_parallel_control(graph) && shields_call(graph, node, from));
 }
 
 /* Each user gets the identity's control inputs. That moves the user's edges, so users are listed first. */

@@ -4,6 +4,7 @@
  * other call starts when all of its inputs are ready and live, and ends when all of its effects are over.
  * Where that can matter, a gate before the nodes and an exit after them keep it so. */
 #include "analysis/values.h"
+#include "graph/dialect_flags.h"
 #include "passes/cleanup/cleanup.h"
 #include "passes/inline/inline.h"
 #include "passes/utils/plumbing.h"
@@ -222,7 +223,7 @@ static graft_status merge_copy(expansion *e, uint32_t id, bool *merged, graft_er
     graft_graph *graph = e->graph;
     const graft_node *node = graft_node_at(graph, id);
     uint32_t twin =
-        graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES
+        graft_names_nodes(graph)
             ? graft_lookup_node(graph, e->site->region, graft_name_of(node))
             : graft_lookup_port(graph, e->site->region, graft_info_of(graph, graft_port_at(id, 0))->name)
                   .node.raw;
@@ -449,10 +450,9 @@ graft_status graft_expand_call(graft_inline_site *site, uint32_t call, uint32_t 
                    .is_segment = record.traits & GRAFT_TRAIT_MARKED};
     const graft_node arguments = *graft_node_at(graph, e.arguments);
     uint32_t first_position = graft_region_at(graph, site->region)->order.count;
-    bool on_demand = graph->dialect.flags & GRAFT_DIALECT_ON_DEMAND;
-    GRAFT_NEED(
-        GRAFT_ALLOC(scratch, e.inputs, arguments.port_count) && list_controls(&e, call, &e.starts) &&
-        (!e.is_segment || !(graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES) || retire_stand_ins(&e)));
+    bool on_demand = graft_runs_on_demand(graph);
+    GRAFT_NEED(GRAFT_ALLOC(scratch, e.inputs, arguments.port_count) && list_controls(&e, call, &e.starts) &&
+               (!e.is_segment || !graft_names_nodes(graph) || retire_stand_ins(&e)));
     for (uint32_t index = 0; index < arguments.port_count; index++)
         e.inputs[index] = graft_node_input(graph, graft_node_id_of(call), index);
     if (e.is_segment
@@ -462,7 +462,7 @@ graft_status graft_expand_call(graft_inline_site *site, uint32_t call, uint32_t 
         GRAFT_TRY(add_gate(&e, err));
     else
         GRAFT_TRY(shield_switches(&e, err));
-    bool is_named = graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES &&
+    bool is_named = graft_names_nodes(graph) &&
                     (graft_marks_of(&site->interface, &record) || record.traits & GRAFT_TRAIT_HELD);
     bool is_awaited = graft_node_at(graph, call)->first_waiter,
          must_run = graft_node_at(graph, e.results)->control_count;

@@ -5,6 +5,7 @@
 #include "analysis/needs.h"
 #include "base/arguments.h"
 #include "graft/toolbox.h"
+#include "graph/dialect_flags.h"
 #include "graph/walk.h"
 #include "passes/cleanup/cleanup.h"
 
@@ -57,11 +58,10 @@ static bool is_movable(const inliner *in, const graft_needs *needs, uint32_t id)
     const graft_graph *graph = in->graph;
     const graft_node *node = graft_node_at(graph, id);
     /* Runtimes disagree on whether an effect that no result leads to happens. */
-    bool loose_effect = graph->dialect.flags & GRAFT_DIALECT_ON_DEMAND && !needs->marks[id] &&
+    bool loose_effect = graft_runs_on_demand(graph) && !needs->marks[id] &&
                         graft_deep_traits(graph, &in->calls, id) & GRAFT_EFFECT_TRAITS;
     /* In a function, the outputs of an unknown op go by names whose indices nobody knows. */
-    bool unnumbered = graph->dialect.flags & GRAFT_DIALECT_TYPED_CALLS &&
-                      node->traits & GRAFT_TRAIT_UNKNOWN && node->port_count;
+    bool unnumbered = graft_calls_need_types(graph) && node->traits & GRAFT_TRAIT_UNKNOWN && node->port_count;
     bool owns_state = false;
     for (uint32_t index = 0; node->traits & GRAFT_TRAIT_STATEFUL && !(node->traits & GRAFT_TRAIT_CALL) &&
                              index < node->port_count;
@@ -134,7 +134,7 @@ static graft_status find_references(inliner *in, graft_error *err) {
 static bool fits(const graft_graph *graph, const graft_node *call, uint32_t function) {
     const graft_node *arguments =
         graft_node_at(graph, graft_node_in_place(graph, function, GRAFT_AT_ARGUMENTS));
-    bool typed = graph->dialect.flags & GRAFT_DIALECT_TYPED_CALLS, reads_ref = false;
+    bool typed = graft_calls_need_types(graph), reads_ref = false;
     for (const graft_edge *edge = graft_edges_of(graph, call), *end = edge + call->input_count; edge < end;
          edge++) {
         graft_type type = graft_port_type(graph, graft_edge_source(edge));
@@ -326,7 +326,7 @@ static graft_status expand_in(inliner *in, graft_inline_site *site, graft_error 
                            graft_region_at(graph, site->region)->order.count};
         /* Feeding one output would leave the others, and the effects, to an exit that no longer runs. */
         if (graft_marks_of(&site->interface, graft_node_at(graph, call.node)) & GRAFT_FED &&
-            graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES)
+            graft_names_nodes(graph))
             continue;
         GRAFT_TRY(expand(in, site, call, err));
         run.end = graft_region_at(graph, site->region)->order.count;

@@ -1,5 +1,6 @@
 /* The nodes that change a tensor's layout: to the plain one where it leaves the back end, and to a common one
  * ahead of element-wise twins. */
+#include "graph/dialect_flags.h"
 #include "passes/layout/layout.h"
 
 static bool is_helper(const graft_layout_job *job, graft_helper_kind kind, uint32_t node) {
@@ -70,7 +71,7 @@ static graft_status convert_tensor(graft_layout_job *job, graft_port data, bool 
     GRAFT_EACH_READER (edge, graph, data)
         if (!graft_twin_of(&job->view, graph->edges.items[edge].to)->reads_metadata)
             GRAFT_NEED(graft_write_edge(graph, edge, plain->node.raw, 0));
-    if (!fetched || graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES)
+    if (!fetched || graft_names_nodes(graph))
         return GRAFT_OK;
     GRAFT_TRY(graft_move_port_name(graph, data, *plain, err));
     return graft_rewriter_adopt(&job->engine, data.node.raw, data.node.raw, err);
@@ -105,7 +106,7 @@ static graft_status convert_outputs(graft_layout_job *job, uint32_t id, graft_er
     for (uint32_t index = 0; index < twin->outputs; index++)
         GRAFT_TRY(convert_tensor(job, graft_port_at(id, graft_data_slot(job->view.table, index)),
                                  index < fetched, &plain[index], err));
-    bool by_node = job->view.graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES;
+    bool by_node = graft_names_nodes(job->view.graph);
     return fetched && by_node ? hand_over_name(job, id, plain, fetched, err) : GRAFT_OK;
 }
 

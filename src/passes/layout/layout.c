@@ -3,6 +3,7 @@
 #include "passes/layout/layout.h"
 
 #include "base/arguments.h"
+#include "graph/dialect_flags.h"
 
 graft_status graft_move_port_name(graft_graph *graph, graft_port from, graft_port to, graft_error *err) {
     graft_port_info info = *graft_info_of(graph, from);
@@ -81,7 +82,7 @@ static graft_status add_dummy(graft_layout_job *job, uint32_t twin, graft_port a
     /* Waiting for a node that is fed would run what the feed cuts off. No loop holds such a node. */
     bool cut_off = graft_site_of(&job->engine, anchor.node.raw)->flags & GRAFT_SITE_FED &&
                    !(source->traits & GRAFT_TRAIT_INPUT);
-    if (anchor.node.raw && !cut_off && graph->dialect.flags & GRAFT_DIALECT_ON_DEMAND)
+    if (anchor.node.raw && !cut_off && graft_runs_on_demand(graph))
         GRAFT_NEED(graft_append_input(graph, port->node.raw, graft_control_after(graph, anchor)));
     return GRAFT_OK;
 }
@@ -108,7 +109,7 @@ static bool suits_slots(const graft_layout_job *job, const graft_twin *twin) {
             return false;
     /* A fetched name that stands for several tensors needs a stub. */
     return !twin->outputs || graft_site_of(&job->engine, match->nodes[0])->fetched_ports < 2 ||
-           match->graph->dialect.make_node || !(match->graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES);
+           match->graph->dialect.make_node || !graft_names_nodes(match->graph);
 }
 
 static graft_status choose_twin(graft_layout_job *job, uint32_t id, graft_u32_vec *twins, graft_error *err) {
@@ -217,7 +218,7 @@ static graft_status lay_out_region(graft_layout_job *job, bool converts, graft_e
 
 /* Where a function's nodes name their inputs by each op's definition, it cannot hold an op without one. */
 static bool suits_functions(const graft_graph *graph, const graft_layout *table) {
-    if (!(graph->dialect.flags & GRAFT_DIALECT_TYPED_CALLS) || graph->regions.count <= GRAFT_MAIN + 1)
+    if (!graft_calls_need_types(graph) || graph->regions.count <= GRAFT_MAIN + 1)
         return true;
     uint32_t defined = 0;
     graft_string op;

@@ -4,6 +4,7 @@
 #include "base/arguments.h"
 
 #include "analysis/liveness.h"
+#include "graph/dialect_flags.h"
 #include "graph/interface.h"
 #include "graph/walk.h"
 #include "passes/submodel/cut.h"
@@ -38,7 +39,7 @@ static graft_status add_tap(graft_graph *graph, const graft_segment *segment, ui
                                  (graft_node_request){GRAFT_ROLE_STUB, graft_str(segment->backend)}, spec,
                                  scratch, &tap.node.raw, err));
     GRAFT_NEED(graft_connect(graph, segment->call.raw, slot, tap));
-    if (!(graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES)) {
+    if (!graft_names_nodes(graph)) {
         GRAFT_NEED(graft_label_port(graph, tap, spec.name, graft_info_of(graph, source)->source));
         GRAFT_TRY(graft_region_add_result(graph, graft_main_region(), tap, err));
     }

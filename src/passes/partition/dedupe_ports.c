@@ -1,6 +1,7 @@
 /* Collapses the repeated inputs and outputs of calls. A call that has some gets a copy of its function with
  * fewer ports, so other callers are not disturbed; calls with the same repeats share the copy. */
 #include "analysis/calls.h"
+#include "graph/dialect_flags.h"
 #include "graph/edit.h"
 #include "passes/inline/inline.h"
 #include "passes/partition/segment_passes.h"
@@ -51,8 +52,7 @@ static graft_status is_plain_call(const deduper *d, call_site *c, bool *plain, g
     }
     if (c->by_name) {
         /* The copy would be an op without a definition, which a function cannot hold. */
-        if (graph->dialect.flags & GRAFT_DIALECT_TYPED_CALLS &&
-            graft_node_at(graph, c->call.raw)->region != GRAFT_MAIN)
+        if (graft_calls_need_types(graph) && graft_node_at(graph, c->call.raw)->region != GRAFT_MAIN)
             return GRAFT_OK;
         *plain = !graph->dialect.may_inline || graph->dialect.may_inline(graph->dialect_state, graph, c->call,
                                                                          (graft_region_id){c->function});
@@ -86,7 +86,7 @@ static bool is_visible(const deduper *d, graft_port output) {
     const graft_node *node = graft_node_at(d->graph, output.node.raw);
     return node->traits & GRAFT_TRAIT_HELD ||
            (node->region == GRAFT_MAIN && graft_marks_of(&d->interface, node)) ||
-           (!(d->graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES) &&
+           (!graft_names_nodes(d->graph) &&
             graft_reaches_rim(d->graph, graft_port_record_of(d->graph, output)->first_reader));
 }
 

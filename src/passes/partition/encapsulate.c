@@ -4,6 +4,7 @@
  * neighbours have already become calls. */
 #include "base/arguments.h"
 #include "base/sort.h"
+#include "graph/dialect_flags.h"
 #include "graph/edit.h"
 #include "segment/plan.h"
 
@@ -216,14 +217,12 @@ static graft_status move_control_edges(applier *a, graft_planned_segment *segmen
                    (!segment->boundary.is_waited_for || move_waiters(a, segment, member)));
         bool may_have_effect = graft_node_at(graph, member)->traits &
                                (GRAFT_TRAIT_STATEFUL | GRAFT_TRAIT_CALL | GRAFT_TRAIT_HAS_BODY);
-        GRAFT_NEED(!segment->stateful || !may_have_effect ||
-                   graph->dialect.flags & GRAFT_DIALECT_EFFECTS_IN_ORDER || must_run(graph, segment, member));
+        GRAFT_NEED(!segment->stateful || !may_have_effect || graft_orders_effects(graph) ||
+                   must_run(graph, segment, member));
     }
     /* The call's own edge would be dropped beside the data edge, so the member waits for the argument. */
     uint32_t arguments = graft_node_in_place(graph, segment->function, GRAFT_AT_ARGUMENTS);
-    for (uint32_t i = 0;
-         graph->dialect.flags & GRAFT_DIALECT_DROPS_PARALLEL_CONTROL && i < segment->boundary.wait_count;
-         i++) {
+    for (uint32_t i = 0; graft_drops_parallel_control(graph) && i < segment->boundary.wait_count; i++) {
         graft_input_wait wait = segment->boundary.waits[i];
         GRAFT_NEED(graft_append_input(graph, wait.member,
                                       (graft_source){arguments, wait.input | GRAFT_CONTROL_BIT}) &&
@@ -272,7 +271,7 @@ static bool drop_repeated_controls(graft_graph *graph, uint32_t node) {
 
 /* A call goes last until all have been made, unless its place is what orders its effects. */
 static uint32_t first_place(const graft_graph *graph, const graft_planned_segment *segment) {
-    bool ordered = segment->stateful && graph->dialect.flags & GRAFT_DIALECT_EFFECTS_IN_ORDER;
+    bool ordered = segment->stateful && graft_orders_effects(graph);
     for (uint32_t i = 0; ordered && i < segment->stub_count; i++)
         ordered = segment->stubs[i].position != segment->place;
     return ordered ? segment->place : 0;

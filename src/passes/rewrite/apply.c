@@ -1,4 +1,5 @@
 /* Carrying out a checked plan, and the edits that the layout pass shares. */
+#include "graph/dialect_flags.h"
 #include "passes/cleanup/cleanup.h"
 #include "passes/rewrite/rewriter.h"
 #include "passes/utils/plumbing.h"
@@ -46,14 +47,12 @@ graft_status graft_rewriter_adopt(graft_rewriter *engine, uint32_t id, uint32_t 
                    GRAFT_PUSH(engine->arena, &engine->needs, engine->needs.items[model]));
     }
 
-    if (node->traits & GRAFT_TRAIT_UNKNOWN && graph->dialect.flags & GRAFT_DIALECT_TYPED_CALLS &&
+    if (node->traits & GRAFT_TRAIT_UNKNOWN && graft_calls_need_types(graph) &&
         graft_region_at(graph, engine->region)->kind == GRAFT_REGION_FUNCTION)
         return GRAFT_FAIL_AT(
             graph, id, GRAFT_ERR_UNSUPPORTED,
             "a function can only hold ops with a definition; load the model with one for this op");
-    return graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES
-               ? GRAFT_OK
-               : name_ports(engine, id, &engine->region_arena, err);
+    return graft_names_nodes(graph) ? GRAFT_OK : name_ports(engine, id, &engine->region_arena, err);
 }
 
 graft_status graft_rewriter_add(graft_rewriter *engine, graft_node_spec spec, uint32_t model,
@@ -248,7 +247,7 @@ static graft_status forward(graft_match *match, const graft_forward *forward, ui
         GRAFT_NEED(graft_erase_node(graph, forward->node));
         return GRAFT_OK;
     }
-    bool is_tied = forward->count > 1 && graph->dialect.flags & GRAFT_DIALECT_ON_DEMAND;
+    bool is_tied = forward->count > 1 && graft_runs_on_demand(graph);
     if (is_tied)
         GRAFT_TRY(tie_targets(match, forward, within));
     graft_node_spec spec = {sizeof spec, .inputs = forward->targets, .input_count = forward->count};

@@ -1,5 +1,6 @@
 /* Most rewrites only merge a node into its sole reader. The others make some node outside the match wait for
  * more than it did, which could close a cycle, make it dead, or have it ask for an input it never needed. */
+#include "graph/dialect_flags.h"
 #include "passes/rewrite/rewriter.h"
 
 /* In graft_dependence.sources, above the bits that stand for one node each. */
@@ -89,7 +90,7 @@ graft_status graft_check_join(graft_match *match, uint32_t id) {
         added |= sources_beyond(match, node, plan->controls.items[i]);
     if (added & GUARDED)
         return graft_decline(match, id, "would come to depend on a branch, a loop or a queue");
-    if (!(match->graph->dialect.flags & GRAFT_DIALECT_ON_DEMAND))
+    if (!graft_runs_on_demand(match->graph))
         return GRAFT_OK;
     bool needs_no_more = !added || (!((added | own.sources) & UNTOLD) && !(added & ~own.sources));
     bool runs_together = own.fetch_set != SEVERAL_SETS;

@@ -1,4 +1,5 @@
 /* The engine's guarantees: what every plan must pass, whatever its rule says. */
+#include "graph/dialect_flags.h"
 #include "passes/cleanup/cleanup.h"
 #include "passes/rewrite/rewriter.h"
 
@@ -178,7 +179,7 @@ static graft_status carry_dropped_inputs(graft_match *match, const graft_node *n
                        GRAFT_PUSH(&match->scratch, &plan->constants, edge->from));
         else if (source->traits & GRAFT_TRAIT_SWITCH)
             return graft_decline(match, edge->from, "picks a branch, which the replacement would leave");
-        else if (match->graph->dialect.flags & GRAFT_DIALECT_ON_DEMAND)
+        else if (graft_runs_on_demand(match->graph))
             GRAFT_NEED(GRAFT_PUSH(&match->scratch, &plan->controls,
                                   graft_control_after(match->graph, graft_edge_source(edge))));
     }
@@ -187,13 +188,12 @@ static graft_status carry_dropped_inputs(graft_match *match, const graft_node *n
 
 static bool name_is_visible(const graft_match *match, uint32_t id) {
     return graft_site_of(match->engine, id)->flags & (GRAFT_SITE_FETCHED | GRAFT_SITE_ANCHOR) ||
-           (!(match->graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES) && graft_is_result(match->graph, id));
+           (!graft_names_nodes(match->graph) && graft_is_result(match->graph, id));
 }
 
 /* Where each value has its own name, a format need not have an identity of several. */
 static bool has_stub_for(const graft_match *match, const graft_forward *forward) {
-    return forward->count == 1 ||
-           match->graph->dialect.flags & (GRAFT_DIALECT_NAMES_NODES | GRAFT_DIALECT_ON_DEMAND);
+    return forward->count == 1 || (graft_names_nodes(match->graph) || graft_runs_on_demand(match->graph));
 }
 
 /* A forwarded node stays as a stub if its name or its control edges need a node to hold them. */
@@ -207,15 +207,14 @@ static graft_status check_forward(graft_match *match, graft_forward *forward, bo
         forward->needs_stub |= !(target & GRAFT_PLANNED) &&
                                graft_hides_switch(match->graph, graft_port_at(forward->node, i), target);
         /* Each output depended on all inputs, so they are tied together again. */
-        forward->needs_stub |=
-            match->graph->dialect.flags & GRAFT_DIALECT_ON_DEMAND && target != forward->targets[0].node.raw;
+        forward->needs_stub |= graft_runs_on_demand(match->graph) && target != forward->targets[0].node.raw;
     }
     if (!forward->needs_stub)
         return GRAFT_OK;
     bool is_stub =
         graft_node_at(match->graph, forward->node)->traits & (GRAFT_TRAIT_IDENTITY | GRAFT_TRAIT_NO_OP);
     bool typed = true;
-    for (uint32_t i = 0; match->graph->dialect.flags & GRAFT_DIALECT_TYPED_CALLS && i < forward->count; i++)
+    for (uint32_t i = 0; graft_calls_need_types(match->graph) && i < forward->count; i++)
         typed &= graft_port_type(match->graph, graft_port_at(forward->node, i)) != GRAFT_TYPE_UNKNOWN;
     if (!match->graph->dialect.make_node || !typed || !has_stub_for(match, forward) ||
         (is_stub && plan->gone == 1 && !plan->added.count))
@@ -283,7 +282,7 @@ static graft_status check_gone_node(graft_match *match, uint32_t index) {
     GRAFT_STEP(match,
                check_outputs(match, id, stands ? match->rule->nodes.items[index].output_count : 0, stands));
     bool replaces_several = match->plan.forwards.count + (match->plan.root.op.size != 0) > 1;
-    if (stands && replaces_several && match->graph->dialect.flags & GRAFT_DIALECT_ON_DEMAND)
+    if (stands && replaces_several && graft_runs_on_demand(match->graph))
         GRAFT_STEP(match, check_own_inputs(match, index));
     GRAFT_NEED(carry_controls(match, node));
     return carry_dropped_inputs(match, node);

@@ -1,12 +1,13 @@
 #include "passes/submodel/cut.h"
 
+#include "graph/dialect_flags.h"
 #include "passes/utils/plumbing.h"
 
 graft_string graft_tensor_name(const graft_graph *graph, graft_port port, graft_arena *storage) {
     const graft_node *node = graft_node_at(graph, port.node.raw);
     if (port.index >= node->port_count)
         return graft_name_of(node);
-    return graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES && !graft_is_rim(node)
+    return graft_names_nodes(graph) && !graft_is_rim(node)
                ? graft_string_format(storage, "%.*s:%u", GRAFT_FMT(graft_name_of(node)), port.index)
                : graft_port_label(graph, port, storage);
 }
@@ -127,7 +128,7 @@ static bool add_arguments(graft_graph *graph, const graft_cut *cuts, size_t coun
 
 graft_status graft_add_inputs(graft_graph *graph, const graft_cut *cuts, size_t count, graft_arena *scratch,
                               graft_port *inputs, graft_error *err) {
-    if (!(graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES))
+    if (!graft_names_nodes(graph))
         return add_arguments(graph, cuts, count, inputs) ? GRAFT_OK : graft_no_memory(err);
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && cuts[end].port.node.raw == cuts[first].port.node.raw)

@@ -4,6 +4,7 @@
 #include "analysis/needs.h"
 #include "analysis/reachable.h"
 #include "base/arguments.h"
+#include "graph/dialect_flags.h"
 #include "passes/cleanup/cleanup.h"
 #include "passes/submodel/cut.h"
 #include "passes/utils/plumbing.h"
@@ -70,7 +71,7 @@ static graft_status mark_needed(extractor *x, bool whole, graft_error *err) {
             return GRAFT_FAIL_AT(graph, port.node.raw, GRAFT_ERR_NOT_FOUND, "it has no output");
         GRAFT_NEED(graft_is_cut(&x->needs, port) || graft_need(&x->needs, port.node.raw));
     }
-    if (!whole || graph->dialect.flags & GRAFT_DIALECT_ON_DEMAND)
+    if (!whole || graft_runs_on_demand(graph))
         return GRAFT_OK;
     graft_call_graph calls;
     GRAFT_TRY(graft_call_graph_of(graph, x->scratch, &calls, err));
@@ -265,7 +266,7 @@ graft_status graft_cut_down(graft_graph *graph, const graft_extract_options *opt
                             graft_arena *scratch, graft_untyped *untyped, graft_error *err) {
     extractor x = {graph,
                    scratch,
-                   graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES,
+                   graft_names_nodes(graph),
                    graft_node_in_place(graph, GRAFT_MAIN, GRAFT_AT_ARGUMENTS),
                    graft_node_in_place(graph, GRAFT_MAIN, GRAFT_AT_RESULTS),
                    untyped};

@@ -5,6 +5,7 @@
 #include "analysis/liveness.h"
 #include "analysis/reachable.h"
 #include "base/arguments.h"
+#include "graph/dialect_flags.h"
 #include "passes/submodel/cut.h"
 #include "passes/submodel/staging.h"
 #include "segment/plan.h"
@@ -82,7 +83,7 @@ static graft_status keep_needed(splitter *s, graft_error *err) {
     graft_extract_options options = {sizeof options, inputs.items,     inputs.count,         outputs.items,
                                      outputs.count,  s->options.types, s->options.type_count};
     s->first_new = graph->nodes.count;
-    s->ends_at_sinks = !old.signature_count && graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES;
+    s->ends_at_sinks = !old.signature_count && graft_names_nodes(graph);
     GRAFT_TRY(graft_cut_down(graph, &options, true, s->scratch, &s->untyped, err));
     return graft_interface_of(graph, GRAFT_MAIN, s->scratch, &s->interface, err);
 }
@@ -168,9 +169,7 @@ static bool describe_outputs(splitter *s, stage *st) {
     for (uint32_t i = 0; i < st->node_count; i++)
         st->has_effects |=
             (graft_deep_traits(s->graph, &s->calls, st->nodes[i].raw) & GRAFT_EFFECT_TRAITS) != 0;
-    for (uint32_t i = 0; added && st->has_effects && s->graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES &&
-                         i < st->node_count;
-         i++)
+    for (uint32_t i = 0; added && st->has_effects && graft_names_nodes(s->graph) && i < st->node_count; i++)
         added = add_awaited(s, st->nodes[i].raw);
     for (uint32_t i = 0; added && i < st->outputs.list.count; i++)
         added = add_name(s, &names, graft_port_at(st->outputs.list.items[i].a, st->outputs.list.items[i].b));
@@ -295,7 +294,7 @@ static graft_status assemble(splitter *s, uint32_t number, graft_arena *scratch,
                                                                : made[sources[crossing->source].index];
         GRAFT_NEED(graft_write_edge(graph, crossing->edge, source.node.raw, source.index));
     }
-    if (graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES)
+    if (graft_names_nodes(graph))
         return graft_region_sort(graph, graft_main_region(), NULL, 0, err);
     for (uint32_t i = 0; i < st->outputs.list.count; i++)
         GRAFT_NEED(

@@ -1,5 +1,7 @@
 #include "passes/utils/plumbing.h"
 
+#include "graph/dialect_flags.h"
+
 graft_status graft_add_plumbing(graft_graph *graph, uint32_t region, graft_node_request request,
                                 graft_node_spec spec, graft_arena *scratch, uint32_t *node,
                                 graft_error *err) {
@@ -55,13 +57,12 @@ graft_status graft_keep_a_sink(graft_graph *graph, uint32_t id, uint32_t count, 
     const graft_node node = *graft_node_at(graph, id);
     graft_port *ports;
     *heir = 0;
-    if (!graft_node_is_used(graph, id) || !(graph->dialect.flags & GRAFT_DIALECT_NAMES_NODES) ||
-        !graph->dialect.make_node)
+    if (!graft_node_is_used(graph, id) || !graft_names_nodes(graph) || !graph->dialect.make_node)
         return GRAFT_OK;
     GRAFT_NEED(GRAFT_ALLOC(scratch, ports, count));
     for (uint32_t index = 0; index < count; index++) {
         ports[index] = graft_port_at(id, index);
-        if (!graft_port_type(graph, ports[index]) && graph->dialect.flags & GRAFT_DIALECT_TYPED_CALLS)
+        if (!graft_port_type(graph, ports[index]) && graft_calls_need_types(graph))
             return GRAFT_OK;
     }
     graft_node_spec spec = {.name = graft_name_of(&node),

@@ -1,5 +1,7 @@
 #include "segment/support/support.h"
 
+#include "graph/dialect_flags.h"
+
 const char *graft_reason_text(graft_reason reason) {
     switch (reason) {
     case GRAFT_REASON_UNSUPPORTED: return "unsupported op";
@@ -79,7 +81,7 @@ static void judge_outputs(const graft_graph *graph, uint32_t id, graft_support *
         graft_type type = graph->ports.items[node->first_port + index].type;
         if (type == GRAFT_TYPE_RESOURCE)
             graft_exclude(support, id, GRAFT_REASON_HANDLE);
-        if (!(type & GRAFT_TYPE_REF) && (type || !(graph->dialect.flags & GRAFT_DIALECT_TYPED_CALLS)))
+        if (!(type & GRAFT_TYPE_REF) && (type || !graft_calls_need_types(graph)))
             continue;
         graft_reason reason = type ? GRAFT_REASON_REF : GRAFT_REASON_UNKNOWN_TYPE;
         graft_exclude(support, id, reason);
