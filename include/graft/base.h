@@ -34,7 +34,10 @@
 #define GRAFT_API
 #endif
 
-#if defined(__GNUC__)
+/* To MinGW's gcc, "printf" means the old Microsoft one, which has no %zu. */
+#if defined(__MINGW32__) && !defined(__clang__)
+#define GRAFT_PRINTF(format_index) __attribute__((format(gnu_printf, format_index, (format_index) + 1)))
+#elif defined(__GNUC__)
 #define GRAFT_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 #else
 #define GRAFT_PRINTF(format_index)

@@ -78,7 +78,7 @@ bool graft_constant_bytes(const graft_graph *graph, uint32_t node, uint64_t *byt
                               : GRAFT_ERR_UNSUPPORTED;
     int64_t elements = status == GRAFT_OK ? graft_shape_elements(value.shape) : -1;
     uint64_t bits = graft_type_bits(value.type);
-    if (elements < 0 || __builtin_mul_overflow((uint64_t)elements, bits, &bits)) {
+    if (elements < 0 || graft_unsigned_mul_overflows((uint64_t)elements, bits, &bits)) {
         *bytes = UINT64_MAX;
     } else if (bits) {
         *bytes = bits / 8 + (bits % 8 != 0);

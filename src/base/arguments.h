@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "graft/attr.h"
 
-void graft_report_null(graft_error *err, const char *name) __attribute__((cold));
+GRAFT_COLD void graft_report_null(graft_error *err, const char *name);
 
 #define GRAFT_REQUIRE_AS(is_given, name)                                                                     \
     do {                                                                                                     \

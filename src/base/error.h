@@ -2,6 +2,7 @@
 #ifndef GRAFT_BASE_ERROR_H
 #define GRAFT_BASE_ERROR_H
 
+#include "base/port.h"
 #include "graft/base.h"
 
 /* Returns from the calling function if `call` fails. A function that owns memory gets it from an
@@ -13,7 +14,7 @@
             return tried_;                                                                                   \
     } while (0)
 
-void graft_report_no_memory(graft_error *err) __attribute__((cold));
+GRAFT_COLD void graft_report_no_memory(graft_error *err);
 
 /* Inline, so that compilers see that it never succeeds. */
 static inline graft_status graft_no_memory(graft_error *err) {

@@ -2,13 +2,7 @@
 
 #include <stdlib.h>
 
-#if defined(__has_feature) && !defined(__SANITIZE_ADDRESS__)
-#if __has_feature(address_sanitizer)
-#define __SANITIZE_ADDRESS__ 1
-#endif
-#endif
-
-#if defined(__SANITIZE_ADDRESS__)
+#if defined(GRAFT_ADDRESS_SANITIZER)
 /* Every allocation gets a block of its own, so that the sanitizer sees overruns. */
 #define OWN_BLOCK_SIZE 1
 #else
@@ -77,9 +71,10 @@ static void *resize_block(graft_arena *arena, struct graft_arena_block *old, siz
 }
 
 void *graft_arena_alloc(graft_arena *arena, size_t count, size_t item_size) {
-    size_t size;
-    if (__builtin_mul_overflow(count, item_size, &size) || size > SIZE_MAX / 2)
+    uint64_t product;
+    if (graft_unsigned_mul_overflows(count, item_size, &product) || product > SIZE_MAX / 2)
         return NULL;
+    size_t size = (size_t)product;
     if (size >= OWN_BLOCK_SIZE)
         return resize_block(arena, NULL, size);
     size = (size + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1);

@@ -2,22 +2,19 @@
 #ifndef GRAFT_BASE_MEMORY_H
 #define GRAFT_BASE_MEMORY_H
 
+#include "base/port.h"
 #include "graft/base.h"
 
 #define GRAFT_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define GRAFT_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define GRAFT_MAX(a, b) ((a) > (b) ? (a) : (b))
 
-#define GRAFT_PREFETCH(address) __builtin_prefetch(address)
-#define GRAFT_INLINE static inline __attribute__((always_inline))
-#define GRAFT_NOINLINE static __attribute__((noinline))
-
 /* For an address that may lie past the end of the object. */
 #define GRAFT_PREFETCH_PAST(start, offset)                                                                   \
     GRAFT_PREFETCH((const void *)((uintptr_t)(start) + (offset))) /* NOLINT(performance-no-int-to-ptr) */
 
 #define GRAFT_PREFETCH_LINES(start, offset, count)                                                           \
-    _Pragma("GCC unroll 8") for (size_t line_ = 0; line_ < (count); line_++)                                 \
+    GRAFT_UNROLL for (size_t line_ = 0; line_ < (count); line_++)                                            \
         GRAFT_PREFETCH_PAST(start, (offset) + 64 * line_)
 
 void *graft_reallocate(const graft_allocator *allocator, void *block, size_t size);

@@ -34,7 +34,7 @@ uint32_t graft_set_merge(graft_sets *sets, uint32_t left, uint32_t right) {
         uint32_t *half = narrow.a < wide.a ? &wide.b : &wide.c;
         *half = graft_set_union(sets, *half, right);
     } else {
-        uint32_t length = 0x80000000u >> __builtin_clz(wide.a ^ narrow.a);
+        uint32_t length = 1u << graft_highest_bit(wide.a ^ narrow.a);
         bool in_order = wide.a < narrow.a;
         wide = (graft_tuple){(wide.a & ~(length - 1)) | length, in_order ? left : right,
                              in_order ? right : left};

@@ -61,7 +61,7 @@ static inline graft_tuple graft_class_of(const graft_problem *problem, uint32_t 
 
 /* The index of the back end that a member's class stands for. */
 static inline uint32_t graft_backend_of(const graft_problem *problem, uint32_t class_id) {
-    return (uint32_t)__builtin_ctz(graft_class_of(problem, class_id).a);
+    return graft_lowest_bit(graft_class_of(problem, class_id).a);
 }
 
 /* The vertices that each vertex links to. */

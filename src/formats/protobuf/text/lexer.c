@@ -79,7 +79,7 @@ bool graft_lex_integer(graft_lexer *lexer, uint64_t *value) {
     const char *first = at;
     uint64_t sum = 0;
     for (unsigned digit; (digit = digit_value(char_at(lexer, at))) < base; at++)
-        if (__builtin_mul_overflow(sum, base, &sum) || __builtin_add_overflow(sum, digit, &sum))
+        if (graft_unsigned_mul_overflows(sum, base, &sum) || (sum += digit) < digit)
             return false;
     if (at == first || continues_word(char_at(lexer, at)))
         return false;

@@ -21,21 +21,11 @@ GRAFT_INLINE bool graft_char_is(char c, unsigned classes) {
     return graft_text_char_classes[(unsigned char)c] & classes;
 }
 
-/* The first of eight bytes is the word's lowest. */
-GRAFT_INLINE uint64_t graft_load_word(const char *at) {
-    uint64_t word;
-    memcpy(&word, at, sizeof word);
-#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
-    word = __builtin_bswap64(word);
-#endif
-    return word;
-}
-
 #define GRAFT_EVERY_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
 
 /* How many zero bytes the word starts with. */
 GRAFT_INLINE size_t graft_zero_bytes(uint64_t word) {
-    return word ? (size_t)__builtin_ctzll(word) / 8 : sizeof word;
+    return word ? graft_lowest_bit(word) / 8 : sizeof word;
 }
 
 const char *graft_lex_comment_end(const graft_lexer *lexer, const char *at);
