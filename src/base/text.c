@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 
-#include <locale.h>
+#include <float.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -72,36 +72,62 @@ bool graft_parse_int(graft_string text, int64_t *value) {
     return text.size > (size_t)negative;
 }
 
-/* The host may have set a locale with a decimal comma; this switches the calling thread alone. */
-static locale_t enter_c_locale(void) {
-    return uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
+/* printf and strtod spell the decimal point as the host's locale does: perhaps as a comma, or in several
+ * bytes. Standard C cannot switch the locale for one thread, so the point is translated. */
+
+static bool is_same_in_any_locale(char c) {
+    return (c >= '0' && c <= '9') || ((c | ' ') >= 'a' && (c | ' ') <= 'z') || c == '-' || c == '+' ||
+           c == '(' || c == ')' || c == '_';
 }
 
-static void leave_c_locale(locale_t before) {
-    locale_t ours = uselocale(before);
-    if (ours != before)
-        freelocale(ours);
+/* The longest exact decimal form of a double has 1,077 characters. */
+enum { LONGEST_REAL = 1099 };
+
+static bool parse_with_point(graft_string text, graft_string point, bool single, double *value) {
+    char local[LONGEST_REAL + GRAFT_NUMBER_SIZE], *end = local, *parsed;
+    for (size_t i = 0; i < text.size; i++) {
+        if (is_same_in_any_locale(text.data[i])) {
+            *end++ = text.data[i];
+        } else if (text.data[i] == '.' && point.size) {
+            end = (char *)memcpy(end, point.data, point.size) + point.size;
+            point.size = 0;
+        } else {
+            return false;
+        }
+    }
+    *end = '\0';
+    *value = single ? strtof(local, &parsed) : strtod(local, &parsed);
+    return parsed == end;
 }
 
 bool graft_parse_real(graft_string text, bool single, double *value) {
-    char terminated[1100], *end; /* The longest exact decimal form of a double has 1,077 characters. */
-    if (!text.size || text.size >= sizeof terminated || is_space(text.data[0]))
+    if (!text.size || text.size > LONGEST_REAL)
         return false;
-    memcpy(terminated, text.data, text.size);
-    terminated[text.size] = '\0';
-    locale_t before = enter_c_locale();
-    *value = single ? strtof(terminated, &end) : strtod(terminated, &end);
-    leave_c_locale(before);
-    return end == terminated + text.size;
+    if (parse_with_point(text, GRAFT_S("."), single, value))
+        return true;
+    char sample[GRAFT_NUMBER_SIZE];
+    snprintf(sample, sizeof sample, "%.1f", 0.5);
+    return parse_with_point(text, (graft_string){sample + 1, strlen(sample) - 2}, single, value);
 }
 
 graft_string graft_format_real(char buffer[GRAFT_NUMBER_SIZE], double value, bool single) {
-    locale_t before = enter_c_locale();
+    /* C libraries differ in what they print for these. */
+    if (value != value || value > DBL_MAX || value < -DBL_MAX) {
+        uint64_t bits;
+        memcpy(&bits, &value, sizeof bits);
+        snprintf(buffer, GRAFT_NUMBER_SIZE, "%s%s", bits >> 63 ? "-" : "", value != value ? "nan" : "inf");
+        return graft_str(buffer);
+    }
     for (int digits = single ? 6 : 15; digits <= (single ? 9 : 17); digits++) {
         snprintf(buffer, GRAFT_NUMBER_SIZE, "%.*g", digits, value);
         if ((single ? strtof(buffer, NULL) : strtod(buffer, NULL)) == value)
             break;
     }
-    leave_c_locale(before);
+    char *point = buffer + strspn(buffer, "-0123456789");
+    if (*point && *point != 'e' && *point != '.') {
+        const char *fraction = point + strcspn(point, "0123456789");
+        *point = '.';
+        memmove(point + 1, fraction, strlen(fraction) + 1);
+    }
     return graft_str(buffer);
 }

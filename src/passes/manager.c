@@ -85,10 +85,15 @@ graft_status graft_pass_progress(graft_pass_context *context, size_t done, size_
     return graft_fail(err, GRAFT_ERR_CANCELLED, "cancelled");
 }
 
+/* Standard C has only the calendar's clock, which can be set back. Some C libraries lack even that. */
 static double now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
+#ifdef TIME_UTC
+    struct timespec time = {0};
+    timespec_get(&time, TIME_UTC);
     return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+#else
+    return (double)clock() / CLOCKS_PER_SEC;
+#endif
 }
 
 static graft_status dump(const graft_graph *graph, graft_pass_context *context, graft_error *err) {
@@ -108,7 +113,8 @@ static graft_status run_pass(graft_graph *graph, graft_pass_context *context, gr
     GRAFT_TRY(graft_pass_progress(context, 0, 1, err));
     double start = now();
     GRAFT_TRY(GRAFT_CALL_BACK(err, context->step->pass->run(graph, context, err)));
-    report.seconds = now() - start;
+    double end = now();
+    report.seconds = end > start ? end - start : 0;
     report.changed = graph->version != version;
     graft_status status = options->verify ? graft_graph_verify(graph, err) : GRAFT_OK;
     if (status != GRAFT_OK) {

@@ -1,9 +1,8 @@
 #include "segment/support/engine_limits.h"
 
 #include "base/arguments.h"
+#include "base/glob.h"
 #include "graph/graph.h"
-
-#include <fnmatch.h>
 
 #define BAD_DEVICE "the engine's op does not run on its device"
 #define NO_PORTS "the engine's op needs an input and an output"
@@ -17,7 +16,7 @@ static bool takes_port(const graft_engine *engine, const graft_graph *graph, gra
 
 static bool takes_device(const graft_engine *engine, const graft_graph *graph, graft_node_id node) {
     return !engine->excluded_devices ||
-           fnmatch(engine->excluded_devices, graft_node_device(graph, node).data, 0);
+           !graft_glob_matches(engine->excluded_devices, graft_node_device(graph, node).data);
 }
 
 static bool takes_counts(const graft_engine *engine, size_t inputs, size_t outputs) {

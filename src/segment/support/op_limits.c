@@ -1,9 +1,8 @@
 /* The limits within which a back end takes an op. */
 #include "analysis/constants.h"
+#include "base/glob.h"
 #include "graph/notation/print.h"
 #include "segment/support/support.h"
-
-#include <fnmatch.h>
 
 /* One node against one rule. A check that fails sets `objection`. */
 typedef struct inspection {
@@ -126,7 +125,7 @@ static graft_status check_version(const inspection *in, graft_error *err) {
 static graft_status check_device(const inspection *in, graft_error *err) {
     const char *device = graft_node_device(in->graph, in->node).data;
     (void)err;
-    return !in->rule->device || !fnmatch(in->rule->device, device, 0)
+    return !in->rule->device || graft_glob_matches(in->rule->device, device)
                ? GRAFT_OK
                : OBJECT(in, "its device, \"%s\", is not \"%s\"", device, in->rule->device);
 }

@@ -1,9 +1,8 @@
 /* The constraints that name nodes: pins and groups. Names are matched in every region, so they still match
  * once their nodes have moved into a function. */
+#include "base/glob.h"
 #include "base/union_find.h"
 #include "segment/support/support.h"
-
-#include <fnmatch.h>
 
 typedef struct matcher {
     const graft_graph *graph;
@@ -53,7 +52,7 @@ static graft_status match(matcher *m, const char *what, const char *pattern, gra
     m->exact = exact != 0;
     GRAFT_NEED(!exact || add_labelled(m, exact));
     for (uint32_t label = 1; !exact && label <= m->labels.strings.count; label++)
-        GRAFT_NEED(fnmatch(pattern, graft_symbol_text(&m->labels, label).data, 0) != 0 ||
+        GRAFT_NEED(!graft_glob_matches(pattern, graft_symbol_text(&m->labels, label).data) ||
                    add_labelled(m, label));
     if (m->found.count)
         return GRAFT_OK;
