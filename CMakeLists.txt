@@ -31,6 +31,9 @@ function(graft_target_defaults target)
     target_compile_options(${target} PRIVATE /W3 /utf-8 $<$<BOOL:${GRAFT_WERROR}>:/WX>)
     return()
   endif()
+  if(MINGW)
+    target_compile_definitions(${target} PRIVATE __USE_MINGW_ANSI_STDIO=1) # A printf and a strtod of C99.
+  endif()
   # POSIX, with files of over 2 GiB on 32-bit systems too.
   target_compile_definitions(${target} PRIVATE
     _DEFAULT_SOURCE _XOPEN_SOURCE=700 _FILE_OFFSET_BITS=64 $<$<PLATFORM_ID:Darwin>:_DARWIN_C_SOURCE>)
@@ -41,6 +44,11 @@ function(graft_target_defaults target)
       $<$<BOOL:${GRAFT_WERROR}>:-Werror>)
   endif()
 endfunction()
+
+# Elsewhere, <math.h> is part of the C library itself.
+if(UNIX AND NOT APPLE)
+  set(math_library m)
+endif()
 
 include(src/packaging/find-dependency.cmake)
 add_subdirectory(src)
@@ -55,7 +63,6 @@ if(GRAFT_BUILD_TESTS AND GRAFT_BUILD_FORMATS)
   if(CMAKE_CXX_COMPILER)
     enable_language(CXX)
   endif()
-  set(math_library $<$<NOT:$<BOOL:${MSVC}>>:m>)
   enable_testing()
   add_subdirectory(examples)
   add_subdirectory(tests)

@@ -34,6 +34,7 @@ function(graft_add_library name file_name)
   add_library(graft::${name} ALIAS graft_${name})
   set_target_properties(graft_${name} PROPERTIES
     EXPORT_NAME ${name} OUTPUT_NAME ${file_name} VERSION ${PROJECT_VERSION} SOVERSION ${soversion})
+  target_link_libraries(graft_${name} PRIVATE ${math_library})
   target_compile_definitions(graft_${name} INTERFACE ${linkage_define})
   target_include_directories(graft_${name} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   if(BUILD_SHARED_LIBS AND CMAKE_SYSTEM_NAME STREQUAL Linux)
@@ -42,11 +43,14 @@ function(graft_add_library name file_name)
   endif()
 endfunction()
 
-file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS base/*.c os/*.c graph/*.c analysis/*.c segment/*.c passes/*.c
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS base/*.c graph/*.c analysis/*.c segment/*.c passes/*.c
   compare/*.c)
+list(FILTER core_sources EXCLUDE REGEX "/base/stdio_file\\.c$") # graft::core alone has it: see base/file.h.
 add_library(graft_core_objects OBJECT ${core_sources})
 graft_library_sources(graft_core_objects)
-graft_add_library(core graft_core $<TARGET_OBJECTS:graft_core_objects>)
+add_library(graft_stdio_objects OBJECT base/stdio_file.c)
+graft_library_sources(graft_stdio_objects)
+graft_add_library(core graft_core $<TARGET_OBJECTS:graft_core_objects> $<TARGET_OBJECTS:graft_stdio_objects>)
 
 if(NOT GRAFT_BUILD_FORMATS)
   return()
@@ -74,6 +78,8 @@ endforeach()
 
 include(formats/rules.cmake)
 file(GLOB_RECURSE format_sources CONFIGURE_DEPENDS formats/*.c)
+file(GLOB os_sources CONFIGURE_DEPENDS os/*.c)
+list(APPEND format_sources ${os_sources})
 add_library(graft_format_objects OBJECT ${format_sources} ${generated_sources})
 graft_library_sources(graft_format_objects)
 add_custom_target(graft_generated DEPENDS ${generated_sources})
@@ -89,7 +95,7 @@ if(BUILD_SHARED_LIBS)
   add_library(graft_internal STATIC EXCLUDE_FROM_ALL ${all_objects})
   target_compile_definitions(graft_internal INTERFACE GRAFT_STATIC_DEFINE)
   target_include_directories(graft_internal INTERFACE ${PROJECT_SOURCE_DIR}/include)
-  target_link_libraries(graft_internal PRIVATE graft::protobuf_c)
+  target_link_libraries(graft_internal PRIVATE graft::protobuf_c ${math_library})
 else()
   add_library(graft_internal ALIAS graft_graft)
 endif()
@@ -99,11 +105,11 @@ if(NOT GRAFT_BUILD_CLI)
 endif()
 
 graft_find_dependency(jansson jansson.h jansson REQUIRED)
-file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.c)
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.c os/process/*.c)
 add_executable(graft_cli ${cli_sources})
 set_target_properties(graft_cli PROPERTIES
   OUTPUT_NAME graft PDB_NAME graft_cli RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}) # graft.pdb is the DLL's.
-target_link_libraries(graft_cli PRIVATE graft::jansson)
+target_link_libraries(graft_cli PRIVATE graft::jansson ${math_library})
 
 set(lto_works OFF)
 if(GRAFT_LTO AND CMAKE_BUILD_TYPE STREQUAL Release AND NOT BUILD_SHARED_LIBS)
@@ -119,5 +125,6 @@ if(lto_works)
   target_link_libraries(graft_cli PRIVATE graft::protobuf_c)
 else()
   graft_target_defaults(graft_cli)
+  target_include_directories(graft_cli PRIVATE .) # For os/process.
   target_link_libraries(graft_cli PRIVATE graft::graft)
 endif()

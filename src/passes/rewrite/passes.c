@@ -1,5 +1,5 @@
 /* The rewriting passes: where their rules and tables come from, and what they report. */
-#include "os/read.h"
+#include "base/file.h"
 #include "passes/layout/layout.h"
 #include "passes/registry.h"
 
@@ -12,7 +12,7 @@ typedef struct source {
 } source;
 
 static graft_status read_file(source *from, graft_arena *storage, graft_error *err) {
-    graft_status status = graft_file_read(from->name, LARGEST_FILE, storage, &from->text, err);
+    graft_status status = graft_read_option_file(from->name, LARGEST_FILE, storage, &from->text, err);
     if (status == GRAFT_OK && !from->text.size)
         status = graft_fail(err, GRAFT_ERR_INVALID, "it is empty");
     if (status != GRAFT_OK)
