@@ -1,7 +1,6 @@
 #include "analysis/awaited.h"
 
 #include "analysis/calls.h"
-#include "passes/submodel/cut.h"
 
 /* What lies upstream of a node. */
 enum { AN_EFFECT = 1, A_MISSING_INPUT = 2 };

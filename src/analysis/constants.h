@@ -2,12 +2,29 @@
 #ifndef GRAFT_ANALYSIS_CONSTANTS_H
 #define GRAFT_ANALYSIS_CONSTANTS_H
 
-#include "graph/graph.h"
+#include "analysis/calls.h"
+#include "analysis/interface.h"
 
 typedef enum graft_origin { GRAFT_COMPUTED, GRAFT_CONSTANT, GRAFT_VARIABLE, GRAFT_FEEDABLE } graft_origin;
 
 /* Follows `port` back through captures and the nodes with a trait in `through`, to what gives its value. */
 graft_origin graft_origin_of(const graft_graph *graph, graft_port *port, uint32_t through);
+
+/* One step of constant propagation, for a walk in topological order: whether the node gives the same in every
+ * run. `reads_constants`: it has inputs, all of them constant data. `marks` are those of its interface. */
+static inline bool graft_computes_constant(const graft_graph *graph, const graft_call_graph *calls,
+                                           uint32_t id, bool reads_constants, unsigned marks) {
+    const graft_node *node = graft_node_at(graph, id);
+    if (marks & GRAFT_FED)
+        return false;
+    if (node->traits & GRAFT_TRAIT_CONSTANT)
+        return !graft_edge_count(node);
+    /* An output is not counted: it has to be computed where it is, like any other work. */
+    uint32_t varying =
+        GRAFT_EFFECT_TRAITS | GRAFT_FLOW_TRAITS | GRAFT_TRAIT_RANDOM | GRAFT_TRAIT_INPUT | GRAFT_TRAIT_MARKED;
+    return reads_constants && !marks && !(graft_deep_traits(graph, calls, id) & varying) &&
+           !graft_is_result(graph, id);
+}
 
 /* Completes "it is ...". */
 const char *graft_origin_text(graft_origin origin);

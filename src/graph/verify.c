@@ -2,8 +2,8 @@
 #include "graft/verify.h"
 
 #include "base/arguments.h"
+#include "graph/declared.h"
 #include "graph/dialect_flags.h"
-#include "graph/interface.h"
 #include "graph/walk.h"
 
 static graft_status verify_edge(const graft_graph *graph, const graft_node *node, uint32_t id, uint32_t slot,
@@ -162,8 +162,8 @@ static graft_status verify_region(search *s, uint32_t region, graft_arena *scrat
         return note(s, GRAFT_FAULT_STRUCTURE,
                     graft_fail(err, GRAFT_ERR_INVALID, "region %u has %zu edges but lists %zu readers",
                                region, counts.connected, counts.listed));
-    graft_interface interface;
-    GRAFT_TRY(note(s, GRAFT_FAULT_STRUCTURE, graft_interface_of(graph, region, scratch, &interface, err)));
+    if (region == GRAFT_MAIN)
+        GRAFT_TRY(note(s, GRAFT_FAULT_STRUCTURE, graft_check_declared(graph, err)));
     return note(s, GRAFT_FAULT_STRUCTURE, graft_order_region(graph, region, NULL, 0, scratch, &order, err));
 }
 

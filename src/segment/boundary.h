@@ -2,7 +2,7 @@
 #ifndef GRAFT_SEGMENT_BOUNDARY_H
 #define GRAFT_SEGMENT_BOUNDARY_H
 
-#include "graph/interface.h"
+#include "analysis/interface.h"
 
 /* Constants up to this many bytes are copied into each set that reads them. */
 enum { GRAFT_COPY_LIMIT = 1024 };

@@ -2,8 +2,7 @@
 #ifndef GRAFT_SEGMENT_CONTEXT_H
 #define GRAFT_SEGMENT_CONTEXT_H
 
-#include "base/sets.h"
-#include "graph/interface.h"
+#include "analysis/interface.h"
 #include "graph/walk.h"
 #include "segment/support/support.h"
 
@@ -20,22 +19,14 @@ typedef struct graft_contexts {
     graft_dependencies extra; /* Orderings that no edge shows. */
     uint32_t *of;             /* By position. NULL while all nodes are alike. */
     graft_tuples distinct;
-    graft_sets sets;
 } graft_contexts;
 
 /* Fills in all but the first group of fields, and excludes the nodes that no call should hold. */
 graft_status graft_find_contexts(graft_contexts *contexts, graft_error *err);
 
-/* For the analyses. Arrays are by position; `second` may be NULL. */
+/* Arrays are by position; `second` may be NULL. */
 uint32_t *graft_context_array(graft_contexts *contexts);
 /* Tells apart the nodes that differ in `first` or `second`. */
 bool graft_split_contexts(graft_contexts *contexts, const uint32_t *first, const uint32_t *second);
-
-/* Loop frames and dead branches. Adds to `extra`. */
-graft_status graft_split_by_flow(graft_contexts *contexts, graft_error *err);
-/* What is run for which outputs. */
-graft_status graft_split_by_demand(graft_contexts *contexts, graft_error *err);
-/* Queues and the like, across which a call would deadlock. */
-graft_status graft_split_by_blocking(graft_contexts *contexts, graft_error *err);
 
 #endif

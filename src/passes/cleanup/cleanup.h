@@ -2,9 +2,9 @@
 #ifndef GRAFT_PASSES_CLEANUP_H
 #define GRAFT_PASSES_CLEANUP_H
 
+#include "analysis/interface.h"
 #include "graft/passes.h"
 #include "graph/edit.h"
-#include "graph/interface.h"
 
 /* Once a call is inlined, its data edges order only the nodes inside that make or use that tensor, while its
  * control edges order all of them. An unknown op may be a call. */

@@ -2,8 +2,8 @@
 #ifndef GRAFT_PASSES_INLINE_INLINE_H
 #define GRAFT_PASSES_INLINE_INLINE_H
 
+#include "analysis/interface.h"
 #include "analysis/liveness.h"
-#include "graph/interface.h"
 
 /* The region whose calls are being expanded. */
 typedef struct graft_inline_site {

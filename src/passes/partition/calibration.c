@@ -3,9 +3,9 @@
 #include "graft/calibration.h"
 #include "base/arguments.h"
 
+#include "analysis/interface.h"
 #include "analysis/liveness.h"
 #include "graph/dialect_flags.h"
-#include "graph/interface.h"
 #include "graph/walk.h"
 #include "passes/submodel/cut.h"
 #include "passes/utils/plumbing.h"

@@ -3,9 +3,10 @@
 #ifndef GRAFT_PASSES_REWRITE_REWRITER_H
 #define GRAFT_PASSES_REWRITE_REWRITER_H
 
+#include "analysis/demand.h"
+#include "analysis/interface.h"
 #include "graft/passes.h"
 #include "graph/edit.h"
-#include "graph/interface.h"
 #include "graph/walk.h"
 #include "passes/rewrite/rules.h"
 
@@ -40,12 +41,6 @@ typedef struct graft_memo {
     uint32_t node;              /* A helper of the layout pass, to copy. */
 } graft_memo;
 
-/* What a node depends on, and what depends on it. For joins.c. */
-typedef struct graft_dependence {
-    uint64_t sources;   /* A bit for each input and effect upstream. */
-    uint32_t fetch_set; /* The only one that needs it. */
-} graft_dependence;
-
 typedef struct graft_rewriter {
     graft_graph *graph;
     graft_arena *arena;
@@ -78,8 +73,8 @@ typedef struct graft_rewriter {
     graft_tuples inference_keys; /* These two last for one sweep. */
     GRAFT_VEC(graft_attr) inferences;
 
-    GRAFT_VEC(graft_dependence) needs; /* By node id. */
-    bool needs_known, sources_stale, fetch_sets_stale;
+    GRAFT_VEC(graft_demand_summary) needs; /* By node id. */
+    bool needs_known, sources_stale, roots_stale;
 } graft_rewriter;
 
 /* A node id with this bit is an index into graft_replacement.added. */

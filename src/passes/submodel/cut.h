@@ -2,6 +2,7 @@
 #ifndef GRAFT_PASSES_SUBMODEL_CUT_H
 #define GRAFT_PASSES_SUBMODEL_CUT_H
 
+#include "analysis/interface.h"
 #include "graft/toolbox.h"
 #include "graph/edit.h"
 
@@ -35,12 +36,6 @@ graft_status graft_add_inputs(graft_graph *graph, const graft_cut *cuts, size_t 
 
 /* The name by which a runtime feeds and fetches it. `data` is NULL when out of memory. */
 graft_string graft_tensor_name(const graft_graph *graph, graft_port port, graft_arena *storage);
-
-/* Whether it is an input of the model that callers have to feed, unlike one with a default. */
-static inline bool graft_is_required_input(const graft_node *node) {
-    return (node->traits & (GRAFT_TRAIT_INPUT | GRAFT_TRAIT_IMPLICIT)) == GRAFT_TRAIT_INPUT &&
-           !node->input_count;
-}
 
 /* Whether it holds other tensors, and the model does not say of what type. */
 bool graft_is_undescribed_container(const graft_graph *graph, graft_port port);

@@ -1,5 +1,7 @@
 #include "segment/strategy/problem.h"
 
+#include "analysis/constants.h"
+
 typedef struct builder {
     const graft_contexts *contexts;
     graft_problem *problem;
@@ -34,20 +36,6 @@ static bool add_links(builder *b, uint32_t vertex, const graft_node *node) {
     return constant;
 }
 
-static bool is_constant(const graft_contexts *contexts, uint32_t id, bool reads_constants, unsigned marks) {
-    const graft_graph *graph = contexts->graph;
-    const graft_node *node = graft_node_at(graph, id);
-    if (marks & GRAFT_FED)
-        return false;
-    if (node->traits & GRAFT_TRAIT_CONSTANT)
-        return !graft_edge_count(node);
-    /* An output has no readers to follow, so it is work like any other. */
-    uint32_t varying =
-        GRAFT_EFFECT_TRAITS | GRAFT_FLOW_TRAITS | GRAFT_TRAIT_RANDOM | GRAFT_TRAIT_INPUT | GRAFT_TRAIT_MARKED;
-    return reads_constants && !marks && !(graft_deep_traits(graph, contexts->calls, id) & varying) &&
-           !graft_is_result(graph, id);
-}
-
 static bool describe_vertex(builder *b, uint32_t id, bool reads_constants, graft_vertex *vertex) {
     const graft_contexts *contexts = b->contexts;
     const graft_node *node = graft_node_at(contexts->graph, id);
@@ -55,8 +43,9 @@ static bool describe_vertex(builder *b, uint32_t id, bool reads_constants, graft
                          ? contexts->interface->marks[node->position]
                          : 0;
     uint32_t backends = contexts->support->backends[id];
-    *vertex = (graft_vertex){.fetched = marks & GRAFT_FETCHED,
-                             .constant = is_constant(contexts, id, reads_constants, marks)};
+    *vertex = (graft_vertex){
+        .fetched = marks & GRAFT_FETCHED,
+        .constant = graft_computes_constant(contexts->graph, contexts->calls, id, reads_constants, marks)};
     if (!backends)
         return true;
     vertex->part = vertex->constant                                            ? GRAFT_FOLLOWER

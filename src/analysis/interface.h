@@ -1,13 +1,10 @@
 /* What callers can see of a region: the names that every pass must keep. */
-#ifndef GRAFT_GRAPH_INTERFACE_H
-#define GRAFT_GRAPH_INTERFACE_H
+#ifndef GRAFT_ANALYSIS_INTERFACE_H
+#define GRAFT_ANALYSIS_INTERFACE_H
 
-#include "graph/graph.h"
+#include "graph/declared.h"
 
 enum { GRAFT_FED = 1, GRAFT_FETCHED = 2 };
-
-/* As a port's index: all of the node's outputs, or its effect if it has none. */
-#define GRAFT_WHOLE_NODE UINT32_MAX
 
 typedef struct graft_exposed {
     graft_port port;
@@ -29,6 +26,12 @@ graft_status graft_interface_of(const graft_graph *graph, uint32_t region, graft
 /* Nodes added since the interface was taken have no marks. Sorting makes it stale. */
 static inline unsigned graft_marks_of(const graft_interface *interface, const graft_node *node) {
     return node->position < interface->mark_count ? interface->marks[node->position] : 0;
+}
+
+/* Whether it is an input of the model that callers have to feed, unlike one with a default. */
+static inline bool graft_is_required_input(const graft_node *node) {
+    return (node->traits & (GRAFT_TRAIT_INPUT | GRAFT_TRAIT_IMPLICIT)) == GRAFT_TRAIT_INPUT &&
+           !node->input_count;
 }
 
 #endif
