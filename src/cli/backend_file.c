@@ -257,7 +257,7 @@ static graft_status read_description(const reader *r, json_t *root, graft_backen
     CLI_TRY(check_keys(r, "", root, keys));
     if (stateful && !json_is_boolean(stateful))
         return refuse(r, "stateful", "expected true or false");
-    const char *file = strrchr(r->path, '/') ? strrchr(r->path, '/') + 1 : r->path;
+    const char *file = process_file_name(r->path);
     *backend = (graft_backend){sizeof *backend, cli_format(r->job, "%.*s", (int)strcspn(file, "."), file), "",
                                .stateful = json_is_true(stateful)};
     graft_op_rule defaults = GRAFT_OP_RULE_INIT;

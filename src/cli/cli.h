@@ -1,8 +1,9 @@
-/* What the commands share. The command is built on the public API alone. */
+/* What the commands share. The command is built on the public API and process.h alone. */
 #ifndef GRAFT_CLI_CLI_H
 #define GRAFT_CLI_CLI_H
 
 #include "graft/graft.h"
+#include "os/process/process.h"
 
 #include <jansson.h>
 #include <stdio.h>
@@ -128,6 +129,21 @@ graft_nearest cli_nearest_type(const char *name);
 static inline const char *cli_plural(size_t count) {
     return count == 1 ? "" : "s";
 }
+
+/* ---- buffer.c ---- */
+
+/* Text that grows. It starts as zeros, and the caller frees `text`, which is not terminated. */
+typedef struct cli_buffer {
+    char *text;
+    size_t size, capacity;
+    bool failed; /* Memory ran out. */
+} cli_buffer;
+
+/* Where the next `size` bytes go; NULL when out of memory. The caller adds what it wrote to `size`. */
+char *cli_buffer_room(cli_buffer *buffer, size_t size);
+void cli_put_letter(cli_buffer *buffer, char letter);
+void cli_put(cli_buffer *buffer, const char *text);
+void cli_put_format(cli_buffer *buffer, const char *format, ...) GRAFT_PRINTF(2);
 
 /* ---- tally.c ---- */
 

@@ -19,7 +19,7 @@ typedef struct picture {
     cli_job *job;
     const graft_graph *graph;
     const graft_plan *plan;
-    FILE *dot;
+    cli_buffer *dot;
     uint32_t id_count;
     uint32_t *segment_of, *box_of; /* By node id. Segments count from 1; a hidden node has no box. */
     uint32_t *box_size;
@@ -33,14 +33,14 @@ static void put_text(const picture *p, graft_string text) {
     if (strlen(safe) > MOST_LABEL_BYTES) {
         for (safe += strlen(safe) - MOST_LABEL_BYTES; (*safe & 0xC0) == 0x80;)
             safe++;
-        fputs("...", p->dot);
+        cli_put(p->dot, "...");
     }
     for (; *safe; safe++) {
         if (*safe == '"' || *safe == '\\')
-            fputc('\\', p->dot);
-        fputc(*safe, p->dot);
+            cli_put_letter(p->dot, '\\');
+        cli_put_letter(p->dot, *safe);
         if (*safe == '&')
-            fputs("amp;", p->dot);
+            cli_put(p->dot, "amp;");
     }
 }
 
@@ -113,34 +113,36 @@ static void put_node(const picture *p, graft_node_id node) {
     if (p->box_of[node.raw] != node.raw)
         return;
     uint32_t traits = graft_node_traits(p->graph, node);
-    fprintf(p->dot, "  n%u [label=\"", node.raw);
+    cli_put_format(p->dot, "  n%u [label=\"", node.raw);
     if (p->box_size[node.raw] > 1) {
-        fprintf(p->dot, "host\\n%u nodes", p->box_size[node.raw]);
+        cli_put_format(p->dot, "host\\n%u nodes", p->box_size[node.raw]);
     } else {
         put_text(p, graft_node_op(p->graph, node));
-        fputs("\\n", p->dot);
+        cli_put(p->dot, "\\n");
         put_text(p, graft_node_label(p->graph, node));
     }
-    fprintf(p->dot, "\"%s%s];\n", p->segment_of[node.raw] ? ", fillcolor=white" : "",
-            traits & GRAFT_TRAIT_CONSTANT ? ", fontsize=8, fontcolor=\"#6b7280\", height=0.2" : "");
+    cli_put_format(p->dot, "\"%s%s];\n", p->segment_of[node.raw] ? ", fillcolor=white" : "",
+                   traits & GRAFT_TRAIT_CONSTANT ? ", fontsize=8, fontcolor=\"#6b7280\", height=0.2" : "");
 }
 
 static void put_segment(const picture *p, const graft_segment *segment, size_t index) {
     const char *const *colour = colours[index % (sizeof colours / sizeof colours[0])];
-    fprintf(p->dot, p->folds_segments ? "  n%u [label=\"" : "  subgraph cluster_segment_%u { graph [label=\"",
-            segment->nodes[0].raw);
+    cli_put_format(p->dot,
+                   p->folds_segments ? "  n%u [label=\"" : "  subgraph cluster_segment_%u { graph [label=\"",
+                   segment->nodes[0].raw);
     put_text(p, graft_str(segment->name));
-    fputs(" (", p->dot);
+    cli_put(p->dot, " (");
     put_text(p, graft_str(segment->backend));
-    fprintf(p->dot,
-            ")\\n%zu node%s, %zu in, %zu out\", style=\"filled,rounded\", fillcolor=\"%s\", color=\"%s\"];\n",
-            segment->node_count, cli_plural(segment->node_count), segment->input_count, segment->output_count,
-            colour[0], colour[1]);
+    cli_put_format(
+        p->dot,
+        ")\\n%zu node%s, %zu in, %zu out\", style=\"filled,rounded\", fillcolor=\"%s\", color=\"%s\"];\n",
+        segment->node_count, cli_plural(segment->node_count), segment->input_count, segment->output_count,
+        colour[0], colour[1]);
     if (p->folds_segments)
         return;
     for (size_t i = 0; i < segment->node_count; i++)
         put_node(p, segment->nodes[i]);
-    fputs("  }\n", p->dot);
+    cli_put(p->dot, "  }\n");
 }
 
 static int compare_arrows(const void *left, const void *right) {
@@ -171,36 +173,37 @@ static void put_rim(const picture *p, graft_region_id region, graft_node_id rim)
         if (rim.raw == graft_region_captures(p->graph, region).raw &&
             !graft_first_reader(p->graph, port).node.raw)
             continue;
-        fprintf(p->dot, "  n%u_%u [shape=ellipse, style=filled, fillcolor=white, label=\"", rim.raw, index);
+        cli_put_format(p->dot, "  n%u_%u [shape=ellipse, style=filled, fillcolor=white, label=\"", rim.raw,
+                       index);
         put_text(p, graft_port_label(p->graph, port, &p->job->storage));
-        fputs("\"];\n", p->dot);
+        cli_put(p->dot, "\"];\n");
         uint32_t last = 0;
         if (is_results && (port.node.raw == graft_region_arguments(p->graph, region).raw ||
                            port.node.raw == graft_region_captures(p->graph, region).raw))
-            fprintf(p->dot, "  n%u_%u -> n%u_%u;\n", port.node.raw, port.index, rim.raw, index);
+            cli_put_format(p->dot, "  n%u_%u -> n%u_%u;\n", port.node.raw, port.index, rim.raw, index);
         if (is_results && p->box_of[port.node.raw])
-            fprintf(p->dot, "  n%u -> n%u_%u;\n", p->box_of[port.node.raw], rim.raw, index);
+            cli_put_format(p->dot, "  n%u -> n%u_%u;\n", p->box_of[port.node.raw], rim.raw, index);
         for (graft_reader reader = graft_first_reader(p->graph, port); !is_results && reader.node.raw;
              reader = graft_next_reader(p->graph, reader))
             if (p->box_of[reader.node.raw] && p->box_of[reader.node.raw] != last)
-                fprintf(p->dot, "  n%u_%u -> n%u [%s];\n", rim.raw, index, last = p->box_of[reader.node.raw],
-                        room_above(p, rim.raw, reader.node.raw));
+                cli_put_format(p->dot, "  n%u_%u -> n%u [%s];\n", rim.raw, index,
+                               last = p->box_of[reader.node.raw], room_above(p, rim.raw, reader.node.raw));
     }
 }
 
 /* One arrow for all the tensors between two boxes. Those that are a segment's ports are named. */
 static void put_arrow(const picture *p, arrow a, size_t tensors) {
-    fprintf(p->dot, "  n%u -> n%u [", a.from, a.to);
+    cli_put_format(p->dot, "  n%u -> n%u [", a.from, a.to);
     if (!a.port.node.raw) {
-        fputs("style=dashed", p->dot);
+        cli_put(p->dot, "style=dashed");
     } else if (tensors > 1) {
-        fprintf(p->dot, "label=\" %zu tensors\"", tensors);
+        cli_put_format(p->dot, "label=\" %zu tensors\"", tensors);
     } else if (p->segment_of[a.from] != p->segment_of[a.to] || a.port.index) {
-        fputs("label=\" ", p->dot);
+        cli_put(p->dot, "label=\" ");
         put_text(p, graft_port_label(p->graph, a.port, &p->job->storage));
-        fputc('"', p->dot);
+        cli_put_letter(p->dot, '"');
     }
-    fprintf(p->dot, "%s];\n", room_above(p, a.from, a.to));
+    cli_put_format(p->dot, "%s];\n", room_above(p, a.from, a.to));
 }
 
 static void put_arrows(const picture *p, graft_region_id region, arrow *arrows) {
@@ -232,11 +235,12 @@ static void put_region(const picture *p, graft_region_id region, arrow *arrows) 
     bool is_main = region.raw == graft_main_region().raw;
     if (!is_main) {
         graft_node_id owner = graft_region_owner(p->graph, region);
-        fprintf(p->dot, "  subgraph cluster_region_%u { graph [color=\"#9ca3af\", label=\"", region.raw);
+        cli_put_format(p->dot, "  subgraph cluster_region_%u { graph [color=\"#9ca3af\", label=\"",
+                       region.raw);
         put_text(p, owner.raw ? graft_node_label(p->graph, owner) : graft_str("function"));
-        fputs(": ", p->dot);
+        cli_put(p->dot, ": ");
         put_text(p, graft_region_name(p->graph, region));
-        fputs("\"];\n", p->dot);
+        cli_put(p->dot, "\"];\n");
     }
     EACH_NODE (node, p->graph, region) {
         uint32_t number = p->segment_of[node.raw];
@@ -250,14 +254,14 @@ static void put_region(const picture *p, graft_region_id region, arrow *arrows) 
     put_rim(p, region, graft_region_results(p->graph, region));
     put_arrows(p, region, arrows);
     if (!is_main)
-        fputs("  }\n", p->dot);
+        cli_put(p->dot, "  }\n");
 }
 
 static void make_room_for(picture *p, graft_node_id node) {
     p->id_count = node.raw >= p->id_count ? node.raw + 1 : p->id_count;
 }
 
-graft_status cli_write_dot(cli_job *job, const graft_plan *plan, FILE *dot, size_t *box_count) {
+graft_status cli_write_dot(cli_job *job, const graft_plan *plan, cli_buffer *dot, size_t *box_count) {
     picture p = {job, job->graphs[0], plan, dot};
     size_t edge_count = 0;
     EACH_REGION (region, p.graph) {
@@ -275,15 +279,14 @@ graft_status cli_write_dot(cli_job *job, const graft_plan *plan, FILE *dot, size
     arrow *arrows = cli_allocate(job, edge_count, sizeof *arrows);
     CLI_TRY(choose_boxes(&p));
     *box_count = count_boxes(&p);
-    fputs("digraph model {\n"
-          "  graph [fontname=Helvetica, fontsize=10, labeljust=r, nodesep=0.25, ranksep=0.25];\n"
-          "  node [fontname=Helvetica, fontsize=10, shape=box, style=\"filled,rounded\", "
-          "fillcolor=\"#e5e7eb\",\n"
-          "        color=\"#6b7280\", height=0.3];\n"
-          "  edge [fontname=Helvetica, fontsize=9, color=\"#4b5563\", arrowsize=0.6];\n",
-          dot);
+    cli_put(dot, "digraph model {\n"
+                 "  graph [fontname=Helvetica, fontsize=10, labeljust=r, nodesep=0.25, ranksep=0.25];\n"
+                 "  node [fontname=Helvetica, fontsize=10, shape=box, style=\"filled,rounded\", "
+                 "fillcolor=\"#e5e7eb\",\n"
+                 "        color=\"#6b7280\", height=0.3];\n"
+                 "  edge [fontname=Helvetica, fontsize=9, color=\"#4b5563\", arrowsize=0.6];\n");
     EACH_REGION (region, p.graph)
         put_region(&p, region, arrows);
-    fputs("}\n", dot);
+    cli_put(dot, "}\n");
     return GRAFT_OK;
 }

@@ -4,16 +4,6 @@
 
 enum { INDENT = 2, PUNCTUATION = 16 };
 
-/* Where the next `size` bytes go; NULL when out of memory. */
-static char *room_for(cli_json_writer *out, size_t size) {
-    if (!out->failed && out->size + size > out->capacity) {
-        char *grown = realloc(out->text, out->capacity = 2 * (out->size + size));
-        out->failed = !grown;
-        out->text = grown ? grown : out->text;
-    }
-    return out->failed ? NULL : out->text + out->size;
-}
-
 static char *put(char *at, graft_string text) {
     if (text.size)
         memcpy(at, text.data, text.size);
@@ -28,7 +18,7 @@ static char *new_line(const cli_json_writer *out, char *at) {
 
 static void add_item(cli_json_writer *out, const char *key, graft_string value, bool quoted) {
     graft_string name = graft_str(key);
-    char *at = room_for(out, INDENT * out->depth + name.size + value.size + PUNCTUATION);
+    char *at = cli_buffer_room(&out->buffer, INDENT * out->depth + name.size + value.size + PUNCTUATION);
     if (!at)
         return;
     if (out->has_items)
@@ -41,7 +31,7 @@ static void add_item(cli_json_writer *out, const char *key, graft_string value, 
     at = put(at, value);
     if (quoted)
         *at++ = '"';
-    out->size = (size_t)(at - out->text);
+    out->buffer.size = (size_t)(at - out->buffer.text);
     out->has_items = true;
 }
 
@@ -52,29 +42,29 @@ void cli_json_open(cli_json_writer *out, const char *key, char bracket) {
 }
 
 void cli_json_close(cli_json_writer *out, char bracket) {
-    char *at = room_for(out, INDENT * --out->depth + PUNCTUATION);
+    char *at = cli_buffer_room(&out->buffer, INDENT * --out->depth + PUNCTUATION);
     if (!at)
         return;
     at = out->has_items ? new_line(out, at) : at;
     *at++ = bracket;
     if (!out->depth)
         *at++ = '\n';
-    out->size = (size_t)(at - out->text);
+    out->buffer.size = (size_t)(at - out->buffer.text);
     out->has_items = true;
 }
 
 void cli_json_value(cli_json_writer *out, const char *key, json_t *value) {
     char *text = json_dumps(value, JSON_INDENT(INDENT) | JSON_ENCODE_ANY), *at;
     json_decref(value);
-    out->failed |= !text;
+    out->buffer.failed |= !text;
     if (!text)
         return;
     const char *end = text + strcspn(text, "\n");
     add_item(out, key, (graft_string){text, (size_t)(end - text)}, false);
     while (*end) {
         graft_string line = {end + 1, strcspn(end + 1, "\n")};
-        if ((at = room_for(out, INDENT * out->depth + line.size + PUNCTUATION)))
-            out->size = (size_t)(put(new_line(out, at), line) - out->text);
+        if ((at = cli_buffer_room(&out->buffer, INDENT * out->depth + line.size + PUNCTUATION)))
+            out->buffer.size = (size_t)(put(new_line(out, at), line) - out->buffer.text);
         end = line.data + line.size;
     }
     free(text);

@@ -5,13 +5,12 @@
 
 #include "cli.h"
 
-/* It starts as zeros but for `job`. The caller frees `text`. */
+/* It starts as zeros but for `job`. The caller frees the buffer's text. */
 typedef struct cli_json_writer {
     cli_job *job;
-    char *text;
-    size_t size, capacity, depth;
+    cli_buffer buffer;
+    size_t depth;
     bool has_items; /* The innermost array or object does. */
-    bool failed;    /* Memory ran out. */
 } cli_json_writer;
 
 /* `key` needs no escaping, and is NULL outside an object. */

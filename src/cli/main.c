@@ -57,6 +57,10 @@ static graft_status run(cli_job *job, int argc, char **argv) {
 }
 
 int main(int argc, char **argv) {
+    if (!process_start(&argc, &argv)) {
+        fputs("graft: the command line cannot be read as Unicode\n", stderr);
+        return EXIT_BAD_USAGE;
+    }
     if (argc < 2) {
         print_overview(stderr);
         return EXIT_BAD_USAGE;

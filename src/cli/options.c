@@ -3,11 +3,8 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <getopt.h>
 #include <stdarg.h>
 #include <stdlib.h>
-
-enum { MOST_OPTIONS = 48, FIRST_CODE = 256 };
 
 const cli_option cli_output_options[] = {
     {"output", "OUT", "where to write (also -o); a name that ends in .pbtxt gives text"}, {0}};
@@ -73,42 +70,65 @@ static graft_status add_setting(cli_job *job, const cli_option *option, const ch
     return GRAFT_OK;
 }
 
+/* The option of this name, or else the only one that starts so. */
+static const cli_option *find_option(const cli_command *command, graft_string name) {
+    const cli_option *option, *found = NULL;
+    size_t matches = 0;
+    for (size_t i = 0; (option = option_at(command, i)); i++) {
+        if (strncmp(option->name, name.data, name.size) != 0)
+            continue;
+        if (!option->name[name.size])
+            return option;
+        found = option;
+        matches++;
+    }
+    return matches == 1 ? found : NULL;
+}
+
+/* Reads "--name", "--name=VALUE", "-h", "-o" or "-oVALUE". *value is NULL if the word has none. */
+static graft_status read_option(cli_job *job, const char *word, const cli_option **option,
+                                const char **value) {
+    if (word[1] == '-') {
+        graft_string name = {word + 2, strcspn(word + 2, "=")};
+        *option = find_option(job->command, name);
+        *value = name.data[name.size] ? name.data + name.size + 1 : NULL;
+    } else {
+        const char *name = word[1] == 'o' ? "output" : word[1] == 'h' ? "help" : NULL;
+        *option = name ? find_option(job->command, graft_str(name)) : NULL;
+        *option = *option && !strcmp((*option)->name, name) ? *option : NULL; /* Not --outputs. */
+        *value = word[2] ? word + 2 : NULL;
+    }
+    return *option && ((*option)->value || !*value) ? GRAFT_OK : unknown_option(job, word);
+}
+
+/* These are getopt_long's rules, which Microsoft's C library lacks. */
 graft_status cli_parse_options(cli_job *job, int argc, char **argv, bool *help) {
     const cli_command *command = job->command;
-    struct option table[MOST_OPTIONS + 1] = {{0}};
-    const cli_option *option, *output = NULL, *open_ended = NULL;
-    for (int i = 0; i < MOST_OPTIONS && (option = option_at(command, (size_t)i)); i++) {
-        table[i] = (struct option){option->name, option->value ? required_argument : no_argument, NULL,
-                                   FIRST_CODE + i};
-        output = strcmp(option->name, "output") ? output : option;
-    }
-    job->settings = cli_allocate(job, (size_t)argc, sizeof *job->settings);
+    const cli_option *open_ended = NULL; /* More files may follow a "FILE..." option. */
+    bool options_ended = false;
     size_t operands = 0;
-    opterr = 0;
-    /* The leading dash hands over operands where they stand, so that more files can follow a "FILE..."
-     * option. */
-    for (int code;
-         (code = getopt_long(argc, argv, output ? "-:ho:" : "-:h", table, NULL)) != -1 || optind < argc;) {
-        const char *value = code == -1 ? argv[optind++] : optarg;
-        option = code == 'o'          ? output
-                 : code >= FIRST_CODE ? option_at(command, (size_t)(code - FIRST_CODE))
-                                      : NULL;
-        if (code == 'h' || (option && !strcmp(option->name, "help"))) {
-            *help = true;
-            return GRAFT_OK;
+    job->settings = cli_allocate(job, (size_t)argc, sizeof *job->settings);
+    for (int i = 1; i < argc; i++) {
+        const char *word = argv[i], *value = NULL;
+        const cli_option *option = NULL;
+        if (options_ended || word[0] != '-' || !word[1]) {
+            if (operands < command->operand_count)
+                job->operands[operands++] = word;
+            else if (open_ended)
+                CLI_TRY(add_setting(job, open_ended, word));
+            else
+                return cli_misuse(job, "unexpected \"%s\"; lists are comma-separated, without spaces", word);
+            continue;
         }
-        if (code == ':')
-            return cli_misuse(job, "%s needs a value", argv[optind - 1]);
-        if (code == '?')
-            return unknown_option(job, argv[optind - 1]);
-        if (option)
-            open_ended = option->value && strstr(option->value, "...") ? option : NULL;
-        if (!option && operands < command->operand_count)
-            job->operands[operands++] = value;
-        else if (option || open_ended)
-            CLI_TRY(add_setting(job, option ? option : open_ended, value));
-        else
-            return cli_misuse(job, "unexpected \"%s\"; lists are comma-separated, without spaces", value);
+        if ((options_ended = !strcmp(word, "--")))
+            continue;
+        CLI_TRY(read_option(job, word, &option, &value));
+        if ((*help = !strcmp(option->name, "help")))
+            return GRAFT_OK;
+        if (option->value && !value && !(value = argv[++i]))
+            return cli_misuse(job, "%s needs a value", word);
+        open_ended = option->value && strstr(option->value, "...") ? option : NULL;
+        CLI_TRY(add_setting(job, option, value));
     }
     return operands == command->operand_count
                ? GRAFT_OK
@@ -135,8 +155,9 @@ graft_status cli_count(cli_job *job, const char *name, size_t *value) {
     if (!text)
         return GRAFT_OK;
     errno = 0;
-    *value = strtoul(text, &end, 10);
-    if (!isdigit((unsigned char)text[0]) || *end || errno)
+    unsigned long long number = strtoull(text, &end, 10);
+    *value = (size_t)number;
+    if (!isdigit((unsigned char)text[0]) || *end || errno || *value != number)
         return cli_misuse(job, "--%s: expected a whole number, found \"%s\"", name, text);
     return GRAFT_OK;
 }
@@ -144,10 +165,12 @@ graft_status cli_count(cli_job *job, const char *name, size_t *value) {
 graft_string *cli_split(cli_job *job, const char *list, size_t *count) {
     size_t size = list ? strlen(list) : 0;
     graft_string *items = cli_allocate(job, size / 2 + 1, sizeof *items);
-    char *copy = memcpy(cli_allocate(job, size + 1, 1), list ? list : "", size), *rest;
+    char *copy = memcpy(cli_allocate(job, size + 1, 1), list ? list : "", size);
     *count = 0;
-    for (char *item = strtok_r(copy, ",", &rest); item; item = strtok_r(NULL, ",", &rest)) {
-        char *end = item + strlen(item);
+    for (char *item = copy, *next; item < copy + size; item = next) {
+        char *end = item + strcspn(item, ",");
+        next = end + 1;
+        *end = '\0';
         while (end > item && isspace((unsigned char)end[-1]))
             *--end = '\0';
         while (isspace((unsigned char)*item))

@@ -2,7 +2,6 @@
 #include "cli.h"
 
 #include <stdarg.h>
-#include <time.h>
 
 void cli_warn(const char *format, ...) {
     va_list arguments;
@@ -21,9 +20,7 @@ void cli_print_time(cli_job *job, const char *name, double seconds) {
 }
 
 void cli_end_phase(cli_job *job, const char *name) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    double now = (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+    double now = process_seconds();
     if (name)
         cli_print_time(job, name, now - job->phase_start);
     job->phase_start = now;

@@ -12,10 +12,7 @@ graft_status cli_prepare_plan(cli_job *job, graft_partition_options *options);
 graft_status cli_make_plan(cli_job *job, const graft_partition_options *options, graft_plan **plan);
 
 /* What is said of a plan is worked out before it is applied, and printed once the model is safely written. */
-typedef struct cli_report {
-    char *text;
-    size_t size;
-} cli_report;
+typedef cli_buffer cli_report;
 
 graft_status cli_report_plan(cli_job *job, const graft_plan *plan, const graft_partition_options *options,
                              cli_report *report);
@@ -29,6 +26,6 @@ void cli_check_op(cli_job *job, const char *place, graft_string op);
 graft_status cli_read_backend(cli_job *job, const char *path, graft_backend *backend);
 
 /* The model as Graphviz's DOT. `plan` may be NULL. */
-graft_status cli_write_dot(cli_job *job, const graft_plan *plan, FILE *dot, size_t *box_count);
+graft_status cli_write_dot(cli_job *job, const graft_plan *plan, cli_buffer *dot, size_t *box_count);
 
 #endif

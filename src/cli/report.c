@@ -5,62 +5,63 @@
 
 enum { MOST_ROWS = 10, MOST_SUGGESTIONS = 5 };
 
-static void describe_segments(cli_job *job, const graft_plan *plan, bool several_backends, FILE *text) {
+static void describe_segments(cli_job *job, const graft_plan *plan, bool several_backends, cli_buffer *text) {
     size_t count = graft_plan_segment_count(plan), inside = cli_covered_nodes(plan),
            bound = graft_plan_lower_bound(plan);
     size_t total = inside + graft_plan_left_out_count(plan);
-    fprintf(text, "%s: %zu of %zu nodes in %zu segment%s", job->operands[0], inside, total, count,
-            cli_plural(count));
+    cli_put_format(text, "%s: %zu of %zu nodes in %zu segment%s", job->operands[0], inside, total, count,
+                   cli_plural(count));
     if (count != bound)
-        fprintf(text, " (the lower bound for all eligible nodes is %zu)", bound);
-    fputs(count && count == bound ? ", the fewest possible\n" : "\n", text);
+        cli_put_format(text, " (the lower bound for all eligible nodes is %zu)", bound);
+    cli_put(text, count && count == bound ? ", the fewest possible\n" : "\n");
     if (count)
-        fprintf(text, "\n  %-20s %7s %7s %7s%s\n", "segment", "nodes", "inputs", "outputs",
-                several_backends ? "  back end" : "");
+        cli_put_format(text, "\n  %-20s %7s %7s %7s%s\n", "segment", "nodes", "inputs", "outputs",
+                       several_backends ? "  back end" : "");
     for (size_t i = 0; i < count && i < MOST_ROWS; i++) {
         const graft_segment *segment = graft_plan_segment(plan, i);
-        fprintf(text, "  %-20s %7zu %7zu %7zu%s%s\n", segment->name, segment->node_count,
-                segment->input_count, segment->output_count, several_backends ? "  " : "",
-                several_backends ? cli_printable(job, graft_str(segment->backend)) : "");
+        cli_put_format(text, "  %-20s %7zu %7zu %7zu%s%s\n", segment->name, segment->node_count,
+                       segment->input_count, segment->output_count, several_backends ? "  " : "",
+                       several_backends ? cli_printable(job, graft_str(segment->backend)) : "");
     }
     if (count > MOST_ROWS)
-        fprintf(text, "  and %zu more; --json lists them all\n", count - MOST_ROWS);
+        cli_put_format(text, "  and %zu more; --json lists them all\n", count - MOST_ROWS);
 }
 
-static void describe_left_out(cli_job *job, const graft_plan *plan, FILE *text) {
+static void describe_left_out(cli_job *job, const graft_plan *plan, cli_buffer *text) {
     cli_tally groups = {0};
     const graft_left_out *outside;
     for (size_t i = 0; (outside = graft_plan_left_out(plan, i)); i++)
         cli_tally_add(job, &groups, job->graphs[0], outside->node, outside->text);
     cli_tally_sort(&groups);
     if (groups.count)
-        fputs("\nLeft out:\n", text);
+        cli_put(text, "\nLeft out:\n");
     for (size_t i = 0; i < groups.count && i < MOST_ROWS; i++)
-        fprintf(text, "  %7zu  %-20s %s\n", groups.rows[i].count, cli_printable(job, groups.rows[i].op),
-                cli_printable(job, graft_str(groups.rows[i].word)));
+        cli_put_format(text, "  %7zu  %-20s %s\n", groups.rows[i].count,
+                       cli_printable(job, groups.rows[i].op),
+                       cli_printable(job, graft_str(groups.rows[i].word)));
     if (groups.count > MOST_ROWS)
-        fprintf(text, "  and %zu more kinds; --json lists every node\n", groups.count - MOST_ROWS);
+        cli_put_format(text, "  and %zu more kinds; --json lists every node\n", groups.count - MOST_ROWS);
 }
 
 /* The proof of the region with the largest share, by the steps at which its path is cut. */
-static void describe_bound(cli_job *job, const graft_plan *plan, FILE *text) {
+static void describe_bound(cli_job *job, const graft_plan *plan, cli_buffer *text) {
     const graft_proof *proof = graft_plan_proof(plan, 0), *other;
     for (size_t i = 1; (other = graft_plan_proof(plan, i)); i++)
         proof = other->runs > proof->runs ? other : proof;
     if (graft_plan_lower_bound(plan) < 2 || !proof)
         return;
-    fprintf(text, "\nLower bound %zu", graft_plan_lower_bound(plan));
+    cli_put_format(text, "\nLower bound %zu", graft_plan_lower_bound(plan));
     if (graft_plan_proof(plan, 1))
-        fprintf(text, ", summed over functions and bodies; in %s",
-                proof->region.raw == graft_main_region().raw
-                    ? "the main graph"
-                    : cli_printable(job, graft_region_name(job->graphs[0], proof->region)));
+        cli_put_format(text, ", summed over functions and bodies; in %s",
+                       proof->region.raw == graft_main_region().raw
+                           ? "the main graph"
+                           : cli_printable(job, graft_region_name(job->graphs[0], proof->region)));
     if (proof->classes > proof->runs) {
-        fprintf(text, ": nodes fall into %zu classes by back end, device and when they run.\n",
-                proof->classes);
+        cli_put_format(text, ": nodes fall into %zu classes by back end, device and when they run.\n",
+                       proof->classes);
         return;
     }
-    fprintf(text, ": this path needs %zu segment%s.\n", proof->runs, cli_plural(proof->runs));
+    cli_put_format(text, ": this path needs %zu segment%s.\n", proof->runs, cli_plural(proof->runs));
     size_t shown = 0, at = 0;
     for (size_t skipped = 0; at < proof->path_length && shown < CLI_MOST_STEPS; at++) {
         if (at && !proof->path[at].separates) {
@@ -72,28 +73,29 @@ static void describe_bound(cli_job *job, const graft_plan *plan, FILE *text) {
         shown++;
     }
     if (at < proof->path_length)
-        fprintf(text, "  and %zu more nodes; --json lists them all\n", proof->path_length - at);
+        cli_put_format(text, "  and %zu more nodes; --json lists them all\n", proof->path_length - at);
 }
 
-static void describe_suggestions(cli_job *job, const graft_plan *plan, const cli_explanation *e, FILE *text) {
+static void describe_suggestions(cli_job *job, const graft_plan *plan, const cli_explanation *e,
+                                 cli_buffer *text) {
     if (e->suggestion_count)
-        fputs("\nWhat to implement next:\n", text);
+        cli_put(text, "\nWhat to implement next:\n");
     for (size_t i = 0; i < e->suggestion_count && i < MOST_SUGGESTIONS; i++) {
         const graft_suggestion *suggestion = &e->suggestions[i];
         long long saved = cli_segments_saved(plan, suggestion);
-        fprintf(text, "  %-20s %s %lld segment%s (%zu node%s)", cli_printable(job, suggestion->op),
-                saved < 0 ? "adds" : "saves", llabs(saved), cli_plural((size_t)llabs(saved)),
-                suggestion->node_count, cli_plural(suggestion->node_count));
+        cli_put_format(text, "  %-20s %s %lld segment%s (%zu node%s)", cli_printable(job, suggestion->op),
+                       saved < 0 ? "adds" : "saves", llabs(saved), cli_plural((size_t)llabs(saved)),
+                       suggestion->node_count, cli_plural(suggestion->node_count));
         if (e->options->backend_count > 1)
-            fprintf(text, " in %s", cli_printable(job, graft_str(cli_backend_name(e, suggestion))));
-        fputc('\n', text);
+            cli_put_format(text, " in %s", cli_printable(job, graft_str(cli_backend_name(e, suggestion))));
+        cli_put_letter(text, '\n');
     }
     if (e->suggestion_count > MOST_SUGGESTIONS)
-        fprintf(text, "  and %zu more; --json lists them\n", e->suggestion_count - MOST_SUGGESTIONS);
+        cli_put_format(text, "  and %zu more; --json lists them\n", e->suggestion_count - MOST_SUGGESTIONS);
     if (e->untried.count)
-        fprintf(text, "  %zu more op%s not tried, to keep this quick; --suggest %zu tries all\n",
-                e->untried.count, e->untried.count == 1 ? " was" : "s were",
-                e->untried.count + e->suggestion_count);
+        cli_put_format(text, "  %zu more op%s not tried, to keep this quick; --suggest %zu tries all\n",
+                       e->untried.count, e->untried.count == 1 ? " was" : "s were",
+                       e->untried.count + e->suggestion_count);
 }
 
 static void find_untried(cli_job *job, const graft_plan *plan, cli_explanation *e) {
@@ -127,12 +129,11 @@ graft_status cli_report_plan(cli_job *job, const graft_plan *plan, const graft_p
     cli_explanation e = {options};
     if (options->explain)
         CLI_TRY(explain(job, plan, &e));
-    bool as_json = cli_value(job, "json");
-    if (as_json && cli_report_as_json(job, plan, &e, report))
-        return GRAFT_OK;
-    FILE *text = as_json ? NULL : open_memstream(&report->text, &report->size);
-    if (!text)
-        return graft_fail(&job->error, GRAFT_ERR_NO_MEMORY, "out of memory");
+    cli_buffer *text = report;
+    if (cli_value(job, "json"))
+        return cli_report_as_json(job, plan, &e, report)
+                   ? GRAFT_OK
+                   : graft_fail(&job->error, GRAFT_ERR_NO_MEMORY, "out of memory");
     describe_segments(job, plan, options->backend_count > 1, text);
     describe_left_out(job, plan, text);
     describe_bound(job, plan, text);
@@ -140,9 +141,8 @@ graft_status cli_report_plan(cli_job *job, const graft_plan *plan, const graft_p
     if (e.why.names)
         cli_describe_why(job, &e.why, text);
     if (!options->explain)
-        fputs("\nWithout -o, or with --json, the report also says what to implement next.\n", text);
-    fclose(text);
-    return GRAFT_OK;
+        cli_put(text, "\nWithout -o, or with --json, the report also says what to implement next.\n");
+    return text->failed ? graft_fail(&job->error, GRAFT_ERR_NO_MEMORY, "out of memory") : GRAFT_OK;
 }
 
 graft_status cli_finish_report(cli_job *job, cli_report report, graft_status status) {

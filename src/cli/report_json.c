@@ -105,6 +105,6 @@ bool cli_report_as_json(cli_job *job, const graft_plan *plan, const cli_explanat
     if (e->why.names)
         cli_json_value(&out, "why", cli_why_as_json(job, &e->why));
     cli_json_close(&out, '}');
-    *report = (cli_report){out.text, out.size};
-    return !out.failed;
+    *report = out.buffer;
+    return !out.buffer.failed;
 }

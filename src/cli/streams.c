@@ -2,35 +2,19 @@
 #include "cli.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 static graft_status fail_with_errno(cli_job *job) {
     return graft_fail(&job->error, GRAFT_ERR_IO, "standard output: %s", strerror(errno));
 }
 
-static bool is_one_file(const struct stat *a, const struct stat *b) {
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
 graft_status cli_divert_report(cli_job *job) {
     const char *path = cli_value(job, "output");
-    struct stat target = {0}, other;
     if (!path)
         return GRAFT_OK;
-    bool is_dash = !strcmp(path, "-");
-    if (!is_dash &&
-        (stat(path, &target) != 0 || (stat("/dev/null", &other) == 0 && is_one_file(&target, &other))))
-        return GRAFT_OK;
-    if (is_dash || (fstat(STDOUT_FILENO, &other) == 0 && is_one_file(&target, &other))) {
-        int copy = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-        if (copy < 0 || !(job->model_stream = fdopen(copy, "wb")))
-            return fail_with_errno(job);
-    } else if (!S_ISFIFO(target.st_mode)) {
-        return GRAFT_OK;
-    }
-    return dup2(STDERR_FILENO, STDOUT_FILENO) < 0 ? fail_with_errno(job) : GRAFT_OK;
+    process_target target = strcmp(path, "-") ? process_target_of(path) : PROCESS_STANDARD_OUTPUT;
+    if (target == PROCESS_STANDARD_OUTPUT && !(job->model_stream = process_copy_output()))
+        return fail_with_errno(job);
+    return target == PROCESS_ELSEWHERE || process_send_output_to_errors() ? GRAFT_OK : fail_with_errno(job);
 }
 
 graft_status cli_save_to_stream(cli_job *job, const graft_graph *graph, const char *path) {

@@ -120,24 +120,24 @@ json_t *cli_why_as_json(cli_job *job, const cli_why *why) {
                      path, "hops", hops);
 }
 
-void cli_describe_step(cli_job *job, graft_node_id node, size_t skipped, const char *note, FILE *text) {
+void cli_describe_step(cli_job *job, graft_node_id node, size_t skipped, const char *note, cli_buffer *text) {
     if (skipped)
-        fprintf(text, "    (%zu more)\n", skipped);
-    fprintf(text, "  %s (%s)%s\n", cli_printable(job, graft_node_label(job->graphs[0], node)),
-            cli_printable(job, graft_node_op(job->graphs[0], node)), note);
+        cli_put_format(text, "    (%zu more)\n", skipped);
+    cli_put_format(text, "  %s (%s)%s\n", cli_printable(job, graft_node_label(job->graphs[0], node)),
+                   cli_printable(job, graft_node_op(job->graphs[0], node)), note);
 }
 
 static bool is_jump(const cli_why *why, size_t at) {
     return at && at < why->answer.path_length && strcmp(why->hops[at].kind, "edge") != 0;
 }
 
-void cli_describe_why(cli_job *job, const cli_why *why, FILE *text) {
+void cli_describe_why(cli_job *job, const cli_why *why, cli_buffer *text) {
     const graft_why *answer = &why->answer;
-    fprintf(text, "\n%s and %s: ", cli_printable(job, name_of(job, why, why->nodes[0], 0)),
-            cli_printable(job, name_of(job, why, why->nodes[1], 1)));
+    cli_put_format(text, "\n%s and %s: ", cli_printable(job, name_of(job, why, why->nodes[0], 0)),
+                   cli_printable(job, name_of(job, why, why->nodes[1], 1)));
     if (answer->obstacle.raw && !answer->path_length)
-        fprintf(text, "%s is left out: ", cli_printable(job, obstacle_name(job, why)));
-    fprintf(text, "%s\n", cli_printable(job, graft_str(answer->text)));
+        cli_put_format(text, "%s is left out: ", cli_printable(job, obstacle_name(job, why)));
+    cli_put_format(text, "%s\n", cli_printable(job, graft_str(answer->text)));
     for (size_t at = 0, skipped = 0; at < answer->path_length; at++) {
         bool is_obstacle = answer->path[at].raw == answer->obstacle.raw;
         if (!is_obstacle && at >= CLI_MOST_STEPS && at + 1 < answer->path_length && !is_jump(why, at) &&
@@ -146,9 +146,9 @@ void cli_describe_why(cli_job *job, const cli_why *why, FILE *text) {
             continue;
         }
         if (why->hops[at].segment)
-            fprintf(text, "    (no edge: both are in the same segment, %s)\n", why->hops[at].segment);
+            cli_put_format(text, "    (no edge: both are in the same segment, %s)\n", why->hops[at].segment);
         else if (is_jump(why, at))
-            fputs("    (no edge: they must run in this order)\n", text);
+            cli_put(text, "    (no edge: they must run in this order)\n");
         cli_describe_step(job, answer->path[at], skipped, is_obstacle ? "  <- cannot join" : "", text);
         skipped = 0;
     }

@@ -19,10 +19,10 @@ typedef struct cli_why {
 
 graft_status cli_ask_why(cli_job *job, const graft_plan *plan, cli_why *why);
 json_t *cli_why_as_json(cli_job *job, const cli_why *why);
-void cli_describe_why(cli_job *job, const cli_why *why, FILE *text);
+void cli_describe_why(cli_job *job, const cli_why *why, cli_buffer *text);
 
 /* One line of a path, after one for the nodes that were skipped before it. */
-void cli_describe_step(cli_job *job, graft_node_id node, size_t skipped, const char *note, FILE *text);
+void cli_describe_step(cli_job *job, graft_node_id node, size_t skipped, const char *note, cli_buffer *text);
 
 enum { CLI_MOST_STEPS = 9 };
 

@@ -1,15 +1,9 @@
 /* The draw command: DOT as it is, or SVG from Graphviz. */
 #include "../plan.h"
 
+#include <ctype.h>
 #include <errno.h>
-#include <signal.h>
-#include <spawn.h>
 #include <stdlib.h>
-#include <strings.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-extern char **environ; /* NOLINT(readability-redundant-declaration): only some systems declare it. */
 
 /* Graphviz would take minutes over more. */
 enum { MOST_BOXES_LAID_OUT = 5000 };
@@ -22,27 +16,17 @@ static graft_status fail_with(cli_job *job, const char *what, int code) {
 }
 
 static graft_status run_dot(cli_job *job, FILE *source, FILE *picture) {
-    char *const command[] = {"dot", "-Tsvg", NULL};
-    posix_spawn_file_actions_t actions;
-    pid_t child = 0;
-    int code = fflush(source) || fseek(source, 0, SEEK_SET) ? errno : posix_spawn_file_actions_init(&actions),
-        result;
-    if (code)
-        return fail_with(job, "cannot prepare the input for dot", code);
-    if (!(code = posix_spawn_file_actions_adddup2(&actions, fileno(source), STDIN_FILENO)) &&
-        !(code = posix_spawn_file_actions_adddup2(&actions, fileno(picture), STDOUT_FILENO)))
-        code = posix_spawnp(&child, command[0], &actions, NULL, command, environ);
-    posix_spawn_file_actions_destroy(&actions);
+    bool succeeded = false;
+    if (fflush(source) || fseek(source, 0, SEEK_SET))
+        return fail_with(job, "cannot prepare the input for dot", errno);
+    int code = process_run("dot", "-Tsvg", source, picture, &succeeded);
+    if (code == ENOSYS)
+        return graft_fail(&job->error, GRAFT_ERR_UNSUPPORTED,
+                          "SVG needs Graphviz, and this build of graft cannot run other programs; write a "
+                          ".dot file, and run `dot -Tsvg` on it");
     if (code)
         return fail_with(job, "SVG needs Graphviz; install it, or write a .dot file. Running dot", code);
-    while (waitpid(child, &result, 0) < 0) {
-        if (errno != EINTR)
-            return fail_with(job, "waiting for dot", errno);
-        kill(child, SIGTERM);
-    }
-    return WIFEXITED(result) && !WEXITSTATUS(result)
-               ? GRAFT_OK
-               : graft_fail(&job->error, GRAFT_ERR_IO, "Graphviz's dot failed");
+    return succeeded ? GRAFT_OK : graft_fail(&job->error, GRAFT_ERR_IO, "Graphviz's dot failed");
 }
 
 /* Graphviz reads and writes temporary files, so neither side can block the other. */
@@ -66,7 +50,7 @@ static graft_status to_svg(cli_job *job, const graft_plan *plan, size_t boxes, g
                           boxes, MOST_BOXES_LAID_OUT,
                           plan ? "make fewer segments with --max-segments"
                                : "give --ops or --except to get one box for each segment");
-    FILE *source = tmpfile(), *picture = tmpfile();
+    FILE *source = process_temporary_file(), *picture = process_temporary_file();
     graft_status status = lay_out(job, *text, source, picture, text);
     if (source)
         fclose(source);
@@ -76,31 +60,34 @@ static graft_status to_svg(cli_job *job, const graft_plan *plan, size_t boxes, g
 }
 
 static graft_status write_picture(cli_job *job, const graft_plan *plan, const char *path, bool as_svg) {
-    char *dot = NULL;
-    size_t size = 0, boxes = 0;
-    FILE *stream = open_memstream(&dot, &size);
-    if (!stream)
-        return fail_with(job, path, errno);
-    graft_status status = cli_write_dot(job, plan, stream, &boxes);
-    bool is_whole = !ferror(stream);
-    if ((fclose(stream) != 0 || !is_whole) && status == GRAFT_OK)
+    cli_buffer dot = {0};
+    size_t boxes = 0;
+    graft_status status = cli_write_dot(job, plan, &dot, &boxes);
+    if (dot.failed && status == GRAFT_OK)
         status = fail_with(job, path, ENOMEM);
-    graft_string text = {dot, size};
+    graft_string text = {dot.text, dot.size};
     cli_begin_writing();
     if (status == GRAFT_OK && as_svg)
         status = to_svg(job, plan, boxes, &text);
     if (status == GRAFT_OK)
         status = graft_write_file(path, text, job->allocator, &job->error);
-    free(dot);
+    free(dot.text);
     return status;
+}
+
+/* In either case. */
+static bool has_suffix(const char *path, const char *suffix) {
+    const char *at = strrchr(path, '.');
+    while (at && *at && tolower((unsigned char)*at) == *suffix)
+        at++, suffix++;
+    return at && !*at && !*suffix;
 }
 
 static graft_status draw(cli_job *job) {
     const char *path;
     CLI_TRY(cli_required(job, "output", &path));
-    const char *suffix = strrchr(path, '.') ? strrchr(path, '.') : "";
-    bool as_svg = !strcasecmp(suffix, ".svg"), plans = false;
-    if (!as_svg && strcasecmp(suffix, ".dot") != 0 && strcasecmp(suffix, ".gv") != 0)
+    bool as_svg = has_suffix(path, ".svg"), plans = false;
+    if (!as_svg && !has_suffix(path, ".dot") && !has_suffix(path, ".gv"))
         return cli_misuse(job, "-o: expected a name that ends in .dot or .svg, found \"%s\"", path);
     for (const cli_option *option = cli_plan_options; option->name; option++)
         plans |= cli_value(job, option->name) != NULL;
