@@ -135,6 +135,10 @@ typedef struct graft_nearest {
 GRAFT_API graft_nearest graft_nearest_to(graft_string wanted);
 GRAFT_API void graft_nearest_offer(graft_nearest *nearest, graft_string candidate);
 
+/** Reads the whole number that a user has typed for the option `name`, which starts the message of a failure.
+ *  Leaves *value alone if `text` is NULL. */
+GRAFT_API graft_status graft_parse_count(const char *name, const char *text, size_t *value, graft_error *err);
+
 #ifdef __cplusplus
 }
 #endif

@@ -68,6 +68,9 @@ GRAFT_API graft_string graft_graph_known_op(const graft_graph *graph, size_t ind
 /** Whether a node has had this op, or the dialect knows it. If not, and `nearest` is given, finds the
  *  closest op that is. */
 GRAFT_API bool graft_graph_knows_op(const graft_graph *graph, graft_string op, graft_string *nearest);
+/** For an op that a user has typed. GRAFT_ERR_NOT_FOUND, with the nearest op in the message, unless the graph
+ *  knows the op or has a function of that name. */
+GRAFT_API graft_status graft_graph_check_op_name(const graft_graph *graph, graft_string op, graft_error *err);
 
 /* ---- Regions ---- */
 

@@ -60,6 +60,15 @@ typedef struct graft_partition_options {
 #define GRAFT_PARTITION_OPTIONS_INIT                                                                         \
     { sizeof(graft_partition_options) }
 
+typedef struct graft_option {
+    const char *name;
+    const char *value; /**< What help calls its value, such as "N" or "LIST". NULL for a flag. */
+    const char *help;  /**< One line. */
+} graft_option;
+
+/** The options of `graft partition` that steer the plan, by index from 0; NULL past the last. */
+GRAFT_API const graft_option *graft_partition_option(size_t index);
+
 /** Reads the options of the `partition` pass from their text, into `storage`, with one back end. `text_of`
  *  gives NULL for one that is not set. */
 GRAFT_API graft_status graft_partition_options_parse(const char *(*text_of)(void *user, const char *name),

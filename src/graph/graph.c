@@ -95,3 +95,13 @@ bool graft_graph_knows_op(const graft_graph *graph, graft_string op, graft_strin
     }
     return false;
 }
+
+graft_status graft_graph_check_op_name(const graft_graph *graph, graft_string op, graft_error *err) {
+    GRAFT_REQUIRE(graph);
+    GRAFT_REQUIRE_ITEMS(op.data, op.size);
+    graft_string nearest;
+    if (graft_find_function(graph, op).raw || graft_graph_knows_op(graph, op, &nearest))
+        return GRAFT_OK;
+    return graft_fail(err, GRAFT_ERR_NOT_FOUND, "\"%.*s\" is not a known op; did you mean \"%.*s\"?",
+                      GRAFT_FMT(op), GRAFT_FMT(nearest));
+}

@@ -1,5 +1,6 @@
 /* Running a pipeline. */
 #include "base/arguments.h"
+#include "base/option_text.h"
 #include "graft/notation.h"
 #include "graph/journal.h"
 #include "passes/pipeline.h"
@@ -34,29 +35,14 @@ const char *graft_pass_option(const graft_pass_context *context, const char *nam
 graft_status graft_pass_option_count(const graft_pass_context *context, const char *name, size_t *value,
                                      graft_error *err) {
     GRAFT_REQUIRE(name);
-    GRAFT_REQUIRE(value);
-    const char *text = graft_pass_option(context, name);
-    int64_t number;
-    if (!text)
-        return GRAFT_OK;
-    if (!graft_parse_int(graft_str(text), &number) || number < 0)
-        return graft_fail(err, GRAFT_ERR_ARGUMENT, "option %s: expected a whole number, found \"%s\"", name,
-                          text);
-    *value = (size_t)number;
-    return GRAFT_OK;
+    return graft_parse_count(name, graft_pass_option(context, name), value, err);
 }
 
 graft_status graft_pass_option_bool(const graft_pass_context *context, const char *name, bool *value,
                                     graft_error *err) {
     GRAFT_REQUIRE(name);
     GRAFT_REQUIRE(value);
-    const char *text = graft_pass_option(context, name);
-    if (text && strcmp(text, "true") != 0 && strcmp(text, "false") != 0)
-        return graft_fail(err, GRAFT_ERR_ARGUMENT, "option %s: expected true or false, found \"%s\"", name,
-                          text);
-    if (text)
-        *value = text[0] == 't';
-    return GRAFT_OK;
+    return graft_parse_flag(name, graft_pass_option(context, name), value, err);
 }
 
 graft_status graft_pass_count(graft_pass_context *context, graft_string what, size_t amount,

@@ -1,10 +1,7 @@
 #include "passes/registry.h"
 
 #include "base/memory.h"
-
-#define PARTITION_OPTIONS                                                                                    \
-    "ops, except, name, stateful, engine, strategy, pin, group, split-quantized, min-size, max-size, "       \
-    "max-weights, max-segments"
+#include "segment/options.h"
 
 static const graft_pass passes[] = {
     {"sort", "store producers before their readers", NULL, graft_sort_pass},
@@ -14,11 +11,11 @@ static const graft_pass passes[] = {
     {"cse", "merge pure nodes and constants that are equal", NULL, graft_cse_pass},
     {"drop-gradients", "forget the custom gradients of a model that will not be trained", NULL,
      graft_drop_gradients_pass},
-    {"partition", "replace the fewest segments of supported nodes by calls", PARTITION_OPTIONS,
+    {"partition", "replace the fewest segments of supported nodes by calls", GRAFT_PARTITION_OPTION_NAMES,
      graft_partition_pass},
     {"dedupe-ports", "collapse the repeated inputs and outputs of calls", NULL, graft_dedupe_ports_pass},
     {"inline", "expand graft's segments, or all calls that can safely be expanded", "all", graft_inline_pass},
-    {"calibrate", "partition, and put a tap on each input of each segment", PARTITION_OPTIONS,
+    {"calibrate", "partition, and put a tap on each input of each segment", GRAFT_PARTITION_OPTION_NAMES,
      graft_calibrate_pass},
     {"finish-calibration", "remove the taps, and give their ranges to the segments", "min, max, engine",
      graft_finish_calibration_pass},

@@ -55,7 +55,7 @@ static const struct pipeline_case {
      "1:7: there is no pass \"srot\"; did you mean \"sort\"?"},
     {"an unknown option", "trim(cuont=1)", GRAFT_ERR_ARGUMENT, "no option \"cuont\"; it takes count, fail"},
     {"an option twice", "trim(count=1, count=2)", GRAFT_ERR_ARGUMENT, "only once"},
-    {"a bad number", "trim(count=many)", GRAFT_ERR_ARGUMENT, "option count: expected a whole number"},
+    {"a bad number", "trim(count=many)", GRAFT_ERR_ARGUMENT, "pass trim: count: expected a whole number"},
     {"a bad flag", "trim(fail=yes)", GRAFT_ERR_ARGUMENT, "expected true or false"},
     {"a missing comma", "trim sort", GRAFT_ERR_ARGUMENT, "expected a comma"},
     {"an open bracket", "repeat(trim", GRAFT_ERR_ARGUMENT, "found the end"},
