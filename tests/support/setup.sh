@@ -85,7 +85,7 @@ find_or_build_command() {
     if [[ -z ${GRAFT:-} ]]; then
         build_command
     else
-        [[ -f $GRAFT && -x $GRAFT ]] || fail "GRAFT is '$GRAFT', which is not a program"
+        [[ -f $GRAFT && (-x $GRAFT || -n ${GRAFT_LAUNCHER:-}) ]] || fail "GRAFT is '$GRAFT', which is not a program"
         GRAFT=$(realpath "$GRAFT")
     fi
 }
@@ -98,7 +98,7 @@ ensure_newest_onnx() {
     "$prefix/bin/pip" install --quiet --disable-pip-version-check --upgrade onnx onnxruntime pytest pytest-xdist >&2
 }
 
-# ensure_environment tf|onnx|onnx-newest|protobuf-c|lint: creates or completes that environment in the cache.
+# ensure_environment tf|onnx|onnx-newest|cli|protobuf-c|lint: creates or completes that environment in the cache.
 ensure_environment() {
     local prefix=$GRAFT_CACHE/$1 specs spec name version complete=true action=create installer
     case $1 in
@@ -108,6 +108,7 @@ ensure_environment() {
         ensure_newest_onnx
         return
         ;;
+    cli) specs=(python=3.12 onnx=1.21.0 pytest pytest-xdist) ;; # onnx only writes and reads files.
     protobuf-c) specs=(protobuf-c=1.5) ;;
     lint) specs=(python=3.11 ruff=0.16 mypy=2.3 shellcheck=0.11) ;;
     *) fail "there is no environment named '$1'" ;;

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-import onnx.parser
 import oracle
 from corpus import Entry, shapes_in
 from onnx import helper, numpy_helper
+from onnx_text import parse as parse
 
 # Newer packages lack the models of single ops, so a virtual environment uses those of its base.
 PACKAGE_DATA = Path(sysconfig.get_path("purelib", vars={"base": sys.base_prefix})) / "onnx/backend/test/data"
@@ -27,13 +27,6 @@ class Model:
     @property
     def proto(self) -> onnx.ModelProto:
         return oracle.as_model(self.path)
-
-
-def parse(text: str, ir_version: int = 10, **opsets: int) -> onnx.ModelProto:
-    """A model in ONNX's own text syntax, at opset 21. In a keyword, "_" stands for "."."""
-    imports = {"": 21} | {domain.replace("_", "."): version for domain, version in opsets.items()}
-    listed = ", ".join(f'"{domain}": {version}' for domain, version in imports.items())
-    return onnx.parser.parse_model(f"<ir_version: {ir_version}, opset_import: [{listed}]> {text}")
 
 
 def required_inputs(model: onnx.ModelProto) -> list[onnx.ValueInfoProto]:

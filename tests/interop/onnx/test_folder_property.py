@@ -5,10 +5,11 @@ import os
 import random
 from pathlib import Path
 
+import numpy as np
 import onnx
 import oracle
 import pytest
-from chains import check_chain, link_into_blobs, write_chain
+from chains import WIDTH, link_into_blobs, weight, write_chain
 from folders import contents
 
 STEPS = 25
@@ -33,6 +34,17 @@ def lay_out(root: Path) -> dict[Path, int]:
     (root / "c/part.onnx.data").symlink_to("../a/model.onnx.data")
     os.link(root / "b/model.onnx.data", root / "c/model.onnx.data")
     return {path.resolve(): seed for seed, path in enumerate(paths)}
+
+
+def check_chain(path: Path, seed: int) -> None:
+    session = oracle.session(path)
+    (first,), (last,) = session.get_inputs(), session.get_outputs()
+    expected = fed = np.linspace(-1, 1, WIDTH, dtype=np.float32)[None]
+    for step in range(int(first.name[1:]), int(last.name[1:])):
+        expected = np.tanh(expected) if step % 2 else expected @ weight(seed, step)
+    np.testing.assert_allclose(
+        session.run(None, {first.name: fed})[0], expected, atol=1e-4, err_msg=str(path)
+    )
 
 
 def models_in(root: Path) -> list[Path]:
@@ -64,9 +76,10 @@ def test_no_job_harms_another_model(graft, seed):
         words, weights = draw_job(rng, source), seeds[source.resolve()]
         target = folder if words[0] == "split" else folder / rng.choice(NAMES)
         before, old_stages = contents(root), stages_in(folder) if target == folder else set()
-        # Without external data, this would write through the link: into a blob, or a folder with other data.
+        # Only a model without external data may go through such a link, and only to make a new file.
         if target != folder and target.resolve().parent != folder.resolve():
-            if not any(tensor.external_data for tensor in oracle.as_model(source).graph.initializer):
+            tensors = oracle.as_model(source).graph.initializer
+            if not target.exists() and not any(tensor.external_data for tensor in tensors):
                 continue
             assert "link" in graft("convert", source, "-o", target, status=1).stderr
             assert contents(root) == before

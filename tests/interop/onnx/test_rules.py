@@ -4,7 +4,7 @@ import models
 import onnx
 import oracle
 import pytest
-from onnx import TensorProto, helper
+from onnx import helper
 
 BRANCHES = "then_branch = t () => (float[2] p) {{ {} }}, else_branch = e () => (float[2] q) {{ {} }}"
 
@@ -244,17 +244,6 @@ def test_no_constant_value_crosses_between_densenets_segments(graft):
     found = ports(graft.partition(model, "--except", "AveragePool,MaxPool", suffix=".onnx"))
     assert len(found) == 5
     assert not constants.intersection(name for _, outputs in found for name in outputs)
-
-
-@pytest.mark.parametrize("count", [10_000, 10_001])
-def test_the_limit_on_functions(graft, count):
-    nodes = [helper.make_node(("Relu", "Erf")[i % 2], [f"v{i}"], [f"v{i + 1}"]) for i in range(2 * count)]
-    ends = [[helper.make_tensor_value_info(f"v{i}", TensorProto.FLOAT, [2])] for i in (0, 2 * count)]
-    path = graft.write("in.onnx", helper.make_model(helper.make_graph(nodes, "g", *ends)))
-    fits = count <= 10_000
-    done = graft("partition", path, "-o", "out.onnx", "--except", "Erf", status=0 if fits else 1)
-    assert (graft.folder / "out.onnx").exists() == fits
-    assert fits or "10001 functions" in done.stderr
 
 
 def test_a_seeded_random_op_moves_and_gives_the_same_numbers(graft):

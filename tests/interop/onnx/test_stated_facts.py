@@ -130,10 +130,3 @@ def test_the_ir_version_fits_the_types_that_a_rule_brings(graft):
     graft.write("r.rules", rule.encode())
     result = graft.rewrite("run", model, "--passes", "rewrite(rules=r.rules)", suffix=".onnx")
     assert oracle.as_model(result).ir_version == 10
-
-
-@pytest.mark.parametrize("producer", ["", "pytorch"])
-def test_ir_version_1_is_named(graft, producer):
-    model = models.parse("g (float[2] x) => (float[2] y) { y = Neg(x) }", 1)
-    model.producer_name = producer
-    assert "IR version 1;" in graft("info", graft.write("old.onnx", model), status=1).stderr

@@ -250,58 +250,6 @@ def test_diff_finds_one_change(graft, old, new, message):
     assert len({line.partition(": ")[0] for line in lines}) == 1
 
 
-def test_diff_compares_weights_wherever_they_are_stored(graft):
-    def save(folder, last, **storage):
-        model = models.parse("g (float[512] x) => (float[512] y) { a = Add(x, v) y = Mul(a, w) }")
-        for name, values in (("v", [1] * 512), ("w", [2] * 511 + [last])):
-            model.graph.initializer.append(onnx.numpy_helper.from_array(np.float32(values), name))
-        (graft.folder / folder).mkdir()
-        onnx.save(model, graft.folder / folder / "m.onnx", save_as_external_data=bool(storage), **storage)
-        return f"{folder}/m.onnx"
-
-    first = save("first", 2, location="w.bin")
-    graft("diff", first, save("inside", 2))
-    graft("diff", first, save("elsewhere", 2, location="other.bin"))
-    changed = save("changed", 3, location="w.bin")
-    (line,) = graft("diff", first, changed, status=1).stdout.splitlines()
-    assert line.startswith('node "w"')
-    (graft.folder / "changed" / "w.bin").unlink()
-    assert "location only" in graft("diff", first, changed, status=1).stdout
-
-
-def test_diff_compares_op_sets_and_the_defaults_of_functions(graft):
-    text = """g (float[4] x) => (float[4] y) { a = Neg(x) b = Softmax(a) y = local.Leak(b) }
-        <domain: "local", opset_import: ["": 21]>
-        Leak <slope: float = 0.5> (i) => (o) { o = LeakyRelu<alpha: float = @slope>(i) }"""
-    first = graft.write("a.onnx", models.parse(text, local=1))
-    older = models.parse(text, local=1)
-    next(opset for opset in older.opset_import if not opset.domain).version = 11
-    for changed, message in (
-        (older, "and 11 in the second"),
-        (models.parse(text.replace("0.5", "0.25"), local=1), 'the default of "slope" is 0.5'),
-    ):
-        (line,) = graft("diff", first, graft.write("b.onnx", changed), status=1).stdout.splitlines()
-        assert message in line
-
-
-@pytest.mark.parametrize(
-    ("extra", "message"),
-    [
-        ({"version": 1, "y": [0, 1]}, None),
-        ({"version": 2}, "reads version 1"),
-        ({"graft_segment_1/tap_0": [0, 1]}, '"graft_segment_1/tap_0" is no tap of this model'),
-    ],
-)
-def test_ranges_must_be_of_this_version_and_plan(graft, extra, message):
-    model = graft.write("in.onnx", models.parse("g (float[4] x) => (float[4] y) { a = Neg(x) y = Erf(a) }"))
-    ranges = {"graft_segment_0/tap_0": [0, 1]} | extra
-    (graft.folder / "r.json").write_text(json.dumps(ranges), encoding="utf-8")
-    passes = "calibrate(except=[Erf]),finish-calibration(ranges=r.json)"
-    done = graft("run", model, "-o", "out.onnx", "--passes", passes, status=1 if message else 0)
-    assert (message or "") in done.stderr
-    assert (graft.folder / "out.onnx").exists() == (message is None)
-
-
 def test_cse_merges_only_equal_initializers(graft):
     model = models.parse("""g (float[4] x) => (float[4] y) <float u = {2}, float v = {2}, float w = {3}>
         { a = Mul(x, u) b = Mul(v, x) c = Mul(x, w) y = Sum(a, b, c) }""")

@@ -1,6 +1,5 @@
-"""Folders, tags, files that are something else, and incomplete graphs, through the command."""
+"""Folders, tags and other files that TensorFlow itself wrote, through the command."""
 
-import gzip
 import json
 import resource
 import shutil
@@ -12,7 +11,6 @@ import pytest
 import tensorflow as tf
 import wrapped
 from folders import contents
-from notation import parse
 from wrapped import SavedModel, read, v1
 
 ALL = ("--except", "Erf")
@@ -206,63 +204,3 @@ def test_files_of_tensorflow_and_keras_that_hold_no_graph_are_named(graft, model
     expected |= {f"run/{name}": "TensorFlow checkpoint" for name in names}
     for path, kind in expected.items():
         assert kind in graft("info", path, status=1).stderr
-
-
-TEXT = 'node { name: "x" op: "NoOp" }\n'
-
-
-@pytest.mark.parametrize(
-    ("data", "message"),
-    [
-        (b"\x1c\0\0\0TFL3\x14\0\x20\0", "TFLite"),
-        (b"\x18\0\0\0TFL3\0\0\x0e\0", "TFLite"),
-        (b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 5\n", "Git LFS"),
-        (TEXT.encode("utf-16"), "UTF-16"),
-        (TEXT.encode("utf-16-le"), "UTF-16"),
-        (TEXT.encode("utf-16-be"), "UTF-16"),
-        (gzip.compress(TEXT.encode(), mtime=0), "gzip"),
-        (b"\n<!DOCTYPE html>\n<html>", "web page"),
-        (b"", "empty"),
-        (b"\n# nothing yet\n", "comments"),
-        (b'\nnodes { name: "x" }', 'file:2:1: found "nodes"'),
-        (b"meta_graphs {\n  graph_def { node { name: 3 } } }", "file:2:28: "),
-    ],
-    ids=lambda value: value if isinstance(value, str) else "",
-)
-def test_other_files_are_named(graft, data, message):
-    assert message in graft("info", graft.write("file", data).name, status=1).stderr
-
-
-INCOMPLETE = """
-node { name: "image" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } } }
-node { name: "scaled" op: "Mul" input: "image" input: "scale" }
-node { name: "shifted" op: "Sub" input: "scaled" input: "mean" input: "image" }
-"""
-
-
-def test_an_incomplete_graph_converts_and_check_lists_every_problem(graft):
-    graft.write("model.pbtxt", INCOMPLETE.encode())
-    assert '"scale"' in graft("convert", "model.pbtxt", "-o", "out.pb").stderr
-    assert read(graft.folder / "out.pb", v1.GraphDef) == read(graft.folder / "model.pbtxt", v1.GraphDef)
-    assert json.loads(graft("check", "out.pb", "--json", status=1).stdout)["problems"] == [
-        'node "scaled" (Mul): input 1 is missing: no node is named "scale"',
-        'node "scaled" (Mul): the required attribute "T" is missing',
-        'node "shifted" (Sub): input 1 is missing: no node is named "mean"',
-        'node "shifted" (Sub): the required attribute "T" is missing, '
-        "and it has 3 inputs where its op takes 2",
-    ]
-    assert '"scale"' in graft("partition", "out.pb", *ALL, status=1).stderr
-
-
-def test_partition_refuses_a_supported_node_that_lacks_its_type(graft):
-    graph = parse("x = Placeholder(); y = Relu(x); z = Neg(y)")
-    del graph.node[1].attr["T"]
-    message = graft("partition", graft.write("model.pb", graph), *ALL, status=1).stderr
-    assert '"y"' in message
-    assert '"T"' in message
-
-
-def test_check_counts_the_problems_past_its_cap(graft):
-    graft.write("model.pb", parse(";".join(f"n{i} = Neg(ghost)" for i in range(1500))))
-    found = json.loads(graft("check", "model.pb", "--json", status=1).stdout)
-    assert (found["problem_count"], len(found["problems"])) == (1500, 1000)

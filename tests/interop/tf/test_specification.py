@@ -110,23 +110,3 @@ def test_check_finds_a_file_that_a_saved_model_lacks(graft, removed, named):
         tf.saved_model.load(graft.folder / "model")
     (problem,) = problems(graft, "model")
     assert f'the file "{named}" is missing' in problem
-
-
-@pytest.mark.parametrize(
-    ("made", "message"),
-    [
-        ("LeakyRelu(x) {n.T, alpha = 1}", '"alpha" must be of the type float'),
-        ("Squeeze(x) {n.T, squeeze_dims = 1}", '"squeeze_dims" must be of the type list(int)'),
-        ("Neg(x) {T = int32}", "input 0 is float32 where its op takes int32"),
-    ],
-)
-def test_a_rule_cannot_make_a_node_of_the_wrong_types(graft, made, message):
-    graft.write("in.pb", parse("x = Placeholder(); y = Relu(x)"))
-    graft.write("wrong.rules", f"rule wrong {{ n = Relu(x) => n = {made} }}".encode())
-    done = graft("run", "in.pb", "-o", "out.pb", "--passes", "rewrite(rules=wrong.rules)", status=1)
-    assert message in done.stderr
-
-
-def test_an_empty_op_list_is_an_error(graft):
-    model, ops = graft.write("in.pb", parse("x = Placeholder()")), graft.write("ops.pbtxt", b"")
-    assert "ops.pbtxt: the file is empty" in graft("info", model, "--op-list", ops, status=1).stderr

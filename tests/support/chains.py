@@ -1,12 +1,11 @@
-"""Models t0 -> t1 -> ... with external weights, any stretch of which can be checked against numpy."""
+"""Models t0 -> t1 -> ... with external weights, which depend only on a seed and their place."""
 
 import os
 from pathlib import Path
 
-import models
 import numpy as np
 import onnx
-import oracle
+import onnx_text
 from onnx import numpy_helper
 
 WIDTH = 32
@@ -20,7 +19,9 @@ def weight(seed: int, step: int) -> np.ndarray:
 def write_chain(path: Path, seed: int, one_file: bool = True, steps: int = 5, location: str = "") -> Path:
     """Even steps multiply by a weight, and odd ones are Tanh."""
     nodes = (f"t{i + 1} = Tanh(t{i})" if i % 2 else f"t{i + 1} = MatMul(t{i}, w{i})" for i in range(steps))
-    model = models.parse(f"g (float[1, {WIDTH}] t0) => (float[1, {WIDTH}] t{steps}) {{ {' '.join(nodes)} }}")
+    model = onnx_text.parse(
+        f"g (float[1, {WIDTH}] t0) => (float[1, {WIDTH}] t{steps}) {{ {' '.join(nodes)} }}"
+    )
     model.graph.initializer.extend(
         numpy_helper.from_array(weight(seed, i), f"w{i}") for i in range(0, steps, 2)
     )
@@ -43,12 +44,12 @@ def link_into_blobs(path: Path, blobs: Path) -> None:
         file.symlink_to(os.path.relpath(file.rename(blobs / f"{number:040}"), file.parent))
 
 
-def check_chain(path: Path, seed: int) -> None:
-    session = oracle.session(path)
-    (first,), (last,) = session.get_inputs(), session.get_outputs()
-    expected = fed = np.linspace(-1, 1, WIDTH, dtype=np.float32)[None]
-    for step in range(int(first.name[1:]), int(last.name[1:])):
-        expected = np.tanh(expected) if step % 2 else expected @ weight(seed, step)
-    np.testing.assert_allclose(
-        session.run(None, {first.name: fed})[0], expected, atol=1e-4, err_msg=str(path)
-    )
+def check_weights(path: Path, seed: int) -> None:
+    """The model has exactly the weights that its nodes read, and its data files hold their values."""
+    graph = onnx.load(path, format="protobuf", load_external_data=False).graph
+    read = {name for node in graph.node for name in node.input if name.startswith("w")}
+    assert {tensor.name for tensor in graph.initializer} == read
+    for tensor in graph.initializer:
+        place = {entry.key: entry.value for entry in tensor.external_data}
+        data = (path.parent / place["location"]).read_bytes()[int(place.get("offset", 0)) :]
+        assert data[:WEIGHT_SIZE] == weight(seed, int(tensor.name[1:])).tobytes(), f"{path}: {tensor.name}"

@@ -16,7 +16,10 @@ import onnx
 import pytest
 from chains import write_chain
 from folders import contents
-from test_external_data import write_model
+from needs import missing, need_program
+from nested_weights import write_model
+
+pytestmark = pytest.mark.posix
 
 PLAN = ["--except", "Erf"]
 # The models have an unused weight, so that most of these pack the others into a file of their own.
@@ -133,12 +136,16 @@ def test_a_split_clears_up_after_a_killed_one(graft):
     assert contents(out) == before
 
 
+def traced_environment() -> dict[str, str]:
+    """LeakSanitizer traces the process itself, which it cannot do while another does."""
+    return os.environ | {"LSAN_OPTIONS": "detect_leaks=0"}
+
+
 def system_calls(graft, *words: object) -> list[str]:
     """The syncs, renames and writes of a job, and its looks at files."""
-    if not shutil.which("strace"):
-        pytest.skip("strace is not installed")
+    need_program("strace")
     command = ["strace", "-y", "-o", "trace", "-e", "trace=%file,fsync,syncfs,write", graft.binary, *words]
-    subprocess.run(command, cwd=graft.folder, stdout=subprocess.DEVNULL, check=True)
+    subprocess.run(command, cwd=graft.folder, env=traced_environment(), stdout=subprocess.DEVNULL, check=True)
     return (graft.folder / "trace").read_text().splitlines()
 
 
@@ -186,11 +193,15 @@ def each_system_call(command: list, folder: Path):
     trace_me, to_next_call = 0, 24
     ptrace = ctypes.CDLL(None).ptrace
     job = subprocess.Popen(
-        command, cwd=folder, stdout=subprocess.DEVNULL, preexec_fn=lambda: ptrace(trace_me, 0, None, None)
+        command,
+        cwd=folder,
+        env=traced_environment(),
+        stdout=subprocess.DEVNULL,
+        preexec_fn=lambda: ptrace(trace_me, 0, None, None),
     )
     status = os.waitpid(job.pid, 0)[1]
     if not os.WIFSTOPPED(status):
-        pytest.skip("processes cannot be traced here")
+        missing("processes cannot be traced here")
     while os.WIFSTOPPED(status):
         yield
         ptrace(to_next_call, job.pid, None, None)

@@ -7,19 +7,18 @@ import signal
 import subprocess
 import time
 
+import onnx
 import pytest
-from notation import parse
+from chains import write_chain
+from graphdefs import parse, zeros
+
+pytestmark = pytest.mark.posix
 
 OLD = b"precious"
 
 
 def model(weight_bytes: int = 0) -> bytes:
-    graph = parse("x = Placeholder(); a = Neg(x); b = Erf(a)")
-    weights = graph.node.add(name="weights", op="Const")
-    weights.attr["dtype"].type = weights.attr["value"].tensor.dtype = 4
-    weights.attr["value"].tensor.tensor_shape.dim.add(size=weight_bytes)
-    weights.attr["value"].tensor.tensor_content = bytes(weight_bytes)
-    return graph.SerializeToString()
+    return parse("x = Placeholder(); a = Neg(x); b = Erf(a)") + zeros("weights", weight_bytes)
 
 
 def start(graft, source, target, **options) -> subprocess.Popen:
@@ -111,3 +110,37 @@ def test_a_terminal_shows_what_a_slow_job_is_doing(graft):
     assert (shown + os.read(screen, 10_000)).endswith(b"\r\x1b[K")
     os.close(screen)
     os.close(terminal)
+
+
+def test_an_input_that_is_cut_short_gives_a_message(graft, source):
+    """The rules are read after the model is mapped, so the job waits there."""
+    whole = graft.write("whole.onnx", onnx.load(source))
+    os.mkfifo(graft.folder / "rules")
+    for size in (0, 100, whole.stat().st_size - 1):
+        graft.write("whole.onnx", onnx.load(source))
+        command = [graft.binary, "run", whole, "-o", "new.onnx", "--passes", "rewrite(rules=rules)"]
+        job = subprocess.Popen(command, cwd=graft.folder, stderr=subprocess.PIPE, text=True)
+        with (graft.folder / "rules").open("w") as rules:
+            os.truncate(whole, size)
+            rules.write("rule same { out = Identity(x) => out = x }")
+        assert "while it was in use" in job.communicate(timeout=60)[1]
+        assert job.returncode == 1
+        assert {path.name for path in graft.folder.iterdir()} == {"a", "rules", "whole.onnx"}
+
+
+def test_an_input_that_is_cut_short_while_saving_gives_a_message(graft):
+    """The text is more than a pipe holds, so the job waits in the middle of it."""
+    source = write_chain(graft.folder / "model.onnx", seed=0, steps=400)
+    os.mkfifo(graft.folder / "pipe.pbtxt")
+    model = onnx.load(source)
+    for target in ("pipe.pbtxt", "-"):
+        whole = graft.write("whole.onnx", model)
+        command = [graft.binary, "convert", whole, "-o", target]
+        job = subprocess.Popen(command, cwd=graft.folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        with job.stdout if target == "-" else (graft.folder / target).open("rb") as stream:
+            stream.read(1)
+            os.truncate(whole, 0)
+            stream.read()
+        with job.stderr:
+            assert b"while it was in use" in job.stderr.read()
+        assert job.wait() == 1

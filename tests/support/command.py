@@ -24,9 +24,10 @@ class Partition:
 class Graft:
     binary: Path
     folder: Path  # The working directory. A failed test's files stay there.
+    launcher: tuple[str, ...] = ()  # What starts a binary of another platform.
 
     def __call__(self, *args: object, status: int | None = 0) -> subprocess.CompletedProcess[str]:
-        command = [str(word) for word in (self.binary, *args)]
+        command = [str(word) for word in (*self.launcher, self.binary, *args)]
         done = subprocess.run(
             command, cwd=self.folder, capture_output=True, encoding="utf-8", timeout=120, check=False
         )
