@@ -86,7 +86,9 @@ bool graft_regions_are_edited(const graft_graph *graph, uint32_t first, uint32_t
 /* ---- save.c ---- */
 
 static inline bool graft_names_text_file(const char *path) {
-    return graft_ends_with(graft_str(path), GRAFT_S(".pbtxt"));
+    graft_string name = graft_str(path);
+    return graft_ends_with(name, GRAFT_S(".pbtxt")) || graft_ends_with(name, GRAFT_S(".txtpb")) ||
+           graft_ends_with(name, GRAFT_S(".textproto")) || graft_ends_with(name, GRAFT_S(".prototxt"));
 }
 
 /* Adds the model's message to a set as the file `name`, as text if the name says so. */

@@ -150,13 +150,21 @@ static graft_status save_beside(const graft_graph *graph, const char *path, graf
     GRAFT_TRY(graft_file_set_open_at(&saving->files, arena, path, &file.name, err));
     const char *named_folder = graft_path_beside(arena, path, GRAFT_S("."));
     GRAFT_NEED(named_folder);
-    /* Runtimes look for data beside the path that they are given, so each of the two would need a copy. */
-    if (saving->files.stream)
+    if (saving->files.stream) {
         saving->no_folder = NO_FOLDER_FOR_A_STREAM;
-    else if (strcmp(named_folder, saving->files.folder) != 0 &&
-             !graft_is_same_file(named_folder, saving->files.folder))
+    } else if (strcmp(named_folder, saving->files.folder) != 0 &&
+               !graft_is_same_file(named_folder, saving->files.folder)) {
+        /* The snapshots of a Hugging Face cache, for one, are links to files that they share. An empty file
+         * is no model, and is what /dev/stdout leads to when a shell has redirected it. */
+        if (graft_facts_of(path).size)
+            return graft_fail(err, GRAFT_ERR_ARGUMENT,
+                              "this is a link into another folder, whose file other models may share; save "
+                              "under a new name, or give the file's own path to replace it for all of them");
+        /* Runtimes look for data beside the path that they are given, so each of the two would need a copy.
+         */
         saving->no_folder =
             "this is a link into another folder; save it where the link leads, or under a new name";
+    }
     GRAFT_TRY(graft_stage_model(graph, saving, file, encoding_of(path), err));
     return graft_file_set_commit(&saving->files, err);
 }
@@ -174,31 +182,51 @@ static graft_status save_file(const graft_graph *graph, const char *path, graft_
 static bool ends_in(const char *path, const char *extension) {
     size_t size = strlen(path), wanted = strlen(extension);
     for (size_t i = 1; i <= wanted; i++)
-        if (i > size || (path[size - i] | ('a' ^ 'A')) != extension[wanted - i])
+        if (i > size || (path[size - i] | ('a' ^ 'A')) != (extension[wanted - i] | ('a' ^ 'A')))
             return false;
     return true;
 }
 
-/* A name that promises another format. One that the source had is the user's own habit. */
-static graft_status check_extension(const struct graft_model *model, const char *path, graft_error *err) {
-    static const struct {
-        const char *extension, *title;
-        const graft_dialect *const *dialect;
-    } known[] = {{".onnx", "ONNX", &graft_onnx_format.dialect},
-                 {".pb", "TensorFlow", &graft_graphdef_format.dialect},
-                 {".meta", "TensorFlow", &graft_graphdef_format.dialect},
+/* A name that the source had is the user's own habit, unless the graph has since left its wrapper. */
+static bool is_habit(const struct graft_model *model, const char *ending) {
+    return model->path && ends_in(model->path, ending) && (!model->wrapper || model->format->bare);
+}
+
+/* Refuses a name that promises another format. */
+static graft_status check_name(const struct graft_model *model, const char *path, graft_error *err) {
+    const graft_format *format = model->format;
+    const bool is_onnx = format == &graft_onnx_format, is_saved_model = format == &graft_savedmodel_format;
+    const struct {
+        const char *ending, *title;
+        bool fits;
+    } known[] = {{GRAFT_SAVED_MODEL_BINARY, "a SavedModel", is_saved_model},
+                 {GRAFT_SAVED_MODEL_TEXT, "a SavedModel", is_saved_model},
+                 {".onnx", "ONNX", is_onnx},
+                 {".onnx.pbtxt", "ONNX", is_onnx},
+                 {".pb", "TensorFlow", !is_onnx},
+                 {".meta", "a MetaGraph", format == &graft_metagraph_format},
+                 {".onnxtxt", "ONNX's own text syntax"},
+                 {".json", "JSON"},
                  {".tflite", "TFLite"},
                  {".ort", "ONNX Runtime's own format"},
                  {".keras", "Keras"},
-                 {".pt", "PyTorch"}};
-    for (size_t i = 0; i < GRAFT_COUNT(known); i++)
-        if (ends_in(path, known[i].extension) && !(model->path && ends_in(model->path, known[i].extension)) &&
-            !(known[i].dialect && *known[i].dialect == model->format->dialect))
+                 {".h5", "HDF5"},
+                 {".pt", "PyTorch"},
+                 {".pth", "PyTorch"},
+                 {".safetensors", "Safetensors"},
+                 {".gguf", "GGUF"},
+                 {".mlmodel", "Core ML"},
+                 {".mlpackage", "Core ML"}};
+    for (size_t i = 0; i < GRAFT_COUNT(known); i++) {
+        const char *ending = known[i].ending;
+        bool has_it = *ending == '.' ? ends_in(path, ending) : !strcmp(graft_file_name(path), ending);
+        if (has_it && !known[i].fits && !is_habit(model, ending))
             return graft_fail(
                 err, GRAFT_ERR_ARGUMENT,
                 "%s stands for %s, but the model's format is %s, and graft does not convert between "
-                "formats; use %s or .pbtxt",
-                known[i].extension, known[i].title, model->format->title, model->format->extension);
+                "formats; use another name, with %s or .pbtxt",
+                ending, known[i].title, format->title, format->extension);
+    }
     return GRAFT_OK;
 }
 
@@ -226,7 +254,7 @@ graft_status graft_save_file(const graft_graph *graph, const char *path, graft_e
     GRAFT_REQUIRE(path);
     GRAFT_TRY(graft_check_format(graph, err));
     const graft_format *format = graph->model->format;
-    GRAFT_TRY(graft_blame(path, check_extension(graph->model, path, err), err));
     GRAFT_TRY(graft_blame(path, spare_saved_model(graph, path, err), err));
+    GRAFT_TRY(graft_blame(path, check_name(graph->model, path, err), err));
     return graft_blame(path, (format->save_folder ? format->save_folder : save_file)(graph, path, err), err);
 }
