@@ -111,7 +111,7 @@ graft_status graft_check_attr(const graft_attr *attr, graft_error *err) {
 
 /* Spans of the model file are kept as they are, so weights are never copied. */
 static bool keep_string(graft_graph *graph, graft_string *string) {
-    return !string->size || (uintptr_t)string->data - (uintptr_t)graph->file.data < graph->file.size ||
+    return !string->size || graft_lies_in_file(graph, string->data) ||
            graft_string_keep(&graph->arena, string);
 }
 

@@ -126,6 +126,7 @@ typedef struct graft_codec {
                               graft_error *err);
     /* Whether the runtime can run calls in the bodies of this node. NULL: it always can. */
     bool (*bodies_may_call)(const graft_graph *graph, const graft_node *owner);
+    const struct graft_shape_format *shapes;
 } graft_codec;
 
 typedef struct graft_undo {
@@ -139,9 +140,21 @@ typedef struct graft_declaration {
     graft_symbols input_names; /* Each with and without its ":index". */
 } graft_declaration;
 
+/* What a caller has stated of a port's shape or of a named size, newest first. Never changed. */
+typedef struct graft_size_statement {
+    const struct graft_size_statement *earlier;
+    graft_port port; /* Zero for a named size. */
+    const graft_string *sizes;
+    uint32_t rank;
+    bool outdates_file;       /* The model stated another shape, so its other shapes are suspect. */
+    graft_string name, value; /* With no value, it has the range below. */
+    int64_t low, high;
+} graft_size_statement;
+
 typedef union graft_saved {
     graft_u32_vec order;
     const graft_declaration *declared;
+    const graft_size_statement *sizes;
 } graft_saved;
 
 struct graft_graph {
@@ -161,6 +174,7 @@ struct graft_graph {
     GRAFT_VEC(graft_region) regions;
     graft_symbols ops, devices;
     const graft_declaration *declared;
+    const graft_size_statement *sizes;
 
     /* Entries are never taken out: a lookup checks what it finds, so undoing has nothing to do here. */
     graft_table node_names, port_names, function_names;
@@ -173,6 +187,10 @@ struct graft_graph {
     uint64_t version;  /* Equal versions mean an equal graph. */
     uint64_t last_version;
 };
+
+static inline bool graft_lies_in_file(const graft_graph *graph, const char *bytes) {
+    return (uintptr_t)bytes - (uintptr_t)graph->file.data < graph->file.size;
+}
 
 static inline graft_node_id graft_node_id_of(uint32_t node) {
     return (graft_node_id){node};
@@ -234,6 +252,13 @@ static inline uint32_t graft_node_in_place(const graft_graph *graph, uint32_t re
 /* The region around a body; 0 for any other. */
 static inline uint32_t graft_parent_region(const graft_graph *graph, uint32_t region) {
     return graft_node_at(graph, graft_region_at(graph, region)->owner)->region;
+}
+
+/* The main region or the function that a region is, or is in. */
+static inline uint32_t graft_outermost_region(const graft_graph *graph, uint32_t region) {
+    while (graft_region_at(graph, region)->owner)
+        region = graft_parent_region(graph, region);
+    return region;
 }
 
 /* Its data inputs, less the values that its bodies capture. */

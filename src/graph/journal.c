@@ -9,7 +9,8 @@ enum {
     UNDO_APPEND,
     UNDO_ORDER,
     UNDO_REGION,
-    UNDO_DECLARED
+    UNDO_DECLARED,
+    UNDO_SIZES
 };
 
 /* What a graft_transaction holds. Tables only grow, so cutting them back undoes additions. */
@@ -165,8 +166,8 @@ bool graft_write_port(graft_graph *graph, graft_port port, graft_type type, uint
     graft_port_record *entry = graft_port_record_of(graph, port);
     if (entry->type == type && entry->info == info)
         return true;
-    if (!record(graph,
-                (graft_undo){UNDO_PORT, (uint32_t)(entry - graph->ports.items), entry->type, entry->info}))
+    if (!record(graph, (graft_undo){UNDO_PORT, (uint32_t)(entry - graph->ports.items), entry->type,
+                                    entry->info, port.node.raw}))
         return false;
     entry->type = type;
     entry->info = info;
@@ -196,7 +197,7 @@ bool graft_write_place(graft_graph *graph, uint32_t region, uint32_t position, u
     if (!is_prepared(graph, region) || position == order->capacity)
         return prepare_and_write_place(graph, region, position, node);
     append(graph, (graft_undo){appends ? UNDO_APPEND : UNDO_PLACE, region, position,
-                               appends ? 0 : order->items[position]});
+                               appends ? 0 : order->items[position], node});
     if (appends)
         order->items[order->count++] = 0;
     if (!graph->open_transactions && position >= GRAFT_AT_FIRST)
@@ -234,6 +235,31 @@ bool graft_write_declared(graft_graph *graph, const graft_declaration *declared)
     return true;
 }
 
+bool graft_write_sizes(graft_graph *graph, const graft_size_statement *sizes) {
+    if (!record_saved(graph, (graft_undo){UNDO_SIZES}, (graft_saved){.sizes = graph->sizes}))
+        return false;
+    graph->sizes = sizes;
+    return true;
+}
+
+uint32_t graft_node_changed_by(const graft_graph *graph, uint32_t entry) {
+    graft_undo undo = graph->journal.items[entry];
+    switch (undo.kind & 0xff) {
+    case UNDO_EDGE: return graph->edges.items[undo.id].to;
+    case UNDO_NODE: return undo.id;
+    case UNDO_STATE: return 0;
+    case UNDO_PORT: return undo.c;
+    case UNDO_PLACE:
+    case UNDO_APPEND: return undo.c ? undo.c : undo.b;
+    case UNDO_REGION: {
+        const graft_region *region = graft_region_at(graph, undo.id);
+        bool is_flag = !((region->state ^ undo.a) & ~(uint32_t)GRAFT_REGION_EDITED);
+        return is_flag ? 0 : region->owner ? region->owner : GRAFT_ANY_NODE;
+    }
+    default: return GRAFT_ANY_NODE;
+    }
+}
+
 static void undo_entry(graft_graph *graph, graft_undo undo) {
     switch (undo.kind & 0xff) {
     case UNDO_EDGE: {
@@ -257,6 +283,7 @@ static void undo_entry(graft_graph *graph, graft_undo undo) {
         break;
     case UNDO_ORDER: put_order(graph, undo.id, graph->saved.items[--graph->saved.count].order); break;
     case UNDO_REGION: graft_region_at(graph, undo.id)->state = undo.a; break;
+    case UNDO_SIZES: graph->sizes = graph->saved.items[--graph->saved.count].sizes; break;
     default: graph->declared = graph->saved.items[--graph->saved.count].declared; break;
     }
 }
@@ -287,7 +314,11 @@ graft_status graft_graph_end(graft_graph *graph, graft_transaction transaction, 
         graph->regions.count = start.regions;
     }
     graph->open_transactions = start.depth - 1;
-    if (!graph->open_transactions)
-        graph->journal.count = graph->saved_nodes.count = graph->saved.count = 0;
+    if (graph->open_transactions)
+        return status;
+    graph->saved_nodes.count = graph->saved.count = 0;
+    /* Analyses catch up by these entries, until going over the whole graph would cost them no more. */
+    if (graph->journal.count > graph->nodes.count)
+        graph->journal.count = 0;
     return status;
 }

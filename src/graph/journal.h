@@ -33,6 +33,26 @@ bool graft_write_place(graft_graph *graph, uint32_t region, uint32_t position, u
 bool graft_write_order(graft_graph *graph, uint32_t region, graft_u32_vec order);
 bool graft_write_region_state(graft_graph *graph, uint32_t region, uint32_t state);
 bool graft_write_declared(graft_graph *graph, const graft_declaration *declared);
+bool graft_write_sizes(graft_graph *graph, const graft_size_statement *sizes);
+
+/* A moment in a graph's history, from which an analysis catches up with the edits. */
+typedef struct graft_journal_place {
+    uint64_t version, writes;
+    uint32_t entries;
+} graft_journal_place;
+
+static inline graft_journal_place graft_journal_now(const graft_graph *graph) {
+    return (graft_journal_place){graph->version, graph->last_version, graph->journal.count};
+}
+
+/* Whether the entries from that moment on are all that has happened: none was undone, dropped or left out. */
+static inline bool graft_journal_reaches(const graft_graph *graph, graft_journal_place place) {
+    return place.entries + (graph->last_version - place.writes) == graph->journal.count;
+}
+
+#define GRAFT_ANY_NODE UINT32_MAX
+/* The node whose inputs, outputs or meaning an entry changed, or 0 if none. */
+uint32_t graft_node_changed_by(const graft_graph *graph, uint32_t entry);
 
 /* The head of the list that an edge from this source is on. */
 static inline uint32_t *graft_list_head(const graft_graph *graph, uint32_t from, uint32_t port) {
