@@ -138,6 +138,10 @@ struct graft_dialect {
     const char *metadata_preset;
     /** The attribute that gives a node a gradient of its own, and with it the traits FENCE and IMMOVABLE. */
     const char *gradient_attr;
+    /** The shapes of a node's outputs in terms of its inputs and attributes, such as "[in0[0], units]". See
+     *  docs/shapes.md. Leaves `formula` empty for an op that it does not know. */
+    graft_status (*shape_formula)(void *state, const graft_graph *graph, graft_node_id node,
+                                  graft_arena *storage, graft_string *formula, graft_error *err);
 };
 #define GRAFT_DIALECT_INIT                                                                                   \
     { sizeof(graft_dialect) }

@@ -12,6 +12,7 @@
 #include "graft/partition.h"
 #include "graft/passes.h"
 #include "graft/rewrite.h"
+#include "graft/shapes.h"
 #include "graft/toolbox.h"
 
 #endif

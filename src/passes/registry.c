@@ -11,6 +11,7 @@ static const graft_pass passes[] = {
     {"cse", "merge pure nodes and constants that are equal", NULL, graft_cse_pass},
     {"drop-gradients", "forget the custom gradients of a model that will not be trained", NULL,
      graft_drop_gradients_pass},
+    {"infer-shapes", "write the shape of every tensor into the model", NULL, graft_infer_shapes_pass},
     {"partition", "replace the fewest segments of supported nodes by calls", GRAFT_PARTITION_OPTION_NAMES,
      graft_partition_pass},
     {"dedupe-ports", "collapse the repeated inputs and outputs of calls", NULL, graft_dedupe_ports_pass},

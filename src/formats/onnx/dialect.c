@@ -6,9 +6,8 @@ static bool is_initializer(const graft_graph *graph, const graft_node *node) {
            (node->traits & GRAFT_TRAIT_IMPLICIT || !node->source_size);
 }
 
-/* The tensor of one of a Constant's attributes, of which only one is set. */
-static graft_status tensor_of(const graft_attr *attr, graft_arena *storage, graft_tensor *tensor,
-                              graft_error *err) {
+graft_status graft_onnx_tensor_of(const graft_attr *attr, graft_arena *storage, graft_tensor *tensor,
+                                  graft_error *err) {
     graft_string sparse = graft_last_bytes(attr->encoded, ONNX_ATTR_SPARSE);
     if (sparse.data)
         return graft_onnx_read_sparse(sparse, storage, tensor, err);
@@ -43,7 +42,7 @@ static graft_status constant(void *state, const graft_graph *graph, graft_node_i
         if (graft_starts_with(attrs[i].name, GRAFT_S("value")) ||
             graft_string_is(attrs[i].name, "sparse_value"))
             value = attrs[i];
-    return graft_blame_node(graph, node.raw, tensor_of(&value, storage, tensor, err), err);
+    return graft_blame_node(graph, node.raw, graft_onnx_tensor_of(&value, storage, tensor, err), err);
 }
 
 static graft_status describe_initializer(const graft_graph *graph, const graft_node *node,

@@ -54,6 +54,7 @@ enum { ONNX_VALUE_NAME = 1, ONNX_VALUE_TYPE };
 enum { ONNX_TYPE_TENSOR = 1, ONNX_TYPE_SEQUENCE = 4, ONNX_TYPE_MAP };
 enum { ONNX_TYPE_SPARSE = 8, ONNX_TYPE_OPTIONAL };
 enum { ONNX_TYPE_ELEMENT = 1, ONNX_TYPE_SHAPE, ONNX_MAP_VALUE = 2, ONNX_SHAPE_DIM = 1, ONNX_DIM_VALUE = 1 };
+enum { ONNX_DIM_PARAM = 2, ONNX_MAP_KEY = 1 };
 enum { ONNX_ENTRY_KEY = 1, ONNX_ENTRY_VALUE };
 
 /* AttributeProto.type. For the first five, that of a list is ONNX_KIND_LIST more. */
@@ -103,6 +104,7 @@ static inline graft_string graft_onnx_header(const graft_onnx *onnx, uint32_t re
 
 extern const graft_dialect graft_onnx_dialect;
 extern const graft_codec graft_onnx_codec;
+extern const struct graft_shape_format graft_onnx_shape_format;
 
 /* A node's `source` is a whole field, so that its tag tells a node from an initializer. */
 static inline bool graft_onnx_is_initializer_record(const graft_field *record) {
@@ -115,6 +117,12 @@ static inline graft_string graft_onnx_node_proto(const graft_node *node) {
     graft_field record = graft_first_field(graft_source_of(node));
     return graft_onnx_is_initializer_record(&record) ? (graft_string){0} : record.bytes;
 }
+
+/* ---- dialect.c ---- */
+
+/* The tensor of one of a Constant's attributes, of which only one is set. */
+graft_status graft_onnx_tensor_of(const graft_attr *attr, graft_arena *storage, graft_tensor *tensor,
+                                  graft_error *err);
 
 /* ---- ops.c ---- */
 

@@ -154,4 +154,5 @@ static bool bodies_may_call(const graft_graph *graph, const graft_node *owner) {
 const graft_codec graft_onnx_codec = {.stored_attr = stored_attr,
                                       .stored_attr_names = stored_attr_names,
                                       .list_ties = graft_onnx_list_ties,
-                                      .bodies_may_call = bodies_may_call};
+                                      .bodies_may_call = bodies_may_call,
+                                      .shapes = &graft_onnx_shape_format};

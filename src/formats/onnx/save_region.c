@@ -187,7 +187,10 @@ static graft_status emit_outputs(region_writer *w, graft_error *err) {
         bool may_stay_untyped = false;
         if (!graft_last_bytes(stored.bytes, ONNX_VALUE_TYPE).size)
             GRAFT_TRY(graft_onnx_type_follows(w->saver, result_at(w, slot), &may_stay_untyped, err));
-        if (with_shape && stored.tag == GRAFT_BYTES_TAG(ONNX_GRAPH_OUTPUT) &&
+        bool is_restated =
+            graft_onnx_is_described(w->graph, result_at(w, slot)) &&
+            !graft_lies_in_file(w->graph, graft_info_of(w->graph, result_at(w, slot))->source.data);
+        if (with_shape && !is_restated && stored.tag == GRAFT_BYTES_TAG(ONNX_GRAPH_OUTPUT) &&
             graft_string_equal(graft_last_bytes(stored.bytes, ONNX_VALUE_NAME), name) &&
             (may_stay_untyped || describes(w->graph, stored.bytes, result_at(w, slot))))
             graft_emit_bytes(w->emitter, ONNX_GRAPH_OUTPUT, stored.bytes);

@@ -1,0 +1,85 @@
+/* Ops that combine the elements along axes. */
+#include "analysis/ops/ops.h"
+#include "analysis/ops/strides.h"
+
+/* Runtimes add and multiply floats in an order of their own. */
+static bool is_computable(const graft_eval *e, graft_operation operation, const graft_fact *x) {
+    graft_number_kind kind = graft_kind_of_type(x->type);
+    int64_t count = x->form == GRAFT_NO_ELEMENTS ? -1 : graft_count_of(e->pool, x);
+    return operation && kind && count > 0 && count <= e->max_elements &&
+           (kind != GRAFT_FLOAT || operation >= GRAFT_OP_MIN || e->may_round);
+}
+
+/* result[to] = result[with] `operation` x[from], or x[from] alone if it is the first. */
+static bool accumulate(graft_eval *e, graft_operation operation, const graft_result *result, size_t to,
+                       size_t with, const graft_fact *x, size_t from, bool is_first) {
+    graft_scalar value;
+    if (is_first) {
+        graft_put_elements(result, to, x, from, 1);
+    } else if (result->symbolic) {
+        graft_expr *items = (graft_expr *)(void *)result->bytes;
+        items[to] = graft_compute_expr(e, operation, x->type, items[with], x->exprs[from]);
+    } else if (graft_compute(e, operation, x->type, graft_load_scalar(x->type, result->bytes, with),
+                             graft_load_scalar(x->type, x->bytes, from), &value)) {
+        graft_store_scalar(x->type, result->bytes, to, value);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+const graft_fact *graft_op_reduce(graft_eval *e, graft_operation operation, const graft_fact *x,
+                                  graft_list axes, graft_expr keeps_axes) {
+    uint64_t reduced = UINT64_MAX;
+    bool is_whole = axes.count == GRAFT_LIST_ABSENT, keeps = keeps_axes != GRAFT_ZERO;
+    if (!keeps_axes || x->rank < 0)
+        return graft_new_tensor(e, x->type, is_whole && !keeps ? 0 : -1).fact;
+    if (!is_whole && !graft_axes_in(e, axes, x->rank, &reduced)) {
+        graft_new_fact vague = graft_new_tensor(e, x->type,
+                                                keeps             ? x->rank
+                                                : axes.count == 1 ? x->rank - 1
+                                                                  : -1);
+        for (int32_t axis = 0; keeps && axis < vague.fact->rank; axis++)
+            vague.dims[axis] = x->dims[axis] == GRAFT_ONE ? GRAFT_ONE : GRAFT_UNKNOWN;
+        return vague.fact;
+    }
+    graft_new_fact kept = graft_copy_shape(e, x);
+    graft_list rest;
+    graft_expr *sizes = graft_new_list(e, x->rank, &rest);
+    if (!sizes || !kept.dims)
+        return &graft_unknown_fact;
+    rest.count = 0;
+    for (int32_t axis = 0; axis < x->rank; axis++)
+        if (reduced >> axis & 1)
+            kept.dims[axis] = GRAFT_ONE;
+        else
+            sizes[rest.count++] = x->dims[axis];
+    const graft_fact *shape = keeps ? kept.fact : graft_tensor_of(e, x->type, rest);
+    graft_result result;
+    if (!is_computable(e, operation, x) || !graft_begin_result(e, shape, &x, 1, &result))
+        return shape;
+    graft_strides walk = graft_broadcast_strides(e, kept.fact, x);
+    /* The results are first reached in their own order. */
+    for (size_t i = 0, count = (size_t)graft_count_of(e->pool, x), started = 0; i < count; i++) {
+        size_t to = walk.axes ? graft_next_offset(&walk) : 0;
+        if (!walk.axes || !accumulate(e, operation, &result, to, to, x, i, to == started))
+            return shape;
+        started += to == started;
+    }
+    return graft_end_result(e, &result);
+}
+
+const graft_fact *graft_op_cumulate(graft_eval *e, const graft_fact *x, graft_expr axis) {
+    const graft_fact *shape = graft_shaped_like(e, x, x->type);
+    graft_result result;
+    int32_t along;
+    if (!is_computable(e, GRAFT_OP_ADD, x) || !graft_axis_in(e, axis, x->rank, &along) ||
+        !graft_begin_result(e, shape, &x, 1, &result))
+        return shape;
+    graft_strides walk = graft_dense_strides(e, x);
+    for (size_t i = 0; i < result.count; i++, graft_next_offset(&walk))
+        if (!walk.axes || !accumulate(e, GRAFT_OP_ADD, &result, i, i - (size_t)walk.axes[along].step, x, i,
+                                      !walk.axes[along].index))
+            return shape;
+    return graft_end_result(e, &result);
+}

@@ -1,0 +1,231 @@
+/* The analysis's answers to callers. */
+#include "analysis/shapes/shapes.h"
+#include "analysis/interface.h"
+#include "graph/walk.h"
+
+static graft_size_kind kind_of_size(const graft_exprs *pool, graft_expr size) {
+    unsigned origins = graft_origins_of(pool, size);
+    return graft_is_number(pool, size) ? GRAFT_SIZE_STATIC
+           : origins & GRAFT_FROM_DATA ? GRAFT_SIZE_DYNAMIC
+           : origins                   ? GRAFT_SIZE_UNNAMED
+                                       : GRAFT_SIZE_SYMBOLIC;
+}
+
+graft_size_kind graft_kind_of_shape(const graft_exprs *pool, const graft_fact *fact) {
+    if (fact->form == GRAFT_CONTAINER)
+        return fact->contents->any ? graft_kind_of_shape(pool, fact->contents->any) : GRAFT_SIZE_STATIC;
+    graft_size_kind worst = fact->rank < 0 && graft_is_given(fact) ? GRAFT_SIZE_DYNAMIC : GRAFT_SIZE_STATIC;
+    for (int32_t axis = 0; axis < fact->rank; axis++)
+        worst = GRAFT_MAX(worst, kind_of_size(pool, fact->dims[axis]));
+    return worst;
+}
+
+static graft_status check_port(graft_shapes *shapes, graft_port port, graft_error *err) {
+    GRAFT_TRY(graft_check_node(shapes->graph, port.node, err));
+    if (port.index >= graft_node_output_count(shapes->graph, port.node))
+        return GRAFT_FAIL_AT(shapes->graph, port.node.raw, GRAFT_ERR_ARGUMENT, "it has no output %u",
+                             port.index);
+    return graft_shapes_update(shapes, err);
+}
+
+graft_status graft_static_shape(graft_shapes *shapes, graft_port port, graft_arena *storage,
+                                graft_shape *shape, graft_error *err) {
+    GRAFT_TRY(check_port(shapes, port, err));
+    const graft_fact *fact = graft_fact_of(shapes, port);
+    int64_t *dims;
+    GRAFT_NEED(GRAFT_ALLOC(storage, dims, (size_t)GRAFT_MAX(fact->rank, 0)));
+    for (int32_t axis = 0; axis < fact->rank; axis++)
+        if (!graft_as_number(&shapes->pool, fact->dims[axis], &dims[axis]))
+            dims[axis] = -1;
+    *shape = (graft_shape){fact->rank, dims};
+    return GRAFT_OK;
+}
+
+static const graft_size *describe_sizes(graft_exprs *pool, graft_list list, int64_t least,
+                                        graft_arena *storage) {
+    graft_size *sizes = graft_arena_alloc(storage, (size_t)GRAFT_MAX(list.count, 0), sizeof *sizes);
+    for (int32_t i = 0; sizes && i < list.count; i++) {
+        graft_bounds bounds = graft_bounds_of(pool, list.items[i]);
+        graft_buffer text = {storage};
+        if (!graft_print_expr(pool, list.items[i], "?", &text))
+            return NULL;
+        sizes[i] = (graft_size){kind_of_size(pool, list.items[i]), GRAFT_MAX(bounds.low, least), bounds.high,
+                                graft_buffer_string(&text)};
+    }
+    return sizes;
+}
+
+graft_status graft_shapes_of(graft_shapes *shapes, graft_port port, graft_arena *storage,
+                             graft_inferred *out_inferred, graft_error *err) {
+    GRAFT_REQUIRE(shapes);
+    GRAFT_REQUIRE(storage);
+    GRAFT_REQUIRE(out_inferred);
+    graft_inferred inferred = {0};
+    GRAFT_TRY(graft_static_shape(shapes, port, storage, &inferred.shape, err));
+    const graft_fact *fact = graft_fact_of(shapes, port);
+    graft_number_kind kind = graft_kind_of_type(fact->type);
+    inferred.type = fact->type;
+    GRAFT_NEED(inferred.sizes = describe_sizes(&shapes->pool, graft_dims_of(fact), 0, storage));
+    if (kind && kind != GRAFT_FLOAT && (fact->form == GRAFT_BYTES || fact->form == GRAFT_EXPRS) &&
+        graft_count_of(&shapes->pool, fact) <= GRAFT_SMALL_TENSOR) {
+        graft_eval e = {&shapes->pool, storage, shapes->graph, shapes, .max_elements = GRAFT_SMALL_TENSOR};
+        graft_list elements = graft_elements(&e, fact);
+        GRAFT_NEED(elements.count >= 0 &&
+                   (inferred.elements = describe_sizes(&shapes->pool, elements, INT64_MIN, storage)));
+    }
+    *out_inferred = inferred;
+    return GRAFT_OK;
+}
+
+/* By node, whether the outputs need it however branches and loops go. */
+static graft_status find_needed(const graft_graph *graph, graft_arena *scratch, bool **needed,
+                                graft_error *err) {
+    graft_interface interface;
+    graft_u32_vec order;
+    GRAFT_TRY(graft_interface_of(graph, GRAFT_MAIN, scratch, &interface, err));
+    GRAFT_TRY(graft_quick_order(graph, GRAFT_MAIN, scratch, &order, err));
+    GRAFT_NEED(GRAFT_ZEROED(scratch, *needed, graph->nodes.count));
+    for (uint32_t i = 0; i < interface.fetches.count; i++)
+        (*needed)[interface.fetches.items[i].port.node.raw] |=
+            interface.fetches.items[i].signature || !interface.signature_count;
+    for (uint32_t i = order.count; i--;) {
+        const graft_node *node = graft_node_at(graph, order.items[i]);
+        if ((graft_is_rim(node) || (*needed)[order.items[i]]) && !(node->traits & GRAFT_TRAIT_MERGE) &&
+            !(graft_marks_of(&interface, node) & GRAFT_FED))
+            for (uint32_t slot = 0; slot < graft_edge_count(node); slot++)
+                (*needed)[graft_edges_of(graph, node)[slot].from] = true;
+    }
+    /* What follows a switch may be dead, even if it is a sink. */
+    bool *conditional;
+    GRAFT_NEED(GRAFT_ZEROED(scratch, conditional, graph->nodes.count));
+    for (uint32_t i = 0; i < order.count; i++) {
+        const graft_node *node = graft_node_at(graph, order.items[i]);
+        bool *is_conditional = &conditional[order.items[i]];
+        for (uint32_t slot = 0; slot < graft_edge_count(node); slot++)
+            *is_conditional |= conditional[graft_edges_of(graph, node)[slot].from];
+        *is_conditional = node->traits & GRAFT_TRAIT_SWITCH ||
+                          (*is_conditional && !(node->traits & (GRAFT_TRAIT_MERGE | GRAFT_TRAIT_EXIT)));
+        (*needed)[order.items[i]] &= !*is_conditional;
+    }
+    return GRAFT_OK;
+}
+
+/* The newest conflict of a node that still has one. */
+static const graft_shape_conflict *conflict_at(const graft_shapes *shapes, uint32_t node) {
+    if (!(shapes->marks.items[node] & GRAFT_SHAPE_CONFLICT) || !graft_node_at(shapes->graph, node)->region)
+        return NULL;
+    for (uint32_t i = shapes->conflicts.count; i--;)
+        if (shapes->conflicts.items[i].marked == node)
+            return &shapes->conflicts.items[i];
+    return NULL;
+}
+
+static graft_status check(graft_shapes *shapes, graft_arena *scratch, graft_error *err) {
+    GRAFT_TRY(graft_shapes_update(shapes, err));
+    bool *needed = NULL;
+    if (shapes->conflicts.count)
+        GRAFT_TRY(find_needed(shapes->graph, scratch, &needed, err));
+    for (uint32_t i = 0; needed && i < shapes->conflicts.count; i++) {
+        uint32_t marked = shapes->conflicts.items[i].marked;
+        const graft_shape_conflict *conflict = needed[marked] ? conflict_at(shapes, marked) : NULL;
+        if (conflict)
+            return GRAFT_FAIL_AT(shapes->graph, conflict->node, GRAFT_ERR_INVALID, "%s", conflict->text);
+    }
+    return GRAFT_OK;
+}
+
+graft_status graft_shapes_check(graft_shapes *shapes, graft_error *err) {
+    GRAFT_REQUIRE(shapes);
+    graft_arena scratch;
+    graft_arena_init(&scratch, shapes->arena.allocator);
+    graft_status status = check(shapes, &scratch, err);
+    graft_arena_release(&scratch);
+    return status;
+}
+
+static const char *reason_of_loss(const graft_shapes *shapes, uint32_t id) {
+    uint32_t traits = graft_node_at(shapes->graph, id)->traits;
+    if (conflict_at(shapes, id))
+        return conflict_at(shapes, id)->text;
+    if (graft_is_model_input(shapes->graph, id))
+        return "the model does not state this input's shape";
+    if (shapes->marks.items[id] & GRAFT_SHAPE_NO_RULE)
+        return "graft has no shape function for this op";
+    if (shapes->marks.items[id] & GRAFT_SHAPE_FED)
+        return "callers may feed it";
+    if (traits & (GRAFT_TRAIT_MERGE | GRAFT_TRAIT_HAS_BODY))
+        return "it differs between branches or turns, or is lost inside them";
+    return traits & GRAFT_TRAIT_CALL ? "it is lost in the function"
+                                     : "it depends on values that are known only at run time";
+}
+
+static bool is_lost(const graft_shapes *shapes, graft_port port) {
+    return port.node.raw &&
+           graft_kind_of_shape(&shapes->pool, graft_fact_of(shapes, port)) == GRAFT_SIZE_DYNAMIC;
+}
+
+graft_status graft_shapes_losses(graft_shapes *shapes, graft_arena *storage,
+                                 const graft_shape_loss **out_losses, size_t *out_count, graft_error *err) {
+    GRAFT_REQUIRE(shapes);
+    GRAFT_REQUIRE(storage);
+    GRAFT_REQUIRE(out_losses);
+    GRAFT_REQUIRE(out_count);
+    const graft_graph *graph = shapes->graph;
+    GRAFT_VEC(graft_shape_loss) losses = {0};
+    graft_u32_vec order;
+    bool *after_loss;
+    GRAFT_TRY(graft_shapes_update(shapes, err));
+    GRAFT_TRY(graft_order_region(graph, GRAFT_MAIN, NULL, 0, storage, &order, err));
+    GRAFT_NEED(GRAFT_ZEROED(storage, after_loss, graph->ports.count));
+    for (uint32_t i = 0; i < order.count; i++) {
+        const graft_node *node = graft_node_at(graph, order.items[i]);
+        bool inherits = false;
+        for (const graft_edge *edge = graft_edges_of(graph, node);
+             edge < graft_edges_of(graph, node) + node->input_count; edge++)
+            inherits |= edge->from &&
+                        after_loss[graft_port_record_of(graph, graft_edge_source(edge)) - graph->ports.items];
+        for (uint32_t index = 0; index < node->port_count; index++) {
+            graft_shape_loss loss = {graft_port_at(order.items[i], index)};
+            const graft_fact *fact = graft_fact_of(shapes, loss.port);
+            /* The shape of a lost tensor hands the loss on too. */
+            bool is_known = fact->form != GRAFT_NO_ELEMENTS && fact->form != GRAFT_EXPRS;
+            bool is_shape = graft_kind_of_type(fact->type) == GRAFT_SIGNED && fact->rank <= 1 && !is_known;
+            after_loss[node->first_port + index] = is_lost(shapes, loss.port) || (inherits && is_shape);
+            if (inherits || !is_lost(shapes, loss.port) ||
+                !graft_port_record_of(graph, loss.port)->first_reader)
+                continue;
+            loss.reason = graft_str(reason_of_loss(shapes, order.items[i]));
+            GRAFT_NEED(graft_string_keep(storage, &loss.reason) && GRAFT_PUSH(storage, &losses, loss));
+        }
+    }
+    *out_losses = losses.items;
+    *out_count = losses.count;
+    return GRAFT_OK;
+}
+
+graft_status graft_shapes_input_sizes(graft_shapes *shapes, graft_port port, graft_arena *storage,
+                                      const graft_input_size **out_sizes, size_t *out_count,
+                                      graft_error *err) {
+    GRAFT_REQUIRE(shapes);
+    GRAFT_REQUIRE(storage);
+    GRAFT_REQUIRE(out_sizes);
+    GRAFT_REQUIRE(out_count);
+    GRAFT_TRY(port.node.raw ? check_port(shapes, port, err) : graft_shapes_update(shapes, err));
+    const graft_exprs *pool = &shapes->pool;
+    GRAFT_VEC(graft_input_size) sizes = {0};
+    const graft_fact *fact = graft_fact_of(shapes, port);
+    for (uint32_t i = 0; i < shapes->input_symbols.count; i++) {
+        graft_input_symbol symbol = shapes->input_symbols.items[i];
+        graft_input_size size = {
+            graft_symbol_text(&pool->names, graft_record_of(pool, symbol.size)->symbol.name), symbol.input,
+            symbol.axis};
+        bool is_wanted = !port.node.raw;
+        for (int32_t axis = 0; axis < fact->rank; axis++)
+            is_wanted |= graft_depends_on(pool, fact->dims[axis], symbol.size);
+        if (is_wanted && graft_node_exists(shapes->graph, symbol.input.node))
+            GRAFT_NEED(graft_string_keep(storage, &size.name) && GRAFT_PUSH(storage, &sizes, size));
+    }
+    *out_sizes = sizes.items;
+    *out_count = sizes.count;
+    return GRAFT_OK;
+}

@@ -1,0 +1,49 @@
+/* The rules that read ONNX's attributes and call the neutral shape functions. table.c says which op has
+ * which. */
+#ifndef GRAFT_FORMATS_ONNX_SHAPES_RULES_H
+#define GRAFT_FORMATS_ONNX_SHAPES_RULES_H
+
+#include "analysis/ops/ops.h"
+#include "analysis/shapes/format.h"
+#include "formats/onnx/onnx.h"
+
+typedef const graft_fact *graft_onnx_rule(graft_eval *e);
+
+/* ---- tensors.c ---- */
+
+graft_onnx_rule graft_onnx_cast, graft_onnx_cast_like, graft_onnx_clip, graft_onnx_constant, graft_onnx_mod,
+    graft_onnx_shape, graft_onnx_size, graft_onnx_reshape, graft_onnx_flatten, graft_onnx_squeeze,
+    graft_onnx_unsqueeze, graft_onnx_transpose, graft_onnx_expand, graft_onnx_fill, graft_onnx_tile,
+    graft_onnx_slice, graft_onnx_split, graft_onnx_concat, graft_onnx_pad, graft_onnx_range, graft_onnx_trilu,
+    graft_onnx_gather, graft_onnx_gather_elements, graft_onnx_gather_nd, graft_onnx_scatter_nd,
+    graft_onnx_nonzero, graft_onnx_reduce, graft_onnx_arg_reduce, graft_onnx_cumsum, graft_onnx_top_k,
+    graft_onnx_one_hot, graft_onnx_gemm, graft_onnx_einsum;
+/* The variant is the slot of the second matrix. */
+graft_onnx_rule graft_onnx_matmul;
+
+/* ---- windows.c ---- */
+
+/* The variant is the slot of the weights, plus this for images whose channels come last. */
+enum { ONNX_CHANNELS_LAST = 1 << 8 };
+graft_onnx_rule graft_onnx_conv, graft_onnx_conv_transpose, graft_onnx_pool, graft_onnx_global_pool,
+    graft_onnx_resize;
+
+/* ---- layers.c ---- */
+
+graft_onnx_rule graft_onnx_layer_norm, graft_onnx_recurrent;
+
+/* ---- flow.c ---- */
+
+graft_onnx_rule graft_onnx_if, graft_onnx_loop, graft_onnx_scan, graft_onnx_sequence_map;
+
+/* ---- sequences.c ---- */
+
+graft_onnx_rule graft_onnx_sequence, graft_onnx_sequence_at, graft_onnx_sequence_insert,
+    graft_onnx_sequence_erase, graft_onnx_sequence_length, graft_onnx_split_to_sequence,
+    graft_onnx_concat_sequence, graft_onnx_optional, graft_onnx_optional_has, graft_onnx_optional_get;
+
+/* ---- table.c ---- */
+
+const graft_shape_rule *graft_onnx_shape_rule(const graft_graph *graph, uint32_t node);
+
+#endif
