@@ -78,7 +78,7 @@ endforeach()
 
 include(formats/rules.cmake)
 file(GLOB_RECURSE format_sources CONFIGURE_DEPENDS formats/*.c)
-file(GLOB os_sources CONFIGURE_DEPENDS os/*.c)
+file(GLOB os_sources CONFIGURE_DEPENDS os/*.c os/windows/*.c)
 list(APPEND format_sources ${os_sources})
 add_library(graft_format_objects OBJECT ${format_sources} ${generated_sources})
 graft_library_sources(graft_format_objects)

@@ -64,10 +64,8 @@ bool graft_is_passing_name(const char *name) {
 graft_status graft_file_set_open(graft_file_set *set, graft_arena *arena, const char *folder,
                                  const graft_rights *rights, graft_error *err) {
     graft_file_facts old;
-    graft_string path = graft_str(folder);
+    graft_string path = graft_trim_separators(graft_str(folder));
     GRAFT_TRY(start(set, arena, err));
-    while (path.size > 1 && graft_os_is_separator(path.data[path.size - 1]))
-        path.size--;
     GRAFT_NEED(graft_string_keep(arena, &path));
     GRAFT_TRY(graft_os_check(graft_os_inspect(path.data, false, &old), "write", err));
     if (old.kind && !graft_is_folder(path.data))

@@ -1,5 +1,5 @@
-/* What graft needs of an operating system. A port implements this header, as posix.c does; all else in this
- * folder is built on it. Paths are UTF-8. */
+/* What graft needs of an operating system. A port implements this header, as posix.c and windows/ do; all
+ * else in this folder is built on it. Paths are UTF-8. */
 #ifndef GRAFT_OS_OS_H
 #define GRAFT_OS_OS_H
 
@@ -35,7 +35,12 @@ typedef struct graft_file_facts {
 typedef GRAFT_VEC(const char *) graft_names;
 
 bool graft_os_is_separator(char letter);
-bool graft_os_is_absolute(const char *path);
+/* The size of the "C:" that a path starts with, or 0. */
+size_t graft_os_drive_size(const char *path);
+/* Whether one part of a path, other than "." and "..", can only mean a folder's entry of just that name. */
+bool graft_os_is_plain_name(graft_string name);
+/* Whether the system takes two names for one, as Windows does if they differ only in case. */
+bool graft_os_is_same_name(const char *a, const char *b);
 
 /* It is no failure if nothing has the name. After a failure, the kind is ABSENT too. */
 graft_os_error graft_os_inspect(const char *path, bool follow_link, graft_file_facts *facts);
@@ -48,7 +53,7 @@ graft_status graft_os_resolve(const char *path, graft_arena *arena, const char *
 /* Appends the names in a folder, in any order, without "." and "..". */
 graft_status graft_os_list(const char *path, graft_arena *arena, graft_names *names, graft_error *err);
 
-/* Replaces a file at `to` in one step. */
+/* Replaces a file at `to` in one step. windows/replace.c tells of an exception. */
 graft_os_error graft_os_rename(const char *from, const char *to);
 /* Removes a file, a link or an empty folder. It is no failure if there is none. */
 graft_os_error graft_os_remove(const char *path);
@@ -59,6 +64,8 @@ graft_os_error graft_os_sync(const char *path);
 graft_os_error graft_os_sync_volume(const char *folder);
 graft_os_error graft_os_hard_link(const char *from, const char *to);
 graft_os_error graft_os_swap(const char *a, const char *b);
+/* False if swapping always fails. */
+bool graft_os_can_swap(void);
 
 /* ---- Access rights ---- */
 

@@ -8,10 +8,17 @@
 enum { MAX_LINKS = 40 };
 
 graft_string graft_folder_of(const char *path) {
-    size_t size = strlen(path);
-    while (size && !graft_os_is_separator(path[size - 1]))
+    size_t size = strlen(path), drive = graft_os_drive_size(path);
+    while (size > drive && !graft_os_is_separator(path[size - 1]))
         size--;
     return (graft_string){path, size};
+}
+
+graft_string graft_trim_separators(graft_string path) {
+    while (path.size > 1 && graft_os_is_separator(path.data[path.size - 1]) &&
+           path.size > graft_os_drive_size(path.data) + 1)
+        path.size--;
+    return path;
 }
 
 const char *graft_join_path(graft_arena *arena, const char *folder, const char *name) {
@@ -46,8 +53,8 @@ graft_status graft_follow_links(graft_arena *arena, const char **path, graft_err
         if (links == MAX_LINKS)
             return graft_fail(err, GRAFT_ERR_IO, "it leads through too many symbolic links");
         GRAFT_TRY(graft_os_read_link(*path, arena, &target, err));
-        GRAFT_NEED(*path = graft_os_is_absolute(target) ? target
-                                                        : graft_path_beside(arena, *path, graft_str(target)));
+        bool is_absolute = graft_os_is_separator(*target) || graft_os_drive_size(target);
+        GRAFT_NEED(*path = is_absolute ? target : graft_path_beside(arena, *path, graft_str(target)));
     }
     return GRAFT_OK;
 }

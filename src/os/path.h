@@ -5,8 +5,11 @@
 #include "base/table.h"
 #include "os/os.h"
 
-/* Up to and including the last separator. */
+/* Up to and including the last separator, or else a drive's "C:". */
 graft_string graft_folder_of(const char *path);
+
+/* Without the separators at its end, unless it is a root. */
+graft_string graft_trim_separators(graft_string path);
 
 static inline const char *graft_file_name(const char *path) {
     return path + graft_folder_of(path).size;

@@ -3,6 +3,7 @@
 
 #include "os/os.h"
 
+#ifndef _WIN32
 #include "base/error.h"
 #include "base/text.h"
 
@@ -64,8 +65,18 @@ bool graft_os_is_separator(char letter) {
     return letter == '/';
 }
 
-bool graft_os_is_absolute(const char *path) {
-    return path[0] == '/';
+size_t graft_os_drive_size(const char *path) {
+    (void)path;
+    return 0;
+}
+
+bool graft_os_is_plain_name(graft_string name) {
+    (void)name;
+    return true;
+}
+
+bool graft_os_is_same_name(const char *a, const char *b) {
+    return !strcmp(a, b);
 }
 
 static graft_file_facts facts_of(const struct stat *status) {
@@ -172,6 +183,14 @@ graft_os_error graft_os_sync_volume(const char *folder) {
 
 graft_os_error graft_os_hard_link(const char *from, const char *to) {
     return outcome(linkat(AT_FDCWD, from, AT_FDCWD, to, 0));
+}
+
+bool graft_os_can_swap(void) {
+#ifdef SYS_renameat2
+    return true;
+#else
+    return false;
+#endif
 }
 
 graft_os_error graft_os_swap(const char *a, const char *b) {
@@ -349,3 +368,4 @@ void graft_os_unmap(graft_string mapping) {
     if (mapping.size)
         munmap((void *)mapping.data, mapping.size);
 }
+#endif

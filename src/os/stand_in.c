@@ -46,6 +46,8 @@ static void remove_twins(const graft_twin_entry *entries, uint32_t count) {
 
 graft_status graft_stand_in_begin(graft_stand_in *stand_in, graft_arena *arena, const char *omitted) {
     uint32_t made = 0;
+    if (!graft_os_can_swap())
+        return GRAFT_ERR_IO;
     graft_status status = make_twins(stand_in, arena, omitted, &made);
     if (status == GRAFT_OK && graft_os_swap(stand_in->path, stand_in->aside))
         status = GRAFT_ERR_IO;

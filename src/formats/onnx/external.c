@@ -56,18 +56,27 @@ graft_status graft_onnx_find_data(const ProtobufCMessageDescriptor *type, graft_
     return GRAFT_OK;
 }
 
-/* By the text alone. Backslashes count as separators too, since the model may be used on Windows. */
-static bool stays_inside(graft_string location) {
-    if (memchr(location.data, '\0', location.size) || location.data[0] == '/' || location.data[0] == '\\')
-        return false;
+static bool stays_below(graft_string location, const char *separators) {
     long depth = 0;
     for (size_t start = 0, end = 0; depth >= 0 && start < location.size; start = end + 1) {
-        for (end = start; end < location.size && location.data[end] != '/' && location.data[end] != '\\';)
+        for (end = start; end < location.size && !strchr(separators, location.data[end]);)
             end++;
         graft_string part = {location.data + start, end - start};
-        depth += graft_string_is(part, "..") ? -1 : part.size && !graft_string_is(part, ".");
+        bool is_root =
+            !start && end < location.size && (!part.size || (part.size == 2 && part.data[1] == ':'));
+        bool is_up = graft_string_is(part, ".."),
+             is_name = part.size && !is_up && !graft_string_is(part, ".");
+        if (is_root || (is_name && !graft_os_is_plain_name(part)))
+            return false;
+        depth += is_up ? -1 : is_name;
     }
     return depth > 0;
+}
+
+/* By the text alone, read as POSIX and as Windows would: the model may be used on either. */
+static bool stays_inside(graft_string location) {
+    return !memchr(location.data, '\0', location.size) && stays_below(location, "/") &&
+           stays_below(location, "/\\");
 }
 
 /* As in ONNX Runtime, the folder of the file that the model's path leads to counts too. A Hugging Face cache

@@ -21,7 +21,7 @@ typedef struct data_file {
     graft_string owner; /* Of a whole file: a node that names it. */
     bool whole;
     const char *from;
-    const char *name; /* The location without "." and "//". */
+    const char *name; /* The location without "." and "//", and with "/" between its parts. */
     presence presence;
 } data_file;
 
@@ -52,11 +52,15 @@ static const data_file *file_of(const job *j, uint32_t range) {
 
 static bool add_file(job *j, graft_string location) {
     graft_buffer name = {j->scratch};
-    for (graft_string rest = location, part; graft_string_split(&rest, '/', &part);)
+    for (size_t start = 0, end; start < location.size; start = end + 1) {
+        for (end = start; end < location.size && !graft_os_is_separator(location.data[end]);)
+            end++;
+        graft_string part = {location.data + start, end - start};
         if (part.size && !graft_string_is(part, ".") &&
             ((name.bytes.count && !graft_buffer_append(&name, GRAFT_S("/"))) ||
              !graft_buffer_append(&name, part)))
             return false;
+    }
     graft_string text = graft_buffer_string(&name);
     data_file file = {location};
     return graft_string_keep(j->scratch, &text) && (file.name = text.data) &&
@@ -149,7 +153,8 @@ static graft_status find_plain_file(job *j, const char *name, const char **path,
         if (entry && entry->kind == GRAFT_ENTRY_FILE)
             *path = entry->staged;
         *facts = graft_facts_of_name(*path);
-        bool is_barred = !strcmp(part.data, j->name) || !strcmp(graft_file_name(part.data), "..");
+        bool is_barred =
+            graft_os_is_same_name(part.data, j->name) || !strcmp(graft_file_name(part.data), "..");
         if (is_barred || (*end && facts->kind && facts->kind != GRAFT_FILE_FOLDER))
             facts->kind = GRAFT_FILE_LINK;
         if (!*end || facts->kind == GRAFT_FILE_LINK)
