@@ -1,4 +1,4 @@
-/* What the tests of several passes share. All of it is in test_dialect. */
+/* What the tests of the planner and the passes share. The graphs are in test_dialect. */
 #ifndef GRAFT_TESTS_PASSES_H
 #define GRAFT_TESTS_PASSES_H
 
@@ -20,5 +20,10 @@ extern const graft_partition_options test_except_u;
 graft_status test_diff(const graft_graph *first, const graft_graph *second, unsigned *kinds);
 /* The same, and it must not fail. */
 unsigned test_differences(const graft_graph *first, const graft_graph *second);
+
+/* Plans a graph of that format, or with NULL one in test_dialect, and compares test_describe_plan's text.
+ * Unless it is NULL, `last_reason` is why the last node was left out. */
+void test_check_plan(const char *format, const char *text, const graft_partition_options *options,
+                     const char *expected, const char *last_reason);
 
 #endif
