@@ -33,10 +33,17 @@ function(graft_target_defaults target)
   endif()
   if(MINGW)
     target_compile_definitions(${target} PRIVATE __USE_MINGW_ANSI_STDIO=1) # A printf and a strtod of C99.
+    target_compile_options(${target} PRIVATE -Wno-float-conversion) # Its isnan and signbit warn of every double.
   endif()
   # POSIX, with files of over 2 GiB on 32-bit systems too.
   target_compile_definitions(${target} PRIVATE
     _DEFAULT_SOURCE _XOPEN_SOURCE=700 _FILE_OFFSET_BITS=64 $<$<PLATFORM_ID:Darwin>:_DARWIN_C_SOURCE>)
+  if(EMSCRIPTEN)
+    # Our programs are for node. They get the machine's own files, and the stack and memory of a native program.
+    # Compiling asynchronously would fetch() the module, which node cannot do with a path.
+    target_link_options(${target} PRIVATE -sNODERAWFS -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB -sTOTAL_STACK=8MB
+      -sEXIT_RUNTIME -sWASM_ASYNC_COMPILATION=0)
+  endif()
   if(CMAKE_C_COMPILER_ID MATCHES "GNU|Clang")
     target_compile_options(${target} PRIVATE
       -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wvla -Wno-missing-field-initializers

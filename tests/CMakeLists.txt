@@ -16,7 +16,9 @@ if(NOT TARGET graft::cmocka)
   return()
 endif()
 
-find_package(Threads REQUIRED)
+if(NOT EMSCRIPTEN)
+  find_package(Threads REQUIRED)
+endif()
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(graft_test_support STATIC ${support_sources})
@@ -24,12 +26,15 @@ graft_target_defaults(graft_test_support)
 target_include_directories(graft_test_support PUBLIC support ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(graft_test_support SYSTEM PUBLIC ${PROJECT_BINARY_DIR}/generated)
 target_link_libraries(graft_test_support PUBLIC
-  graft_internal graft::cmocka graft::protobuf_c Threads::Threads ${math_library})
+  graft_internal graft::cmocka graft::protobuf_c $<TARGET_NAME_IF_EXISTS:Threads::Threads> ${math_library})
 
 # Each NAME_test.c or .cpp under unit is one cmocka program.
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS unit/*_test.c unit/*_test.cpp)
 if(NOT CMAKE_CXX_COMPILER)
   list(FILTER test_sources EXCLUDE REGEX "cpp$")
+endif()
+if(EMSCRIPTEN OR NOT CMAKE_USE_PTHREADS_INIT)
+  list(FILTER test_sources EXCLUDE REGEX "/(threads|small_stack)_test") # They start POSIX threads.
 endif()
 foreach(source IN LISTS test_sources)
   cmake_path(GET source STEM name)
@@ -38,7 +43,7 @@ foreach(source IN LISTS test_sources)
   target_link_libraries(${name} PRIVATE graft_test_support)
   add_test(NAME ${name} COMMAND ${name})
   # cmocka exits with 0 after a group's teardown has failed.
-  set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "\\[  (FAILED|ERROR) ")
+  set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "\\[  (FAILED|ERROR) " TIMEOUT 600)
 endforeach()
 
 add_subdirectory(fuzz)

@@ -21,22 +21,14 @@ ensure_sources() {
 
 # ensure_libraries PREFIX CMAKE_OPTION...: installs static protobuf-c, Jansson and cmocka there.
 ensure_libraries() {
-    local prefix=$1 work=$1.partial source folder
+    local prefix=$1 work=$1.partial
     [[ ! -d $prefix ]] || return 0
     echo "Setting up $prefix" >&2
     ensure_sources
     rm -rf "$work"
-    for source in "$GRAFT_CACHE"/sources/{protobuf-c-*/build-cmake,jansson-*/,cmocka-*/}; do
-        folder=$work/$(basename "$source")
-        quietly cmake -S "$source" -B "$folder" "${@:2}" -DCMAKE_BUILD_TYPE=Release -DBUILD_SHARED_LIBS=OFF \
-            -DCMAKE_INSTALL_PREFIX="$work/prefix" -DCMAKE_INSTALL_LIBDIR=lib -DCMAKE_POSITION_INDEPENDENT_CODE=ON \
-            -DBUILD_PROTOC=OFF -DJANSSON_BUILD_DOCS=OFF -DJANSSON_EXAMPLES=OFF -DJANSSON_WITHOUT_TESTS=ON \
-            -DWITH_STATIC_LIB=ON -DWITH_EXAMPLES=OFF
-        build_quietly "$folder" install
-    done
-    # cmocka always makes a shared library too, under the name that the archive should have.
-    rm -f "$work"/prefix/lib/libcmocka.*
-    mv "$work"/prefix/lib/libcmocka{-static,}.a
+    quietly cmake -S "$root/tests/support/libraries" -B "$work" "${@:2}" -DSOURCES="$GRAFT_CACHE/sources" \
+        -DCMAKE_BUILD_TYPE=Release -DCMAKE_C_FLAGS_RELEASE=-O1 -DCMAKE_INSTALL_PREFIX="$work/prefix"
+    build_quietly "$work" install
     mv "$work/prefix" "$prefix"
     rm -rf "$work"
 }

@@ -5,35 +5,40 @@
 
 #include "base/error.h"
 #include "base/output.h"
+#include "os/os.h"
 
-#include <fcntl.h>
-#include <malloc.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
-enum { MEMORY_CAP = 256 << 20, PROCESSOR_SECONDS_CAP = 300 };
+enum { MEMORY_CAP = 256 << 20 };
 
 static graft_arena arena;
 static graft_graph *graph;
 static graft_error *const err = &test_error;
 static size_t memory_held, most_memory_held;
 
+/* What stands before each block. */
+typedef union header {
+    size_t size;
+    long double alignment;
+} header;
+
 static void *capped_reallocate(void *user, void *block, size_t size) {
-    size_t others = memory_held - malloc_usable_size(block);
+    header *start = block ? (header *)block - 1 : NULL;
+    size_t others = memory_held - (start ? start->size : 0);
     (void)user;
-    if (others + size > MEMORY_CAP || !(block = realloc(block, size)))
+    if (size > MEMORY_CAP - others || !(start = realloc(start, sizeof *start + size)))
         return NULL;
-    memory_held = others + malloc_usable_size(block);
-    most_memory_held = memory_held > most_memory_held ? memory_held : most_memory_held;
-    return block;
+    start->size = size;
+    memory_held = others + size;
+    most_memory_held = GRAFT_MAX(memory_held, most_memory_held);
+    return start + 1;
 }
 
 static void release(void *user, void *block) {
+    header *start = (header *)block - 1;
     (void)user;
-    memory_held -= malloc_usable_size(block);
-    free(block);
+    memory_held -= start->size;
+    free(start);
 }
 
 static const graft_allocator capped = {capped_reallocate, release};
@@ -82,17 +87,20 @@ static graft_status save(void) {
 
 /* ---- Files ---- */
 
-static graft_status file_size(size_t size) {
-    int file = creat("huge", 0600);
-    assert_true(file >= 0 && ftruncate(file, (off_t)size) == 0 && close(file) == 0);
+static graft_status file_gibibytes(size_t count) {
+    graft_os_file file;
+    assert_false(graft_os_create("huge", &(graft_rights){0}, &file) ||
+                 graft_os_seek(file, ((uint64_t)count << 30) - 1) || graft_os_write(file, "", 1) ||
+                 graft_os_close(file));
     return graft_load_file("huge", &(graft_load_options){sizeof(graft_load_options), &capped}, &graph, err);
 }
 
-static graft_status message_size(size_t size) {
-    char *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    assert_true(bytes != MAP_FAILED);
-    graft_status status = load("graphdef", (graft_string){bytes, size});
-    munmap(bytes, size);
+static graft_status message_gibibytes(size_t count) {
+    char *bytes = calloc(count, 1 << 30);
+    if (!bytes)
+        skip(); /* A 32-bit system has no object that large. */
+    graft_status status = load("graphdef", (graft_string){bytes, count << 30});
+    free(bytes);
     return status;
 }
 
@@ -318,8 +326,6 @@ static graft_status operand_orders(size_t depth) {
                       times(depth, "n+ = commutative Op(n#, _);"), depth));
 }
 
-#define GIB ((size_t)1 << 30)
-
 static const struct limit {
     const char *name;
     graft_status (*attempt)(size_t amount);
@@ -329,15 +335,15 @@ static const struct limit {
 } limits[] = {
 #define LIMIT(attempt, ...)                                                                                  \
     { #attempt, attempt, __VA_ARGS__ }
-    LIMIT(file_size, 0, 8 * GIB, GRAFT_ERR_LIMIT, "larger than the limit"),
-    LIMIT(message_size, 0, 2 * GIB, GRAFT_ERR_LIMIT, "2 GiB"),
+    LIMIT(file_gibibytes, 0, 8, GRAFT_ERR_LIMIT, "larger than the limit"),
+    LIMIT(message_gibibytes, 0, 2, GRAFT_ERR_LIMIT, "2 GiB"),
     LIMIT(saved_mebibytes, 2047, 2048, GRAFT_ERR_LIMIT, "2 GiB"),
     LIMIT(text_depth, 100, 101, GRAFT_ERR_LIMIT, "100 deep"),
     LIMIT(binary_depth, 100, 101, GRAFT_ERR_LIMIT, "100 deep"),
     LIMIT(port_index, 4194000, 4195000, GRAFT_ERR_LIMIT, "the limit for a file of this size"),
     LIMIT(output_count, 4194000, (1 << 24) + 1, GRAFT_ERR_LIMIT, "16777216"),
     LIMIT(millions_of_outputs, 4, 5, GRAFT_ERR_LIMIT, "the limit for a file of this size"),
-    LIMIT(declared_elements, (size_t)1 << 60, 0),
+    LIMIT(declared_elements, SIZE_MAX / 16 + 1, 0),
     LIMIT(sparse_bytes, 64 << 20, 65 << 20, GRAFT_ERR_UNSUPPORTED, "when dense"),
     LIMIT(onnx_functions, 10000, 10001, GRAFT_ERR_LIMIT, "ONNX allows 10000"),
     LIMIT(onnx_call_depth, 100, 101, GRAFT_ERR_LIMIT, "100 deep"),
@@ -380,8 +386,7 @@ static void check_limit(void **state) {
 
 int main(void) {
     graft_arena_init(&arena, NULL);
-    if (setrlimit(RLIMIT_CPU, &(struct rlimit){PROCESSOR_SECONDS_CAP, PROCESSOR_SECONDS_CAP}) ||
-        test_enter_folder(NULL))
+    if (test_enter_folder(NULL))
         return 1;
     int failed = run_table(limits, check_limit);
     clear();

@@ -5,8 +5,8 @@
 
 #include <pthread.h>
 
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-enum { HUGE = 30000 }; /* The sanitizers are slow, and recursion this deep would overflow as well. */
+#if defined(GRAFT_ADDRESS_SANITIZER) || !defined(NDEBUG)
+enum { HUGE = 30000 }; /* Such builds are slow, and recursion this deep would overflow as well. */
 #else
 enum { HUGE = 1000000 };
 #endif

@@ -10,16 +10,7 @@ static const struct locale_case {
 
 static void check_locale(void **state) {
     static const char *const exact[] = {"0.1", "-1.5e+300", "1e+100", "-0", "12", "-inf", "nan", "-nan"};
-    static const char *const refused[] = {"",
-                                          "1,5",
-                                          "1\xd9\xab"
-                                          "5",
-                                          "1.5.",
-                                          "1..5",
-                                          " 1",
-                                          "1 ",
-                                          ".",
-                                          "1e"};
+    static const char *const refused[] = {"", "1,5", "1\331\2535", "1.5.", "1..5", " 1", "1 ", ".", "1e"};
     const struct locale_case *row = *state;
     char buffer[GRAFT_NUMBER_SIZE];
     double value;
