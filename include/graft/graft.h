@@ -3,6 +3,7 @@
 #define GRAFT_GRAFT_H
 
 #include "graft/calibration.h"
+#include "graft/cancel.h"
 #include "graft/dialect.h"
 #include "graft/edit.h"
 #include "graft/layout.h"

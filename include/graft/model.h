@@ -2,6 +2,7 @@
 #ifndef GRAFT_MODEL_H
 #define GRAFT_MODEL_H
 
+#include "graft/cancel.h"
 #include "graft/toolbox.h"
 #include "graft/verify.h"
 
@@ -26,6 +27,7 @@ typedef struct graft_load_options {
     /** Picks a SavedModel's meta graph: all of its tags, comma-separated, in any order. NULL: the one tagged
      *  "serve" alone, else the first with that tag, else the first. The others are saved unchanged. */
     const char *tags;
+    graft_cancel cancel; /**< Asked while loading. The graph then has it, as from graft_graph_set_cancel. */
 } graft_load_options;
 #define GRAFT_LOAD_OPTIONS_INIT                                                                              \
     { sizeof(graft_load_options) }

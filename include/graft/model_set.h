@@ -20,7 +20,8 @@ GRAFT_API void graft_model_set_destroy(graft_model_set *set);
 
 /** Writes the graph as it is now, with its external data. The file's name is `stem` and the format's
  *  extension, with "_part" between them if the file that the graph came from has that name. *out_name is
- *  borrowed until the set is destroyed. A SavedModel, which is a folder, is refused. */
+ *  borrowed until the set is destroyed. A SavedModel, which is a folder, is refused. The commit too asks the
+ *  graft_cancel of the last graph added. */
 GRAFT_API graft_status graft_model_set_add(graft_model_set *set, const graft_graph *graph, const char *stem,
                                            const char **out_name, graft_error *err);
 

@@ -5,7 +5,7 @@
 
 static void *reallocate(void *user, void *block, size_t size) {
     (void)user;
-    char *grown = cli_is_stopping() ? NULL : realloc(block, size);
+    char *grown = realloc(block, size);
     if (grown)
         process_advise_heap(grown, size);
     return grown;

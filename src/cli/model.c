@@ -46,8 +46,14 @@ static void warn_of_other_meta_graphs(cli_job *job, size_t operand) {
             cli_printable(job, outline.tags[outline.loaded]));
 }
 
+static bool is_stopping(void *user) {
+    (void)user;
+    return cli_is_stopping();
+}
+
 graft_status cli_load(cli_job *job, size_t operand, bool allow_incomplete) {
     graft_load_options options = {sizeof options, job->allocator, cli_value(job, "from"), allow_incomplete};
+    options.cancel.is_requested = is_stopping;
     options.tags = cli_value(job, "tags");
     const char *op_list = cli_value(job, "op-list");
     if (op_list)

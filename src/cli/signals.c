@@ -1,8 +1,7 @@
 /* Progress on a terminal, and stopping cleanly.
  *
- * Ctrl-C ends the process at once, until it starts to write. From then on it makes every allocation and every
- * write to a file fail. The library already removes half-written files when that happens, so nothing else has
- * to watch for the signal.
+ * Ctrl-C ends the process at once, until it starts to write. From then on it only sets a flag. The library
+ * sees that through its graft_cancel, and removes what it has half written.
  *
  * A mapped input that another program cuts short stops the job in the same way. */
 #include "cli.h"
@@ -27,9 +26,7 @@ static void die(void) {
 
 static void stop(process_stop cause, bool can_go_on) {
     stop_cause = (sig_atomic_t)cause;
-    if (is_writing && can_go_on)
-        process_fail_writes(true);
-    else
+    if (!is_writing || !can_go_on)
         die();
 }
 
@@ -67,8 +64,6 @@ void cli_show_activity(const char *what) {
 }
 
 void cli_die_if_stopping(void) {
-    if (!stop_cause)
-        return;
-    process_fail_writes(false);
-    die();
+    if (stop_cause)
+        die();
 }

@@ -16,6 +16,7 @@ static graft_status build(struct graft_model *model, graft_string bytes, const g
     GRAFT_TRY(graft_graph_create(&graph_options, graph, err));
     (*graph)->file = bytes.size ? bytes : GRAFT_S("");
     (*graph)->model = model;
+    (*graph)->cancel = options->cancel;
     memset(&model->faults, 0, sizeof model->faults);
     return model->format->load(*graph, options, irregular, err);
 }
@@ -29,9 +30,9 @@ static graft_status decode(struct graft_model *model, graft_string bytes, const 
     if (options->tags && !format->bare)
         return graft_fail(err, GRAFT_ERR_ARGUMENT, "tags pick a meta graph, but a %s has none",
                           format->title);
+    graft_text_options text_options = {format->any_types, format->any_type_count, options->cancel};
     if (is_text)
-        GRAFT_TRY(graft_text_to_binary_with_any(type, bytes, format->any_types, format->any_type_count,
-                                                &model->storage, &bytes, err));
+        GRAFT_TRY(graft_text_to_binary_with(type, bytes, text_options, &model->storage, &bytes, err));
     if (bytes.size > GRAFT_MAX_MESSAGE_SIZE)
         return graft_fail(err, GRAFT_ERR_LIMIT, "it is larger than 2 GiB, the most that protobuf can hold");
     bool irregular = false;
@@ -82,8 +83,8 @@ static graft_status open_model(struct graft_model *model, way_in way, graft_stri
     if (status == GRAFT_OK)
         status = decode(model, bytes, options, graph, err);
     /* Only now, so that no model is ever refused for resembling something else. */
-    const char *kind =
-        status == GRAFT_OK || status == GRAFT_ERR_NO_MEMORY ? NULL : graft_foreign_kind(model->path, bytes);
+    bool is_refused = status != GRAFT_OK && status != GRAFT_ERR_NO_MEMORY && status != GRAFT_ERR_CANCELLED;
+    const char *kind = !is_refused ? NULL : graft_foreign_kind(model->path, bytes);
     return kind ? graft_fail(err, GRAFT_ERR_INVALID, "it is %s", kind) : status;
 }
 

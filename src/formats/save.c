@@ -24,11 +24,8 @@ static graft_status save_text(const graft_graph *graph, graft_arena *scratch, gr
     return graft_binary_to_text(format->message, binary, scratch->allocator, sink, err);
 }
 
-graft_status graft_save(const graft_graph *graph, graft_encoding encoding, graft_sink sink,
-                        graft_error *err) {
-    GRAFT_REQUIRE(sink.write);
-    GRAFT_TRY(check_encoding(encoding, err));
-    GRAFT_TRY(graft_check_format(graph, err));
+static graft_status save_graph(const graft_graph *graph, graft_encoding encoding, graft_sink sink,
+                               graft_error *err) {
     if (encoding == GRAFT_BINARY)
         return graft_emit_message(graph->model->format->emit, graph, graph->arena.allocator, sink, err);
     graft_arena scratch;
@@ -36,6 +33,16 @@ graft_status graft_save(const graft_graph *graph, graft_encoding encoding, graft
     graft_status status = save_text(graph, &scratch, sink, err);
     graft_arena_release(&scratch);
     return status;
+}
+
+graft_status graft_save(const graft_graph *graph, graft_encoding encoding, graft_sink sink,
+                        graft_error *err) {
+    GRAFT_REQUIRE(sink.write);
+    GRAFT_TRY(check_encoding(encoding, err));
+    GRAFT_TRY(graft_check_format(graph, err));
+    graft_cancellable_sink out = {sink, graph->cancel};
+    return graft_status_or_cancelled(save_graph(graph, encoding, graft_sink_of_cancellable(&out), err),
+                                     &out.cancel, err);
 }
 
 typedef struct message {
@@ -59,7 +66,7 @@ static graft_status write_message(void *user, graft_sink sink, graft_error *err)
     const message *m = user;
     const graft_graph *graph = m->graph;
     GRAFT_TRY(check_source(graph->model, err));
-    graft_status status = !m->bytes.data ? graft_save(graph, m->encoding, sink, err)
+    graft_status status = !m->bytes.data ? save_graph(graph, m->encoding, sink, err)
                           : m->encoding == GRAFT_BINARY
                               ? graft_write_bytes(sink, m->bytes, err)
                               : graft_binary_to_text(graph->model->format->message, m->bytes,
@@ -116,6 +123,7 @@ graft_status graft_stage_model(const graft_graph *graph, graft_saving *saving, g
                                graft_encoding encoding, graft_error *err) {
     graft_arena scratch;
     graft_arena_init(&scratch, graph->arena.allocator);
+    saving->files.cancel = graph->cancel;
     graft_status status = stage_with_files(&(message){graph, encoding}, saving, file, &scratch, err);
     graft_arena_release(&scratch);
     return status;
@@ -138,8 +146,10 @@ graft_status graft_save_stream(const graft_graph *graph, graft_encoding encoding
     message m = {graph, encoding};
     graft_status status =
         format->bring_files ? format->bring_files(graph, &saving, "", &scratch, &m.bytes, err) : GRAFT_OK;
+    graft_cancellable_sink out = {sink, graph->cancel};
     if (status == GRAFT_OK)
-        status = write_message(&m, sink, err);
+        status = graft_status_or_cancelled(write_message(&m, graft_sink_of_cancellable(&out), err),
+                                           &out.cancel, err);
     graft_arena_release(&scratch);
     return status;
 }

@@ -186,6 +186,7 @@ graft_status graft_draft_commit(graft_draft *draft, graft_error *err) {
     graft_graph *graph = draft->graph;
     uint32_t count = draft->nodes.count, *order, first_edge = graph->edges.count;
     uint64_t port_count = 0;
+    GRAFT_TRY(graft_check_cancel(&graph->cancel, err));
     for (uint32_t position = GRAFT_AT_FIRST; position < count; position++)
         port_count += draft->kinds.items[draft->nodes.items[position].kind].port_count;
     GRAFT_TRY(check_port_total(graph, port_count, err));

@@ -3,6 +3,7 @@
 #ifndef GRAFT_GRAPH_GRAPH_H
 #define GRAFT_GRAPH_GRAPH_H
 
+#include "base/cancel.h"
 #include "base/error.h"
 #include "base/table.h"
 #include "base/text.h"
@@ -165,6 +166,7 @@ struct graft_graph {
     graft_string file;         /* The bytes that `source` spans lie in; they live as long as the graph. */
     struct graft_model *model; /* The formats layer's own. */
     void (*release_model)(struct graft_model *model);
+    graft_cancel cancel;
 
     GRAFT_VEC(graft_node) nodes;
     GRAFT_VEC(graft_edge) edges;

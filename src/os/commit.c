@@ -178,14 +178,15 @@ static graft_status commit(graft_file_set *set, uint32_t first_count, graft_erro
     bool is_done = false;
     if (set->stream)
         return GRAFT_OK;
+    if (set->replaces)
+        GRAFT_TRY(sync_files(set, err));
+    GRAFT_TRY(graft_check_cancel(&set->cancel, err));
     if (set->destination) {
         GRAFT_TRY(graft_os_check(graft_os_rename(set->folder, set->destination),
                                  "put the new folder in place", err));
         set->is_committed = true;
         return GRAFT_OK;
     }
-    if (set->replaces)
-        GRAFT_TRY(sync_files(set, err));
     if (set->at_once)
         GRAFT_TRY(move_unseen(set, &is_done, err));
     if (is_done)
@@ -224,7 +225,7 @@ static graft_status give_second_name(graft_file_set *set, graft_set_entry *entry
     graft_new_file copy = {entry->name, graft_write_copy, (void *)entry->passing};
     GRAFT_TRY(graft_os_read_rights(entry->passing, set->arena, &copy.rights, err));
     copy.rights.use = GRAFT_RIGHTS_SAME;
-    return graft_create_file(path, &copy, err);
+    return graft_create_file(set, path, &copy, err);
 }
 
 graft_status graft_file_set_commit_with_index(graft_file_set *set, const char *name, graft_index_maker write,

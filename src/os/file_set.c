@@ -18,21 +18,24 @@ static bool write_to_file(void *user, const void *bytes, size_t size) {
     return !sink->failure;
 }
 
-static graft_status write_and_close(graft_os_file opened, const graft_new_file *file, graft_error *err) {
+static graft_status write_and_close(const graft_file_set *set, graft_os_file opened,
+                                    const graft_new_file *file, graft_error *err) {
     file_sink sink = {opened, 0};
-    graft_status status = file->write(file->user, (graft_sink){write_to_file, &sink}, err);
+    graft_cancellable_sink out = {{write_to_file, &sink}, set->cancel};
+    graft_status status = file->write(file->user, graft_sink_of_cancellable(&out), err);
     /* A network file system may report a full disk only now. */
     graft_os_error closing = graft_os_close(opened);
     if (sink.failure || status == GRAFT_OK)
         return graft_os_check(sink.failure ? sink.failure : closing, "write", err);
-    return status;
+    return graft_status_or_cancelled(status, &set->cancel, err);
 }
 
-graft_status graft_create_file(const char *path, const graft_new_file *file, graft_error *err) {
+graft_status graft_create_file(const graft_file_set *set, const char *path, const graft_new_file *file,
+                               graft_error *err) {
     graft_os_file opened;
     GRAFT_TRY(
         graft_os_check(graft_os_create(path, &file->rights, &opened), "create a file in its folder", err));
-    graft_status status = write_and_close(opened, file, err);
+    graft_status status = write_and_close(set, opened, file, err);
     if (status != GRAFT_OK)
         graft_os_remove(path);
     return status;
@@ -178,7 +181,7 @@ graft_status graft_file_set_write(graft_file_set *set, graft_new_file file, graf
     if (set->stream) {
         graft_os_file stream;
         GRAFT_TRY(graft_os_check(graft_os_open_stream(set->stream, &stream), "open it", err));
-        return write_and_close(stream, &file, err);
+        return write_and_close(set, stream, &file, err);
     }
     graft_set_entry entry = {GRAFT_ENTRY_FILE, file.name, .is_listed = file.is_listed};
     graft_file_facts old;
@@ -197,7 +200,7 @@ graft_status graft_file_set_write(graft_file_set *set, graft_new_file file, graf
     if (!set->destination)
         GRAFT_TRY(choose_stage(set, &file, &entry.staged, err));
     GRAFT_TRY(add_entry(set, entry, err));
-    return graft_create_file(entry.staged, &file, err);
+    return graft_create_file(set, entry.staged, &file, err);
 }
 
 graft_status graft_file_set_add_folder(graft_file_set *set, const char *name, const graft_rights *rights,

@@ -12,6 +12,7 @@
 #ifndef GRAFT_OS_FILE_SET_H
 #define GRAFT_OS_FILE_SET_H
 
+#include "base/cancel.h"
 #include "os/read.h"
 
 #define GRAFT_HIDDEN_MARK ".graft-"
@@ -40,8 +41,9 @@ typedef struct graft_file_set {
     bool replaces, is_committed;
 
     /* The caller's to set, before it adds anything. */
-    bool only_adds; /* A file that is in the way is an error. */
-    bool at_once;   /* Removals come first, and all shows as one step. */
+    bool only_adds;      /* A file that is in the way is an error. */
+    bool at_once;        /* Removals come first, and all shows as one step. */
+    graft_cancel cancel; /* Asked while files are written, and last just before the first one shows. */
 } graft_file_set;
 
 /* Starts a set in a folder, which gets `rights` if it is new. Close the set even after a failure. */
@@ -106,6 +108,7 @@ graft_status graft_file_set_copy_tree(graft_file_set *set, const char *source, c
 /* ---- For this folder's own use ---- */
 
 /* Runs the writer into a new file at `path`, which a failure removes. */
-graft_status graft_create_file(const char *path, const graft_new_file *file, graft_error *err);
+graft_status graft_create_file(const graft_file_set *set, const char *path, const graft_new_file *file,
+                               graft_error *err);
 
 #endif

@@ -12,6 +12,7 @@ enum { DEFAULT_ROUNDS = 32 };
 struct graft_pass_context {
     const graft_pipeline_options *options;
     const graft_step *step;
+    const graft_cancel *cancel;
     graft_arena scratch;
     graft_symbols counted;
     GRAFT_VEC(graft_pass_counter) counters;
@@ -66,6 +67,7 @@ void graft_pass_warn(graft_pass_context *context, const char *message) {
 
 graft_status graft_pass_progress(graft_pass_context *context, size_t done, size_t total, graft_error *err) {
     const graft_pipeline_options *options = context->options;
+    GRAFT_TRY(graft_check_cancel(context->cancel, err));
     if (!options->progress || options->progress(options->user, context->step->pass->name, done, total))
         return GRAFT_OK;
     return graft_fail(err, GRAFT_ERR_CANCELLED, "cancelled");
@@ -143,7 +145,7 @@ static graft_status run_steps(graft_graph *graph, const graft_step *steps, uint3
             GRAFT_TRY(repeat(graph, step, options, err));
             continue;
         }
-        graft_pass_context context = {options, step};
+        graft_pass_context context = {options, step, &graph->cancel};
         graft_arena_init(&context.scratch, graph->arena.allocator);
         graft_status status = run_pass(graph, &context, err);
         graft_arena_release(&context.scratch);

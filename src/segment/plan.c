@@ -37,6 +37,7 @@ static graft_status survey_region(graft_planner *p, uint32_t region, graft_surve
     graft_plan *plan = p->plan;
     graft_proof proof = {{region}};
     s->contexts = (graft_contexts){p->graph, &p->calls, &s->interface, &p->support, s->scratch, region};
+    GRAFT_TRY(graft_check_cancel(&p->graph->cancel, err));
     GRAFT_TRY(graft_interface_of(p->graph, region, s->scratch, &s->interface, err));
     GRAFT_TRY(graft_find_contexts(&s->contexts, err));
     GRAFT_NEED(!plan->has_keys || split_by_key(p, &s->contexts));
@@ -45,7 +46,9 @@ static graft_status survey_region(graft_planner *p, uint32_t region, graft_surve
                (graft_prove_bound(&s->problem, s->contexts.order.items, &plan->arena, s->scratch, &proof) &&
                 GRAFT_PUSH(&plan->arena, &plan->proofs, proof)));
     graft_boundaries_fetch(&p->boundaries, &s->interface);
+    GRAFT_TRY(graft_check_cancel(&p->graph->cancel, err));
     GRAFT_TRY(graft_find_segments(p, s, err));
+    GRAFT_TRY(graft_check_cancel(&p->graph->cancel, err));
     plan->lower_bound += GRAFT_MAX(s->assignment.most_runs, s->problem.member_classes);
     graft_add_work(p, &s->problem);
     return p->settings.assumed_op ? count_segments(p, s, err) : graft_record_region(p, s, err);

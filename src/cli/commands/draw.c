@@ -69,7 +69,7 @@ static graft_status write_picture(cli_job *job, const graft_plan *plan, const ch
     cli_begin_writing();
     if (status == GRAFT_OK && as_svg)
         status = to_svg(job, plan, boxes, &text);
-    if (status == GRAFT_OK)
+    if (status == GRAFT_OK && !cli_is_stopping())
         status = graft_write_file(path, text, job->allocator, &job->error);
     free(dot.text);
     return status;

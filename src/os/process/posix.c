@@ -9,7 +9,6 @@
 #include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/time.h>
 #include <sys/wait.h>
@@ -38,7 +37,6 @@ const char *process_file_name(const char *path) {
 static void (*on_stop)(process_stop cause, bool can_go_on);
 static void (*volatile on_tick)(void);
 static volatile sig_atomic_t interruption;
-static struct rlimit file_size_limit;
 static uintptr_t page_size;
 
 static void handle(int signal_number, void (*handler)(int), unsigned flags) {
@@ -69,7 +67,6 @@ static void lose_input(int signal_number, siginfo_t *info, void *context) {
 
 void process_watch_signals(void (*handler)(process_stop cause, bool can_go_on)) {
     on_stop = handler;
-    getrlimit(RLIMIT_FSIZE, &file_size_limit);
     handle(SIGXFSZ, SIG_IGN, 0);
     handle(SIGINT, interrupt, SA_RESETHAND);
     handle(SIGTERM, interrupt, SA_RESETHAND);
@@ -80,10 +77,6 @@ void process_watch_signals(void (*handler)(process_stop cause, bool can_go_on)) 
 
 void process_end_as_interrupted(void) {
     raise(interruption);
-}
-
-void process_fail_writes(bool fail) {
-    setrlimit(RLIMIT_FSIZE, fail ? &(struct rlimit){0, file_size_limit.rlim_max} : &file_size_limit);
 }
 
 bool process_has_terminal(void) {

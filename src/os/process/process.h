@@ -27,8 +27,6 @@ typedef enum process_stop {
 void process_watch_signals(void (*handler)(process_stop cause, bool can_go_on));
 /* Ends the process as the interruption would have. */
 void process_end_as_interrupted(void);
-/* Makes every write to a file fail, or work again. */
-void process_fail_writes(bool fail);
 
 /* Whether standard error is a terminal that this process may draw on. */
 bool process_has_terminal(void);

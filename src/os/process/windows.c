@@ -103,10 +103,6 @@ void process_end_as_interrupted(void) {
     TerminateProcess(GetCurrentProcess(), STATUS_CONTROL_C_EXIT);
 }
 
-void process_fail_writes(bool fail) {
-    (void)fail;
-}
-
 bool process_has_terminal(void) {
     return has_console;
 }

@@ -233,6 +233,7 @@ static graft_status run_regions(graft_layout_job *job, bool converts, bool only_
     bool skips_functions = !only_fix && !suits_functions(graph, job->view.table);
     GRAFT_NEED(graft_layout_view_update(&job->view));
     GRAFT_EACH_REGION (region, graph) {
+        GRAFT_TRY(graft_check_cancel(&graph->cancel, err));
         if (engine->context)
             GRAFT_TRY(graft_pass_progress(engine->context, region, graph->regions.count, err));
         if (skips_functions && graft_region_at(graph, region)->kind == GRAFT_REGION_FUNCTION) {

@@ -258,6 +258,7 @@ static graft_status play_rounds(judge *j, graft_error *err) {
         j->has_refused = false;
         do {
             graft_arena_release(j->round.scratch);
+            GRAFT_TRY(graft_check_cancel(&p->graph->cancel, err));
             GRAFT_TRY(play_round(j, err));
         } while (j->must_replan);
     } while (j->kept.segment_count > before && (j->has_refused || p->support.group));

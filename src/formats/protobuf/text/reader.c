@@ -10,8 +10,8 @@
 typedef struct text_reader {
     graft_lexer lexer;
     graft_encoder encoder;
-    const graft_any_type *any_types;
-    size_t any_type_count;
+    graft_text_options options;
+    size_t message_count;
     /* Values of a packed field that follow one another share one run, which is still open. */
     const ProtobufCFieldDescriptor *run_field;
     uint32_t run;
@@ -174,6 +174,7 @@ static graft_status read_message(text_reader *reader, const ProtobufCFieldDescri
         return GRAFT_ERR_LIMIT;
     }
     uint32_t opened;
+    GRAFT_TRY(graft_check_cancel_at(reader->message_count++, &reader->options.cancel, err));
     GRAFT_NEED(graft_encoder_open(&reader->encoder, field->id, &opened));
     GRAFT_TRY(read_fields(reader, type, opener));
     graft_encoder_close(&reader->encoder, opened);
@@ -248,8 +249,8 @@ static graft_status fail_any_type(text_reader *reader, const char *place, graft_
         "value as strings",
         GRAFT_FMT(name));
     graft_nearest nearest = graft_nearest_to(name);
-    for (size_t i = 0; i < reader->any_type_count; i++)
-        graft_nearest_offer(&nearest, graft_str(reader->any_types[i].name));
+    for (size_t i = 0; i < reader->options.any_type_count; i++)
+        graft_nearest_offer(&nearest, graft_str(reader->options.any_types[i].name));
     graft_error_suggest(reader->err, &nearest);
     return GRAFT_ERR_UNSUPPORTED;
 }
@@ -273,9 +274,9 @@ static graft_status read_any(text_reader *reader, const ProtobufCMessageDescript
     GRAFT_TRY(read_type_url(reader, &name));
     graft_encoder_close(&reader->encoder, opened);
     graft_lex_symbol(&reader->lexer, ':');
-    for (size_t i = 0; i < reader->any_type_count; i++)
-        if (is_named(name, reader->any_types[i].name))
-            return read_message(reader, value, reader->any_types[i].type);
+    for (size_t i = 0; i < reader->options.any_type_count; i++)
+        if (is_named(name, reader->options.any_types[i].name))
+            return read_message(reader, value, reader->options.any_types[i].type);
     return fail_any_type(reader, place, name);
 }
 
@@ -377,19 +378,16 @@ static graft_status read_fields(text_reader *reader, const ProtobufCMessageDescr
     return GRAFT_OK;
 }
 
-graft_status graft_text_to_binary_with_any(const ProtobufCMessageDescriptor *type, graft_string text,
-                                           const graft_any_type *any_types, size_t any_type_count,
-                                           graft_arena *arena, graft_string *binary, graft_error *err) {
-    text_reader reader = {.lexer = graft_lexer_over(text),
-                          .encoder.buffer.arena = arena,
-                          .any_types = any_types,
-                          .any_type_count = any_type_count,
-                          .err = err};
+graft_status graft_text_to_binary_with(const ProtobufCMessageDescriptor *type, graft_string text,
+                                       graft_text_options options, graft_arena *arena, graft_string *binary,
+                                       graft_error *err) {
+    text_reader reader = {
+        .lexer = graft_lexer_over(text), .encoder.buffer.arena = arena, .options = options, .err = err};
     GRAFT_TRY(read_fields(&reader, type, NULL));
     return graft_encoder_finish(&reader.encoder, binary, err);
 }
 
 graft_status graft_text_to_binary(const ProtobufCMessageDescriptor *type, graft_string text,
                                   graft_arena *arena, graft_string *binary, graft_error *err) {
-    return graft_text_to_binary_with_any(type, text, NULL, 0, arena, binary, err);
+    return graft_text_to_binary_with(type, text, (graft_text_options){0}, arena, binary, err);
 }

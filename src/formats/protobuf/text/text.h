@@ -2,6 +2,7 @@
 #ifndef GRAFT_FORMATS_PROTOBUF_TEXT_TEXT_H
 #define GRAFT_FORMATS_PROTOBUF_TEXT_TEXT_H
 
+#include "base/cancel.h"
 #include "formats/protobuf/message.h"
 
 /* The bytes are in the arena and borrow nothing from `text`. They are well-formed and not irregular.
@@ -15,10 +16,16 @@ typedef struct graft_any_type {
     const ProtobufCMessageDescriptor *type;
 } graft_any_type;
 
-/* As graft_text_to_binary, which knows no such types. */
-graft_status graft_text_to_binary_with_any(const ProtobufCMessageDescriptor *type, graft_string text,
-                                           const graft_any_type *any_types, size_t any_type_count,
-                                           graft_arena *arena, graft_string *binary, graft_error *err);
+typedef struct graft_text_options {
+    const graft_any_type *any_types;
+    size_t any_type_count;
+    graft_cancel cancel;
+} graft_text_options;
+
+/* As graft_text_to_binary, for which the options are all zeros. */
+graft_status graft_text_to_binary_with(const ProtobufCMessageDescriptor *type, graft_string text,
+                                       graft_text_options options, graft_arena *arena, graft_string *binary,
+                                       graft_error *err);
 
 /* `binary` need not have been checked. A field that the schema does not name cannot be written as text:
  * that is GRAFT_ERR_UNSUPPORTED, before anything reaches the sink. An Any is written as its URL and its

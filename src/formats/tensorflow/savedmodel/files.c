@@ -47,8 +47,7 @@ graft_status graft_tf_find_folder(graft_graph *graph, graft_error *err) {
 
 /* The target is the folder, or the message within it. */
 static bool split_target(graft_arena *arena, graft_string target, const char **folder, const char **file) {
-    while (target.size > 1 && graft_ends_with(target, GRAFT_S("/")))
-        target.size--;
+    target = graft_trim_separators(target);
     if (!graft_string_keep(arena, &target))
         return false;
     graft_string outer = graft_folder_of(target.data);
@@ -56,8 +55,7 @@ static bool split_target(graft_arena *arena, graft_string target, const char **f
     *folder = target.data;
     if (strcmp(target.data + outer.size, *file) != 0 || graft_is_folder(target.data))
         return true;
-    while (outer.size > 1 && graft_ends_with(outer, GRAFT_S("/")))
-        outer.size--;
+    outer = graft_trim_separators(outer);
     *folder = outer.size ? graft_string_format(arena, "%.*s", GRAFT_FMT(outer)).data : ".";
     return *folder != NULL;
 }
@@ -128,6 +126,7 @@ static graft_status save_folder(const graft_graph *graph, graft_file_set *files,
         GRAFT_TRY(graft_blame("the folder that the model came from",
                               graft_os_read_rights(source, arena, &rights, err), err));
     GRAFT_TRY(graft_file_set_open(files, arena, folder, &rights, err));
+    files->cancel = graph->cancel;
     GRAFT_TRY(source && graft_is_same_file(source, folder)
                   ? stage_in_place(graph, files, file, err)
                   : stage_elsewhere(graph, files, source, file, err));

@@ -28,8 +28,8 @@ static graft_arena arena;
 static graft_status read_text(message_type type, graft_string text, graft_string *binary) {
     static const graft_any_type any_types[] = {{"tensorflow.NodeDef", NODE}};
     text.data = graft_arena_copy(&arena, text.data, text.size, 1);
-    return graft_text_to_binary_with_any(type, text, any_types, GRAFT_COUNT(any_types), &arena, binary,
-                                         &test_error);
+    return graft_text_to_binary_with(type, text, (graft_text_options){any_types, GRAFT_COUNT(any_types)},
+                                     &arena, binary, &test_error);
 }
 
 static graft_string to_binary(message_type type, graft_string text) {
