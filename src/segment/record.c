@@ -23,7 +23,9 @@ static bool is_free(const graft_planner *p, uint32_t region, graft_string name) 
 
 static bool name_segment(graft_planner *p, uint32_t region, bool needs_relay,
                          graft_planned_segment *segment) {
-    char text[GRAFT_MAX_PREFIX + GRAFT_NUMBER_SIZE], *number = stpcpy(text, p->settings.options.name_prefix);
+    char text[GRAFT_MAX_PREFIX + GRAFT_NUMBER_SIZE];
+    const char *prefix = p->settings.options.name_prefix;
+    char *number = (char *)memcpy(text, prefix, strlen(prefix) + 1) + strlen(prefix);
     graft_string name = {text}, relay = {text};
     do {
         name.size = (size_t)(graft_put_decimal(number, p->next_number++) - text);
