@@ -48,7 +48,7 @@ graft_os_error graft_os_inspect(const char *path, bool follow_link, graft_file_f
 graft_os_error graft_os_may_write(const char *path);
 /* What a symbolic link holds. */
 graft_status graft_os_read_link(const char *path, graft_arena *arena, const char **target, graft_error *err);
-/* The absolute path, without links, of something that exists. */
+/* The absolute path, without links, of something that exists. Its separator is "/". */
 graft_status graft_os_resolve(const char *path, graft_arena *arena, const char **resolved, graft_error *err);
 /* Appends the names in a folder, in any order, without "." and "..". */
 graft_status graft_os_list(const char *path, graft_arena *arena, graft_names *names, graft_error *err);

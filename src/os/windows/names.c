@@ -2,6 +2,7 @@
 #include "os/os.h"
 
 #ifdef _WIN32
+#include "os/path.h"
 #include "os/windows/handle.h"
 
 #include <winioctl.h>
@@ -75,7 +76,7 @@ static graft_status keep_text(const wchar_t *wide, graft_arena *arena, const cha
     return GRAFT_OK;
 }
 
-/* Spells a path that starts with \\?\ or \??\ as a user would. */
+/* Spells a path that starts with \\?\ or \??\ without that, and with slashes. */
 static graft_status keep_path(wchar_t *wide, graft_arena *arena, const char **path, graft_error *err) {
     if (!wcsncmp(wide, L"\\??\\", GRAFT_PREFIX_SIZE))
         wide[1] = L'\\';
@@ -83,6 +84,8 @@ static graft_status keep_path(wchar_t *wide, graft_arena *arena, const char **pa
         *(wide += GRAFT_PREFIX_SIZE + 2) = L'\\';
     else if (!wcsncmp(wide, L"\\\\?\\", GRAFT_PREFIX_SIZE) && wide[4] && wide[5] == L':')
         wide += GRAFT_PREFIX_SIZE;
+    for (wchar_t *at = wide; (at = wcschr(at, L'\\'));)
+        *at = L'/';
     return keep_text(wide, arena, path, err);
 }
 
@@ -112,12 +115,37 @@ graft_status graft_os_read_link(const char *path, graft_arena *arena, const char
     return keep_path(link.text + start, arena, target, err);
 }
 
+/* RAM disks, and Wine for long paths, give no final path. The name within the volume has no links either, and
+ * the drive is that of `path` if both lead to one file. */
+static bool find_on_drive(const char *path, graft_os_file file, graft_wide_path *final) {
+    struct {
+        DWORD size; /* FILE_NAME_INFO. */
+        wchar_t text[GRAFT_LONGEST_PATH - sizeof "\\\\?\\C:"];
+    } name;
+    graft_os_file found;
+    graft_file_facts a, b;
+    if (graft_widen(path, final) || final->text[GRAFT_PREFIX_SIZE + 1] != L':' ||
+        !GetFileInformationByHandleEx(graft_handle(file), FileNameInfo, &name, sizeof name))
+        return false;
+    final->text[GRAFT_PREFIX_SIZE] = towupper(final->text[GRAFT_PREFIX_SIZE]);
+    final->text[GRAFT_PREFIX_SIZE + 2] = L'\0';
+    wcsncat(final->text, name.text, name.size / sizeof(wchar_t));
+    if (graft_take_handle(graft_open_wide(final, FILE_READ_ATTRIBUTES, 0), &found))
+        return false;
+    bool is_same =
+        !graft_os_inspect_open(file, &a) && !graft_os_inspect_open(found, &b) && graft_is_one_file(a, b);
+    graft_os_close(found);
+    return is_same;
+}
+
 graft_status graft_os_resolve(const char *path, graft_arena *arena, const char **resolved, graft_error *err) {
     graft_wide_path final;
     graft_os_file file = {0};
-    GRAFT_TRY(graft_os_check(graft_open_handle(path, 0, 0, &file), "find it", err));
+    GRAFT_TRY(graft_os_check(graft_open_handle(path, FILE_READ_ATTRIBUTES, 0, &file), "find it", err));
     DWORD size = GetFinalPathNameByHandleW(graft_handle(file), final.text, GRAFT_LONGEST_PATH, 0);
     graft_os_error code = size < GRAFT_LONGEST_PATH ? graft_outcome(size != 0) : ERROR_FILENAME_EXCED_RANGE;
+    if (code && find_on_drive(path, file, &final))
+        code = 0;
     graft_os_close(file);
     GRAFT_TRY(graft_os_check(code, "find it", err));
     return keep_path(final.text, arena, resolved, err);

@@ -86,11 +86,12 @@ graft_os_error graft_os_remove(const char *path) {
     if (code || set_information(&wide, DISPOSITION_INFO_EX, &flags, sizeof flags))
         return code;
     DWORD attributes = GetFileAttributesW(wide.text);
-    code = graft_outcome(
-        attributes != INVALID_FILE_ATTRIBUTES &&
-        (attributes & FILE_ATTRIBUTE_DIRECTORY ? RemoveDirectoryW(wide.text) : DeleteFileW(wide.text)));
-    if (!may_be_in_use(code, &wide) || attributes & FILE_ATTRIBUTE_READONLY)
-        return graft_means_absent(code) ? 0 : code;
+    if (attributes == INVALID_FILE_ATTRIBUTES)
+        return graft_means_absent(code = graft_outcome(FALSE)) ? 0 : code;
+    if (attributes & FILE_ATTRIBUTE_DIRECTORY)
+        return graft_outcome(RemoveDirectoryW(wide.text));
+    if (attributes & FILE_ATTRIBUTE_READONLY)
+        return ERROR_ACCESS_DENIED;
     if (!(code = step_aside(&wide, &aside)))
         remove_when_unused(&aside);
     return code;
