@@ -164,7 +164,7 @@ static void getters_give_nothing_for_stale_ids(void **state) {
                                   graft_find_node(g, r, GRAFT_S("n")).raw};
         for (size_t i = 0; i < GRAFT_COUNT(answers); i++)
             if (answers[i])
-                fail_msg("getter %zu gave %zu", i, answers[i]);
+                fail_msg("getter %u gave %u", (unsigned)i, (unsigned)answers[i]);
     }
     graft_graph_destroy(g);
 }

@@ -5,8 +5,6 @@
 #include "graft/model_set.h"
 #include "os/read.h"
 
-#include <sys/stat.h>
-
 #define MODEL(file, length)                                                                                  \
     "ir_version: 8 opset_import { version: 17 } graph { output { name: 'w' } initializer { name: 'w' "       \
     "data_type: 3 dims: " length " data_location: EXTERNAL external_data { key: 'location' value: '" file    \
@@ -63,7 +61,7 @@ static void assert_holds(const char *path, const char *text) {
 
 static void a_set_replaces_another_or_changes_nothing(void **state) {
     (void)state;
-    assert_int_equal(mkdir("sub", 0700), 0);
+    test_make_folder("sub");
     test_write_file("sub/weights", "abcd");
     test_write_file("whole.pbtxt", MODEL("sub/weights", "4"));
     test_write_file("part.pbtxt", MODEL("sub/weights", "2"));

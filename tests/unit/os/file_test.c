@@ -3,12 +3,14 @@
 #include "graft/model.h"
 #include "os/file_set.h"
 
-#include <dirent.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+#ifndef _WIN32
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 static graft_arena arena;
 
@@ -31,19 +33,10 @@ static graft_string contents(const char *path) {
     return bytes;
 }
 
-static mode_t mode_of(const char *path) {
-    struct stat facts;
-    assert_int_equal(lstat(path, &facts), 0);
-    return facts.st_mode;
-}
-
 static int entry_count(void) {
-    DIR *entries = opendir(".");
-    int count = -2;
-    while (readdir(entries))
-        count++;
-    closedir(entries);
-    return count;
+    graft_names names;
+    assert_ok(graft_list_folder(&arena, ".", &names, &test_error));
+    return (int)names.count;
 }
 
 static const char *long_text(size_t size) {
@@ -71,12 +64,8 @@ static void failures_name_their_cause(void **state) {
     bool mapped;
     assert_ok(save("model", "four"));
     assert_fails(graft_file_read("model", 3, &arena, &bytes, &test_error), GRAFT_ERR_LIMIT, "3 bytes");
-    assert_fails(graft_file_read("/dev/zero", 200000, &arena, &bytes, &test_error), GRAFT_ERR_LIMIT,
-                 "200000");
     assert_fails(graft_read_file("absent", 9, &arena, &bytes, &test_error), GRAFT_ERR_IO,
                  "absent: cannot open it: No such file");
-    assert_fails(graft_read_file("/dev/zero", 1 << 20, &arena, &bytes, &test_error), GRAFT_ERR_LIMIT,
-                 "of 1 MiB");
     assert_fails(graft_file_map(".", 9, &arena, &bytes, &mapped, &test_error), GRAFT_ERR_IO, "folder");
     assert_fails(save(".", "x"), GRAFT_ERR_IO, "folder");
     assert_fails(save("absent/model", "x"), GRAFT_ERR_IO, "No such file");
@@ -95,6 +84,47 @@ static void a_failed_save_leaves_the_old_file(void **state) {
     assert_fails(status, GRAFT_ERR_IO, "cannot write: File too large");
     assert_text(contents("model"), "old");
     assert_int_equal(entry_count(), 1);
+}
+
+static void the_longest_name_works(void **state) {
+    (void)state;
+    const char *name = long_text(255);
+    assert_ok(save(name, "long"));
+    assert_text(contents(name), "long");
+}
+
+static void paths_may_be_long_and_in_any_script(void **state) {
+    (void)state;
+    const char *path = "";
+    while (strlen(path) < 900)
+        test_make_folder(
+            path = graft_join_path(&arena, path, "mod\xC3\xA8le \xE6\xA8\xA1\xE5\x9E\x8B of some length"));
+    const char *name = "\xF0\x9F\x8C\xB1.pb", *file = graft_join_path(&arena, path, name), *resolved;
+    graft_names names;
+    assert_ok(save(file, "old"));
+    assert_ok(save(file, "new\r\n\x1A\n"));
+    assert_ok(graft_os_resolve(file, &arena, &resolved, &test_error));
+    assert_text(contents(resolved), "new\r\n\x1A\n");
+    assert_ok(graft_list_folder(&arena, path, &names, &test_error));
+    assert_true(names.count == 1 && !strcmp(names.items[0], name));
+    assert_fails(save(long_text(5000), "x"), GRAFT_ERR_IO, "too long");
+}
+
+/* windows_test.c has what Windows has instead. */
+#ifndef _WIN32
+static mode_t mode_of(const char *path) {
+    struct stat facts;
+    assert_int_equal(lstat(path, &facts), 0);
+    return facts.st_mode;
+}
+
+static void an_endless_file_is_refused(void **state) {
+    (void)state;
+    graft_string bytes;
+    assert_fails(graft_file_read("/dev/zero", 200000, &arena, &bytes, &test_error), GRAFT_ERR_LIMIT,
+                 "200000");
+    assert_fails(graft_read_file("/dev/zero", 1 << 20, &arena, &bytes, &test_error), GRAFT_ERR_LIMIT,
+                 "of 1 MiB");
 }
 
 static void permissions_follow_the_umask_then_the_old_file(void **state) {
@@ -129,13 +159,6 @@ static void links_are_followed(void **state) {
     assert_fails(save("loop", "x"), GRAFT_ERR_IO, "symbolic link");
 }
 
-static void the_longest_name_works(void **state) {
-    (void)state;
-    const char *name = long_text((size_t)pathconf(".", _PC_NAME_MAX));
-    assert_ok(save(name, "long"));
-    assert_text(contents(name), "long");
-}
-
 static void pipes_are_read_and_written_directly(void **state) {
     (void)state;
     const char *text = long_text(300000);
@@ -151,17 +174,22 @@ static void pipes_are_read_and_written_directly(void **state) {
     assert_true(waitpid(child, &status, 0) == child && status == 0);
     assert_true(!mapped && graft_string_is(bytes, text) && S_ISFIFO(mode_of("pipe")));
 }
+#endif
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         in_folder(a_mapped_file_can_be_saved_over),
         in_folder(failures_name_their_cause),
         in_folder(a_failed_save_leaves_the_old_file),
+        in_folder(the_longest_name_works),
+        in_folder(paths_may_be_long_and_in_any_script),
+#ifndef _WIN32
+        in_folder(an_endless_file_is_refused),
         in_folder(permissions_follow_the_umask_then_the_old_file),
         in_folder(a_read_only_file_is_kept),
         in_folder(links_are_followed),
-        in_folder(the_longest_name_works),
         in_folder(pipes_are_read_and_written_directly),
+#endif
     };
     graft_arena_init(&arena, NULL);
     int failed = cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,4 +1,5 @@
 /* The ONNX dialect: what it answers, and that edited graphs save as valid models. */
+#include "folders.h"
 #include "formats/protobuf/message.h"
 #include "graph/graph.h"
 #include "graphs.h"
@@ -7,8 +8,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 static graft_arena storage;
 
@@ -127,7 +126,7 @@ static const struct refusal {
 static void check_refusal(void **state) {
     const struct refusal *row = *state;
     graft_graph *graph = parse(row->graph);
-    assert_fails(graft_save_file(graph, "/dev/null", &test_error), row->status, row->message);
+    assert_fails(graft_save_file(graph, TEST_NULL_DEVICE, &test_error), row->status, row->message);
     graft_graph_destroy(graph);
 }
 
@@ -312,25 +311,19 @@ static void calls_may_not_nest_too_deep(void **state) {
     (void)state;
     graft_graph *graph = parse("function f0 { a = my.Op() }");
     for (int depth = 1; depth <= 100; depth++) {
-        assert_ok(graft_save_file(graph, "/dev/null", &test_error));
+        assert_ok(graft_save_file(graph, TEST_NULL_DEVICE, &test_error));
         assert_ok(graft_graph_parse(
             graph, graft_string_format(&storage, "function f%d { a = f%d() }", depth, depth - 1),
             &test_error));
     }
-    assert_fails(graft_save_file(graph, "/dev/null", &test_error), GRAFT_ERR_LIMIT, "100 deep");
+    assert_fails(graft_save_file(graph, TEST_NULL_DEVICE, &test_error), GRAFT_ERR_LIMIT, "100 deep");
     graft_graph_destroy(graph);
-}
-
-static void write_file(const char *path, const char *text) {
-    FILE *file = fopen(path, "w");
-    assert_true(file && fputs(text, file) >= 0 && fclose(file) == 0);
 }
 
 static void only_the_data_in_use_goes_to_another_folder(void **state) {
     (void)state;
-    char folder[] = "/tmp/graft-onnx-XXXXXX";
-    assert_true(mkdtemp(folder) && chdir(folder) == 0 && mkdir("out", 0700) == 0);
-    write_file("w.bin", "aabbb");
+    test_make_folder("out");
+    test_write_file("w.bin", "aabbb");
     graft_graph *graph = parse("a = Initializer {value = int8(2) at(\"w.bin\", 0, 2)}; "
                                "b = Initializer {value = int8(3) at(\"w.bin\", 2, 3)}; outputs(b)");
     assert_fails(graft_save_file(graph, "out/m.onnx", &test_error), GRAFT_ERR_IO, "missing");
@@ -348,9 +341,6 @@ static void only_the_data_in_use_goes_to_another_folder(void **state) {
     graft_string data;
     assert_ok(graft_file_read("out/m.onnx.data", SIZE_MAX / 4, &storage, &data, &test_error));
     assert_text(data, "bbb");
-    const char *made[] = {"w.bin", "m.onnx", "out/m.onnx", "out/m.onnx.data", "out", folder};
-    for (size_t i = 0; i < GRAFT_COUNT(made); i++)
-        assert_int_equal(remove(made[i]), 0);
 }
 
 static void running_out_of_memory_leaks_nothing(void **state) {
@@ -362,7 +352,7 @@ static void running_out_of_memory_leaks_nothing(void **state) {
         counter.successes_left = allowed;
         graft_graph *graph = load_text(MODEL(3, 9), &counter.allocator, &status);
         status = status == GRAFT_OK ? partition(graph) : status;
-        status = status == GRAFT_OK ? graft_save_file(graph, "/dev/null", &test_error) : status;
+        status = status == GRAFT_OK ? graft_save_file(graph, TEST_NULL_DEVICE, &test_error) : status;
         if (status != GRAFT_OK)
             assert_fails(status, GRAFT_ERR_NO_MEMORY, "memory");
         graft_graph_destroy(graph);
@@ -380,7 +370,7 @@ int main(void) {
         cmocka_unit_test(an_edit_that_is_rolled_back_keeps_the_bytes),
         cmocka_unit_test(a_function_has_the_types_that_all_its_calls_agree_on),
         cmocka_unit_test(calls_may_not_nest_too_deep),
-        cmocka_unit_test(only_the_data_in_use_goes_to_another_folder),
+        in_folder(only_the_data_in_use_goes_to_another_folder),
         cmocka_unit_test(running_out_of_memory_leaks_nothing),
     };
     return run_table(round_trips, check_round_trip) + run_table(attr_cases, check_attr) +

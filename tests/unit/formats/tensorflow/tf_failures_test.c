@@ -7,9 +7,12 @@
 
 #include <signal.h>
 #include <stdio.h>
+
+#ifndef _WIN32
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #ifdef __linux__
 #include <sys/ptrace.h>
@@ -40,7 +43,7 @@ static void make_folders(void) {
     static const char *const folders[] = {"model", "model/variables", "model/assets",
                                           "out",   "out/variables",   "out/mine"};
     for (size_t i = 0; i < GRAFT_COUNT(folders); i++)
-        assert_int_equal(mkdir(folders[i], 0750), 0);
+        assert_int_equal(graft_os_make_folder(folders[i], &(graft_rights){GRAFT_RIGHTS_AT_MOST, 0700}), 0);
     test_write_file("model/saved_model.pbtxt", SAVED_MODEL);
     test_write_file("model/variables/variables.index", "new index");
     test_write_file("model/variables/variables.data-00000-of-00001", "new weights");
@@ -50,7 +53,12 @@ static void make_folders(void) {
     test_write_file("out/variables/variables.index", "old index");
     test_write_file("out/variables/variables.data-00000-of-00002", "old weights");
     test_write_file("out/mine/notes", "mine");
+#ifdef _WIN32
+    assert_int_equal(graft_os_hard_link("out/mine/notes", "out/link"),
+                     0); /* A symbolic one needs a privilege. */
+#else
     assert_int_equal(symlink("mine/notes", "out/link"), 0);
+#endif
 }
 
 static void assert_unchanged(graft_string before) {
@@ -127,6 +135,14 @@ static void a_full_disk_changes_nothing(void **state) {
     }
 }
 
+static void set_mode(const char *path, int mode) {
+#ifdef _WIN32
+    fail_msg("%s cannot have mode %o", path, mode);
+#else
+    assert_int_equal(chmod(path, (mode_t)mode), 0);
+#endif
+}
+
 static void what_is_read_only_stops_the_whole_save(void **state) {
     (void)state;
     static const char *const jobs[][2] = {{".", "new"},
@@ -137,11 +153,11 @@ static void what_is_read_only_stops_the_whole_save(void **state) {
     test_give_up_root();
     make_folders();
     for (size_t i = 0; i < GRAFT_COUNT(jobs); i++) {
-        assert_int_equal(chmod(jobs[i][0], 0500), 0);
+        set_mode(jobs[i][0], 0500);
         graft_string before = test_folder_state(".", true, &arena);
         assert_fails(rewrite("model", jobs[i][1], NULL), GRAFT_ERR_IO, "Permission denied");
         assert_unchanged(before);
-        assert_int_equal(chmod(jobs[i][0], 0700), 0);
+        set_mode(jobs[i][0], 0700);
     }
 }
 
@@ -149,16 +165,16 @@ static void a_folder_is_replaced_where_no_stand_in_can_be_made(void **state) {
     (void)state;
     test_give_up_root();
     make_folders();
-    assert_int_equal(chmod(".", 0500), 0);
+    set_mode(".", 0500);
     assert_ok(rewrite("model", "out", NULL));
-    assert_int_equal(chmod(".", 0700), 0);
+    set_mode(".", 0700);
     assert_ok(rewrite("out", "new", NULL));
 }
 
 static void the_working_directory_can_be_the_target(void **state) {
     (void)state;
     make_folders();
-    assert_int_equal(chdir("out"), 0);
+    test_change_folder("out");
     assert_ok(rewrite("../model", ".", NULL));
     assert_true(graft_is_same_file(".", "../out") && graft_is_same_file("link", "mine/notes"));
     assert_ok(rewrite(".", "../new", NULL));
@@ -199,7 +215,7 @@ static void a_kill_leaves_the_old_folder_or_the_new(void **state) {
     assert_true(
         graft_string_equal(test_folder_state(".", true, &arena), test_folder_state(".", false, &arena)));
 #else
-    skip();
+    test_skip("only Linux can swap folders, and stop a child at each call");
 #endif
 }
 

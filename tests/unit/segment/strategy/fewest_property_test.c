@@ -118,8 +118,8 @@ static void places_near_the_optimum(void **state) {
         graft_graph_destroy(graph);
         graft_arena_release(&storage);
     }
-    print_message("ports: %zu; the optimum is %zu, and earliest-first waves have %zu\n", total, totals[0],
-                  totals[1]);
+    print_message("ports: %u; the optimum is %u, and earliest-first waves have %u\n", (unsigned)total,
+                  (unsigned)totals[0], (unsigned)totals[1]);
     assert_true(1000 * total <= 1005 * totals[0]);
 }
 

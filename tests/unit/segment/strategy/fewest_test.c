@@ -1,4 +1,5 @@
 /* Plans of the `fewest` strategy. U is the unsupported op. */
+#include "base/output.h"
 #include "graphs.h"
 
 #define LOOP "e = Enter(p); m = Merge(e, n); c = Less(m); l = LoopCond(c); s = Switch(m, l); out = Exit(s); "
@@ -184,22 +185,30 @@ static void keeps_effects_in_stored_order(void **state) {
     graft_arena_release(&storage);
 }
 
-/* Shapes on which other partitioners ran out of steps or took minutes. `%1$u` is a block's number and `%2$u`
+/* Shapes on which other partitioners ran out of steps or took minutes. `#` is a block's number and `+`
  * the next. */
 static const struct long_case {
     const char *name, *start, *block, *end;
     unsigned blocks;
     size_t segments;
 } long_graphs[] = {
-    {"doubling ancestors", "x = In(); a = Relu(x); u = U(a); t0 = U(x)", "t%2$u = U(t%1$u, t%1$u)",
-     "b = Add(a, t30)", 30, 1},
-    {"residual chain", "h0 = In()", "a%1$u = Relu(h%1$u); u%1$u = U(a%1$u); h%2$u = Add(a%1$u, u%1$u)", "",
-     2000, 2001},
+    {"doubling ancestors", "x = In(); a = Relu(x); u = U(a); t0 = U(x)", "t+ = U(t#, t#)", "b = Add(a, t30)",
+     30, 1},
+    {"residual chain", "h0 = In()", "a# = Relu(h#); u# = U(a#); h+ = Add(a#, u#)", "", 2000, 2001},
     {"quantized blocks", "h0 = In()",
-     "W%1$u = Const() {size = 9999}; w%1$u = DQ(W%1$u); q%1$u = Q(h%1$u); d%1$u = DQ(q%1$u); g%1$u = "
-     "Gemm(d%1$u, w%1$u); h%2$u = U(g%1$u)",
+     "W# = Const() {size = 9999}; w# = DQ(W#); q# = Q(h#); d# = DQ(q#); g# = "
+     "Gemm(d#, w#); h+ = U(g#)",
      "", 170, 170},
 };
+
+static graft_string spell_block(const char *block, unsigned number, graft_arena *storage) {
+    graft_buffer text = {storage};
+    for (; *block; block++)
+        assert_true(graft_buffer_append(
+            &text, strchr("#+", *block) ? graft_string_format(storage, "%u", number + (*block == '+'))
+                                        : (graft_string){block, 1}));
+    return graft_buffer_string(&text);
+}
 
 static void check_long_graph(void **state) {
     const struct long_case *row = *state;
@@ -207,7 +216,7 @@ static void check_long_graph(void **state) {
     for (unsigned i = 0; i < row->blocks; i++) {
         graft_arena storage;
         graft_arena_init(&storage, NULL);
-        assert_ok(graft_graph_parse(graph, graft_string_format(&storage, row->block, i, i + 1), &test_error));
+        assert_ok(graft_graph_parse(graph, spell_block(row->block, i, &storage), &test_error));
         graft_arena_release(&storage);
     }
     assert_ok(graft_graph_parse(graph, graft_str(row->end), &test_error));
