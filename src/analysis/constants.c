@@ -22,11 +22,14 @@ static bool is_declared_input(const graft_graph *graph, graft_port port) {
     return false;
 }
 
-graft_origin graft_origin_of(const graft_graph *graph, graft_port *port, uint32_t through) {
-    /* The count ends a cycle of identities, which only an unverified graph can have. */
-    for (uint32_t steps = 0; port->node.raw && steps < graph->nodes.count; steps++) {
+/* Looks at `most` nodes or fewer. One with a trait in `opaque` counts as computed. */
+static graft_origin trace(const graft_graph *graph, graft_port *port, uint32_t through, uint32_t opaque,
+                          uint32_t most) {
+    for (uint32_t steps = 0; port->node.raw && steps < most; steps++) {
         *port = graft_follow_captures(graph, *port);
         uint32_t traits = graft_node_traits(graph, port->node);
+        if (traits & opaque)
+            return GRAFT_COMPUTED;
         graft_port source = graft_node_input(graph, port->node, traits & through ? port->index : 0);
         if (graft_is_handle(graft_port_type(graph, *port)) ||
             (traits & GRAFT_TRAIT_STATEFUL && graft_is_handle(graft_port_type(graph, source))))
@@ -39,6 +42,17 @@ graft_origin graft_origin_of(const graft_graph *graph, graft_port *port, uint32_
         *port = source;
     }
     return GRAFT_COMPUTED;
+}
+
+graft_origin graft_origin_of(const graft_graph *graph, graft_port *port, uint32_t through) {
+    /* The count ends a cycle of identities, which only an unverified graph can have. */
+    return trace(graph, port, through, 0, graph->nodes.count);
+}
+
+uint32_t graft_constant_behind(const graft_graph *graph, graft_port port) {
+    enum { MOST_IDENTITIES = 8 };
+    graft_origin origin = trace(graph, &port, GRAFT_TRAIT_IDENTITY, GRAFT_TRAIT_HELD, MOST_IDENTITIES + 1);
+    return origin == GRAFT_CONSTANT ? port.node.raw : 0;
 }
 
 const char *graft_origin_text(graft_origin origin) {

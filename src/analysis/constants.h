@@ -10,6 +10,10 @@ typedef enum graft_origin { GRAFT_COMPUTED, GRAFT_CONSTANT, GRAFT_VARIABLE, GRAF
 /* Follows `port` back through captures and the nodes with a trait in `through`, to what gives its value. */
 graft_origin graft_origin_of(const graft_graph *graph, graft_port *port, uint32_t through);
 
+/* The CONSTANT node that a rewrite may take for the value of `port`, or 0. Rules ask at every node, so this
+ * looks through only a few identities. */
+uint32_t graft_constant_behind(const graft_graph *graph, graft_port port);
+
 /* One step of constant propagation, for a walk in topological order: whether the node gives the same in every
  * run. `reads_constants`: it has inputs, all of them constant data. `marks` are those of its interface. */
 static inline bool graft_computes_constant(const graft_graph *graph, const graft_call_graph *calls,

@@ -1,8 +1,9 @@
 /* Computing the values in a rule. */
+#include "analysis/constants.h"
 #include "base/output.h"
 #include "passes/rewrite/rewriter.h"
 
-enum { MOST_ELEMENTS = 4096, MOST_IDENTITIES = 8 };
+enum { MOST_ELEMENTS = 4096 };
 
 static graft_status make_items(graft_match *match, graft_attr_kind kind, const void *items, size_t count,
                                graft_attr *value) {
@@ -17,28 +18,10 @@ static graft_status make_count(graft_match *match, int64_t number, graft_attr *v
     return number < 0 ? GRAFT_OK : make_items(match, GRAFT_ATTR_INT, &number, 1, value);
 }
 
-/* The constant that a port gives, looking through identities and captures; 0 if there is none. */
-static uint32_t constant_behind(const graft_match *match, graft_port port) {
-    const graft_graph *graph = match->graph;
-    for (unsigned hops = 0; hops <= MOST_IDENTITIES; hops++) {
-        port = graft_follow_captures(graph, port);
-        const graft_node *node = graft_node_at(graph, port.node.raw);
-        if (graft_site_of(match->engine, port.node.raw)->flags & GRAFT_SITE_FED ||
-            node->traits & (GRAFT_TRAIT_HELD | GRAFT_TRAIT_INPUT))
-            return 0;
-        if (node->traits & GRAFT_TRAIT_CONSTANT)
-            return port.node.raw;
-        if (!(node->traits & GRAFT_TRAIT_IDENTITY) || port.index >= node->input_count)
-            return 0;
-        port = graft_edge_source(&graft_edges_of(graph, node)[port.index]);
-    }
-    return 0;
-}
-
 /* Its type is unknown and its rank -1 unless the port gives a constant that the dialect can read. */
 static graft_status read_constant(graft_match *match, graft_port port, graft_tensor *tensor) {
     const graft_graph *graph = match->graph;
-    uint32_t node = constant_behind(match, port);
+    uint32_t node = graft_constant_behind(match->graph, port);
     graft_status status = node && graph->dialect.constant
                               ? graph->dialect.constant(graph->dialect_state, graph, graft_node_id_of(node),
                                                         &match->scratch, tensor, match->err)
@@ -254,7 +237,8 @@ static graft_status evaluate_function(graft_match *match, const graft_term *term
         return type ? make_items(match, GRAFT_ATTR_TYPE, &type, 1, value) : GRAFT_OK;
     }
     case GRAFT_TERM_CONSTANT:
-        return make_items(match, GRAFT_ATTR_BOOL, &(int64_t){constant_behind(match, port) != 0}, 1, value);
+        return make_items(match, GRAFT_ATTR_BOOL, &(int64_t){graft_constant_behind(match->graph, port) != 0},
+                          1, value);
     case GRAFT_TERM_VALUE:
     case GRAFT_TERM_VALUES: return evaluate_values(match, port, term->kind == GRAFT_TERM_VALUES, value);
     case GRAFT_TERM_ON:
