@@ -5,7 +5,9 @@
 #include "graft/calibration.h"
 #include "graft/cancel.h"
 #include "graft/dialect.h"
+#include "graft/diff.h"
 #include "graft/edit.h"
+#include "graft/inline.h"
 #include "graft/layout.h"
 #include "graft/model.h"
 #include "graft/model_set.h"
@@ -14,6 +16,6 @@
 #include "graft/passes.h"
 #include "graft/rewrite.h"
 #include "graft/shapes.h"
-#include "graft/toolbox.h"
+#include "graft/submodel.h"
 
 #endif

@@ -1,7 +1,5 @@
 #include "analysis/needs.h"
 
-#include "graph/edit.h"
-
 bool graft_needs_init(graft_needs *needs, const graft_graph *graph, graft_arena *scratch) {
     *needs = (graft_needs){graph, scratch};
     if (!GRAFT_ZEROED(scratch, needs->marks, graph->nodes.count))
@@ -60,15 +58,4 @@ uint32_t graft_any_next_node(const graft_graph *graph, uint32_t region, uint32_t
         if (graft_node_at(graph, node)->region == GRAFT_MAIN && !graft_is_rim(graft_node_at(graph, node)))
             return node;
     return 0;
-}
-
-bool graft_erase_unneeded(graft_graph *graph, const graft_needs *needs, uint32_t region, size_t *count) {
-    for (uint32_t node = 0; (node = graft_any_next_node(graph, region, node));) {
-        if (needs->marks[node] & GRAFT_NEEDED)
-            continue;
-        ++*count;
-        if (!graft_erase_node(graph, node))
-            return false;
-    }
-    return true;
 }

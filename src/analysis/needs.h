@@ -37,7 +37,4 @@ static inline bool graft_edge_is_cut(const graft_needs *needs, const graft_edge 
 /* The region's node after `node`, which may be 0 or just removed, in whatever order is quickest. */
 uint32_t graft_any_next_node(const graft_graph *graph, uint32_t region, uint32_t node);
 
-/* Removes the region's other nodes, and adds to *count. No node may have been added since the start. */
-bool graft_erase_unneeded(graft_graph *graph, const graft_needs *needs, uint32_t region, size_t *count);
-
 #endif

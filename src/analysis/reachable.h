@@ -16,13 +16,14 @@ typedef struct graft_reach {
 bool graft_reach_init(graft_reach *reach, const graft_graph *graph, const graft_call_graph *calls,
                       graft_arena *scratch);
 void graft_reach_add(graft_reach *reach, uint32_t region);
-/* Adds all that the regions so far run, or need for their gradients. */
-void graft_reach_close(graft_reach *reach);
-void graft_reach_clear(graft_reach *reach);
 
-/* Removes the functions that nothing runs, and adds to *count. With `whole_model`, those stay that the model
- * file lets callers run. */
-graft_status graft_erase_unused_functions(graft_graph *graph, bool whole_model, graft_arena *scratch,
-                                          size_t *count, graft_error *err);
+typedef enum graft_reach_rule {
+    GRAFT_REACH_CALLED, /* Bodies, and the functions that nodes name. */
+    GRAFT_REACH_NEEDED  /* Also their gradients, and what the runtime may run in their place. */
+} graft_reach_rule;
+
+/* Adds all that the regions so far lead to. */
+void graft_reach_close(graft_reach *reach, graft_reach_rule rule);
+void graft_reach_clear(graft_reach *reach);
 
 #endif

@@ -1,7 +1,7 @@
 /* Comparing two graphs. It recurses only over the nesting of bodies. */
+#include "graft/diff.h"
 #include "analysis/values.h"
 #include "base/arguments.h"
-#include "graft/toolbox.h"
 #include "graph/dialect_flags.h"
 #include "graph/edit.h"
 #include "graph/notation/print.h"

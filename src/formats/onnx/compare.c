@@ -1,5 +1,5 @@
 /* What two ONNX models can differ in besides their nodes. */
-#include "formats/compare.h"
+#include "formats/compare/compare.h"
 
 #include "formats/onnx/external.h"
 

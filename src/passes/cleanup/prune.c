@@ -1,9 +1,10 @@
 /* Removes what no output and no effect needs. */
+#include "analysis/calls.h"
 #include "analysis/needs.h"
-#include "analysis/reachable.h"
 #include "graph/dialect_flags.h"
 #include "passes/cleanup/cleanup.h"
 #include "passes/registry.h"
+#include "passes/utils/dead_code.h"
 
 static bool is_root(const graft_cleanup *cleanup, const graft_call_graph *calls, uint32_t id) {
     const graft_graph *graph = cleanup->graph;

@@ -5,9 +5,9 @@
  * Where that can matter, a gate before the nodes and an exit after them keep it so. */
 #include "analysis/values.h"
 #include "graph/dialect_flags.h"
-#include "passes/cleanup/cleanup.h"
 #include "passes/inline/inline.h"
 #include "passes/utils/plumbing.h"
+#include "passes/utils/rewiring.h"
 
 typedef GRAFT_VEC(graft_source) sources;
 

@@ -4,10 +4,11 @@
 #include "analysis/calls.h"
 #include "analysis/needs.h"
 #include "base/arguments.h"
-#include "graft/toolbox.h"
+#include "graft/inline.h"
 #include "graph/dialect_flags.h"
+#include "graph/edit.h"
 #include "graph/walk.h"
-#include "passes/cleanup/cleanup.h"
+#include "passes/utils/instantiate.h"
 
 typedef struct function_facts {
     uint32_t callers_left;

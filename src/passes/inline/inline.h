@@ -22,11 +22,4 @@ typedef struct graft_inline_site {
 graft_status graft_expand_call(graft_inline_site *site, uint32_t call, uint32_t function, bool has_effects,
                                graft_arena *scratch, graft_error *err);
 
-/* A copy of a function, with its bodies, that nothing can find. 0 when out of memory. */
-uint32_t graft_clone_function(graft_graph *graph, uint32_t function, graft_arena *scratch);
-
-/* Gives the attributes of `region` that refer to the call's their values. */
-graft_status graft_bind_attrs(graft_graph *graph, uint32_t call, uint32_t region, graft_arena *scratch,
-                              graft_error *err);
-
 #endif

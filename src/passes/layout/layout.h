@@ -101,11 +101,6 @@ graft_port graft_metadata_of(const graft_layout_view *view, graft_port data);
 /* In the current region. */
 graft_status graft_fix_metadata(graft_layout_job *job, graft_error *err);
 
-/* ---- spelling.c ---- */
-
-/* As graft_check_rule_ops. */
-bool graft_check_table_ops(const graft_graph *graph, const graft_layout *table, graft_pass_context *context);
-
 /* ---- conversion.c ---- */
 
 graft_status graft_add_conversions(graft_layout_job *job, graft_error *err);

@@ -7,7 +7,6 @@
 #include "analysis/liveness.h"
 #include "graph/dialect_flags.h"
 #include "graph/walk.h"
-#include "passes/submodel/cut.h"
 #include "passes/utils/plumbing.h"
 #include "segment/support/engine_limits.h"
 

@@ -1,11 +1,12 @@
 /* Collapses the repeated inputs and outputs of calls. A call that has some gets a copy of its function with
  * fewer ports, so other callers are not disturbed; calls with the same repeats share the copy. */
 #include "analysis/calls.h"
+#include "analysis/interface.h"
 #include "graph/dialect_flags.h"
 #include "graph/edit.h"
-#include "passes/inline/inline.h"
-#include "passes/partition/segment_passes.h"
+#include "passes/partition/engine.h"
 #include "passes/registry.h"
+#include "passes/utils/instantiate.h"
 
 typedef struct deduper {
     graft_graph *graph;

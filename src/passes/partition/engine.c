@@ -1,10 +1,10 @@
 /* Engine nodes: a back end's own op in place of a portable call. */
+#include "passes/partition/engine.h"
 #include "analysis/calls.h"
 #include "base/arguments.h"
 #include "graft/rewrite.h"
 #include "graph/edit.h"
 #include "graph/notation/lexer.h"
-#include "passes/partition/segment_passes.h"
 #include "segment/support/engine_limits.h"
 
 static graft_status read_name(graft_lexer *lexer, const char *what, const char **text) {

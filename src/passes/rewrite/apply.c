@@ -1,8 +1,8 @@
 /* Carrying out a checked plan, and the edits that the layout pass shares. */
 #include "graph/dialect_flags.h"
-#include "passes/cleanup/cleanup.h"
-#include "passes/rewrite/rewriter.h"
+#include "passes/rewrite/steps.h"
 #include "passes/utils/plumbing.h"
+#include "passes/utils/rewiring.h"
 
 graft_status graft_rewriter_name(graft_rewriter *engine, graft_string stem, graft_arena *storage,
                                  graft_string *name, graft_error *err) {

@@ -1,7 +1,7 @@
 /* Testing a rule's conditions. */
 #include "base/arguments.h"
 #include "graph/notation/print.h"
-#include "passes/rewrite/rewriter.h"
+#include "passes/rewrite/steps.h"
 
 static bool is_numeric(const graft_attr *value) {
     return value->kind == GRAFT_ATTR_INT || value->kind == GRAFT_ATTR_BOOL || value->kind == GRAFT_ATTR_FLOAT;

@@ -1,18 +1,18 @@
 /* Fused ops and twins have no gradients, and compilers do not take them. So a function that callers run
  * directly, and may differentiate, stays as it is, and so does one that is compiled, each with all that it
  * calls. Where the main graph reaches such a function by plain calls, it gets a copy to rewrite. */
-#include "analysis/calls.h"
-#include "passes/inline/inline.h"
+#include "analysis/reachable.h"
 #include "passes/rewrite/rewriter.h"
+#include "passes/utils/instantiate.h"
 
 typedef struct guard {
     graft_graph *graph;
     graft_arena *scratch;
     graft_string compiled; /* The attribute that is true on a call whose function is compiled. */
     graft_call_graph calls;
-    graft_u32_vec kept;
+    graft_reach kept;
     /* By region id, up to region_count. */
-    uint32_t region_count, *is_kept, *would_change, *copies;
+    uint32_t region_count, *would_change, *copies;
 } guard;
 
 static bool is_frozen(const graft_graph *graph, uint32_t region) {
@@ -28,29 +28,20 @@ static graft_status is_compiled(const guard *g, uint32_t call, bool *compiled, g
     return GRAFT_OK;
 }
 
-static bool keep(guard *g, uint32_t region) {
-    if (!region || g->is_kept[region])
-        return true;
-    g->is_kept[region] = true;
-    return GRAFT_PUSH(g->scratch, &g->kept, region);
-}
-
 static graft_status find_kept(guard *g, graft_error *err) {
     const graft_call_graph *calls = &g->calls;
-    GRAFT_NEED(GRAFT_ZEROED(g->scratch, g->is_kept, g->region_count));
     GRAFT_TRY(graft_call_graph_of(g->graph, g->scratch, &g->calls, err));
+    GRAFT_NEED(graft_reach_init(&g->kept, g->graph, calls, g->scratch));
     GRAFT_EACH_REGION (region, g->graph)
-        GRAFT_NEED(!(graft_region_at(g->graph, region)->state & GRAFT_REGION_ENTRY) || keep(g, region));
+        if (graft_region_at(g->graph, region)->state & GRAFT_REGION_ENTRY)
+            graft_reach_add(&g->kept, region);
     for (uint32_t i = 0; i < calls->calls.count; i++) {
         bool compiled;
         GRAFT_TRY(is_compiled(g, calls->calls.items[i].node, &compiled, err));
-        GRAFT_NEED(!compiled || keep(g, calls->calls.items[i].region));
+        if (compiled)
+            graft_reach_add(&g->kept, calls->calls.items[i].region);
     }
-    for (uint32_t i = 0; i < g->kept.count; i++) {
-        const uint32_t *first = &calls->by_caller.first[g->kept.items[i]];
-        for (uint32_t at = first[0]; at < first[1]; at++)
-            GRAFT_NEED(keep(g, calls->calls.items[calls->by_caller.items[at]].region));
-    }
+    graft_reach_close(&g->kept, GRAFT_REACH_CALLED);
     return GRAFT_OK;
 }
 
@@ -101,7 +92,7 @@ static graft_status name_copies(guard *g, uint32_t call, graft_attr attr, graft_
     GRAFT_NEED(GRAFT_ALLOC(g->scratch, names, attr.count));
     for (size_t i = 0; i < attr.count; i++) {
         uint32_t callee = graft_find_function(g->graph, names[i] = attr.as.strings[i]).raw;
-        if (callee >= g->region_count || !g->is_kept[callee] || !g->would_change[callee] ||
+        if (callee >= g->region_count || !g->kept.reached[callee] || !g->would_change[callee] ||
             is_frozen(g->graph, callee))
             continue;
         GRAFT_NEED(g->copies[callee] || (g->copies[callee] = copy_function(g, callee)));
@@ -119,7 +110,7 @@ static graft_status call_copies(guard *g, graft_error *err) {
     for (uint32_t id = 1; id < g->graph->nodes.count; id++) {
         const graft_node *node = graft_node_at(g->graph, id);
         if (!node->region || !(node->traits & GRAFT_TRAIT_CALL) || is_frozen(g->graph, node->region) ||
-            (node->region < g->region_count && g->is_kept[node->region]))
+            (node->region < g->region_count && g->kept.reached[node->region]))
             continue;
         const graft_attr *attrs;
         size_t count;
@@ -136,19 +127,22 @@ static graft_status call_copies(guard *g, graft_error *err) {
 static graft_status run_guarded(guard *g, graft_rewriting run, void *user, graft_error *err) {
     if (g->region_count > GRAFT_MAIN + 1)
         GRAFT_TRY(find_kept(g, err));
-    if (g->kept.count) {
+    if (g->kept.regions.count) {
         GRAFT_TRY(find_changes(g, run, user, err));
         GRAFT_TRY(call_copies(g, err));
     }
-    /* They are frozen for this run alone, which is no edit. */
-    for (uint32_t i = 0; i < g->kept.count; i++) {
-        g->is_kept[g->kept.items[i]] = !is_frozen(g->graph, g->kept.items[i]);
-        graft_region_at(g->graph, g->kept.items[i])->state |= GRAFT_REGION_FROZEN;
-    }
+    /* They are frozen for this run alone. That is no edit, so it bypasses the journal and keeps the version.
+     */
+    graft_u32_vec *frozen = &g->kept.regions;
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < frozen->count; i++)
+        if (!is_frozen(g->graph, frozen->items[i]))
+            frozen->items[count++] = frozen->items[i];
+    for (uint32_t i = 0; i < count; i++)
+        graft_region_at(g->graph, frozen->items[i])->state |= GRAFT_REGION_FROZEN;
     graft_status status = run(user, err);
-    for (uint32_t i = 0; i < g->kept.count; i++)
-        if (g->is_kept[g->kept.items[i]])
-            graft_region_at(g->graph, g->kept.items[i])->state &= ~(uint32_t)GRAFT_REGION_FROZEN;
+    for (uint32_t i = 0; i < count; i++)
+        graft_region_at(g->graph, frozen->items[i])->state &= ~(uint32_t)GRAFT_REGION_FROZEN;
     return status;
 }
 

@@ -1,6 +1,6 @@
 /* Binding a pattern to nodes. It backtracks over operand orders and over the readers of a tensor, so a match
  * that a condition or a safety check turns down does not hide another. */
-#include "passes/rewrite/rewriter.h"
+#include "passes/rewrite/steps.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* Large graphs repeat a few sets of attributes many times. What a rule finds or builds from attributes alone
  * is worked out once for each combination of such sets, and the nodes that it makes share the result. */
-#include "passes/rewrite/rewriter.h"
+#include "passes/rewrite/steps.h"
 
 /* Longer runs of attributes hold weights, which do not repeat. */
 enum { LONGEST_SHARED = 1024 };

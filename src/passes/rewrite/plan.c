@@ -1,6 +1,6 @@
 /* The replacement for one match, as data: from the rule's text or from its callback. */
 #include "base/arguments.h"
-#include "passes/rewrite/rewriter.h"
+#include "passes/rewrite/steps.h"
 
 typedef GRAFT_VEC(graft_attr) attr_list;
 

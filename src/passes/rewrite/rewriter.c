@@ -2,6 +2,7 @@
 #include "passes/rewrite/rewriter.h"
 
 #include "base/arguments.h"
+#include "passes/rewrite/steps.h"
 
 enum { REWRITES_PER_NODE = 10, SPARE_REWRITES = 1000, PROGRESS_STEP = 1 << 14, AHEAD = 4 };
 

@@ -157,7 +157,7 @@ struct graft_rules {
     uint32_t depth;             /* No pattern reaches further from its root. */
 };
 
-/* ---- parse_rules.c ---- */
+/* ---- parse/rules.c ---- */
 
 typedef struct graft_rule_parser {
     graft_lexer lexer;
@@ -191,14 +191,14 @@ graft_status graft_parse_bound(graft_rule_parser *p, graft_operand *operand);
 /* "-> 2" or "-> (low, high)"; without either, one output. */
 graft_status graft_parse_outputs(graft_rule_parser *p, graft_operand node, uint32_t *count);
 
-/* ---- parse_pattern.c, parse_replacement.c ---- */
+/* ---- parse/pattern.c, parse/replacement.c ---- */
 
 /* From "{" to "=>". */
 graft_status graft_parse_pattern(graft_rule_parser *p, graft_rules *rules);
 /* Up to the closing "}". */
 graft_status graft_parse_replacement(graft_rule_parser *p);
 
-/* ---- parse_term.c ---- */
+/* ---- parse/term.c ---- */
 
 /* Whether the values follow from ops, devices and attributes alone, or with `or_types`, from types too. */
 bool graft_go_by_attrs(const graft_attr_templates *attrs, bool or_types);

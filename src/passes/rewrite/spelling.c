@@ -1,22 +1,12 @@
 /* Warning of the ops in a user's rules that nothing knows. A pattern with one never matches, and a
  * replacement with one makes a model that only a runtime with such an op loads. */
-#include "passes/layout/layout.h"
+#include "passes/rewrite/rewriter.h"
 #include "passes/utils/op_warning.h"
 
 /* Each warning searches all known ops, and a file can name very many. */
 enum { MOST_WARNINGS = 32 };
 
-typedef struct speller {
-    const graft_graph *graph;
-    graft_pass_context *context;
-    graft_arena *scratch;
-    graft_symbols seen;
-    unsigned warnings;
-} speller;
-
-/* These return false when out of memory. */
-
-static bool check_op(speller *s, const char *kind, graft_string name, graft_string op) {
+bool graft_spell_op(graft_speller *s, const char *kind, graft_string name, graft_string op) {
     uint32_t seen = s->seen.strings.count, symbol;
     if (s->warnings == MOST_WARNINGS)
         return true;
@@ -30,28 +20,29 @@ static bool check_op(speller *s, const char *kind, graft_string name, graft_stri
     return place.data != NULL;
 }
 
-static bool check_rule(speller *s, const char *kind, const graft_rules *rules, const graft_rule *rule) {
+static bool check_rule(graft_speller *s, const char *kind, const graft_rules *rules, const graft_rule *rule) {
     bool done = true;
     for (uint32_t i = 0; i < rule->nodes.count; i++) {
         const graft_u32_vec *ops = &rule->nodes.items[i].ops;
         for (uint32_t j = 0; done && j < ops->count; j++)
-            done = check_op(s, kind, rule->name, graft_symbol_text(&rules->ops, ops->items[j]));
+            done = graft_spell_op(s, kind, rule->name, graft_symbol_text(&rules->ops, ops->items[j]));
     }
     /* A dialect that lists no ops cannot tell a new op from a misspelt one. */
     for (uint32_t i = 0; done && s->graph->dialect.known_op && i < rule->actions.count; i++) {
         const graft_action *action = &rule->actions.items[i];
         const graft_u32_vec *roots = &rule->nodes.items[0].ops;
         if (action->op.size && !action->op_is_prefix)
-            done = check_op(s, kind, rule->name, action->op);
+            done = graft_spell_op(s, kind, rule->name, action->op);
         for (uint32_t j = 0; done && action->op_is_prefix && j < roots->count; j++)
-            done = check_op(s, kind, rule->name,
-                            graft_string_format(s->scratch, "%.*s%.*s", GRAFT_FMT(action->op),
-                                                GRAFT_FMT(graft_symbol_text(&rules->ops, roots->items[j]))));
+            done = graft_spell_op(
+                s, kind, rule->name,
+                graft_string_format(s->scratch, "%.*s%.*s", GRAFT_FMT(action->op),
+                                    GRAFT_FMT(graft_symbol_text(&rules->ops, roots->items[j]))));
     }
     return done;
 }
 
-static bool check_rules(speller *s, const char *kind, const graft_rules *rules) {
+bool graft_spell_rules(graft_speller *s, const char *kind, const graft_rules *rules) {
     bool done = true;
     for (uint32_t i = 0; done && i < rules->clauses.count; i++)
         done = check_rule(s, "infer", rules, &rules->clauses.items[i]);
@@ -61,15 +52,5 @@ static bool check_rules(speller *s, const char *kind, const graft_rules *rules) 
 }
 
 bool graft_check_rule_ops(const graft_graph *graph, const graft_rules *rules, graft_pass_context *context) {
-    return check_rules(&(speller){graph, context, graft_pass_scratch(context)}, "rule", rules);
-}
-
-bool graft_check_table_ops(const graft_graph *graph, const graft_layout *table, graft_pass_context *context) {
-    static const char *const kinds[GRAFT_HELPER_COUNT] = {"dummy", "convert", "align"};
-    speller s = {graph, context, graft_pass_scratch(context)};
-    bool done = true;
-    for (size_t i = 0; done && graph->dialect.known_op && i < GRAFT_HELPER_COUNT; i++)
-        done = !table->helpers[i].op.size ||
-               check_op(&s, kinds[i], table->helpers[i].prefix, table->helpers[i].op);
-    return done && check_rules(&s, "rule", &table->merges) && check_rules(&s, "twin", &table->twin_rules);
+    return graft_spell_rules(&(graft_speller){graph, context, graft_pass_scratch(context)}, "rule", rules);
 }

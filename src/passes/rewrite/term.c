@@ -1,7 +1,7 @@
 /* Computing the values in a rule. */
 #include "analysis/constants.h"
 #include "base/output.h"
-#include "passes/rewrite/rewriter.h"
+#include "passes/rewrite/steps.h"
 
 enum { MOST_ELEMENTS = 4096 };
 

@@ -3,15 +3,6 @@
 #include "graph/dialect_flags.h"
 #include "passes/utils/plumbing.h"
 
-graft_string graft_tensor_name(const graft_graph *graph, graft_port port, graft_arena *storage) {
-    const graft_node *node = graft_node_at(graph, port.node.raw);
-    if (port.index >= node->port_count)
-        return graft_name_of(node);
-    return graft_names_nodes(graph) && !graft_is_rim(node)
-               ? graft_string_format(storage, "%.*s:%u", GRAFT_FMT(graft_name_of(node)), port.index)
-               : graft_port_label(graph, port, storage);
-}
-
 bool graft_is_undescribed_container(const graft_graph *graph, graft_port port) {
     graft_type type = graft_port_record_of(graph, port)->type;
     return (type == GRAFT_TYPE_SEQUENCE || type == GRAFT_TYPE_MAP || type == GRAFT_TYPE_OPTIONAL) &&

@@ -3,7 +3,7 @@
 #define GRAFT_PASSES_SUBMODEL_CUT_H
 
 #include "analysis/interface.h"
-#include "graft/toolbox.h"
+#include "graft/submodel.h"
 #include "graph/edit.h"
 
 /* All that an input needs to stand for a tensor whose producer may be gone by then. */
@@ -33,9 +33,6 @@ graft_status graft_check_untyped(const graft_untyped *untyped, void (*more)(void
  * name nodes, the cuts of one node are adjacent and ascending, and its name is free. */
 graft_status graft_add_inputs(graft_graph *graph, const graft_cut *cuts, size_t count, graft_arena *scratch,
                               graft_port *inputs, graft_error *err);
-
-/* The name by which a runtime feeds and fetches it. `data` is NULL when out of memory. */
-graft_string graft_tensor_name(const graft_graph *graph, graft_port port, graft_arena *storage);
 
 /* Whether it holds other tensors, and the model does not say of what type. */
 bool graft_is_undescribed_container(const graft_graph *graph, graft_port port);

@@ -1,13 +1,14 @@
 /* Cutting a graph down to what lies between some tensors. */
 #include "analysis/awaited.h"
+#include "analysis/calls.h"
 #include "analysis/liveness.h"
 #include "analysis/needs.h"
-#include "analysis/reachable.h"
 #include "base/arguments.h"
 #include "graph/dialect_flags.h"
-#include "passes/cleanup/cleanup.h"
 #include "passes/submodel/cut.h"
+#include "passes/utils/dead_code.h"
 #include "passes/utils/plumbing.h"
+#include "passes/utils/rewiring.h"
 
 typedef struct extractor {
     graft_graph *graph;

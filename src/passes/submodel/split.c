@@ -8,6 +8,7 @@
 #include "graph/dialect_flags.h"
 #include "passes/submodel/cut.h"
 #include "passes/submodel/staging.h"
+#include "passes/utils/plumbing.h"
 #include "segment/plan.h"
 
 typedef GRAFT_VEC(graft_string) name_list;
@@ -244,7 +245,7 @@ static bool put_regions_back(splitter *s, uint32_t number) {
     graft_reach_clear(&s->reach);
     for (uint32_t at = s->calls_by_stage.first[number]; at < s->calls_by_stage.first[number + 1]; at++)
         graft_reach_add(&s->reach, s->calls.calls.items[s->calls_by_stage.items[at]].region);
-    graft_reach_close(&s->reach);
+    graft_reach_close(&s->reach, GRAFT_REACH_NEEDED);
     bool done = true;
     for (uint32_t i = 0; done && i < s->reach.regions.count; i++)
         done = set_live(s->graph, s->reach.regions.items[i], true);

@@ -1,6 +1,6 @@
 /* A function's nodes, made ready for one call. Both walks recurse only over the nesting of bodies. */
+#include "passes/utils/instantiate.h"
 #include "graph/edit.h"
-#include "passes/inline/inline.h"
 
 static bool clone_region(graft_graph *graph, uint32_t original, uint32_t copy, graft_arena *scratch);
 

@@ -90,3 +90,12 @@ graft_string graft_scoped_name(graft_graph *graph, uint32_t region, graft_string
     return graft_fresh_name(graph, region, (graft_string){text, scope.size + 1 + name.size}, counter,
                             &graph->arena);
 }
+
+graft_string graft_tensor_name(const graft_graph *graph, graft_port port, graft_arena *storage) {
+    const graft_node *node = graft_node_at(graph, port.node.raw);
+    if (port.index >= node->port_count)
+        return graft_name_of(node);
+    return graft_names_nodes(graph) && !graft_is_rim(node)
+               ? graft_string_format(storage, "%.*s:%u", GRAFT_FMT(graft_name_of(node)), port.index)
+               : graft_port_label(graph, port, storage);
+}

@@ -1,4 +1,4 @@
-/* The small nodes that the toolbox adds. */
+/* The small nodes that passes add, and their names. */
 #ifndef GRAFT_PASSES_UTILS_PLUMBING_H
 #define GRAFT_PASSES_UTILS_PLUMBING_H
 
@@ -27,5 +27,8 @@ graft_status graft_keep_a_sink(graft_graph *graph, uint32_t id, uint32_t count, 
  * memory. */
 graft_string graft_scoped_name(graft_graph *graph, uint32_t region, graft_string scope, graft_string name,
                                uint32_t *counter, graft_arena *scratch);
+
+/* The name by which a runtime feeds and fetches it. `data` is NULL when out of memory. */
+graft_string graft_tensor_name(const graft_graph *graph, graft_port port, graft_arena *storage);
 
 #endif

@@ -1,6 +1,6 @@
 /* What two TensorFlow models can differ in besides their nodes. A bare GraphDef is a model with nothing
  * around its graph. */
-#include "formats/compare.h"
+#include "formats/compare/compare.h"
 
 #include "formats/tensorflow/savedmodel/savedmodel.h"
 

@@ -1,7 +1,7 @@
 /* Most rewrites only merge a node into its sole reader. The others make some node outside the match wait for
  * more than it did, which could close a cycle, make it dead, or have it ask for an input it never needed. */
 #include "graph/dialect_flags.h"
-#include "passes/rewrite/rewriter.h"
+#include "passes/rewrite/steps.h"
 
 /* Few graphs have a join at all, so this waits for the first. */
 static graft_status find_needs(graft_rewriter *engine, graft_error *err) {

@@ -1,7 +1,7 @@
 /* The engine's guarantees: what every plan must pass, whatever its rule says. */
 #include "graph/dialect_flags.h"
-#include "passes/cleanup/cleanup.h"
-#include "passes/rewrite/rewriter.h"
+#include "passes/rewrite/steps.h"
+#include "passes/utils/rewiring.h"
 
 static const struct {
     uint32_t traits;

@@ -3,7 +3,7 @@
 #define GRAFT_FORMATS_COMPARE_H
 
 #include "formats/format.h"
-#include "graft/toolbox.h"
+#include "graft/diff.h"
 
 typedef struct graft_comparison {
     const graft_graph *graphs[2];
@@ -17,7 +17,7 @@ static inline const char *graft_ordinal(size_t side) {
     return side ? "second" : "first";
 }
 
-/* ---- compare.c ---- */
+/* ---- models.c ---- */
 
 void graft_note_difference(graft_comparison *c, graft_difference_kind kind, const char *format, ...)
     GRAFT_PRINTF(3);
@@ -43,7 +43,7 @@ typedef struct graft_pairing {
 bool graft_pair_up(graft_arena *arena, graft_pairing *pairing, size_t side, graft_string name,
                    graft_string value);
 
-/* ---- compare_files.c ---- */
+/* ---- files.c ---- */
 
 /* Adds the path of the file `name` of the folder, or of all files below it, under their names in `folder`. */
 graft_status graft_pair_files(graft_comparison *c, graft_pairing *files, size_t side, const char *folder,

@@ -1,6 +1,6 @@
 /* Removing old models from a folder, without removing what another model may use. */
-#ifndef GRAFT_FORMATS_RETIRE_H
-#define GRAFT_FORMATS_RETIRE_H
+#ifndef GRAFT_FORMATS_FILES_RETIRE_H
+#define GRAFT_FORMATS_FILES_RETIRE_H
 
 #include "formats/format.h"
 

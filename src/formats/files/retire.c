@@ -1,6 +1,6 @@
 /* A model's data lies in its folder or below, so the models that can use a file are in the file's folder or
  * in one around it. They are loaded to see what they use. In doubt, a file stays. */
-#include "formats/retire.h"
+#include "formats/files/retire.h"
 
 typedef struct retiring {
     graft_saving *saving;

@@ -1,5 +1,5 @@
 /* Comparing the files that go with two models, byte for byte. */
-#include "formats/compare.h"
+#include "formats/compare/compare.h"
 
 enum { BLOCK_SIZE = 1 << 18, MOST_FILES = 1 << 20 };
 

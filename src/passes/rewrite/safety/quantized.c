@@ -1,6 +1,6 @@
 /* Keeping quantized units whole. A runtime turns an op, the dequantize nodes before it and the quantize nodes
  * after it into one integer kernel. It knows them by their ops, so a rewrite takes all of a unit or none. */
-#include "passes/rewrite/rewriter.h"
+#include "passes/rewrite/steps.h"
 
 /* Runtimes drop identities before they look for units. */
 enum { MOST_IDENTITIES = 8 };

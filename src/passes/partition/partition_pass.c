@@ -1,5 +1,5 @@
-/* The passes that make segments, as the pipeline sees them. */
-#include "passes/partition/segment_passes.h"
+/* Partitioning, as the pipeline sees it. */
+#include "passes/partition/partition_pass.h"
 
 #include "graph/graph.h"
 #include "passes/registry.h"

@@ -1,6 +1,6 @@
 /* Comparing two models: their graphs, and then the messages around them. It recurses over the nesting of
  * messages, which loading has limited. */
-#include "formats/compare.h"
+#include "formats/compare/compare.h"
 
 #include "base/arguments.h"
 #include "formats/protobuf/schema.h"

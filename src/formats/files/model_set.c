@@ -1,7 +1,7 @@
 #include "graft/model_set.h"
 
 #include "base/arguments.h"
-#include "formats/retire.h"
+#include "formats/files/retire.h"
 
 struct graft_model_set {
     graft_arena arena;
