@@ -2,7 +2,7 @@
  *
  *      rule double_negation { a = Neg(x); b = Neg(a) => b = x }
  *
- *  Whatever a rule says, the engine loses no visible or fed value, carries control edges over, joins only
+ *  Whatever a rule says, the rewriter loses no visible or fed value, carries control edges over, joins only
  *  nodes of one device, keeps quantized units whole, makes no cycle and gives new nodes unique names.
  */
 #ifndef GRAFT_REWRITE_H
@@ -82,7 +82,7 @@ GRAFT_API graft_arena *graft_match_scratch(graft_match *match);
 
 /** Plans a new node. Its inputs are inputs or outputs of matched nodes other than the root's outputs, or
  *  outputs of nodes planned earlier. The name is a hint, an empty device means the root's, and control inputs
- *  are the engine's business. *out_node serves only to name inputs within this match. */
+ *  are the rewriter's business. *out_node serves only to name inputs within this match. */
 GRAFT_API graft_status graft_match_add(graft_match *match, const graft_node_spec *spec,
                                        graft_node_id *out_node, graft_error *err);
 /** Plans the root's replacement, which keeps the root's name and readers. A replacement callback that accepts

@@ -2,6 +2,7 @@
 #include "graft/diff.h"
 #include "analysis/values.h"
 #include "base/arguments.h"
+#include "base/keys.h"
 #include "graph/dialect_flags.h"
 #include "graph/edit.h"
 #include "graph/notation/print.h"
@@ -114,19 +115,18 @@ static graft_status compare_controls(comparer *c, pair nodes, graft_arena *scrat
         const graft_node *node = graft_node_at(c->graphs[side], nodes.of[side]);
         for (uint32_t slot = node->input_count; slot < graft_edge_count(node); slot++) {
             graft_port source = graft_edge_source(&graft_edges_of(c->graphs[side], node)[slot]);
-            GRAFT_NEED(
-                graft_tuple_intern(scratch, &sets[side], (graft_tuple){source.node.raw, source.index}));
+            GRAFT_NEED(GRAFT_INTERN_KEY(scratch, &sets[side], source));
         }
     }
     for (size_t side = 0; side < 2; side++) {
         const graft_graph *graph = c->graphs[side];
         for (uint32_t i = 0; i < sets[side].list.count; i++) {
-            graft_tuple source = sets[side].list.items[i];
-            if (graft_tuple_find(&sets[!side], (graft_tuple){c->partner[side][source.a], source.b}))
+            graft_port source = GRAFT_KEY_AT(graft_port, &sets[side], i + 1);
+            if (GRAFT_FIND_KEY(&sets[!side], (graft_port){{c->partner[side][source.node.raw]}, source.index}))
                 continue;
-            graft_string label = graft_is_rim(graft_node_at(graph, source.a))
-                                     ? graft_port_label(graph, graft_port_at(source.a, source.b), scratch)
-                                     : graft_node_label(graph, graft_node_id_of(source.a));
+            graft_string label = graft_is_rim(graft_node_at(graph, source.node.raw))
+                                     ? graft_port_label(graph, source, scratch)
+                                     : graft_node_label(graph, source.node);
             SAY(c, "it waits for \"%.*s\" only in the %s", GRAFT_FMT(label), ordinals[side]);
             report(c, GRAFT_DIFFERS_IN_CONTROLS, nodes);
         }

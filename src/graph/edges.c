@@ -92,9 +92,9 @@ graft_status graft_connect_inputs(graft_graph *graph, uint32_t node, const graft
     return GRAFT_OK;
 }
 
-bool graft_move_readers(graft_graph *graph, graft_port port, graft_port heir) {
+bool graft_move_readers(graft_graph *graph, graft_port port, graft_port replacement) {
     GRAFT_EACH_READER (edge, graph, port)
-        if (!graft_write_edge(graph, edge, heir.node.raw, heir.index))
+        if (!graft_write_edge(graph, edge, replacement.node.raw, replacement.index))
             return false;
     return true;
 }

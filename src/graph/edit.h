@@ -44,7 +44,7 @@ bool graft_connect(graft_graph *graph, uint32_t node, uint32_t slot, graft_port 
 /* Admits and connects the first `count` inputs, which the node already has. */
 graft_status graft_connect_inputs(graft_graph *graph, uint32_t node, const graft_port *inputs, size_t count,
                                   graft_error *err);
-bool graft_move_readers(graft_graph *graph, graft_port port, graft_port heir);
+bool graft_move_readers(graft_graph *graph, graft_port port, graft_port replacement);
 /* Appends a data input, or with GRAFT_CONTROL_BIT a control input, even if it is a repeat. */
 bool graft_append_input(graft_graph *graph, uint32_t node, graft_source source);
 /* Appends a control input unless the node has it, or is that source itself. */

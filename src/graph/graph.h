@@ -91,8 +91,12 @@ enum {
 /* In the state of the main region: it is a sub-model, so what the file says of the whole no longer holds. */
 enum { GRAFT_REGION_CUT = 1 << 8 };
 
-/* Pairs of nodes (a, b) of the main region that work only in one model, though no edge joins them. */
-typedef GRAFT_VEC(graft_tuple) graft_ties;
+/* Two nodes of the main region that work only in one model, though no edge joins them. */
+typedef struct graft_tie {
+    uint32_t first, second;
+} graft_tie;
+
+typedef GRAFT_VEC(graft_tie) graft_ties;
 
 typedef struct graft_region {
     graft_string name, source;

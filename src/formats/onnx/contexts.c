@@ -5,9 +5,14 @@
 
 enum { HAS_MAIN = 1, HAS_DEPENDENT = 2 };
 
+typedef struct context_node {
+    uint32_t node;
+    uint32_t source; /* A symbol. */
+} context_node;
+
 typedef struct contexts {
     graft_symbols sources;
-    graft_ties members;  /* A node, and the symbol of its source. */
+    GRAFT_VEC(context_node) members;
     graft_u32_vec kinds; /* By source. */
 } contexts;
 
@@ -20,7 +25,7 @@ static graft_status add_member(const graft_graph *graph, uint32_t id, graft_aren
         graft_own_attr(graph, graft_node_at(graph, id), GRAFT_S("main_context"), storage, &is_main, err));
     graft_string name = source.kind == GRAFT_ATTR_STRING && source.count ? *source.as.strings : GRAFT_S("");
     GRAFT_NEED(graft_symbol_intern(storage, &found->sources, name, &symbol) &&
-               GRAFT_PUSH(storage, &found->members, (graft_tuple){id, symbol}));
+               GRAFT_PUSH(storage, &found->members, (context_node){id, symbol}));
     while (found->kinds.count <= symbol)
         GRAFT_NEED(GRAFT_PUSH(storage, &found->kinds, 0));
     bool depends = (is_main.kind == GRAFT_ATTR_INT || is_main.kind == GRAFT_ATTR_BOOL) && is_main.count &&
@@ -38,14 +43,14 @@ static graft_status tie_source(const graft_graph *graph, const contexts *found, 
     GRAFT_NEED(GRAFT_ZEROED(storage, holds, graph->regions.count) &&
                GRAFT_ZEROED(storage, is_member, graph->nodes.count));
     for (uint32_t i = 0; i < found->members.count; i++) {
-        graft_tuple member = found->members.items[i];
-        holds[graft_node_at(graph, member.a)->region] |= is_member[member.a] = member.b == source;
+        context_node member = found->members.items[i];
+        holds[graft_node_at(graph, member.node)->region] |= is_member[member.node] = member.source == source;
     }
     GRAFT_NEED(graft_spread_to_callers(graph, calls, holds, storage));
     GRAFT_EACH_NODE (id, graph, GRAFT_MAIN) {
         if (!is_member[id] && !graft_bits_of_callees(calls, id, holds))
             continue;
-        GRAFT_NEED(!first || GRAFT_PUSH(storage, ties, (graft_tuple){first, id}));
+        GRAFT_NEED(!first || GRAFT_PUSH(storage, ties, (graft_tie){first, id}));
         first = first ? first : id;
     }
     return GRAFT_OK;

@@ -4,7 +4,7 @@
 #define NAME_STEM "graft_value_"
 
 /* Counts on from the highest such name that the graph has ever had, so names are unique in all scopes. */
-static bool make_name(graft_onnx_saver *s, graft_tuple key) {
+static bool make_name(graft_onnx_saver *s, graft_onnx_name_key key) {
     for (uint32_t i = s->made_names.count ? s->graph->infos.count : 0; i < s->graph->infos.count; i++) {
         graft_string name = s->graph->infos.items[i].name;
         int64_t number;
@@ -13,7 +13,7 @@ static bool make_name(graft_onnx_saver *s, graft_tuple key) {
             s->next_name = GRAFT_MAX(s->next_name, (uint64_t)number + 1);
     }
     graft_string name = graft_string_format(s->scratch, NAME_STEM "%llu", (unsigned long long)s->next_name++);
-    return name.data && graft_tuple_intern(s->scratch, &s->made_for, key) &&
+    return name.data && GRAFT_INTERN_KEY(s->scratch, &s->made_for, key) &&
            GRAFT_PUSH(s->scratch, &s->made_names, name);
 }
 
@@ -88,7 +88,7 @@ GRAFT_INLINE bool name_ports(graft_onnx_saver *s, uint32_t id, bool may_shadow) 
                             : may_omit(s, graft_port_at(id, index), &outputs))
             continue;
         s->regions[node->region] |= ONNX_REWRITE;
-        if (!make_name(s, (graft_tuple){id, index}))
+        if (!make_name(s, (graft_onnx_name_key){id, index}))
             return false;
     }
     return true;
@@ -107,7 +107,8 @@ static bool name_output_copies(graft_onnx_saver *s, uint32_t region, uint32_t ou
         for (uint32_t edge = port.node.raw ? graft_port_record_of(graph, port)->first_reader : 0;
              edge && !copied; edge = graph->edges.items[edge].next)
             copied = edge - results->first_edge < slot;
-        if (copied && (!make_name(s, (graft_tuple){id, slot, 1}) || !use_domain(s, outermost, 0)))
+        if (copied &&
+            (!make_name(s, (graft_onnx_name_key){id, slot, .is_copy = true}) || !use_domain(s, outermost, 0)))
             return false;
     }
     return true;

@@ -2,6 +2,7 @@
 #ifndef GRAFT_FORMATS_ONNX_SAVE_H
 #define GRAFT_FORMATS_ONNX_SAVE_H
 
+#include "base/keys.h"
 #include "formats/onnx/onnx.h"
 #include "graph/edit.h"
 
@@ -51,9 +52,14 @@ static inline bool graft_onnx_is_initializer(const graft_node *node) {
 /* Settles names, domains and the flags of the main region or a function, and of the bodies in it. */
 graft_status graft_onnx_prepare(graft_onnx_saver *saver, uint32_t region, graft_error *err);
 
+/* What a name is made for: a node's output, or the copy that one of its inputs reads. */
+typedef struct graft_onnx_name_key {
+    uint32_t node, index, is_copy;
+} graft_onnx_name_key;
+
 /* Empty if none was made. */
-static inline graft_string graft_onnx_made_name(const graft_onnx_saver *saver, graft_tuple key) {
-    uint32_t made = saver->made_names.count ? graft_tuple_find(&saver->made_for, key) : 0;
+static inline graft_string graft_onnx_made_name(const graft_onnx_saver *saver, graft_onnx_name_key key) {
+    uint32_t made = saver->made_names.count ? GRAFT_FIND_KEY(&saver->made_for, key) : 0;
     return made ? saver->made_names.items[made - 1] : (graft_string){0};
 }
 
@@ -63,7 +69,7 @@ static inline graft_string graft_onnx_value_name(const graft_onnx_saver *saver, 
         return (graft_string){0};
     if (graft_node_at(saver->graph, port.node.raw)->position == GRAFT_AT_CAPTURES)
         port = graft_follow_captures(saver->graph, port);
-    graft_string made = graft_onnx_made_name(saver, (graft_tuple){port.node.raw, port.index});
+    graft_string made = graft_onnx_made_name(saver, (graft_onnx_name_key){port.node.raw, port.index});
     return made.size ? made : graft_info_of(saver->graph, port)->name;
 }
 

@@ -83,7 +83,8 @@ static uint32_t result_count(const region_writer *w) {
 }
 
 static graft_string copy_name(const region_writer *w, uint32_t slot) {
-    return graft_onnx_made_name(w->saver, (graft_tuple){rim_of(w, GRAFT_AT_RESULTS), slot, 1});
+    return graft_onnx_made_name(w->saver,
+                                (graft_onnx_name_key){rim_of(w, GRAFT_AT_RESULTS), slot, .is_copy = true});
 }
 
 static graft_string result_name(const region_writer *w, uint32_t slot) {

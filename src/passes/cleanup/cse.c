@@ -92,8 +92,8 @@ static bool are_stored_alike(const graft_graph *graph, uint32_t first, uint32_t 
                               graft_string_from(graft_source_of(b), b->source_mark));
 }
 
-static graft_status is_twin(const graft_graph *graph, uint32_t id, uint32_t other_id, graft_arena *scratch,
-                            bool *same, graft_error *err) {
+static graft_status is_duplicate(const graft_graph *graph, uint32_t id, uint32_t other_id,
+                                 graft_arena *scratch, bool *same, graft_error *err) {
     const graft_node *node = graft_node_at(graph, id), *other = graft_node_at(graph, other_id);
     *same = node->op == other->op && node->device == other->device &&
             node->input_count == other->input_count && node->control_count == other->control_count &&
@@ -112,14 +112,14 @@ static graft_status is_twin(const graft_graph *graph, uint32_t id, uint32_t othe
     return GRAFT_OK;
 }
 
-/* Finds an equal node in `by_value`, or else lists this one there and leaves *twin 0. */
-static graft_status find_or_list(merger *m, uint32_t id, uint32_t hash, graft_arena *scratch, uint32_t *twin,
-                                 graft_error *err) {
+/* Finds an equal node in `by_value`, or else lists this one there and leaves *original 0. */
+static graft_status find_or_list(merger *m, uint32_t id, uint32_t hash, graft_arena *scratch,
+                                 uint32_t *original, graft_error *err) {
     GRAFT_TRY(graft_hash_values(m->cleanup.graph, id, scratch, &hash, err));
     GRAFT_NEED(graft_table_reserve(m->scratch, &m->by_value, 1));
     graft_probe probe = graft_table_probe(&m->by_value, hash);
-    for (bool same; (*twin = graft_probe_next(&probe));) {
-        GRAFT_TRY(is_twin(m->cleanup.graph, id, *twin, scratch, &same, err));
+    for (bool same; (*original = graft_probe_next(&probe));) {
+        GRAFT_TRY(is_duplicate(m->cleanup.graph, id, *original, scratch, &same, err));
         if (same)
             return GRAFT_OK;
     }
@@ -130,17 +130,17 @@ static graft_status find_or_list(merger *m, uint32_t id, uint32_t hash, graft_ar
 
 /* `first` is the earliest node with the same hash of its edges. */
 static graft_status find_among_like(merger *m, uint32_t id, uint32_t first, uint32_t hash,
-                                    graft_arena *scratch, uint32_t *twin, graft_error *err) {
+                                    graft_arena *scratch, uint32_t *original, graft_error *err) {
     bool same = false;
     if (are_stored_alike(m->cleanup.graph, id, first))
-        GRAFT_TRY(is_twin(m->cleanup.graph, id, first, scratch, &same, err));
-    *twin = first;
+        GRAFT_TRY(is_duplicate(m->cleanup.graph, id, first, scratch, &same, err));
+    *original = first;
     if (!same && !m->is_listed[first])
-        GRAFT_TRY(find_or_list(m, first, hash, scratch, twin, err));
-    return same ? GRAFT_OK : find_or_list(m, id, hash, scratch, twin, err);
+        GRAFT_TRY(find_or_list(m, first, hash, scratch, original, err));
+    return same ? GRAFT_OK : find_or_list(m, id, hash, scratch, original, err);
 }
 
-static graft_status find_twin(merger *m, uint32_t id, uint32_t *twin, graft_error *err) {
+static graft_status find_original(merger *m, uint32_t id, uint32_t *original, graft_error *err) {
     uint32_t hash = hash_edges(m->cleanup.graph, graft_node_at(m->cleanup.graph, id));
     graft_probe probe = graft_table_probe(&m->by_edges, hash);
     uint32_t first = graft_probe_next(&probe);
@@ -150,18 +150,19 @@ static graft_status find_twin(merger *m, uint32_t id, uint32_t *twin, graft_erro
     }
     graft_arena scratch;
     graft_arena_init(&scratch, m->scratch->allocator);
-    graft_status status = find_among_like(m, id, first, hash, &scratch, twin, err);
+    graft_status status = find_among_like(m, id, first, hash, &scratch, original, err);
     graft_arena_release(&scratch);
     return status;
 }
 
-static bool merge(merger *m, uint32_t id, uint32_t twin) {
+static bool merge(merger *m, uint32_t id, uint32_t original) {
     graft_graph *graph = m->cleanup.graph;
     for (uint32_t index = 0; index < graft_node_at(graph, id)->port_count; index++)
-        if (!graft_move_readers(graph, graft_port_at(id, index), graft_port_at(twin, index)))
+        if (!graft_move_readers(graph, graft_port_at(id, index), graft_port_at(original, index)))
             return false;
     m->cleanup.removed++;
-    return graft_hand_over_waiters(graph, id, twin, m->scratch, &m->untidy) && graft_erase_node(graph, id);
+    return graft_hand_over_waiters(graph, id, original, m->scratch, &m->untidy) &&
+           graft_erase_node(graph, id);
 }
 
 /* A constant's record lies anywhere in the file, and any other node's slot anywhere in the table. */
@@ -180,7 +181,7 @@ static graft_status clean(void *pass, graft_u32_vec order, graft_arena *scratch,
     *m = (merger){m->cleanup, m->calls, m->own_gradients, m->is_listed, scratch};
     GRAFT_NEED(graft_table_reserve(scratch, &m->by_edges, order.count));
     for (uint32_t i = 0; i < order.count; i++) {
-        uint32_t id = order.items[i], twin = 0;
+        uint32_t id = order.items[i], original = 0;
         if (i + AHEAD < order.count)
             prefetch(m, graft_node_at(graph, order.items[i + AHEAD]));
         if (!may_merge(m, id))
@@ -188,8 +189,8 @@ static graft_status clean(void *pass, graft_u32_vec order, graft_arena *scratch,
         /* Earlier merges may have made two of its control inputs one. */
         GRAFT_NEED(!m->untidy.count || graft_node_at(graph, id)->control_count < 2 ||
                    graft_tidy_controls(graph, id));
-        GRAFT_TRY(find_twin(m, id, &twin, err));
-        GRAFT_NEED(!twin || graft_is_referred_to(&m->cleanup, id) || merge(m, id, twin));
+        GRAFT_TRY(find_original(m, id, &original, err));
+        GRAFT_NEED(!original || graft_is_referred_to(&m->cleanup, id) || merge(m, id, original));
     }
     GRAFT_NEED(graft_tidy_all(graph, &m->untidy, scratch));
     return GRAFT_OK;

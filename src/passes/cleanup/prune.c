@@ -1,6 +1,6 @@
 /* Removes what no output and no effect needs. */
 #include "analysis/calls.h"
-#include "analysis/needs.h"
+#include "analysis/live_nodes.h"
 #include "graph/dialect_flags.h"
 #include "passes/cleanup/cleanup.h"
 #include "passes/registry.h"
@@ -35,7 +35,7 @@ static bool release_captures(graft_graph *graph, uint32_t owner) {
     return true;
 }
 
-static bool prune_region(graft_cleanup *cleanup, const graft_call_graph *calls, graft_needs *needs,
+static bool prune_region(graft_cleanup *cleanup, const graft_call_graph *calls, graft_live_nodes *live,
                          const graft_ties *ties, uint32_t region) {
     graft_graph *graph = cleanup->graph;
     if (graph->regions.count > GRAFT_MAIN + 1)
@@ -43,28 +43,28 @@ static bool prune_region(graft_cleanup *cleanup, const graft_call_graph *calls, 
             if (graft_node_at(graph, node)->traits & GRAFT_TRAIT_HAS_BODY && !release_captures(graph, node))
                 return false;
     for (uint32_t node = 0; (node = graft_any_next_node(graph, region, node));)
-        if (!needs->marks[node] && is_root(cleanup, calls, node) && !graft_need(needs, node))
+        if (!live->marks[node] && is_root(cleanup, calls, node) && !graft_mark_live(live, node))
             return false;
-    return graft_need(needs, graft_node_in_place(graph, region, GRAFT_AT_RESULTS)) &&
-           (region != GRAFT_MAIN || graft_need_tied(needs, ties)) &&
-           graft_erase_unneeded(graph, needs, region, &cleanup->removed);
+    return graft_mark_live(live, graft_node_in_place(graph, region, GRAFT_AT_RESULTS)) &&
+           (region != GRAFT_MAIN || graft_mark_tied_live(live, ties)) &&
+           graft_erase_dead_nodes(graph, live, region, &cleanup->removed);
 }
 
 graft_status graft_prune_pass(graft_graph *graph, graft_pass_context *context, graft_error *err) {
     graft_cleanup cleanup;
     graft_call_graph calls;
-    graft_needs needs;
+    graft_live_nodes live;
     graft_ties ties = {0};
     size_t functions = 0;
     GRAFT_TRY(graft_cleanup_begin(graph, context, &cleanup, err));
     GRAFT_TRY(graft_call_graph_of(graph, cleanup.scratch, &calls, err));
     GRAFT_TRY(graft_list_ties(graph, cleanup.scratch, &ties, err));
-    GRAFT_NEED(graft_needs_init(&needs, graph, cleanup.scratch));
+    GRAFT_NEED(graft_live_nodes_init(&live, graph, cleanup.scratch));
     /* Backwards, so that a body comes before its owner's region. */
     for (uint32_t region = graph->regions.count - 1; region >= GRAFT_MAIN; region--)
         if ((graft_region_at(graph, region)->state & (GRAFT_REGION_LIVE | GRAFT_REGION_FROZEN)) ==
             GRAFT_REGION_LIVE)
-            GRAFT_NEED(prune_region(&cleanup, &calls, &needs, &ties, region));
+            GRAFT_NEED(prune_region(&cleanup, &calls, &live, &ties, region));
     GRAFT_TRY(graft_erase_unused_functions(graph, true, cleanup.scratch, &functions, err));
     GRAFT_TRY(graft_pass_count(context, GRAFT_S("nodes removed"), cleanup.removed, err));
     return graft_pass_count(context, GRAFT_S("functions removed"), functions, err);

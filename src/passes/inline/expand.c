@@ -42,8 +42,8 @@ static bool list_readers(expansion *e, uint32_t first_edge, graft_u32_vec *list)
     return true;
 }
 
-static bool move_waiters(expansion *e, uint32_t node, uint32_t heir) {
-    return graft_hand_over_waiters(e->graph, node, heir, e->site->scratch, &e->site->untidy);
+static bool move_waiters(expansion *e, uint32_t node, uint32_t replacement) {
+    return graft_hand_over_waiters(e->graph, node, replacement, e->site->scratch, &e->site->untidy);
 }
 
 static graft_string new_name(expansion *e, graft_string name) {
@@ -222,22 +222,22 @@ static bool connect_arguments(expansion *e) {
 static graft_status merge_copy(expansion *e, uint32_t id, bool *merged, graft_error *err) {
     graft_graph *graph = e->graph;
     const graft_node *node = graft_node_at(graph, id);
-    uint32_t twin =
+    uint32_t original =
         graft_names_nodes(graph)
             ? graft_lookup_node(graph, e->site->region, graft_name_of(node))
             : graft_lookup_port(graph, e->site->region, graft_info_of(graph, graft_port_at(id, 0))->name)
                   .node.raw;
-    const graft_node *other = graft_node_at(graph, twin);
+    const graft_node *other = graft_node_at(graph, original);
     if (!is_bare_constant(other) || other->op != node->op || other->device != node->device ||
         graft_marks_of(&e->site->interface, other) & GRAFT_FED)
         return GRAFT_OK;
     graft_values own, others;
     GRAFT_TRY(graft_values_of(graph, id, e->scratch, &own, err));
-    GRAFT_TRY(graft_values_of(graph, twin, e->scratch, &others, err));
+    GRAFT_TRY(graft_values_of(graph, original, e->scratch, &others, err));
     *merged = graft_values_equal(own, others);
     e->site->needs_sort |= *merged && other->position < e->site->interface.mark_count &&
                            other->position > graft_node_at(graph, e->call)->position;
-    GRAFT_NEED(!*merged || (graft_move_readers(graph, graft_port_at(id, 0), graft_port_at(twin, 0)) &&
+    GRAFT_NEED(!*merged || (graft_move_readers(graph, graft_port_at(id, 0), graft_port_at(original, 0)) &&
                             graft_erase_node(graph, id)));
     return GRAFT_OK;
 }
@@ -473,9 +473,9 @@ graft_status graft_expand_call(graft_inline_site *site, uint32_t call, uint32_t 
     GRAFT_TRY(wait_for_all(&e, e.first_nodes, e.starts, err));
     GRAFT_TRY(connect_results(&e, first_position, is_named, err));
     GRAFT_NEED(graft_erase_region(graph, function));
-    for (uint32_t i = 0, heir; i < e.sinks.count; i++)
+    for (uint32_t i = 0, sink; i < e.sinks.count; i++)
         GRAFT_TRY(graft_keep_a_sink(graph, e.sinks.items[i],
                                     graft_node_at(graph, e.sinks.items[i])->port_count, &site->name_counter,
-                                    scratch, &heir, err));
+                                    scratch, &sink, err));
     return GRAFT_OK;
 }

@@ -2,7 +2,7 @@
 #include "passes/inline/inline.h"
 
 #include "analysis/calls.h"
-#include "analysis/needs.h"
+#include "analysis/live_nodes.h"
 #include "base/arguments.h"
 #include "graft/inline.h"
 #include "graph/dialect_flags.h"
@@ -55,11 +55,11 @@ static bool order_regions(inliner *in, uint32_t *recurses) {
     return graft_spread_to_callers(in->graph, &in->calls, recurses, in->scratch);
 }
 
-static bool is_movable(const inliner *in, const graft_needs *needs, uint32_t id) {
+static bool is_movable(const inliner *in, const graft_live_nodes *live, uint32_t id) {
     const graft_graph *graph = in->graph;
     const graft_node *node = graft_node_at(graph, id);
     /* Runtimes disagree on whether an effect that no result leads to happens. */
-    bool loose_effect = graft_runs_on_demand(graph) && !needs->marks[id] &&
+    bool loose_effect = graft_runs_on_demand(graph) && !live->marks[id] &&
                         graft_deep_traits(graph, &in->calls, id) & GRAFT_EFFECT_TRAITS;
     /* In a function, the outputs of an unknown op go by names whose indices nobody knows. */
     bool unnumbered = graft_calls_need_types(graph) && node->traits & GRAFT_TRAIT_UNKNOWN && node->port_count;
@@ -72,13 +72,13 @@ static bool is_movable(const inliner *in, const graft_needs *needs, uint32_t id)
            !owns_state;
 }
 
-static bool judge_functions(inliner *in) {
+static bool classify_functions(inliner *in) {
     const graft_graph *graph = in->graph;
     uint32_t *recurses, states = 0;
-    graft_needs needs;
+    graft_live_nodes live;
     if (!GRAFT_ZEROED(in->scratch, recurses, in->region_count) ||
         !GRAFT_ZEROED(in->scratch, in->functions, in->region_count) || !order_regions(in, recurses) ||
-        !graft_needs_init(&needs, graph, in->scratch))
+        !graft_live_nodes_init(&live, graph, in->scratch))
         return false;
     GRAFT_EACH_REGION (region, graph)
         states |= graft_region_at(graph, region)->state;
@@ -89,10 +89,10 @@ static bool judge_functions(inliner *in) {
             continue;
         *facts = (function_facts){in->calls.by_callee.first[id + 1] - in->calls.by_callee.first[id],
                                   region->state & GRAFT_REGION_ENTRY, true};
-        if (in->calls.effects[id] && !graft_need(&needs, region->order.items[GRAFT_AT_RESULTS]))
+        if (in->calls.effects[id] && !graft_mark_live(&live, region->order.items[GRAFT_AT_RESULTS]))
             return false;
         GRAFT_EACH_NODE (node, graph, id) {
-            facts->is_movable &= is_movable(in, &needs, node);
+            facts->is_movable &= is_movable(in, &live, node);
             facts->stays |= (graft_node_at(graph, node)->traits & GRAFT_TRAIT_HELD) != 0;
         }
         /* An opaque function could call any that was there before graft made its own. */
@@ -342,7 +342,7 @@ static graft_status expand_in(inliner *in, graft_inline_site *site, graft_error 
 static graft_status run_round(inliner *in, graft_error *err) {
     in->region_count = in->graph->regions.count;
     GRAFT_TRY(graft_call_graph_of(in->graph, in->scratch, &in->calls, err));
-    GRAFT_NEED(judge_functions(in) && GRAFT_ZEROED(in->scratch, in->chosen, in->calls.calls.count));
+    GRAFT_NEED(classify_functions(in) && GRAFT_ZEROED(in->scratch, in->chosen, in->calls.calls.count));
     GRAFT_TRY(find_references(in, err));
     for (uint32_t i = 0; i < in->calls.calls.count; i++)
         GRAFT_TRY(choose(in, i, err));

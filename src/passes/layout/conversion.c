@@ -11,7 +11,7 @@ static bool is_helper(const graft_layout_job *job, graft_helper_kind kind, uint3
 
 static graft_status align_inputs(graft_layout_job *job, uint32_t id, graft_error *err) {
     enum { SLOTS = 4 };
-    graft_graph *graph = job->engine.graph;
+    graft_graph *graph = job->rewriter.graph;
     graft_node_id node = graft_node_id_of(id);
     if (graft_node_input_count(graph, node) != SLOTS ||
         is_helper(job, GRAFT_ALIGN, graft_node_input(graph, node, 0).node.raw))
@@ -48,7 +48,7 @@ static graft_status add_converter(graft_layout_job *job, graft_port data, graft_
 /* All plain readers of a tensor share one conversion. *plain stays zero if there is no call for any. */
 static graft_status convert_tensor(graft_layout_job *job, graft_port data, bool fetched, graft_port *plain,
                                    graft_error *err) {
-    graft_graph *graph = job->engine.graph;
+    graft_graph *graph = job->rewriter.graph;
     bool leaves = fetched;
     *plain = (graft_port){0};
     if (data.index >= graft_node_at(graph, data.node.raw)->port_count)
@@ -60,7 +60,7 @@ static graft_status convert_tensor(graft_layout_job *job, graft_port data, bool 
         fetched |= graft_is_rim(graft_node_at(graph, reader));
         /* One that callers know by name cannot take another. */
         if (twin->reads_metadata && !twin->outputs &&
-            !(graft_site_of(&job->engine, reader)->flags & (GRAFT_SITE_FED | GRAFT_SITE_FETCHED)))
+            !(graft_site_of(&job->rewriter, reader)->flags & (GRAFT_SITE_FED | GRAFT_SITE_FETCHED)))
             plain->node.raw = reader;
     }
     if (!leaves)
@@ -74,33 +74,34 @@ static graft_status convert_tensor(graft_layout_job *job, graft_port data, bool 
     if (!fetched || graft_names_nodes(graph))
         return GRAFT_OK;
     GRAFT_TRY(graft_move_port_name(graph, data, *plain, err));
-    return graft_rewriter_adopt(&job->engine, data.node.raw, data.node.raw, err);
+    return graft_rewriter_adopt(&job->rewriter, data.node.raw, data.node.raw, err);
 }
 
 /* The twin's name goes to its conversion, or for several tensors, to a stub over theirs. */
 static graft_status hand_over_name(graft_layout_job *job, uint32_t id, const graft_port *plain,
                                    uint32_t count, graft_error *err) {
-    graft_rewriter *engine = &job->engine;
+    graft_rewriter *rewriter = &job->rewriter;
     graft_arena *scratch = &job->match.scratch;
-    graft_string name = graft_name_of(graft_node_at(engine->graph, id));
+    graft_string name = graft_name_of(graft_node_at(rewriter->graph, id));
     graft_string inner = graft_string_format(scratch, "%.*s/layout", GRAFT_FMT(name));
     GRAFT_NEED(inner.data);
-    GRAFT_TRY(graft_rewriter_name(engine, inner, scratch, &inner, err));
-    GRAFT_TRY(graft_node_rename(engine->graph, graft_node_id_of(id), inner, err));
+    GRAFT_TRY(graft_rewriter_name(rewriter, inner, scratch, &inner, err));
+    GRAFT_TRY(graft_node_rename(rewriter->graph, graft_node_id_of(id), inner, err));
     if (count == 1)
-        return graft_node_rename(engine->graph, plain[0].node, name, err);
-    if (!engine->graph->dialect.make_node)
+        return graft_node_rename(rewriter->graph, plain[0].node, name, err);
+    if (!rewriter->graph->dialect.make_node)
         return graft_fail(err, GRAFT_ERR_UNSUPPORTED,
                           "the dialect has no node that hands on several tensors");
     graft_node_spec spec = {sizeof spec, .name = name, .inputs = plain, .input_count = count};
     uint32_t stub;
-    GRAFT_TRY(graft_rewriter_stub(engine, &spec, scratch, err));
-    return graft_rewriter_add(engine, spec, id, scratch, &stub, err);
+    GRAFT_TRY(graft_rewriter_stub(rewriter, &spec, scratch, err));
+    return graft_rewriter_add(rewriter, spec, id, scratch, &stub, err);
 }
 
 static graft_status convert_outputs(graft_layout_job *job, uint32_t id, graft_error *err) {
     const graft_twin *twin = graft_twin_of(&job->view, id);
-    uint32_t fetched = GRAFT_MIN(graft_site_of(&job->engine, id)->fetched_ports, twin->outputs - twin->gains);
+    uint32_t fetched =
+        GRAFT_MIN(graft_site_of(&job->rewriter, id)->fetched_ports, twin->outputs - twin->gains);
     graft_port *plain;
     GRAFT_NEED(GRAFT_ALLOC(&job->match.scratch, plain, twin->outputs));
     for (uint32_t index = 0; index < twin->outputs; index++)
@@ -112,7 +113,7 @@ static graft_status convert_outputs(graft_layout_job *job, uint32_t id, graft_er
 
 graft_status graft_add_conversions(graft_layout_job *job, graft_error *err) {
     const graft_graph *graph = job->view.graph;
-    const graft_u32_vec *order = &job->engine.order;
+    const graft_u32_vec *order = &job->rewriter.order;
     bool converts = job->view.table->helpers[GRAFT_CONVERT].op.size;
     for (uint32_t i = 0; i < order->count; i++) {
         uint32_t id = order->items[i];

@@ -27,41 +27,41 @@ static graft_string helper_name(graft_layout_job *job, graft_helper_kind kind) {
         text, (size_t)(graft_put_decimal(text + prefix.size + 1, job->helper_numbers[kind]++) - text)};
 }
 
-static graft_status copy_helper(graft_rewriter *engine, uint32_t original, graft_node_spec spec,
+static graft_status copy_helper(graft_rewriter *rewriter, uint32_t original, graft_node_spec spec,
                                 uint32_t beside, uint32_t *helper, graft_arena *scratch, graft_error *err) {
-    graft_graph *graph = engine->graph;
-    GRAFT_TRY(graft_rewriter_name(engine, spec.name, scratch, &spec.name, err));
+    graft_graph *graph = rewriter->graph;
+    GRAFT_TRY(graft_rewriter_name(rewriter, spec.name, scratch, &spec.name, err));
     GRAFT_NEED(graft_string_keep(&graph->arena, &spec.name) &&
-               (*helper = graft_copy_node(graph, original, engine->region, 0, spec.name)) &&
+               (*helper = graft_copy_node(graph, original, rewriter->region, 0, spec.name)) &&
                graft_resize_inputs(graph, *helper, (uint32_t)spec.input_count, 0));
     GRAFT_TRY(graft_connect_inputs(graph, *helper, spec.inputs, spec.input_count, err));
-    return graft_rewriter_adopt(engine, *helper, beside, err);
+    return graft_rewriter_adopt(rewriter, *helper, beside, err);
 }
 
 /* Helpers outnumber all other nodes, and most are alike, so each is a copy of an earlier one where it can be.
  */
 graft_status graft_add_helper(graft_layout_job *job, graft_helper_kind kind, uint32_t node, graft_port tensor,
                               graft_node_spec spec, uint32_t *helper, graft_error *err) {
-    graft_rewriter *engine = &job->engine;
+    graft_rewriter *rewriter = &job->rewriter;
     graft_match *match = &job->match;
     const graft_helper *template = &job->view.table->helpers[kind];
-    uint32_t likeness = graft_node_at(engine->graph, node)->device + 1;
+    uint32_t attr_key = graft_node_at(rewriter->graph, node)->device + 1;
     graft_memo *memo = NULL;
     spec.op = template->op;
     spec.name = helper_name(job, kind);
-    GRAFT_NEED(spec.name.data && (kind == GRAFT_DUMMY || graft_find_likeness(engine, node, &likeness)));
-    if (likeness && template->by_attrs)
-        GRAFT_NEED(memo = graft_memo_for(engine, (graft_tuple){GRAFT_MEMO_HELPER | kind, likeness,
-                                                               graft_port_type(engine->graph, tensor)}));
-    if (memo && graft_node_at(engine->graph, memo->node)->region)
-        return copy_helper(engine, memo->node, spec, node, helper, &match->scratch, err);
+    GRAFT_NEED(spec.name.data && (kind == GRAFT_DUMMY || graft_find_attr_key(rewriter, node, &attr_key)));
+    if (attr_key && template->by_attrs)
+        GRAFT_NEED(memo = graft_memo_for(rewriter, (graft_tuple){GRAFT_MEMO_HELPER | kind, attr_key,
+                                                                 graft_port_type(rewriter->graph, tensor)}));
+    if (memo && graft_node_at(rewriter->graph, memo->node)->region)
+        return copy_helper(rewriter, memo->node, spec, node, helper, &match->scratch, err);
     match->accepted = true;
     match->counted = NULL;
     match->ports[GRAFT_HELPER_NODE] = graft_port_at(node, 0);
     match->ports[GRAFT_HELPER_TENSOR] = tensor;
     GRAFT_TRY(graft_plan_attrs(match, &template->attrs, &spec));
-    GRAFT_TRY(graft_rewriter_add(engine, spec, node, &match->scratch, helper, err));
-    if (graft_node_at(engine->graph, *helper)->port_count < spec.output_count)
+    GRAFT_TRY(graft_rewriter_add(rewriter, spec, node, &match->scratch, helper, err));
+    if (graft_node_at(rewriter->graph, *helper)->port_count < spec.output_count)
         return graft_fail(err, GRAFT_ERR_INVALID,
                           "%.*s has fewer outputs than the %zu that its place in the table needs",
                           GRAFT_FMT(spec.op), spec.output_count);
@@ -73,14 +73,14 @@ graft_status graft_add_helper(graft_layout_job *job, graft_helper_kind kind, uin
 /* Waiting for the producer of the twin's first input keeps a dummy in the twin's loop frame. */
 static graft_status add_dummy(graft_layout_job *job, uint32_t twin, graft_port anchor, graft_port *port,
                               graft_error *err) {
-    graft_graph *graph = job->engine.graph;
+    graft_graph *graph = job->rewriter.graph;
     *port = (graft_port){0};
     graft_node_spec spec = {sizeof spec, .output_count = 1, .output_types = &job->view.table->metadata_type};
     GRAFT_TRY(graft_add_helper(job, GRAFT_DUMMY, twin, (graft_port){0}, spec, &port->node.raw, err));
     job->counts.dummies++;
     const graft_node *source = graft_node_at(graph, anchor.node.raw);
     /* Waiting for a node that is fed would run what the feed cuts off. No loop holds such a node. */
-    bool cut_off = graft_site_of(&job->engine, anchor.node.raw)->flags & GRAFT_SITE_FED &&
+    bool cut_off = graft_site_of(&job->rewriter, anchor.node.raw)->flags & GRAFT_SITE_FED &&
                    !(source->traits & GRAFT_TRAIT_INPUT);
     if (anchor.node.raw && !cut_off && graft_runs_on_demand(graph))
         GRAFT_NEED(graft_append_input(graph, port->node.raw, graft_control_after(graph, anchor)));
@@ -105,17 +105,17 @@ static bool suits_slots(const graft_layout_job *job, const graft_twin *twin) {
     for (uint32_t i = 1; job->view.table->slots == GRAFT_SLOTS_INTERLEAVED && i < match->rule->nodes.count;
          i++)
         if (graft_twin_of(&job->view, match->nodes[i])->reads_metadata &&
-            !(graft_site_of(&job->engine, match->nodes[i])->flags & GRAFT_SITE_NEW_TWIN))
+            !(graft_site_of(&job->rewriter, match->nodes[i])->flags & GRAFT_SITE_NEW_TWIN))
             return false;
     /* A fetched name that stands for several tensors needs a stub. */
-    return !twin->outputs || graft_site_of(&job->engine, match->nodes[0])->fetched_ports < 2 ||
+    return !twin->outputs || graft_site_of(&job->rewriter, match->nodes[0])->fetched_ports < 2 ||
            match->graph->dialect.make_node || !graft_names_nodes(match->graph);
 }
 
 static graft_status choose_twin(graft_layout_job *job, uint32_t id, graft_u32_vec *twins, graft_error *err) {
     const graft_layout *table = job->view.table;
-    graft_rewriter *engine = &job->engine;
-    const graft_op_use *use = graft_rewriter_op_use(engine, id);
+    graft_rewriter *rewriter = &job->rewriter;
+    const graft_op_use *use = graft_rewriter_op_use(rewriter, id);
     GRAFT_NEED(use);
     for (uint32_t i = 0; i < use->roots.count && !graft_twin_of(&job->view, id)->reads_metadata; i++) {
         const graft_twin *twin = &table->twin_of_rule.items[use->roots.items[i]];
@@ -125,17 +125,17 @@ static graft_status choose_twin(graft_layout_job *job, uint32_t id, graft_u32_ve
         if (!job->match.accepted || !suits_slots(job, twin))
             continue;
         GRAFT_TRY(graft_apply_replacement(&job->match));
-        graft_site_of(engine, id)->flags |= GRAFT_SITE_NEW_TWIN;
+        graft_site_of(rewriter, id)->flags |= GRAFT_SITE_NEW_TWIN;
         job->counts.twins++;
         GRAFT_NEED(graft_layout_view_update(&job->view) &&
-                   (!twin->reads_metadata || GRAFT_PUSH(&engine->region_arena, twins, id)));
+                   (!twin->reads_metadata || GRAFT_PUSH(&rewriter->region_arena, twins, id)));
         break;
     }
     return GRAFT_OK;
 }
 
 static graft_status add_metadata_outputs(graft_layout_job *job, uint32_t id, graft_error *err) {
-    graft_graph *graph = job->engine.graph;
+    graft_graph *graph = job->rewriter.graph;
     const graft_layout *table = job->view.table;
     const graft_node *node = graft_node_at(graph, id);
     uint32_t count = graft_twin_of(&job->view, id)->outputs;
@@ -157,11 +157,11 @@ static graft_status add_metadata_outputs(graft_layout_job *job, uint32_t id, gra
                                           table->metadata_type, err));
         }
     }
-    return graft_rewriter_adopt(&job->engine, id, id, err);
+    return graft_rewriter_adopt(&job->rewriter, id, id, err);
 }
 
 static graft_status add_metadata_inputs(graft_layout_job *job, uint32_t id, graft_error *err) {
-    graft_graph *graph = job->engine.graph;
+    graft_graph *graph = job->rewriter.graph;
     const graft_layout *table = job->view.table;
     uint32_t count = graft_node_at(graph, id)->input_count;
     graft_port *inputs;
@@ -178,21 +178,21 @@ static graft_status add_metadata_inputs(graft_layout_job *job, uint32_t id, graf
 }
 
 static graft_status make_twins(graft_layout_job *job, graft_error *err) {
-    graft_rewriter *engine = &job->engine;
+    graft_rewriter *rewriter = &job->rewriter;
     graft_u32_vec twins = {0};
-    for (uint32_t i = 0; i < engine->order.count; i++) {
-        const graft_node *node = graft_node_at(engine->graph, engine->order.items[i]);
+    for (uint32_t i = 0; i < rewriter->order.count; i++) {
+        const graft_node *node = graft_node_at(rewriter->graph, rewriter->order.items[i]);
         if (!node->region || graft_is_rim(node))
             continue;
-        GRAFT_TRY(choose_twin(job, engine->order.items[i], &twins, err));
+        GRAFT_TRY(choose_twin(job, rewriter->order.items[i], &twins, err));
         graft_arena_release(&job->match.scratch);
     }
-    GRAFT_NEED(graft_rewriter_tidy(engine));
+    GRAFT_NEED(graft_rewriter_tidy(rewriter));
     for (uint32_t i = 0; i < twins.count; i++)
-        if (graft_node_at(engine->graph, twins.items[i])->region)
+        if (graft_node_at(rewriter->graph, twins.items[i])->region)
             GRAFT_TRY(add_metadata_outputs(job, twins.items[i], err));
     for (uint32_t i = 0; i < twins.count; i++) {
-        if (graft_node_at(engine->graph, twins.items[i])->region)
+        if (graft_node_at(rewriter->graph, twins.items[i])->region)
             GRAFT_TRY(add_metadata_inputs(job, twins.items[i], err));
         graft_arena_release(&job->match.scratch);
     }
@@ -200,12 +200,12 @@ static graft_status make_twins(graft_layout_job *job, graft_error *err) {
 }
 
 static graft_status lay_out_region(graft_layout_job *job, bool converts, graft_error *err) {
-    graft_rewriter *engine = &job->engine;
+    graft_rewriter *rewriter = &job->rewriter;
     const graft_layout *table = job->view.table;
-    GRAFT_NEED(graft_rewriter_use(engine, &table->merges, 0));
-    GRAFT_TRY(graft_rewriter_settle(engine, err));
-    job->counts.merges += engine->rewrites;
-    GRAFT_NEED(graft_rewriter_use(engine, &table->twin_rules, 0) && graft_layout_view_update(&job->view));
+    GRAFT_NEED(graft_rewriter_use(rewriter, &table->merges, 0));
+    GRAFT_TRY(graft_rewriter_settle(rewriter, err));
+    job->counts.merges += rewriter->rewrites;
+    GRAFT_NEED(graft_rewriter_use(rewriter, &table->twin_rules, 0) && graft_layout_view_update(&job->view));
     GRAFT_TRY(make_twins(job, err));
     GRAFT_NEED(graft_layout_view_update(&job->view));
     if (table->slots != GRAFT_SLOTS_NONE) {
@@ -213,7 +213,7 @@ static graft_status lay_out_region(graft_layout_job *job, bool converts, graft_e
         if (converts)
             GRAFT_TRY(graft_add_conversions(job, err));
     }
-    return graft_rewriter_leave(engine, err);
+    return graft_rewriter_leave(rewriter, err);
 }
 
 /* Where a function's nodes name their inputs by each op's definition, it cannot hold an op without one. */
@@ -228,21 +228,21 @@ static bool suits_functions(const graft_graph *graph, const graft_layout *table)
 }
 
 static graft_status run_regions(graft_layout_job *job, bool converts, bool only_fix, graft_error *err) {
-    graft_rewriter *engine = &job->engine;
-    graft_graph *graph = engine->graph;
+    graft_rewriter *rewriter = &job->rewriter;
+    graft_graph *graph = rewriter->graph;
     bool skips_functions = !only_fix && !suits_functions(graph, job->view.table);
     GRAFT_NEED(graft_layout_view_update(&job->view));
     GRAFT_EACH_REGION (region, graph) {
         GRAFT_TRY(graft_check_cancel(&graph->cancel, err));
-        if (engine->context)
-            GRAFT_TRY(graft_pass_progress(engine->context, region, graph->regions.count, err));
+        if (rewriter->context)
+            GRAFT_TRY(graft_pass_progress(rewriter->context, region, graph->regions.count, err));
         if (skips_functions && graft_region_at(graph, region)->kind == GRAFT_REGION_FUNCTION) {
             job->counts.skipped_functions++;
             continue;
         }
         if (graft_region_at(graph, region)->state & GRAFT_REGION_FROZEN)
             continue;
-        GRAFT_TRY(graft_rewriter_enter(engine, region, err));
+        GRAFT_TRY(graft_rewriter_enter(rewriter, region, err));
         GRAFT_TRY(only_fix ? graft_fix_metadata(job, err) : lay_out_region(job, converts, err));
     }
     return GRAFT_OK;
@@ -263,16 +263,16 @@ static graft_status run_job(void *user, graft_error *err) {
     graft_arena arena;
     graft_layout_job job = {.view = {graph, run->table, &arena}};
     graft_arena_init(&arena, graph->arena.allocator);
-    graft_status status = graft_rewriter_start(&job.engine, graph, &arena, run->context, err);
-    graft_match_init(&job.match, &job.engine, err);
-    job.engine.device = run->table->device;
-    job.engine.splits_quantized = options->split_quantized;
+    graft_status status = graft_rewriter_start(&job.rewriter, graph, &arena, run->context, err);
+    graft_match_init(&job.match, &job.rewriter, err);
+    job.rewriter.device = run->table->device;
+    job.rewriter.splits_quantized = options->split_quantized;
     if (status == GRAFT_OK)
         status = run_regions(&job, !options->skip_conversion, run->only_fix, err);
     if (status == GRAFT_OK && options->counts)
         *options->counts = job.counts;
     graft_arena_release(&job.match.scratch);
-    graft_arena_release(&job.engine.region_arena);
+    graft_arena_release(&job.rewriter.region_arena);
     graft_arena_release(&arena);
     return status;
 }

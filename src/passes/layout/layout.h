@@ -74,7 +74,7 @@ static inline uint32_t graft_metadata_slot(const graft_layout *table, uint32_t i
 }
 
 typedef struct graft_layout_job {
-    graft_rewriter engine;
+    graft_rewriter rewriter;
     graft_match match;
     graft_layout_view view;
     graft_layout_counts counts;

@@ -15,26 +15,26 @@ static graft_port input_of(const graft_graph *graph, uint32_t node, uint32_t slo
 }
 
 static graft_status drop_dummy(graft_layout_job *job, uint32_t dummy, graft_error *err) {
-    GRAFT_NEED(graft_rewriter_drop(&job->engine, dummy));
+    GRAFT_NEED(graft_rewriter_drop(&job->rewriter, dummy));
     job->counts.dropped_dummies += !graft_node_at(job->view.graph, dummy)->region;
     return GRAFT_OK;
 }
 
 static graft_status fix_input(graft_layout_job *job, uint32_t id, uint32_t index, uint32_t count,
                               graft_error *err) {
-    graft_graph *graph = job->engine.graph;
+    graft_graph *graph = job->rewriter.graph;
     const graft_layout *table = job->view.table;
     uint32_t slot = graft_metadata_slot(table, index, count), dummy = input_of(graph, id, slot).node.raw;
     graft_port real = graft_metadata_of(&job->view, input_of(graph, id, graft_data_slot(table, index)));
     const graft_node *node = graft_node_at(graph, dummy);
     if (!real.node.raw || !(node->traits & GRAFT_TRAIT_CONSTANT) ||
-        graft_site_of(&job->engine, dummy)->flags & GRAFT_SITE_FED)
+        graft_site_of(&job->rewriter, dummy)->flags & GRAFT_SITE_FED)
         return GRAFT_OK;
     GRAFT_TRY(graft_node_set_input(graph, graft_node_id_of(id), slot, real, err));
     /* What the dummy waited for, its reader waited for too. */
     for (uint32_t i = node->input_count; i < graft_edge_count(node); i++) {
         graft_edge edge = graft_edges_of(graph, node)[i];
-        GRAFT_NEED(graft_rewriter_wait(&job->engine, id, (graft_source){edge.from, edge.port}));
+        GRAFT_NEED(graft_rewriter_wait(&job->rewriter, id, (graft_source){edge.from, edge.port}));
     }
     job->counts.rewired++;
     return drop_dummy(job, dummy, err);
@@ -45,7 +45,7 @@ static graft_status drop_if_stray(graft_layout_job *job, uint32_t id, graft_erro
     const graft_graph *graph = job->view.graph;
     const graft_helper *dummy = &job->view.table->helpers[GRAFT_DUMMY];
     const graft_node *node = graft_node_at(graph, id);
-    graft_site *site = graft_site_of(&job->engine, id);
+    graft_site *site = graft_site_of(&job->rewriter, id);
     if (!(node->traits & GRAFT_TRAIT_CONSTANT) || site->flags & GRAFT_SITE_DECLARED ||
         graft_node_is_used(graph, id) || !graft_string_equal(graft_op_of(graph, node), dummy->op) ||
         !graft_starts_with(graft_name_of(node), dummy->prefix))
@@ -56,11 +56,11 @@ static graft_status drop_if_stray(graft_layout_job *job, uint32_t id, graft_erro
 
 graft_status graft_fix_metadata(graft_layout_job *job, graft_error *err) {
     const graft_graph *graph = job->view.graph;
-    for (uint32_t i = 0; i < job->engine.order.count; i++) {
-        uint32_t id = job->engine.order.items[i], inputs = graft_node_at(graph, id)->input_count;
+    for (uint32_t i = 0; i < job->rewriter.order.count; i++) {
+        uint32_t id = job->rewriter.order.items[i], inputs = graft_node_at(graph, id)->input_count;
         if (!graft_node_at(graph, id)->region)
             continue;
-        bool wired_now = graft_site_of(&job->engine, id)->flags & GRAFT_SITE_NEW_TWIN;
+        bool wired_now = graft_site_of(&job->rewriter, id)->flags & GRAFT_SITE_NEW_TWIN;
         if (wired_now || !graft_twin_of(&job->view, id)->reads_metadata || inputs % 2) {
             GRAFT_TRY(drop_if_stray(job, id, err));
             continue;

@@ -223,8 +223,8 @@ static graft_status remove_taps(graft_graph *graph, const record *found, graft_a
         if (graft_marks_of(&interface, node) || node->first_waiter || node->control_count)
             continue;
         GRAFT_EACH_READER (edge, graph, port) {
-            graft_port heir = graph->edges.items[edge].to == results.raw ? (graft_port){0} : source;
-            GRAFT_NEED(graft_write_edge(graph, edge, heir.node.raw, heir.index));
+            graft_port replacement = graph->edges.items[edge].to == results.raw ? (graft_port){0} : source;
+            GRAFT_NEED(graft_write_edge(graph, edge, replacement.node.raw, replacement.index));
         }
         GRAFT_NEED(graft_erase_node(graph, port.node.raw));
     }

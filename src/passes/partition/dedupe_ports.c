@@ -2,11 +2,18 @@
  * fewer ports, so other callers are not disturbed; calls with the same repeats share the copy. */
 #include "analysis/calls.h"
 #include "analysis/interface.h"
+#include "base/keys.h"
 #include "graph/dialect_flags.h"
 #include "graph/edit.h"
 #include "passes/partition/engine.h"
 #include "passes/registry.h"
 #include "passes/utils/instantiate.h"
+
+/* Equal for the ports of a call that become one. */
+typedef struct port_key {
+    uint32_t node, index;
+    uint32_t own_slot; /* Set for a port that must stay apart. */
+} port_key;
 
 typedef struct deduper {
     graft_graph *graph;
@@ -68,7 +75,7 @@ static graft_status is_plain_call(const deduper *d, call_site *c, bool *plain, g
 }
 
 /* What a result is, behind the identities that a format needs to give one value twice. */
-static graft_tuple source_of_result(const graft_graph *graph, const call_site *c, uint32_t index) {
+static port_key source_of_result(const graft_graph *graph, const call_site *c, uint32_t index) {
     graft_port port =
         graft_node_input(graph, graft_region_results(graph, (graft_region_id){c->function}), index);
     for (uint32_t steps = 0; steps < graph->nodes.count; steps++) {
@@ -79,7 +86,7 @@ static graft_tuple source_of_result(const graft_graph *graph, const call_site *c
         port = graft_node_input(graph, port.node, 0);
     }
     bool is_argument = graft_node_at(graph, port.node.raw)->position == GRAFT_AT_ARGUMENTS;
-    return (graft_tuple){port.node.raw, is_argument ? c->input_to[port.index] : port.index};
+    return (port_key){port.node.raw, is_argument ? c->input_to[port.index] : port.index};
 }
 
 /* Callers know it by its name or its index, which would go. */
@@ -100,16 +107,16 @@ static bool find_repeats(const deduper *d, call_site *c) {
     c->output_to = c->input_to + c->inputs;
     for (uint32_t i = 0; i < c->inputs; i++) {
         graft_port port = graft_node_input(d->graph, c->call, i);
-        uint32_t number = graft_tuple_intern(c->scratch, &inputs,
-                                             (graft_tuple){port.node.raw, port.index, port.node.raw ? 0 : i});
+        uint32_t number = GRAFT_INTERN_KEY(c->scratch, &inputs,
+                                           (port_key){port.node.raw, port.index, port.node.raw ? 0 : i});
         if (!number)
             return false;
         c->input_to[i] = number - 1;
     }
     for (uint32_t i = 0; i < c->outputs; i++) {
-        graft_tuple key = source_of_result(d->graph, c, i);
-        key.c = graft_tuple_find(&outputs, key) && is_visible(d, graft_output_of(c->call, i)) ? i : 0;
-        uint32_t number = graft_tuple_intern(c->scratch, &outputs, key);
+        port_key key = source_of_result(d->graph, c, i);
+        key.own_slot = GRAFT_FIND_KEY(&outputs, key) && is_visible(d, graft_output_of(c->call, i)) ? i : 0;
+        uint32_t number = GRAFT_INTERN_KEY(c->scratch, &outputs, key);
         if (!number)
             return false;
         c->output_to[i] = number - 1;

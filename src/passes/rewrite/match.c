@@ -12,9 +12,9 @@ enum { MOST_SIBLINGS = 256 };
 /* Past these, a value is unknown. */
 enum { DEEPEST_INFERENCE = 24, MOST_INFERENCES = 256 };
 
-void graft_match_init(graft_match *match, graft_rewriter *engine, graft_error *err) {
-    *match = (graft_match){engine, engine->graph, .err = err};
-    graft_arena_init(&match->scratch, engine->arena->allocator);
+void graft_match_init(graft_match *match, graft_rewriter *rewriter, graft_error *err) {
+    *match = (graft_match){rewriter, rewriter->graph, .err = err};
+    graft_arena_init(&match->scratch, rewriter->arena->allocator);
 }
 
 graft_status graft_decline(graft_match *match, uint32_t node, const char *format, ...) {
@@ -38,7 +38,7 @@ graft_status graft_decline(graft_match *match, uint32_t node, const char *format
 }
 
 static bool has_op(const graft_match *match, const graft_pattern_node *pattern, const graft_node *node) {
-    uint32_t symbol = match->engine->op_symbols.items[node->op];
+    uint32_t symbol = match->rewriter->op_symbols.items[node->op];
     for (uint32_t i = 0; i < pattern->ops.count; i++)
         if (pattern->ops.items[i] == symbol)
             return true;
@@ -97,7 +97,7 @@ static graft_status match_node(graft_match *match, uint32_t step, uint32_t id, u
     uint32_t inputs = graft_own_input_count(match->graph, node);
     uint32_t fixed = pattern->inputs.count - pattern->open_ended;
     match->progress = 2 * step;
-    GRAFT_NEED(node->op < match->engine->op_symbols.count || graft_rewriter_op_use(match->engine, id));
+    GRAFT_NEED(node->op < match->rewriter->op_symbols.count || graft_rewriter_op_use(match->rewriter, id));
     if (step && graft_is_rim(node))
         return graft_decline(match, 0, "\"%.*s\" would lie outside the region", GRAFT_FMT(pattern->name));
     if (!has_op(match, pattern, node))
@@ -159,9 +159,9 @@ graft_status graft_match_rule(graft_match *match, const graft_rule *rule, uint32
 }
 
 static graft_status try_clauses(graft_match *match, uint32_t first, graft_port port, graft_attr *value) {
-    const graft_rule *clauses = match->engine->rules->clauses.items;
+    const graft_rule *clauses = match->rewriter->rules->clauses.items;
     match->explains = match->accepted = false;
-    for (uint32_t i = first; !match->accepted && i < match->engine->rules->clauses.count; i++) {
+    for (uint32_t i = first; !match->accepted && i < match->rewriter->rules->clauses.count; i++) {
         match->rule = &clauses[i];
         match->root_output = port.index;
         if (graft_string_equal(clauses[i].name, clauses[first].name) &&
@@ -198,12 +198,12 @@ static graft_status infer_aside(graft_match *match, uint32_t first_clause, graft
 
 graft_status graft_infer(graft_match *match, uint32_t first_clause, graft_port port, graft_attr *value) {
     graft_error *err = match->err;
-    graft_rewriter *engine = match->engine;
+    graft_rewriter *rewriter = match->rewriter;
     port = graft_follow_captures(match->graph, port);
     graft_tuple key = {first_clause, port.node.raw, port.index};
-    uint32_t known = graft_tuple_find(&engine->inference_keys, key);
+    uint32_t known = graft_tuple_find(&rewriter->inference_keys, key);
     if (known) {
-        *value = engine->inferences.items[known - 1];
+        *value = rewriter->inferences.items[known - 1];
         return GRAFT_OK;
     }
     match->inferences = match->inference_depth ? match->inferences + 1 : 0;
@@ -217,12 +217,12 @@ graft_status graft_infer(graft_match *match, uint32_t first_clause, graft_port p
     if (graft_attr_is_set(value) ? value->kind > GRAFT_ATTR_FLOAT : match->inference_cut)
         return GRAFT_OK;
     graft_attr kept = {.kind = value->kind, .is_list = value->is_list, .count = value->count};
-    kept.as.items = graft_arena_copy(&engine->region_arena, value->as.items, value->count,
+    kept.as.items = graft_arena_copy(&rewriter->region_arena, value->as.items, value->count,
                                      graft_attr_item_size(value->kind));
     GRAFT_NEED(kept.as.items &&
-               (known = graft_tuple_intern(&engine->region_arena, &engine->inference_keys, key)));
-    GRAFT_NEED(known <= engine->inferences.count ||
-               GRAFT_PUSH(&engine->region_arena, &engine->inferences, kept));
+               (known = graft_tuple_intern(&rewriter->region_arena, &rewriter->inference_keys, key)));
+    GRAFT_NEED(known <= rewriter->inferences.count ||
+               GRAFT_PUSH(&rewriter->region_arena, &rewriter->inferences, kept));
     return GRAFT_OK;
 }
 

@@ -24,13 +24,13 @@ enum {
     GRAFT_SITE_COLOCATED = 1 << 7 /* It is placed with another node, or another with it. */
 };
 
-/* What the engine knows of a node. */
+/* What the rewriter knows of a node. */
 typedef struct graft_site {
     uint32_t flags;
     uint32_t fetched_ports; /* Callers may fetch the outputs below this. */
     uint32_t rank;          /* It never falls along an edge, back edges aside. */
     uint32_t stamp;         /* The last walk that met it. */
-    uint32_t likeness;      /* Once known, equal for nodes with the same op, device and attributes. */
+    uint32_t attr_key;      /* Once known, equal for nodes with the same op, device and attributes. */
 } graft_site;
 
 /* Set in the first part of a memo's key, which is otherwise another memo's number. */
@@ -70,13 +70,13 @@ typedef struct graft_rewriter {
     bool unsorted;
 
     graft_symbols stored_attrs;
-    graft_tuples likenesses, memo_keys;
+    graft_tuples attr_keys, memo_keys;
     GRAFT_VEC(graft_memo) memos;
     graft_tuples inference_keys; /* These two last for one sweep. */
     GRAFT_VEC(graft_attr) inferences;
 
-    GRAFT_VEC(graft_demand_summary) needs; /* By node id. */
-    bool needs_known, sources_stale, roots_stale;
+    GRAFT_VEC(graft_demand_summary) demand; /* By node id. */
+    bool demand_known, sources_stale, roots_stale;
 } graft_rewriter;
 
 /* A node id with this bit is an index into graft_replacement.added. */
@@ -111,7 +111,7 @@ typedef struct graft_replacement {
 } graft_replacement;
 
 struct graft_match {
-    graft_rewriter *engine;
+    graft_rewriter *rewriter;
     graft_graph *graph;
     const graft_rule *rule;
     graft_arena scratch;
@@ -139,8 +139,8 @@ struct graft_match {
     graft_error reason;
 };
 
-static inline graft_site *graft_site_of(const graft_rewriter *engine, uint32_t node) {
-    return &engine->sites.items[node];
+static inline graft_site *graft_site_of(const graft_rewriter *rewriter, uint32_t node) {
+    return &rewriter->sites.items[node];
 }
 
 /* Nodes lie all over the model file, so a sweep asks for their bytes ahead of time. */
@@ -153,18 +153,18 @@ static inline void graft_prefetch_attrs(const graft_graph *graph, uint32_t id) {
 /* ---- rewriter.c ---- */
 
 /* Release `region_arena` afterwards, whatever the result. */
-graft_status graft_rewriter_start(graft_rewriter *engine, graft_graph *graph, graft_arena *arena,
+graft_status graft_rewriter_start(graft_rewriter *rewriter, graft_graph *graph, graft_arena *arena,
                                   graft_pass_context *context, graft_error *err);
 /* `max_rewrites` may be 0 for the default. */
-bool graft_rewriter_use(graft_rewriter *engine, const graft_rules *rules, size_t max_rewrites);
+bool graft_rewriter_use(graft_rewriter *rewriter, const graft_rules *rules, size_t max_rewrites);
 /* Makes a region the current one, and sets `order` and the ranks. */
-graft_status graft_rewriter_enter(graft_rewriter *engine, uint32_t region, graft_error *err);
+graft_status graft_rewriter_enter(graft_rewriter *rewriter, uint32_t region, graft_error *err);
 /* Applies the rules in the current region until none matches. */
-graft_status graft_rewriter_settle(graft_rewriter *engine, graft_error *err);
+graft_status graft_rewriter_settle(graft_rewriter *rewriter, graft_error *err);
 /* Puts the new nodes of the current region ahead of their readers. */
-graft_status graft_rewriter_leave(graft_rewriter *engine, graft_error *err);
+graft_status graft_rewriter_leave(graft_rewriter *rewriter, graft_error *err);
 /* NULL when out of memory. */
-const graft_op_use *graft_rewriter_op_use(graft_rewriter *engine, uint32_t node);
+const graft_op_use *graft_rewriter_op_use(graft_rewriter *rewriter, uint32_t node);
 /* Calls `run`, perhaps twice, so that it changes nothing that is differentiated or compiled. */
 typedef graft_status (*graft_rewriting)(void *user, graft_error *err);
 graft_status graft_rewrite_for_inference(graft_graph *graph, graft_rewriting run, void *user,
@@ -196,16 +196,16 @@ bool graft_check_rule_ops(const graft_graph *graph, const graft_rules *rules, gr
 /* ---- match.c ---- */
 
 /* Release `scratch` afterwards, and between rewrites. */
-void graft_match_init(graft_match *match, graft_rewriter *engine, graft_error *err);
+void graft_match_init(graft_match *match, graft_rewriter *rewriter, graft_error *err);
 /* Sets `accepted` if the rule can fire with this root, and then holds a checked plan. */
 graft_status graft_match_rule(graft_match *match, const graft_rule *rule, uint32_t root);
 
 /* ---- memo.c ---- */
 
-/* *likeness is 0 for a node whose attributes cannot be compared cheaply. False when out of memory. */
-bool graft_find_likeness(graft_rewriter *engine, uint32_t id, uint32_t *likeness);
+/* *attr_key is 0 for a node whose attributes cannot be compared cheaply. False when out of memory. */
+bool graft_find_attr_key(graft_rewriter *rewriter, uint32_t id, uint32_t *attr_key);
 /* Valid until the next call. NULL when out of memory. */
-graft_memo *graft_memo_for(graft_rewriter *engine, graft_tuple key);
+graft_memo *graft_memo_for(graft_rewriter *rewriter, graft_tuple key);
 
 /* ---- plan.c ---- */
 
@@ -217,21 +217,21 @@ graft_status graft_plan_attrs(graft_match *match, const graft_attr_templates *te
 
 graft_status graft_apply_replacement(graft_match *match);
 /* Call it after a run of rewrites, which may leave empty or repeated control inputs. */
-bool graft_rewriter_tidy(graft_rewriter *engine);
+bool graft_rewriter_tidy(graft_rewriter *rewriter);
 /* `stem`, or a numbered form of it, that no scope has. */
-graft_status graft_rewriter_name(graft_rewriter *engine, graft_string stem, graft_arena *storage,
+graft_status graft_rewriter_name(graft_rewriter *rewriter, graft_string stem, graft_arena *storage,
                                  graft_string *name, graft_error *err);
 /* Gives a node that was just made or replaced a site, like that of `model`, and names for its outputs. */
-graft_status graft_rewriter_adopt(graft_rewriter *engine, uint32_t id, uint32_t model, graft_error *err);
+graft_status graft_rewriter_adopt(graft_rewriter *rewriter, uint32_t id, uint32_t model, graft_error *err);
 /* Adds a node to the current region, with the name in `spec` made unique. */
-graft_status graft_rewriter_add(graft_rewriter *engine, graft_node_spec spec, uint32_t model,
+graft_status graft_rewriter_add(graft_rewriter *rewriter, graft_node_spec spec, uint32_t model,
                                 graft_arena *scratch, uint32_t *node, graft_error *err);
 /* Sets the op and attributes of a node that only hands on the inputs of `spec`. */
-graft_status graft_rewriter_stub(const graft_rewriter *engine, graft_node_spec *spec, graft_arena *scratch,
+graft_status graft_rewriter_stub(const graft_rewriter *rewriter, graft_node_spec *spec, graft_arena *scratch,
                                  graft_error *err);
 /* Adds a control input, unless a data input implies it. */
-bool graft_rewriter_wait(graft_rewriter *engine, uint32_t node, graft_source source);
+bool graft_rewriter_wait(graft_rewriter *rewriter, uint32_t node, graft_source source);
 /* Removes a constant if nothing reads it and no caller sees it. */
-bool graft_rewriter_drop(graft_rewriter *engine, uint32_t constant);
+bool graft_rewriter_drop(graft_rewriter *rewriter, uint32_t constant);
 
 #endif

@@ -50,7 +50,7 @@ graft_status graft_decline(graft_match *match, uint32_t node, const char *format
 bool graft_recall(graft_match *match);
 
 static inline graft_memo *graft_memo_of(const graft_match *match, uint32_t memo) {
-    return memo ? &match->engine->memos.items[memo - 1] : NULL;
+    return memo ? &match->rewriter->memos.items[memo - 1] : NULL;
 }
 
 /* ---- term.c, conditions.c ---- */
@@ -59,7 +59,7 @@ static inline graft_memo *graft_memo_of(const graft_match *match, uint32_t memo)
 graft_status graft_evaluate(graft_match *match, const graft_term *term, graft_attr *value);
 graft_status graft_check_conditions(graft_match *match);
 /* Whether each device that the node could be bound to has `kind` in its name. */
-bool graft_is_on(const graft_rewriter *engine, uint32_t node, graft_string kind);
+bool graft_is_on(const graft_rewriter *rewriter, uint32_t node, graft_string kind);
 
 /* ---- plan.c ---- */
 
@@ -74,6 +74,6 @@ graft_status graft_check_cycle(graft_match *match);
 /* Declines if a node that goes is in a quantized unit with one that stays. */
 graft_status graft_check_quantized(graft_match *match, uint32_t id);
 /* Raises a node's rank to at least `least`, and those downstream to its own. */
-bool graft_raise_rank(graft_rewriter *engine, uint32_t start, uint32_t least);
+bool graft_raise_rank(graft_rewriter *rewriter, uint32_t start, uint32_t least);
 
 #endif

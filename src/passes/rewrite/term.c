@@ -212,13 +212,13 @@ static bool device_is(const graft_graph *graph, uint32_t symbol, graft_string ki
     return !device.size;
 }
 
-bool graft_is_on(const graft_rewriter *engine, uint32_t node, graft_string kind) {
-    uint32_t device = graft_node_at(engine->graph, node)->device;
-    bool follows_others = !device && graft_site_of(engine, node)->flags & GRAFT_SITE_COLOCATED;
-    for (uint32_t i = 0; follows_others && i < engine->colocated_devices.list.count; i++)
-        if (!device_is(engine->graph, engine->colocated_devices.list.items[i].a, kind))
+bool graft_is_on(const graft_rewriter *rewriter, uint32_t node, graft_string kind) {
+    uint32_t device = graft_node_at(rewriter->graph, node)->device;
+    bool follows_others = !device && graft_site_of(rewriter, node)->flags & GRAFT_SITE_COLOCATED;
+    for (uint32_t i = 0; follows_others && i < rewriter->colocated_devices.list.count; i++)
+        if (!device_is(rewriter->graph, rewriter->colocated_devices.list.items[i].a, kind))
             return false;
-    return device_is(engine->graph, device, kind);
+    return device_is(rewriter->graph, device, kind);
 }
 
 static graft_status evaluate_function(graft_match *match, const graft_term *term, graft_attr *value) {
@@ -246,9 +246,9 @@ static graft_status evaluate_function(graft_match *match, const graft_term *term
         graft_attr kind;
         GRAFT_TRY(graft_evaluate(match, term->arguments.items, &kind));
         int64_t is_on = kind.kind == GRAFT_ATTR_STRING && kind.count &&
-                        graft_is_on(match->engine, port.node.raw, kind.as.strings[0]);
+                        graft_is_on(match->rewriter, port.node.raw, kind.as.strings[0]);
         if (is_on && term->kind == GRAFT_TERM_PLACED && !graft_node_device(graph, port.node).size)
-            is_on = graft_string_equal(match->engine->assumed_device, kind.as.strings[0]);
+            is_on = graft_string_equal(match->rewriter->assumed_device, kind.as.strings[0]);
         return make_items(match, GRAFT_ATTR_BOOL, &is_on, 1, value);
     }
     case GRAFT_TERM_INFERRED: return graft_infer(match, term->first_clause, port, value);

@@ -1,14 +1,19 @@
 /* Cutting a graph down to what lies between some tensors. */
 #include "analysis/awaited.h"
 #include "analysis/calls.h"
+#include "analysis/live_nodes.h"
 #include "analysis/liveness.h"
-#include "analysis/needs.h"
 #include "base/arguments.h"
 #include "graph/dialect_flags.h"
 #include "passes/submodel/cut.h"
 #include "passes/utils/dead_code.h"
 #include "passes/utils/plumbing.h"
 #include "passes/utils/rewiring.h"
+
+/* An edge, and the index of the cut that it reads. */
+typedef struct cut_edge {
+    uint32_t edge, cut;
+} cut_edge;
 
 typedef struct extractor {
     graft_graph *graph;
@@ -17,9 +22,9 @@ typedef struct extractor {
     uint32_t arguments, results;
     graft_untyped *untyped;
     graft_interface interface;
-    graft_needs needs;
+    graft_live_nodes live;
     GRAFT_VEC(graft_cut) cuts;
-    GRAFT_VEC(graft_tuple) crossings; /* An edge and the cut that it reads. */
+    GRAFT_VEC(cut_edge) crossings;
 } extractor;
 
 static graft_status declare(graft_graph *graph, const graft_extract_options *options, graft_error *err) {
@@ -48,29 +53,29 @@ static graft_status add_cut(extractor *x, graft_port port, graft_error *err) {
     if (port.index == GRAFT_WHOLE_NODE)
         return GRAFT_FAIL_AT(x->graph, port.node.raw, GRAFT_ERR_NOT_FOUND,
                              "it has no such output that is read");
-    if (graft_is_cut(&x->needs, port))
+    if (graft_is_cut(&x->live, port))
         return GRAFT_OK;
     /* A placeholder is what it would be replaced by. */
     if (graft_is_required_input(node) && !node->control_count)
-        return graft_need(&x->needs, port.node.raw) ? GRAFT_OK : graft_no_memory(err);
-    GRAFT_NEED(graft_needs_cut(&x->needs, port) && GRAFT_RESERVE(x->scratch, &x->cuts, 1));
+        return graft_mark_live(&x->live, port.node.raw) ? GRAFT_OK : graft_no_memory(err);
+    GRAFT_NEED(graft_live_nodes_cut(&x->live, port) && GRAFT_RESERVE(x->scratch, &x->cuts, 1));
     return graft_describe_cut(x->graph, port, x->scratch, x->untyped, &x->cuts.items[x->cuts.count++], err);
 }
 
 static bool is_needed(const extractor *x, uint32_t node) {
-    return x->needs.marks[node] & GRAFT_NEEDED;
+    return x->live.marks[node] & GRAFT_LIVE;
 }
 
 static graft_status mark_needed(extractor *x, bool whole, graft_error *err) {
     const graft_graph *graph = x->graph;
     for (uint32_t i = 0; i < x->interface.feeds.count; i++)
         GRAFT_TRY(add_cut(x, x->interface.feeds.items[i].port, err));
-    GRAFT_TRY(graft_keep_awaited_effects(&x->needs, &x->interface, err));
+    GRAFT_TRY(graft_keep_awaited_effects(&x->live, &x->interface, err));
     for (uint32_t i = 0; i < x->interface.fetches.count; i++) {
         graft_port port = x->interface.fetches.items[i].port;
         if (!x->names_nodes && port.index == GRAFT_WHOLE_NODE)
             return GRAFT_FAIL_AT(graph, port.node.raw, GRAFT_ERR_NOT_FOUND, "it has no output");
-        GRAFT_NEED(graft_is_cut(&x->needs, port) || graft_need(&x->needs, port.node.raw));
+        GRAFT_NEED(graft_is_cut(&x->live, port) || graft_mark_live(&x->live, port.node.raw));
     }
     if (!whole || graft_runs_on_demand(graph))
         return GRAFT_OK;
@@ -78,7 +83,7 @@ static graft_status mark_needed(extractor *x, bool whole, graft_error *err) {
     GRAFT_TRY(graft_call_graph_of(graph, x->scratch, &calls, err));
     GRAFT_EACH_NODE (node, graph, GRAFT_MAIN)
         GRAFT_NEED(!(graft_deep_traits(graph, &calls, node) & GRAFT_EFFECT_TRAITS) ||
-                   graft_need(&x->needs, node));
+                   graft_mark_live(&x->live, node));
     return GRAFT_OK;
 }
 
@@ -86,9 +91,10 @@ static graft_status mark_needed(extractor *x, bool whole, graft_error *err) {
 static graft_status respect_ties(extractor *x, bool whole, graft_error *err) {
     graft_ties ties = {0};
     GRAFT_TRY(graft_list_ties(x->graph, x->scratch, &ties, err));
-    GRAFT_NEED(!whole || graft_need_tied(&x->needs, &ties));
-    for (const graft_tuple *tie = ties.items; ties.count && tie < ties.items + ties.count; tie++) {
-        uint32_t kept = is_needed(x, tie->a) ? tie->a : tie->b, lost = kept == tie->a ? tie->b : tie->a;
+    GRAFT_NEED(!whole || graft_mark_tied_live(&x->live, &ties));
+    for (const graft_tie *tie = ties.items; ties.count && tie < ties.items + ties.count; tie++) {
+        uint32_t kept = is_needed(x, tie->first) ? tie->first : tie->second,
+                 lost = kept == tie->first ? tie->second : tie->first;
         graft_string name = graft_node_label(x->graph, graft_node_id_of(lost));
         if (is_needed(x, kept) && !is_needed(x, lost))
             return GRAFT_FAIL_AT(
@@ -126,7 +132,7 @@ static graft_status settle_model_inputs(extractor *x, bool may_add, graft_error 
         if (x->interface.fetches.items[i].port.node.raw == x->arguments)
             is_output[x->interface.fetches.items[i].port.index] = true;
     for (graft_port port = graft_port_at(x->arguments, 0); port.index < count; port.index++) {
-        if (graft_is_cut(&x->needs, port) || !(is_output[port.index] || argument_is_needed(x, port)))
+        if (graft_is_cut(&x->live, port) || !(is_output[port.index] || argument_is_needed(x, port)))
             continue;
         if (may_add)
             GRAFT_TRY(add_cut(x, port, err));
@@ -201,7 +207,7 @@ static graft_status detach_readers(extractor *x, uint32_t index, graft_u32_vec *
             return GRAFT_FAIL_AT(graph, reader, GRAFT_ERR_UNSUPPORTED,
                                  "it needs \"%.*s\" as a ref, which cannot be fed",
                                  GRAFT_FMT(x->cuts.items[index].node_name));
-        GRAFT_NEED(GRAFT_PUSH(x->scratch, &x->crossings, (graft_tuple){edge, index}) &&
+        GRAFT_NEED(GRAFT_PUSH(x->scratch, &x->crossings, (cut_edge){edge, index}) &&
                    graft_write_edge(graph, edge, 0, 0));
     }
     /* What is given is there from the start, so nothing has to wait for it. */
@@ -246,15 +252,15 @@ static graft_status rebuild(extractor *x, graft_error *err) {
     for (uint32_t i = 0; i < x->cuts.count; i++)
         GRAFT_TRY(detach_readers(x, i, &untidy, err));
     GRAFT_NEED(graft_tidy_all(graph, &untidy, x->scratch) &&
-               graft_erase_unneeded(graph, &x->needs, GRAFT_MAIN, &removed) &&
+               graft_erase_dead_nodes(graph, &x->live, GRAFT_MAIN, &removed) &&
                graft_resize_ports(graph, x->arguments, 0));
     for (uint32_t i = 0; i < x->cuts.count; i++)
         GRAFT_TRY(free_name(x, &x->cuts.items[i], err));
     GRAFT_TRY(graft_add_inputs(graph, x->cuts.items, x->cuts.count, x->scratch, inputs, err));
     for (uint32_t i = 0; i < x->crossings.count; i++) {
-        graft_tuple crossing = x->crossings.items[i];
-        GRAFT_NEED(
-            graft_write_edge(graph, crossing.a, inputs[crossing.b].node.raw, inputs[crossing.b].index));
+        cut_edge crossing = x->crossings.items[i];
+        GRAFT_NEED(graft_write_edge(graph, crossing.edge, inputs[crossing.cut].node.raw,
+                                    inputs[crossing.cut].index));
     }
     if (!x->names_nodes)
         GRAFT_TRY(connect_outputs(x, err));
@@ -273,7 +279,7 @@ graft_status graft_cut_down(graft_graph *graph, const graft_extract_options *opt
                    untyped};
     GRAFT_TRY(declare(graph, options, err));
     GRAFT_TRY(graft_interface_of(graph, GRAFT_MAIN, scratch, &x.interface, err));
-    GRAFT_NEED(graft_needs_init(&x.needs, graph, scratch));
+    GRAFT_NEED(graft_live_nodes_init(&x.live, graph, scratch));
     GRAFT_TRY(mark_needed(&x, whole, err));
     GRAFT_TRY(respect_ties(&x, whole, err));
     GRAFT_TRY(check_loops(&x, err));

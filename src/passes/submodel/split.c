@@ -5,6 +5,7 @@
 #include "analysis/liveness.h"
 #include "analysis/reachable.h"
 #include "base/arguments.h"
+#include "base/keys.h"
 #include "graph/dialect_flags.h"
 #include "passes/submodel/cut.h"
 #include "passes/submodel/staging.h"
@@ -121,8 +122,7 @@ static bool group_by_stage(splitter *s) {
 
 static bool add_output(splitter *s, graft_port port) {
     stage *owner = &s->stages[s->staging.stage_of[port.node.raw]];
-    return owner == s->stages ||
-           graft_tuple_intern(s->scratch, &owner->outputs, (graft_tuple){port.node.raw, port.index});
+    return owner == s->stages || GRAFT_INTERN_KEY(s->scratch, &owner->outputs, port);
 }
 
 /* Stages run in turn, so a control edge between two only means that its source has to be run. */
@@ -131,7 +131,7 @@ static bool add_awaited(splitter *s, uint32_t node) {
     GRAFT_EACH_WAITER (edge, s->graph, node)
         is_awaited |= s->staging.stage_of[s->graph->edges.items[edge].to] != s->staging.stage_of[node];
     const graft_tuples *outputs = &s->stages[s->staging.stage_of[node]].outputs;
-    return !is_awaited || graft_tuple_find(outputs, (graft_tuple){node}) ||
+    return !is_awaited || GRAFT_FIND_KEY(outputs, (graft_port){{node}}) ||
            add_output(s, graft_port_at(node, GRAFT_WHOLE_NODE));
 }
 
@@ -173,7 +173,7 @@ static bool describe_outputs(splitter *s, stage *st) {
     for (uint32_t i = 0; added && st->has_effects && graft_names_nodes(s->graph) && i < st->node_count; i++)
         added = add_awaited(s, st->nodes[i].raw);
     for (uint32_t i = 0; added && i < st->outputs.list.count; i++)
-        added = add_name(s, &names, graft_port_at(st->outputs.list.items[i].a, st->outputs.list.items[i].b));
+        added = add_name(s, &names, GRAFT_KEY_AT(graft_port, &st->outputs, i + 1));
     st->view.outputs = names.items;
     st->view.output_count = names.count;
     return added;
@@ -298,9 +298,8 @@ static graft_status assemble(splitter *s, uint32_t number, graft_arena *scratch,
     if (graft_names_nodes(graph))
         return graft_region_sort(graph, graft_main_region(), NULL, 0, err);
     for (uint32_t i = 0; i < st->outputs.list.count; i++)
-        GRAFT_NEED(
-            graft_append_input(graph, graft_node_in_place(graph, GRAFT_MAIN, GRAFT_AT_RESULTS),
-                               (graft_source){st->outputs.list.items[i].a, st->outputs.list.items[i].b}));
+        GRAFT_NEED(graft_append_input(graph, graft_node_in_place(graph, GRAFT_MAIN, GRAFT_AT_RESULTS),
+                                      GRAFT_KEY_AT(graft_source, &st->outputs, i + 1)));
     return GRAFT_OK;
 }
 

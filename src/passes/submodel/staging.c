@@ -60,7 +60,7 @@ static bool add_edges(stager *s, const graft_ties *ties) {
         added = add_edge(s, s->vertex_of[effects.items[i].before.raw],
                          s->vertex_of[effects.items[i].after.raw], false);
     for (uint32_t i = 0; added && i < ties->count; i++)
-        added = add_edge(s, s->vertex_of[ties->items[i].a], s->vertex_of[ties->items[i].b], true);
+        added = add_edge(s, s->vertex_of[ties->items[i].first], s->vertex_of[ties->items[i].second], true);
     GRAFT_EACH_NODE (id, graph, GRAFT_MAIN) {
         const graft_node *node = graft_node_at(graph, id);
         if (!takes_part[id])

@@ -3,9 +3,10 @@
 #include "analysis/reachable.h"
 #include "graph/edit.h"
 
-bool graft_erase_unneeded(graft_graph *graph, const graft_needs *needs, uint32_t region, size_t *count) {
+bool graft_erase_dead_nodes(graft_graph *graph, const graft_live_nodes *live, uint32_t region,
+                            size_t *count) {
     for (uint32_t node = 0; (node = graft_any_next_node(graph, region, node));) {
-        if (needs->marks[node] & GRAFT_NEEDED)
+        if (live->marks[node] & GRAFT_LIVE)
             continue;
         ++*count;
         if (!graft_erase_node(graph, node))

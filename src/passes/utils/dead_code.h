@@ -2,11 +2,11 @@
 #ifndef GRAFT_PASSES_UTILS_DEAD_CODE_H
 #define GRAFT_PASSES_UTILS_DEAD_CODE_H
 
-#include "analysis/needs.h"
+#include "analysis/live_nodes.h"
 
 /* Removes the region's nodes that are not live, and adds to *count. No node may have been added since the
  * start. */
-bool graft_erase_unneeded(graft_graph *graph, const graft_needs *needs, uint32_t region, size_t *count);
+bool graft_erase_dead_nodes(graft_graph *graph, const graft_live_nodes *live, uint32_t region, size_t *count);
 
 /* Removes the functions that nothing runs, and adds to *count. With `whole_model`, those stay that the model
  * file lets callers run. */

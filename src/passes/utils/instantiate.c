@@ -42,23 +42,23 @@ static uint32_t clone_node(graft_graph *graph, uint32_t original, uint32_t regio
 
 static bool clone_region(graft_graph *graph, uint32_t original, uint32_t copy, graft_arena *scratch) {
     const graft_u32_vec order = graft_region_at(graph, original)->order;
-    uint32_t *twin; /* By position. */
-    bool cloned = GRAFT_ZEROED(scratch, twin, order.count);
+    uint32_t *clones; /* By position. */
+    bool cloned = GRAFT_ZEROED(scratch, clones, order.count);
     for (uint32_t at = 1; cloned && at < order.count; at++)
-        cloned = !order.items[at] || ((twin[at] = clone_node(graph, order.items[at], copy)) &&
-                                      clone_ports(graph, order.items[at], twin[at]));
+        cloned = !order.items[at] || ((clones[at] = clone_node(graph, order.items[at], copy)) &&
+                                      clone_ports(graph, order.items[at], clones[at]));
     for (uint32_t at = 1; cloned && at < order.count; at++) {
-        if (!twin[at])
+        if (!clones[at])
             continue;
         const graft_node node = *graft_node_at(graph, order.items[at]);
-        cloned = graft_resize_inputs(graph, twin[at], node.input_count, node.control_count);
+        cloned = graft_resize_inputs(graph, clones[at], node.input_count, node.control_count);
         for (uint32_t slot = 0; cloned && slot < graft_edge_count(&node); slot++) {
             graft_edge edge = graft_edges_of(graph, &node)[slot];
-            cloned =
-                graft_write_edge(graph, graft_node_at(graph, twin[at])->first_edge + slot,
-                                 edge.from ? twin[graft_node_at(graph, edge.from)->position] : 0, edge.port);
+            cloned = graft_write_edge(graph, graft_node_at(graph, clones[at])->first_edge + slot,
+                                      edge.from ? clones[graft_node_at(graph, edge.from)->position] : 0,
+                                      edge.port);
         }
-        cloned = cloned && clone_bodies(graph, order.items[at], twin[at], scratch);
+        cloned = cloned && clone_bodies(graph, order.items[at], clones[at], scratch);
     }
     return cloned;
 }

@@ -53,10 +53,10 @@ graft_status graft_add_barrier(graft_graph *graph, uint32_t region, graft_string
 }
 
 graft_status graft_keep_a_sink(graft_graph *graph, uint32_t id, uint32_t count, uint32_t *counter,
-                               graft_arena *scratch, uint32_t *heir, graft_error *err) {
+                               graft_arena *scratch, uint32_t *sink, graft_error *err) {
     const graft_node node = *graft_node_at(graph, id);
     graft_port *ports;
-    *heir = 0;
+    *sink = 0;
     if (!graft_node_is_used(graph, id) || !graft_names_nodes(graph) || !graph->dialect.make_node)
         return GRAFT_OK;
     GRAFT_NEED(GRAFT_ALLOC(scratch, ports, count));
@@ -74,8 +74,8 @@ graft_status graft_keep_a_sink(graft_graph *graph, uint32_t id, uint32_t count, 
     GRAFT_NEED(inner.data);
     GRAFT_TRY(graft_node_rename(graph, graft_node_id_of(id), inner, err));
     GRAFT_TRY(graft_add_plumbing(graph, node.region, (graft_node_request){GRAFT_ROLE_FORWARD}, spec, scratch,
-                                 heir, err));
-    GRAFT_NEED(count || graft_wait_for(graph, *heir, graft_control_source(id)));
+                                 sink, err));
+    GRAFT_NEED(count || graft_wait_for(graph, *sink, graft_control_source(id)));
     return GRAFT_OK;
 }
 

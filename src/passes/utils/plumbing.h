@@ -18,10 +18,10 @@ graft_status graft_add_barrier(graft_graph *graph, uint32_t region, graft_string
                                graft_error *err);
 
 /* For a node that was an output only because nothing used it. If something does now, later passes would not
- * know, so it becomes NAME/shared, and its name goes to *heir, a new sink over its first `count` outputs.
- * Otherwise *heir is 0. */
+ * know, so it becomes NAME/shared, and its name goes to *sink, a new sink over its first `count` outputs.
+ * Otherwise *sink is 0. */
 graft_status graft_keep_a_sink(graft_graph *graph, uint32_t id, uint32_t count, uint32_t *counter,
-                               graft_arena *scratch, uint32_t *heir, graft_error *err);
+                               graft_arena *scratch, uint32_t *sink, graft_error *err);
 
 /* A free name that starts with "scope/name". It lasts as long as the graph; `data` is NULL when out of
  * memory. */

@@ -27,12 +27,12 @@ bool graft_hides_switch(const graft_graph *graph, graft_port port, uint32_t sour
     return graft_fans_out_loop_switch(graph, port, source);
 }
 
-bool graft_hand_over_waiters(graft_graph *graph, uint32_t node, uint32_t heir, graft_arena *scratch,
+bool graft_hand_over_waiters(graft_graph *graph, uint32_t node, uint32_t replacement, graft_arena *scratch,
                              graft_u32_vec *untidy) {
     GRAFT_EACH_WAITER (edge, graph, node) {
         uint32_t waiter = graph->edges.items[edge].to;
-        if (!graft_write_edge(graph, edge, heir, heir ? GRAFT_CONTROL_BIT : 0) ||
-            ((!heir || graft_node_at(graph, waiter)->control_count > 1) &&
+        if (!graft_write_edge(graph, edge, replacement, replacement ? GRAFT_CONTROL_BIT : 0) ||
+            ((!replacement || graft_node_at(graph, waiter)->control_count > 1) &&
              !GRAFT_PUSH(scratch, untidy, waiter)))
             return false;
     }

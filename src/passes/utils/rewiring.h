@@ -25,9 +25,10 @@ bool graft_fans_out_loop_switch(const graft_graph *graph, graft_port port, uint3
  * runtime's optimiser may then lose track of the branch, as TensorFlow's does when it turns a sum of equal
  * inputs into a product. */
 bool graft_hides_switch(const graft_graph *graph, graft_port port, uint32_t source);
-/* Moves the control edges that leave `node` to `heir`, and notes in `untidy` who may now wait for it twice.
+/* Moves the control edges that leave `node` to `replacement`, and notes in `untidy` who may now wait for it
+ * twice.
  */
-bool graft_hand_over_waiters(graft_graph *graph, uint32_t node, uint32_t heir, graft_arena *scratch,
+bool graft_hand_over_waiters(graft_graph *graph, uint32_t node, uint32_t replacement, graft_arena *scratch,
                              graft_u32_vec *untidy);
 
 #endif

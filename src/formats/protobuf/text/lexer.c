@@ -18,39 +18,39 @@ const uint8_t graft_text_char_classes[256] = {
 };
 /* clang-format on */
 
-graft_lexer graft_lexer_over(graft_string text) {
+graft_text_lexer graft_text_lexer_over(graft_string text) {
     graft_string byte_order_mark = GRAFT_S("\xEF\xBB\xBF");
     if (graft_starts_with(text, byte_order_mark))
         text = graft_string_from(text, byte_order_mark.size);
     if (!text.size)
         text = GRAFT_S("");
     /* Where lines end in CR alone, the first comment would otherwise swallow the file. */
-    graft_lexer lexer = {.start = text.data,
-                         .end = text.data + text.size,
-                         .line_end = memchr(text.data, '\n', text.size) ? '\n' : '\r'};
+    graft_text_lexer lexer = {.start = text.data,
+                              .end = text.data + text.size,
+                              .line_end = memchr(text.data, '\n', text.size) ? '\n' : '\r'};
     graft_lex_resume(&lexer, text.data);
     return lexer;
 }
 
-const char *graft_lex_comment_end(const graft_lexer *lexer, const char *at) {
+const char *graft_lex_comment_end(const graft_text_lexer *lexer, const char *at) {
     const char *end = memchr(at, lexer->line_end, (size_t)(lexer->end - at));
     return end ? end : lexer->end;
 }
 
 graft_string graft_text_first_field(graft_string text) {
-    graft_lexer lexer = graft_lexer_over(text);
+    graft_text_lexer lexer = graft_text_lexer_over(text);
     graft_string name = graft_lex_name(&lexer);
     bool is_field = lexer.at == lexer.end || (*lexer.at && strchr(":{<[", *lexer.at));
     return is_field ? name : GRAFT_S("");
 }
 
 bool graft_text_is_blank(graft_string text) {
-    graft_lexer lexer = graft_lexer_over(text);
+    graft_text_lexer lexer = graft_text_lexer_over(text);
     return lexer.at == lexer.end;
 }
 
 /* NUL at the end. */
-static char char_at(const graft_lexer *lexer, const char *at) {
+static char char_at(const graft_text_lexer *lexer, const char *at) {
     return (char)(at < lexer->end ? *at : 0);
 }
 
@@ -69,7 +69,7 @@ static bool continues_word(char c) {
     return graft_char_is(c, L | D) || c == '.';
 }
 
-bool graft_lex_integer(graft_lexer *lexer, uint64_t *value) {
+bool graft_lex_integer(graft_text_lexer *lexer, uint64_t *value) {
     const char *at = lexer->at;
     unsigned base = 10;
     if (char_at(lexer, at) == '0') {
@@ -95,7 +95,7 @@ static bool equals_in_any_case(graft_string name, const char *lower) {
     return !lower[name.size];
 }
 
-static bool lex_named_real(graft_lexer *lexer, double *value) {
+static bool lex_named_real(graft_text_lexer *lexer, double *value) {
     graft_string name = graft_lex_name(lexer);
     bool infinite = equals_in_any_case(name, "inf") || equals_in_any_case(name, "infinity");
     *value = infinite ? INFINITY : NAN;
@@ -111,7 +111,7 @@ typedef struct digits {
     size_t count;
 } digits;
 
-static const char *add_digits(const graft_lexer *lexer, const char *at, digits *sum) {
+static const char *add_digits(const graft_text_lexer *lexer, const char *at, digits *sum) {
     for (; graft_char_is(char_at(lexer, at), D); at++, sum->count++)
         sum->value = sum->value * 10 + (uint64_t)(*at - '0');
     return at;
@@ -128,7 +128,7 @@ static bool scale_exactly(digits mantissa, int64_t exponent, double *value) {
     return true;
 }
 
-bool graft_lex_real(graft_lexer *lexer, double *value) {
+bool graft_lex_real(graft_text_lexer *lexer, double *value) {
     if (graft_char_is(char_at(lexer, lexer->at), L))
         return lex_named_real(lexer, value);
     digits mantissa = {0}, exponent = {0};
@@ -159,7 +159,7 @@ bool graft_lex_real(graft_lexer *lexer, double *value) {
 }
 
 /* Reads up to `most` digits, and returns how many there were. */
-GRAFT_INLINE unsigned read_code(const graft_lexer *lexer, const char **at, unsigned base, unsigned most,
+GRAFT_INLINE unsigned read_code(const graft_text_lexer *lexer, const char **at, unsigned base, unsigned most,
                                 uint32_t *code) {
     unsigned count = 0;
     *code = 0;
@@ -178,7 +178,7 @@ static char *put_utf8(char *out, uint32_t code) {
 }
 
 /* `*at` is at the u or U. A UTF-16 pair, as JSON tools write it, is one character; half of one is none. */
-static bool read_code_point(const graft_lexer *lexer, const char **at, uint32_t *code) {
+static bool read_code_point(const graft_text_lexer *lexer, const char **at, uint32_t *code) {
     enum { HIGH = 0xD800, LOW = 0xDC00, HALF_RANGE = 0x400 };
     unsigned width = *(*at)++ == 'u' ? 4 : 8;
     if (read_code(lexer, at, 16, width, code) != width)
@@ -194,7 +194,7 @@ static bool read_code_point(const graft_lexer *lexer, const char **at, uint32_t 
 }
 
 /* `*at` is just past the backslash. Returns the end of the bytes written, or NULL for a bad escape. */
-GRAFT_INLINE char *unescape(const graft_lexer *lexer, const char **at, char *out) {
+GRAFT_INLINE char *unescape(const graft_text_lexer *lexer, const char **at, char *out) {
     static const char simple[256] = {
         ['a'] = '\a', ['b'] = '\b', ['f'] = '\f',  ['n'] = '\n',  ['r'] = '\r', ['t'] = '\t',
         ['v'] = '\v', ['?'] = '?',  ['\\'] = '\\', ['\''] = '\'', ['"'] = '"'};
@@ -227,7 +227,7 @@ GRAFT_INLINE size_t plain_bytes(const char *at, char quote) {
                             mark_below(word ^ GRAFT_EVERY_BYTE((uint8_t)quote), 1));
 }
 
-static graft_status fail_escape(const graft_lexer *lexer, const char *start, const char *end,
+static graft_status fail_escape(const graft_text_lexer *lexer, const char *start, const char *end,
                                 graft_error *err) {
     graft_lex_fail_at(lexer, start, GRAFT_ERR_INVALID, err);
     graft_error_append(err,
@@ -237,7 +237,7 @@ static graft_status fail_escape(const graft_lexer *lexer, const char *start, con
     return GRAFT_ERR_INVALID;
 }
 
-static graft_status fail_unclosed(const graft_lexer *lexer, const char *place, graft_error *err) {
+static graft_status fail_unclosed(const graft_text_lexer *lexer, const char *place, graft_error *err) {
     if (place < lexer->end && *place == '\n' && place[-1] == '\r')
         place--;
     graft_lex_unexpected(lexer, place, "the closing quote", err);
@@ -246,7 +246,7 @@ static graft_status fail_unclosed(const graft_lexer *lexer, const char *place, g
     return GRAFT_ERR_INVALID;
 }
 
-graft_status graft_lex_string(graft_lexer *lexer, graft_encoder *encoder, graft_error *err) {
+graft_status graft_lex_string(graft_text_lexer *lexer, graft_encoder *encoder, graft_error *err) {
     /* One step writes at most a word and an escape, so room is asked for once a chunk. */
     enum { CHUNK = 256, STEP = 16 };
     const char quote = *lexer->at, line_end = lexer->line_end, *at = lexer->at + 1, *end = lexer->end;
@@ -285,7 +285,7 @@ static bool continues_character(char byte) {
     return (byte & 0xC0) == 0x80;
 }
 
-graft_text_position graft_lex_position(const graft_lexer *lexer, const char *place) {
+graft_text_position graft_lex_position(const graft_text_lexer *lexer, const char *place) {
     graft_text_position position = {1, 1};
     for (const char *at = lexer->start; at < place; at++) {
         if (*at == lexer->line_end)
@@ -296,13 +296,13 @@ graft_text_position graft_lex_position(const graft_lexer *lexer, const char *pla
     return position;
 }
 
-graft_status graft_lex_fail_at(const graft_lexer *lexer, const char *place, graft_status status,
+graft_status graft_lex_fail_at(const graft_text_lexer *lexer, const char *place, graft_status status,
                                graft_error *err) {
     graft_text_position position = graft_lex_position(lexer, place);
     return graft_fail(err, status, "%zu:%zu: ", position.line, position.column);
 }
 
-static void describe_token(const graft_lexer *lexer, const char *place, graft_error *err) {
+static void describe_token(const graft_text_lexer *lexer, const char *place, graft_error *err) {
     enum { LONGEST = 60 };
     char first = char_at(lexer, place);
     if (place == lexer->end) {
@@ -324,7 +324,7 @@ static void describe_token(const graft_lexer *lexer, const char *place, graft_er
     }
 }
 
-graft_status graft_lex_unexpected(const graft_lexer *lexer, const char *place, const char *expected,
+graft_status graft_lex_unexpected(const graft_text_lexer *lexer, const char *place, const char *expected,
                                   graft_error *err) {
     graft_lex_fail_at(lexer, place, GRAFT_ERR_INVALID, err);
     graft_error_append(err, "found ");

@@ -8,7 +8,7 @@
 #include <inttypes.h>
 
 typedef struct text_reader {
-    graft_lexer lexer;
+    graft_text_lexer lexer;
     graft_encoder encoder;
     graft_text_options options;
     size_t message_count;
@@ -79,7 +79,7 @@ static graft_status read_bool(text_reader *reader, const ProtobufCFieldDescripto
 
 static graft_status read_enum(text_reader *reader, const ProtobufCFieldDescriptor *field, uint64_t *value) {
     const ProtobufCEnumDescriptor *type = field->descriptor;
-    graft_lexer *lexer = &reader->lexer;
+    graft_text_lexer *lexer = &reader->lexer;
     if (lexer->at != lexer->end && (*lexer->at == '-' || graft_char_is(*lexer->at, GRAFT_CHAR_DIGIT)))
         return read_integer(reader, field, INT32_MIN, INT32_MAX, value);
     graft_string name = graft_lex_name(lexer);
@@ -191,7 +191,7 @@ GRAFT_INLINE graft_status read_value(text_reader *reader, const ProtobufCFieldDe
 }
 
 static graft_status read_list(text_reader *reader, const ProtobufCFieldDescriptor *field) {
-    graft_lexer *lexer = &reader->lexer;
+    graft_text_lexer *lexer = &reader->lexer;
     if (graft_lex_symbol(lexer, ']'))
         return GRAFT_OK;
     do
@@ -219,7 +219,7 @@ GRAFT_INLINE graft_status claim_field(text_reader *reader, const ProtobufCMessag
 /* Copies the URL between an Any's brackets, without any space, to the encoder. */
 static graft_status read_type_url(text_reader *reader, graft_string *type_name) {
     graft_error *err = reader->err;
-    graft_lexer *lexer = &reader->lexer;
+    graft_text_lexer *lexer = &reader->lexer;
     graft_buffer *buffer = &reader->encoder.buffer;
     size_t name_offset = 0;
     for (;;) {
@@ -305,7 +305,7 @@ static const ProtobufCMessageDescriptor ignored_type = {.short_name = "a reserve
 
 static graft_status read_ignored_value(text_reader *reader, const ProtobufCFieldDescriptor *field,
                                        bool has_colon) {
-    graft_lexer *lexer = &reader->lexer;
+    graft_text_lexer *lexer = &reader->lexer;
     if (!has_colon || graft_lex_sees(lexer, '{') || graft_lex_sees(lexer, '<'))
         return read_message(reader, field, &ignored_type);
     if (graft_lex_sees_string(lexer))
@@ -322,7 +322,7 @@ static graft_status read_ignored_value(text_reader *reader, const ProtobufCField
 /* Reads what follows a reserved name, and takes back the bytes that this made. */
 static graft_status ignore_field(text_reader *reader) {
     static const ProtobufCFieldDescriptor field = {.name = "a reserved field", .id = 1};
-    graft_lexer *lexer = &reader->lexer;
+    graft_text_lexer *lexer = &reader->lexer;
     end_run(reader);
     const graft_encoder before = reader->encoder;
     bool has_colon = graft_lex_symbol(lexer, ':'), is_list = graft_lex_symbol(lexer, '[');
@@ -341,7 +341,7 @@ static graft_status ignore_field(text_reader *reader) {
 
 GRAFT_INLINE graft_status read_field(text_reader *reader, const ProtobufCMessageDescriptor *type,
                                      const char *opener, graft_seen_fields *seen) {
-    graft_lexer *lexer = &reader->lexer;
+    graft_text_lexer *lexer = &reader->lexer;
     if (graft_lex_sees(lexer, '[') && is_any(type))
         return read_any(reader, type, seen);
     graft_string name = graft_lex_name(lexer);
@@ -367,7 +367,7 @@ GRAFT_INLINE graft_status read_field(text_reader *reader, const ProtobufCMessage
 /* Reads past the bracket that matches `opener` or, if that is NULL, to the end of the text. */
 static graft_status read_fields(text_reader *reader, const ProtobufCMessageDescriptor *type,
                                 const char *opener) {
-    graft_lexer *lexer = &reader->lexer;
+    graft_text_lexer *lexer = &reader->lexer;
     graft_seen_fields seen = {0};
     while (opener ? !graft_lex_symbol(lexer, closer_of(opener)) : lexer->at != lexer->end) {
         GRAFT_TRY(read_field(reader, type, opener, &seen));
@@ -382,7 +382,7 @@ graft_status graft_text_to_binary_with(const ProtobufCMessageDescriptor *type, g
                                        graft_text_options options, graft_arena *arena, graft_string *binary,
                                        graft_error *err) {
     text_reader reader = {
-        .lexer = graft_lexer_over(text), .encoder.buffer.arena = arena, .options = options, .err = err};
+        .lexer = graft_text_lexer_over(text), .encoder.buffer.arena = arena, .options = options, .err = err};
     GRAFT_TRY(read_fields(&reader, type, NULL));
     return graft_encoder_finish(&reader.encoder, binary, err);
 }

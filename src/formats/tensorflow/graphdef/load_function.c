@@ -1,4 +1,5 @@
 /* The library's functions, as regions. A body names a tensor `input`, `input:0` or `node:output:index`. */
+#include "base/keys.h"
 #include "formats/protobuf/map.h"
 #include "formats/tensorflow/graphdef/load.h"
 #include "graph/edit.h"
@@ -82,12 +83,18 @@ typedef struct body {
     bool is_generic; /* It cannot be shown as plain edges. */
 } body;
 
+/* An output of an unknown op, which only its readers name. */
+typedef struct unknown_port {
+    uint32_t position;
+    uint32_t spelling; /* A symbol. */
+} unknown_port;
+
 static graft_status number_unknown_port(body *b, uint32_t position, graft_string spelling, uint32_t *port,
                                         graft_error *err) {
-    graft_tuple key = {position};
+    unknown_port key = {position};
     GRAFT_NEED((b->ports_so_far || GRAFT_ZEROED(b->scratch, b->ports_so_far, b->loader->draft.nodes.count)) &&
-               graft_symbol_intern(b->scratch, &b->spellings, spelling, &key.b));
-    uint32_t id = graft_tuple_intern(b->scratch, &b->unknown_ports, key);
+               graft_symbol_intern(b->scratch, &b->spellings, spelling, &key.spelling));
+    uint32_t id = GRAFT_INTERN_KEY(b->scratch, &b->unknown_ports, key);
     GRAFT_NEED(id && (id <= b->unknown_index.count ||
                       GRAFT_PUSH(b->scratch, &b->unknown_index, b->ports_so_far[position]++)));
     *port = b->unknown_index.items[id - 1];
@@ -237,9 +244,10 @@ static graft_status add_arguments(body *b, uint32_t region, graft_error *err) {
 static graft_status connect_rim(body *b, uint32_t region, const links *results, graft_error *err) {
     graft_graph *graph = b->graph;
     for (uint32_t i = 0; i < b->unknown_index.count; i++) {
-        graft_tuple key = b->unknown_ports.list.items[i];
-        graft_port port = graft_port_at(graft_node_in_place(graph, region, key.a), b->unknown_index.items[i]);
-        graft_string spelling = graft_symbol_text(&b->spellings, key.b);
+        unknown_port key = GRAFT_KEY_AT(unknown_port, &b->unknown_ports, i + 1);
+        graft_port port =
+            graft_port_at(graft_node_in_place(graph, region, key.position), b->unknown_index.items[i]);
+        graft_string spelling = graft_symbol_text(&b->spellings, key.spelling);
         GRAFT_TRY(graft_admit_source(graph, region, port, err));
         GRAFT_NEED(graft_string_keep(&graph->arena, &spelling) &&
                    graft_label_port(graph, port, GRAFT_S(""), spelling));

@@ -1,4 +1,4 @@
-/* The engine's guarantees: what every plan must pass, whatever its rule says. */
+/* The rewriter's guarantees: what every plan must pass, whatever its rule says. */
 #include "graph/dialect_flags.h"
 #include "passes/rewrite/steps.h"
 #include "passes/utils/rewiring.h"
@@ -61,22 +61,22 @@ static graft_status find_gone(graft_match *match) {
 }
 
 static graft_status check_placement(graft_match *match, uint32_t index) {
-    const graft_rewriter *engine = match->engine;
+    const graft_rewriter *rewriter = match->rewriter;
     uint32_t id = match->nodes[index];
     const graft_node *node = graft_node_at(match->graph, id);
     graft_attr colocation = {0};
-    if (engine->colocation.size && node->traits >= GRAFT_TRAIT_DIALECT)
-        GRAFT_TRY(
-            graft_own_attr(match->graph, node, engine->colocation, &match->scratch, &colocation, match->err));
+    if (rewriter->colocation.size && node->traits >= GRAFT_TRAIT_DIALECT)
+        GRAFT_TRY(graft_own_attr(match->graph, node, rewriter->colocation, &match->scratch, &colocation,
+                                 match->err));
     if (index == 0) {
         match->plan.colocation = colocation;
-        return graft_is_on(engine, id, engine->device)
+        return graft_is_on(rewriter, id, rewriter->device)
                    ? GRAFT_OK
                    : graft_decline(match, id, "is on another kind of device");
     }
     if (node->device != graft_node_at(match->graph, match->nodes[0])->device)
         return graft_decline(match, id, "is on another device than the root");
-    if (engine->colocated_devices.list.count > 1 && (colocation.count || match->plan.colocation.count) &&
+    if (rewriter->colocated_devices.list.count > 1 && (colocation.count || match->plan.colocation.count) &&
         !graft_attr_equal(&colocation, &match->plan.colocation))
         return graft_decline(match, id, "is not colocated as the root is");
     return GRAFT_OK;
@@ -112,7 +112,7 @@ static bool is_waited_for(const graft_match *match, uint32_t node) {
 /* Only the first `kept` outputs have something to stand for them. */
 static graft_status check_outputs(graft_match *match, uint32_t id, uint32_t kept, bool keeps_name) {
     const graft_graph *graph = match->graph;
-    const graft_site *site = graft_site_of(match->engine, id);
+    const graft_site *site = graft_site_of(match->rewriter, id);
     if (site->flags & GRAFT_SITE_FETCHED && (!keeps_name || site->fetched_ports > kept))
         return graft_decline(match, id, "has an output that callers can fetch, which would be lost");
     if (site->flags & GRAFT_SITE_ANCHOR && !keeps_name)
@@ -172,7 +172,7 @@ static graft_status carry_dropped_inputs(graft_match *match, const graft_node *n
         const graft_node *source = graft_node_at(match->graph, edge->from);
         if (!edge->from || plan_reads(plan, graft_edge_source(edge), &cursor) ||
             graft_is_gone(match, edge->from) || is_read_by_staying_node(match, graft_edge_source(edge)) ||
-            graft_site_of(match->engine, edge->from)->flags & GRAFT_SITE_FED)
+            graft_site_of(match->rewriter, edge->from)->flags & GRAFT_SITE_FED)
             continue;
         if (source->traits & GRAFT_TRAIT_CONSTANT)
             GRAFT_NEED(carry_controls(match, source) &&
@@ -187,7 +187,7 @@ static graft_status carry_dropped_inputs(graft_match *match, const graft_node *n
 }
 
 static bool name_is_visible(const graft_match *match, uint32_t id) {
-    return graft_site_of(match->engine, id)->flags & (GRAFT_SITE_FETCHED | GRAFT_SITE_ANCHOR) ||
+    return graft_site_of(match->rewriter, id)->flags & (GRAFT_SITE_FETCHED | GRAFT_SITE_ANCHOR) ||
            (!graft_names_nodes(match->graph) && graft_is_result(match->graph, id));
 }
 
@@ -308,7 +308,7 @@ graft_status graft_check_replacement(graft_match *match) {
     GRAFT_NEED(find_inputs(match));
     GRAFT_STEP(match, find_gone(match));
     for (uint32_t i = 0; i < count; i++) {
-        if (graft_site_of(match->engine, match->nodes[i])->flags & GRAFT_SITE_FED)
+        if (graft_site_of(match->rewriter, match->nodes[i])->flags & GRAFT_SITE_FED)
             return graft_decline(match, match->nodes[i], "can be fed");
         if (plan->gone >> i & 1)
             GRAFT_STEP(match, check_gone_node(match, i));

@@ -66,8 +66,8 @@ static uint32_t partner_left(const graft_match *match, uint32_t id) {
 }
 
 graft_status graft_check_quantized(graft_match *match, uint32_t id) {
-    const graft_rewriter *engine = match->engine;
-    uint32_t partner = engine->region_traits & GRAFT_TRAIT_DEQUANTIZE && !engine->splits_quantized
+    const graft_rewriter *rewriter = match->rewriter;
+    uint32_t partner = rewriter->region_traits & GRAFT_TRAIT_DEQUANTIZE && !rewriter->splits_quantized
                            ? partner_left(match, id)
                            : 0;
     return partner ? graft_decline(match, id, "is in a quantized unit with \"%.*s\", which the rule leaves",
