@@ -23,8 +23,8 @@ unsigned test_differences(const graft_graph *first, const graft_graph *second) {
     return kinds;
 }
 
-void test_check_plan(const char *format, const char *text, const graft_partition_options *options,
-                     const char *expected, const char *last_reason) {
+void test_expect_plan(const char *format, const char *text, const graft_partition_options *options,
+                      const char *expected, const char *last_reason) {
     graft_arena storage;
     graft_arena_init(&storage, NULL);
     graft_graph *graph = format ? test_parse_model(format, text) : test_parse(text);

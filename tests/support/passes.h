@@ -23,7 +23,7 @@ unsigned test_differences(const graft_graph *first, const graft_graph *second);
 
 /* Plans a graph of that format, or with NULL one in test_dialect, and compares test_describe_plan's text.
  * Unless it is NULL, `last_reason` is why the last node was left out. */
-void test_check_plan(const char *format, const char *text, const graft_partition_options *options,
-                     const char *expected, const char *last_reason);
+void test_expect_plan(const char *format, const char *text, const graft_partition_options *options,
+                      const char *expected, const char *last_reason);
 
 #endif

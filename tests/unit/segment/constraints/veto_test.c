@@ -15,11 +15,11 @@ static void a_vetoed_segment_goes_to_the_next_back_end(void **state) {
     graft_backend backends[] = {{sizeof *backends, "npu", "S", .user = &offers, .accepts = compiles_one_node},
                                 {sizeof *backends, "dsp", "S,T"}};
     (void)state;
-    test_check_plan(NULL, text, &(graft_partition_options){sizeof(graft_partition_options), backends, 1},
-                    "{a}", "too hard");
+    test_expect_plan(NULL, text, &(graft_partition_options){sizeof(graft_partition_options), backends, 1},
+                     "{a}", "too hard");
     assert_int_equal(offers, 2);
-    test_check_plan(NULL, text, &(graft_partition_options){sizeof(graft_partition_options), backends, 2},
-                    "{a} {b,c,d}", NULL);
+    test_expect_plan(NULL, text, &(graft_partition_options){sizeof(graft_partition_options), backends, 2},
+                     "{a} {b,c,d}", NULL);
 }
 
 int main(void) {

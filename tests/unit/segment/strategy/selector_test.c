@@ -31,7 +31,7 @@ static void a_selector_finds_a_pattern(void **state) {
     graft_selector selector = {sizeof selector, forget, is_conv, no_input, one_relu, only_pairs, &taken};
     graft_backend backend = {sizeof backend, .selector = &selector};
     (void)state;
-    test_check_plan(
+    test_expect_plan(
         NULL,
         "x = In(); a = Conv(x); b = Relu(a); c = Relu(b); d = Conv(c); W = Const(); e = Conv(d, W); f = "
         "Relu(e)",

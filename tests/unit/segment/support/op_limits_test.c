@@ -32,9 +32,9 @@ static const struct rule_case {
 static void check_rule(void **state) {
     const struct rule_case *row = *state;
     graft_backend backend = {sizeof backend, .rules = &row->rule, .rule_count = 1};
-    test_check_plan("graphdef", PRODUCT,
-                    &(graft_partition_options){sizeof(graft_partition_options), &backend, 1},
-                    row->reason ? "" : "{m}", row->reason);
+    test_expect_plan("graphdef", PRODUCT,
+                     &(graft_partition_options){sizeof(graft_partition_options), &backend, 1},
+                     row->reason ? "" : "{m}", row->reason);
 }
 
 int main(void) {
