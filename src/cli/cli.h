@@ -29,6 +29,8 @@ typedef struct cli_job {
     const graft_allocator *allocator;
     graft_arena storage;
     graft_graph *graphs[MOST_OPERANDS]; /* Destroyed when the job ends. */
+    graft_shapes *shapes;               /* Of the first, once cli_shapes has made it. */
+    bool has_no_shapes;                 /* Inference has failed, and is not to be tried for each tensor. */
     graft_error error;
     bool misused; /* The failure is one of usage. */
     double phase_start;

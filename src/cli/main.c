@@ -79,6 +79,7 @@ int main(int argc, char **argv) {
     if (job.misused)
         fprintf(stderr, "See `graft %s%s--help`.\n", job.command ? job.command->name : "",
                 job.command ? " " : "");
+    graft_shapes_destroy(job.shapes);
     for (size_t i = 0; i < MOST_OPERANDS; i++)
         graft_graph_destroy(job.graphs[i]);
     graft_arena_release(&job.storage);

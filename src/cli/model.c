@@ -5,6 +5,8 @@ const cli_option cli_load_options[] = {
     {"from", "FORMAT", "the model's format, if it is not to be found from the file"},
     {"tags", "LIST", "which meta graph of a SavedModel; otherwise the one for serving, or the first"},
     {"op-list", "FILE", "more TensorFlow ops, as a binary or text OpList"},
+    {"shape", "NAME=SIZE...", "set an input's shape, as in image=1x3x224x224; may be repeated"},
+    {"dim", "LIST", "fix, equate or bound named sizes: batch=1,total=past+sequence,sequence=1..2048"},
     {0},
 };
 
@@ -34,6 +36,17 @@ static graft_status declare_interface(cli_job *job, graft_graph *graph) {
     return signature.input_count + signature.output_count
                ? graft_graph_declare(graph, &signature, &job->error)
                : GRAFT_OK;
+}
+
+static graft_status set_sizes(cli_job *job, graft_graph *graph) {
+    graft_string *shapes = cli_allocate(job, job->setting_count, sizeof *shapes);
+    graft_input_sizes sizes = {sizeof sizes, shapes, .dims = graft_str(cli_value(job, "dim"))};
+    for (size_t i = 0; i < job->setting_count; i++)
+        if (!strcmp(job->settings[i].name, "shape"))
+            shapes[sizes.shape_count++] = graft_str(job->settings[i].value);
+    graft_status status = graft_graph_set_sizes(graph, &sizes, &job->error);
+    job->misused = status == GRAFT_ERR_ARGUMENT;
+    return status;
 }
 
 static void warn_of_other_meta_graphs(cli_job *job, size_t operand) {
@@ -66,7 +79,11 @@ graft_status cli_load(cli_job *job, size_t operand, bool allow_incomplete) {
     CLI_TRY(status);
     cli_end_phase(job, "load");
     warn_of_other_meta_graphs(job, operand);
-    return cli_in_model(job, declare_interface(job, job->graphs[operand]));
+    CLI_TRY(cli_in_model(job, declare_interface(job, job->graphs[operand])));
+    status = set_sizes(job, job->graphs[operand]);
+    if (status != GRAFT_OK)
+        graft_error_prepend(&job->error, "%s", job->operands[operand]);
+    return status;
 }
 
 graft_status cli_save(cli_job *job, const graft_graph *graph, const char *path) {

@@ -4,6 +4,13 @@
 
 #include "analysis/ops/eval.h"
 
+/* What a signature calls an input. */
+typedef struct graft_input_key {
+    graft_string key, tensor;
+    bool is_later_part; /* Of a sparse or composite input, whose tensors share the key. */
+} graft_input_key;
+typedef GRAFT_VEC(graft_input_key) graft_input_keys;
+
 typedef struct graft_shape_format {
     /* For all nodes of the op; NULL if there is none. Constants, inputs, identities, plain calls and the ops
      * of v1 control flow need no rule, since their traits say what they do. */
@@ -18,6 +25,8 @@ typedef struct graft_shape_format {
     /* Reads the first `size` bytes of a tensor that lies in another file. May be NULL. */
     graft_status (*read_external)(const graft_graph *graph, const graft_tensor *tensor, char *bytes,
                                   size_t size, graft_arena *scratch);
+    /* Appends the keys of all signatures. False when out of memory. May be NULL. */
+    bool (*list_input_keys)(const graft_graph *graph, graft_arena *storage, graft_input_keys *keys);
 } graft_shape_format;
 
 static inline const graft_shape_format *graft_shape_format_of(const graft_graph *graph) {

@@ -1,20 +1,26 @@
 /* The info command. */
-#include "../cli.h"
+#include "../shapes.h"
 
 enum { MOST_OPS_SHOWN = 12, MOST_NAMES_SHOWN = 6 };
 
+/* A broken model has no analysis, and is described by what it states. */
 static json_t *describe_port(cli_job *job, graft_port port) {
     const graft_graph *graph = job->graphs[0];
+    graft_inferred known = {graft_port_type(graph, port)};
+    job->has_no_shapes = job->has_no_shapes || (port.node.raw && cli_infer(job, port, &known) != GRAFT_OK);
+    if (!known.sizes && graft_port_shape(graph, port, &job->storage, &known.shape, NULL) != GRAFT_OK)
+        known.shape.rank = -1;
     json_t *entry =
         json_pack("{so ss}", "name", cli_json_string(job, graft_port_label(graph, port, &job->storage)),
-                  "type", graft_type_name(graft_port_type(graph, port)));
-    graft_shape shape;
-    if (graft_port_shape(graph, port, &job->storage, &shape, NULL) == GRAFT_OK && shape.rank >= 0) {
-        json_t *dims = json_array();
-        for (int64_t i = 0; i < shape.rank; i++)
-            json_array_append_new(dims, json_integer(shape.dims[i]));
-        json_object_set_new(entry, "shape", dims);
-    }
+                  "type", graft_type_name(known.type));
+    if (known.shape.rank < 0)
+        return entry;
+    json_t *dims = json_array();
+    for (int64_t i = 0; i < known.shape.rank; i++)
+        json_array_append_new(dims, json_integer(known.shape.dims[i]));
+    json_object_set_new(entry, "shape", dims);
+    if (known.sizes)
+        json_object_set_new(entry, "sizes", cli_json_sizes(job, known.sizes, known.shape.rank, false));
     return entry;
 }
 
@@ -115,9 +121,10 @@ static void print_tensors(cli_job *job, const char *label, const json_t *list) {
                shape ? " (" : "");
         for (size_t dim = 0; dim < json_array_size(shape); dim++) {
             json_int_t size = json_integer_value(json_array_get(shape, dim));
+            const json_t *name = json_array_get(json_object_get(entry, "sizes"), dim);
             fputs(dim ? ", " : "", stdout);
             if (size < 0)
-                putchar('?');
+                fputs(json_is_string(name) ? text_of(job, name) : "?", stdout);
             else
                 printf("%lld", (long long)size);
         }
@@ -181,8 +188,14 @@ static graft_status info(cli_job *job) {
         json_array_clear(inputs);
         find_interface(job, inputs, outputs);
     }
-    if (cli_value(job, "json"))
-        return cli_print_json(job, all);
+    bool lists_shapes = cli_value(job, "shapes") != NULL;
+    if (cli_value(job, "json")) {
+        graft_status status = lists_shapes ? cli_in_model(job, cli_add_shapes(job, all)) : GRAFT_OK;
+        if (status == GRAFT_OK)
+            return cli_print_json(job, all);
+        json_decref(all);
+        return status;
+    }
     cli_show_activity(NULL);
     printf("%s: %s, %zu node%s, %zu function%s", job->operands[0], graft_graph_format(graph), counts.nodes,
            cli_plural(counts.nodes), counts.functions, cli_plural(counts.functions));
@@ -203,15 +216,21 @@ static graft_status info(cli_job *job) {
     if (ops.count > MOST_OPS_SHOWN)
         printf("  and %zu more; --json lists them all\n", ops.count - MOST_OPS_SHOWN);
     json_decref(all);
-    return GRAFT_OK;
+    return lists_shapes ? cli_in_model(job, cli_print_shapes(job)) : GRAFT_OK;
 }
+
+static const cli_option info_options[] = {
+    {"shapes", NULL, "list every tensor's type and shape, and where shapes are lost"},
+    {0},
+};
 
 const cli_command cli_info_command = {
     "info",
     "show a model's size, signatures, inputs, outputs and ops",
-    "MODEL [--json]",
-    "  graft info frozen.pb\n  graft info saved_model_folder --json\n",
+    "MODEL [--shapes] [--json]",
+    "  graft info frozen.pb\n  graft info saved_model_folder --json\n"
+    "  graft info model.onnx --shapes --dim batch=1\n",
     1,
-    {cli_json_options},
+    {info_options, cli_json_options},
     info,
 };

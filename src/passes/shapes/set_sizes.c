@@ -130,13 +130,22 @@ static graft_status state_shape(setter *s, graft_port port, graft_string text, b
     return record(s, statement, err);
 }
 
-static graft_status find_input(setter *s, graft_string name, graft_port *port, graft_error *err) {
+static bool find_input(const setter *s, graft_string name, graft_port *port) {
+    return graft_find_port(s->graph, graft_main_region(), name, port, NULL) == GRAFT_OK &&
+           (graft_is_model_input(s->graph, port->node.raw) ||
+            s->shapes.marks.items[port->node.raw] & GRAFT_SHAPE_FED);
+}
+
+static graft_status refuse_input(setter *s, graft_string name, graft_input_keys keys, graft_error *err) {
     const graft_graph *graph = s->graph;
-    if (graft_find_port(graph, graft_main_region(), name, port, NULL) == GRAFT_OK &&
-        (graft_is_model_input(graph, port->node.raw) ||
-         s->shapes.marks.items[port->node.raw] & GRAFT_SHAPE_FED))
-        return GRAFT_OK;
+    graft_port port;
+    if (graft_find_port(graph, graft_main_region(), name, &port, NULL) == GRAFT_OK)
+        return graft_fail(err, GRAFT_ERR_NOT_FOUND, "\"%.*s\" is not an input of the model", GRAFT_FMT(name));
+    if (memchr(name.data, '=', name.size))
+        return graft_fail(err, GRAFT_ERR_ARGUMENT, "give the shape of each input on its own");
     graft_nearest nearest = graft_nearest_to(name);
+    for (uint32_t i = 0; i < keys.count; i++)
+        graft_nearest_offer(&nearest, keys.items[i].key);
     for (uint32_t id = 1; id < graph->nodes.count; id++)
         for (uint32_t index = 0;
              graft_is_model_input(graph, id) && index < graft_node_at(graph, id)->port_count; index++)
@@ -144,6 +153,27 @@ static graft_status find_input(setter *s, graft_string name, graft_port *port, g
     graft_fail(err, GRAFT_ERR_NOT_FOUND, "no input is named \"%.*s\"", GRAFT_FMT(name));
     graft_error_suggest(err, &nearest);
     return GRAFT_ERR_NOT_FOUND;
+}
+
+/* Each signature that has the key may have a tensor of its own for it. */
+static graft_status state_keyed(setter *s, graft_string name, graft_string shape, graft_error *err) {
+    const graft_shape_format *format = graft_shape_format_of(s->graph);
+    graft_input_keys keys = {0};
+    bool is_found = false;
+    GRAFT_NEED(!format || !format->list_input_keys || format->list_input_keys(s->graph, &s->scratch, &keys));
+    for (uint32_t i = 0; i < keys.count; i++)
+        if (keys.items[i].is_later_part && graft_string_equal(keys.items[i].key, name))
+            return graft_fail(err, GRAFT_ERR_ARGUMENT,
+                              "the input is made of several tensors; name one, such as \"%.*s\"",
+                              GRAFT_FMT(keys.items[i].tensor));
+    for (uint32_t i = 0; i < keys.count; i++) {
+        graft_port port;
+        if (!graft_string_equal(keys.items[i].key, name) || !find_input(s, keys.items[i].tensor, &port))
+            continue;
+        is_found = true;
+        GRAFT_TRY(state_shape(s, port, shape, true, err));
+    }
+    return is_found ? GRAFT_OK : refuse_input(s, name, keys, err);
 }
 
 /* Names may hold an equals sign, but values do not. */
@@ -163,8 +193,8 @@ static graft_status state_input(setter *s, graft_string text, graft_error *err) 
     graft_string name, shape;
     graft_port port;
     GRAFT_TRY(split_setting(text, "image=1x3x224x224", &name, &shape, err));
-    GRAFT_TRY(find_input(s, name, &port, err));
-    return state_shape(s, port, shape, true, err);
+    return find_input(s, name, &port) ? state_shape(s, port, shape, true, err)
+                                      : state_keyed(s, name, shape, err);
 }
 
 static bool read_range(graft_string text, graft_size_statement *statement, bool *is_range) {

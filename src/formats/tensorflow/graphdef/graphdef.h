@@ -119,6 +119,7 @@ graft_string graft_tf_map_value(graft_string message, uint32_t number, graft_str
 /* One entry of an attribute map that is field `number`. */
 graft_status graft_tf_emit_attr(graft_emitter *emitter, uint32_t number, const graft_attr *attr,
                                 graft_error *err);
+void graft_tf_emit_shape(graft_emitter *emitter, uint32_t number, graft_shape shape);
 
 /* ---- ops.c ---- */
 

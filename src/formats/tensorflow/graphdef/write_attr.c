@@ -1,7 +1,7 @@
 /* Attributes, to their stored form. */
 #include "formats/tensorflow/graphdef/graphdef.h"
 
-static void emit_shape(graft_emitter *emitter, uint32_t number, graft_shape shape) {
+void graft_tf_emit_shape(graft_emitter *emitter, uint32_t number, graft_shape shape) {
     graft_open_field proto = graft_emit_open(emitter, number);
     for (int64_t i = 0; i < shape.rank; i++) {
         graft_emit_header(emitter, TF_SHAPE_DIM, 1 + graft_varint_size((uint64_t)shape.dims[i]));
@@ -29,7 +29,7 @@ static graft_status emit_tensor(graft_emitter *emitter, const graft_tensor *tens
         return graft_fail(err, GRAFT_ERR_INVALID, "the tensor's data does not fit its shape");
     graft_open_field proto = graft_emit_open(emitter, TF_VALUE_TENSOR);
     graft_emit_number(emitter, TF_TENSOR_TYPE, graft_tf_data_type(tensor->type));
-    emit_shape(emitter, TF_TENSOR_SHAPE, tensor->shape);
+    graft_tf_emit_shape(emitter, TF_TENSOR_SHAPE, tensor->shape);
     if (tensor->data.size) {
         graft_open_field content = graft_emit_open(emitter, TF_TENSOR_CONTENT);
         graft_emit_raw(emitter, tensor->data);
@@ -76,7 +76,7 @@ static graft_status emit_items(graft_emitter *emitter, const graft_attr *attr, g
         return emit_numbers(emitter, numeric[attr->kind], attr, err);
     for (size_t i = 0; i < attr->count; i++) {
         if (attr->kind == GRAFT_ATTR_SHAPE) {
-            emit_shape(emitter, TF_VALUE_SHAPE, attr->as.shapes[i]);
+            graft_tf_emit_shape(emitter, TF_VALUE_SHAPE, attr->as.shapes[i]);
         } else if (attr->kind == GRAFT_ATTR_TENSOR) {
             GRAFT_TRY(emit_tensor(emitter, &attr->as.tensors[i], err));
         } else if (attr->kind == GRAFT_ATTR_FUNCTION) {

@@ -134,23 +134,36 @@ static graft_status emit_graph(graft_emitter *emitter, const graft_graph *graph,
     return GRAFT_OK;
 }
 
-static graft_status emit_meta_graph(graft_emitter *emitter, const void *subject, graft_error *err) {
-    const graft_graph *graph = subject;
-    graft_string meta_graph = ((const graft_tf_wrapper *)graph->model->wrapper)->meta_graph;
-    if (!graft_tf_is_edited(graph)) {
-        graft_emit_raw(emitter, meta_graph);
-        return GRAFT_OK;
-    }
+/* `shapes` is NULL if no sizes have been set, which leaves the signatures true as they are. */
+static graft_status emit_edited(graft_emitter *emitter, const graft_graph *graph, graft_string meta_graph,
+                                graft_shapes *shapes, graft_error *err) {
     graft_cursor cursor = graft_cursor_over(meta_graph);
     for (graft_field field; graft_next_field(&cursor, &field);) {
         if (field.tag == GRAFT_BYTES_TAG(TF_META_GRAPH))
             GRAFT_TRY(emit_graph(emitter, graph, err));
         else if (field.tag == GRAFT_BYTES_TAG(TF_META_COLLECTION))
             graft_tf_emit_collection(emitter, graph, field.bytes);
+        else if (field.tag == GRAFT_BYTES_TAG(TF_META_SIGNATURE) && shapes)
+            GRAFT_TRY(graft_tf_emit_signature(emitter, shapes, field.bytes, err));
         else
             graft_emit_raw(emitter, graft_field_record(&field));
     }
     return graft_last_bytes(meta_graph, TF_META_GRAPH).data ? GRAFT_OK : emit_graph(emitter, graph, err);
+}
+
+static graft_status emit_meta_graph(graft_emitter *emitter, const void *subject, graft_error *err) {
+    const graft_graph *graph = subject;
+    graft_string meta_graph = ((const graft_tf_wrapper *)graph->model->wrapper)->meta_graph;
+    if (!graft_tf_is_edited(graph) && !graph->sizes) {
+        graft_emit_raw(emitter, meta_graph);
+        return GRAFT_OK;
+    }
+    graft_shapes *shapes = NULL;
+    if (graph->sizes)
+        GRAFT_TRY(graft_shapes_create(graph, &shapes, err));
+    graft_status status = emit_edited(emitter, graph, meta_graph, shapes, err);
+    graft_shapes_destroy(shapes);
+    return status;
 }
 
 static graft_status emit_saved_model(graft_emitter *emitter, const void *subject, graft_error *err) {

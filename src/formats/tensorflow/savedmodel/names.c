@@ -2,9 +2,6 @@
 #include "formats/protobuf/map.h"
 #include "formats/tensorflow/savedmodel/savedmodel.h"
 
-enum { SIGNATURE_INPUT = 1, SIGNATURE_OUTPUT };
-enum { TENSOR_NAME = 1, TENSOR_SPARSE = 4, TENSOR_COMPOSITE, SPARSE_PARTS = 3, COMPOSITE_PART = 2 };
-
 enum { VARIABLE_NAME = 1, VARIABLE_INITIALIZER, VARIABLE_SNAPSHOT, VARIABLE_INITIAL_VALUE = 6 };
 enum { ASSET_TENSOR = 1, ASSET_FILE_NAME, ANY_URL = 1, ANY_VALUE, DEEPEST_SEARCH = 8 };
 
@@ -42,10 +39,10 @@ static void add_name(reader *r, model_names *names, graft_string key, graft_stri
 }
 
 static void add_tensor_info(reader *r, model_names *names, graft_string key, graft_string info) {
-    add_name(r, names, key, graft_last_bytes(info, TENSOR_NAME));
-    for (uint32_t part = 1; part <= SPARSE_PARTS; part++)
-        add_name(r, names, key, graft_last_bytes(graft_last_bytes(info, TENSOR_SPARSE), part));
-    GRAFT_EACH_BYTES (component, graft_last_bytes(info, TENSOR_COMPOSITE), COMPOSITE_PART)
+    add_name(r, names, key, graft_last_bytes(info, TF_TENSOR_INFO_NAME));
+    for (uint32_t part = 1; part <= TF_SPARSE_PARTS; part++)
+        add_name(r, names, key, graft_last_bytes(graft_last_bytes(info, TF_TENSOR_INFO_SPARSE), part));
+    GRAFT_EACH_BYTES (component, graft_last_bytes(info, TF_TENSOR_INFO_COMPOSITE), TF_COMPOSITE_PART)
         add_tensor_info(r, names, key, component);
 }
 
@@ -81,10 +78,10 @@ static graft_map map_in(reader *r, graft_string message, uint32_t number) {
 
 static void read_signature(reader *r, graft_string signature) {
     model_names sides[2] = {{0}};
-    for (uint32_t side = SIGNATURE_INPUT; side <= SIGNATURE_OUTPUT; side++) {
+    for (uint32_t side = TF_SIGNATURE_INPUTS; side <= TF_SIGNATURE_OUTPUTS; side++) {
         graft_map map = map_in(r, signature, side);
         for (uint32_t key = 0; key < map.values.count; key++)
-            add_tensor_info(r, &sides[side - SIGNATURE_INPUT], graft_symbol_text(&map.keys, key),
+            add_tensor_info(r, &sides[side - TF_SIGNATURE_INPUTS], graft_symbol_text(&map.keys, key),
                             map.values.items[key]);
     }
     add_entry(r, role_of(r->key) ? role_of(r->key) : "signature", r->key, sides[0], sides[1]);
@@ -108,7 +105,7 @@ static void read_saver(reader *r, graft_string saver) {
 
 /* The loader feeds the asset's path in place of this constant. */
 static void read_asset(reader *r, graft_string asset) {
-    graft_string name = graft_last_bytes(graft_last_bytes(asset, ASSET_TENSOR), TENSOR_NAME);
+    graft_string name = graft_last_bytes(graft_last_bytes(asset, ASSET_TENSOR), TF_TENSOR_INFO_NAME);
     keep(r, &r->fed, name);
     graft_tf_hold(r->graph, GRAFT_MAIN, name);
     r->failed |= !graft_tf_check_asset(r->graph, graft_last_bytes(asset, ASSET_FILE_NAME), r->scratch);

@@ -2,7 +2,9 @@
 #ifndef GRAFT_FORMATS_TENSORFLOW_SAVEDMODEL_SAVEDMODEL_H
 #define GRAFT_FORMATS_TENSORFLOW_SAVEDMODEL_SAVEDMODEL_H
 
+#include "analysis/shapes/format.h"
 #include "formats/tensorflow/graphdef/graphdef.h"
+#include "graft/shapes.h"
 #include "saved_model.pb-c.h"
 
 enum { TF_MODEL_VERSION = 1, TF_MODEL_META_GRAPH };
@@ -15,6 +17,9 @@ enum {
     TF_META_ASSET,
     TF_META_OBJECTS
 };
+enum { TF_SIGNATURE_INPUTS = 1, TF_SIGNATURE_OUTPUTS };
+enum { TF_TENSOR_INFO_NAME = 1, TF_TENSOR_INFO_SHAPE = 3, TF_TENSOR_INFO_SPARSE, TF_TENSOR_INFO_COMPOSITE };
+enum { TF_SPARSE_PARTS = 3, TF_COMPOSITE_PART = 2 };
 enum { TF_SAVER_FILE_NAME = 1, TF_SAVER_SAVE, TF_SAVER_RESTORE };
 enum { TF_INFO_OP_LIST = 2, TF_INFO_TAG = 4, TF_INFO_FUNCTION_ALIAS = 8 };
 enum { TF_COLLECTION_NODES = 1, TF_COLLECTION_BYTES, TF_COLLECTION_ANYS = 5, TF_COLLECTION_ITEM = 1 };
@@ -56,6 +61,14 @@ bool graft_tf_is_saved_model(graft_string bytes);
 /* Declares or holds each node of the main region that the meta graph names, and lists its entries. */
 graft_status graft_tf_declare_names(graft_graph *graph, graft_string meta_graph, graft_arena *scratch,
                                     graft_error *err);
+
+/* ---- signatures.c ---- */
+
+/* The shape format's `list_input_keys`. */
+bool graft_tf_list_input_keys(const graft_graph *graph, graft_arena *storage, graft_input_keys *keys);
+/* Emits one entry of the signatures, with the shapes that its tensors have now. */
+graft_status graft_tf_emit_signature(graft_emitter *emitter, graft_shapes *shapes, graft_string entry,
+                                     graft_error *err);
 
 /* ---- objects.c ---- */
 

@@ -1,0 +1,25 @@
+/* Shapes as the command shows them. */
+#ifndef GRAFT_CLI_SHAPES_H
+#define GRAFT_CLI_SHAPES_H
+
+#include "cli.h"
+
+/* ---- shapes.c ---- */
+
+/* The analysis of the first model, which lasts for the job. */
+graft_status cli_shapes(cli_job *job, graft_shapes **shapes);
+/* What is known of a port of the first model, in the job's storage. */
+graft_status cli_infer(cli_job *job, graft_port port, graft_inferred *inferred);
+/* As "(batch, 3, ?)"; empty if the rank is unknown. With `numbered`, sizes with no name are told apart. */
+const char *cli_shape_text(cli_job *job, const graft_inferred *inferred, bool numbered);
+/* Numbers, texts, and null for what is unknown or, unless `numbered`, has no name. */
+json_t *cli_json_sizes(cli_job *job, const graft_size *sizes, int64_t count, bool numbered);
+/* `type`, `shape` and, if that is static, `bytes`. */
+json_t *cli_json_tensor(cli_job *job, const graft_inferred *inferred, bool numbered);
+
+/* ---- shape_list.c: info --shapes ---- */
+
+graft_status cli_print_shapes(cli_job *job);
+graft_status cli_add_shapes(cli_job *job, json_t *object);
+
+#endif
