@@ -1,4 +1,4 @@
-/* Interning keys that have named fields. A key is a struct of one to three uint32_t fields, which a
+/* Interning keys that have named fields. A key is a uint32_t or a struct of up to three, which a
  * graft_tuples stores as a tuple:
  *
  *     typedef struct use_key { uint32_t value, time; } use_key;

@@ -41,20 +41,17 @@ void graft_sort_keys(uint64_t *keys, size_t count, uint64_t *spare) {
 
 bool graft_group_by(graft_arena *arena, const uint32_t *keys, uint32_t count, uint32_t key_count,
                     graft_groups *groups) {
-    uint32_t *first;
-    if (!GRAFT_ZEROED(arena, first, (size_t)key_count + 2))
-        return false;
-    /* Counted two places up, so that filling leaves each start in its own place. */
-    for (uint32_t i = 0; i < count; i++)
-        if (keys[i] < key_count)
-            first[keys[i] + 2]++;
-    for (uint32_t key = 0; key < key_count; key++)
-        first[key + 2] += first[key + 1];
-    if (!GRAFT_ALLOC(arena, groups->items, first[key_count + 1]))
+    graft_buckets buckets;
+    if (!graft_buckets_init(arena, key_count, &buckets))
         return false;
     for (uint32_t i = 0; i < count; i++)
         if (keys[i] < key_count)
-            groups->items[first[keys[i] + 1]++] = i;
-    groups->first = first;
+            graft_buckets_count(buckets, keys[i], 1);
+    if (!GRAFT_ALLOC(arena, groups->items, graft_buckets_sum(buckets)))
+        return false;
+    for (uint32_t i = 0; i < count; i++)
+        if (keys[i] < key_count)
+            groups->items[graft_buckets_place(buckets, keys[i])] = i;
+    groups->first = buckets.first;
     return true;
 }

@@ -80,18 +80,17 @@ bool graft_order_from_sinks(uint32_t count, const uint32_t *first, const graft_l
 
 bool graft_reverse_links(uint32_t count, const uint32_t *first, const graft_link *links, graft_arena *storage,
                          graft_groups *successors) {
-    uint32_t link_count = first[count], *starts;
-    if (!GRAFT_ZEROED(storage, starts, (size_t)count + 2) ||
-        !GRAFT_ALLOC(storage, successors->items, link_count))
+    uint32_t link_count = first[count];
+    graft_buckets buckets;
+    if (!graft_buckets_init(storage, count, &buckets) || !GRAFT_ALLOC(storage, successors->items, link_count))
         return false;
     for (uint32_t at = first[1]; at < link_count; at++)
-        starts[links[at].from + 2]++;
-    for (uint32_t vertex = 0; vertex < count; vertex++)
-        starts[vertex + 2] += starts[vertex + 1];
+        graft_buckets_count(buckets, links[at].from, 1);
+    graft_buckets_sum(buckets);
     for (uint32_t vertex = 1; vertex < count; vertex++)
         for (uint32_t at = first[vertex], end = first[vertex + 1]; at < end; at++)
-            successors->items[starts[links[at].from + 1]++] = vertex;
-    successors->first = starts;
+            successors->items[graft_buckets_place(buckets, links[at].from)] = vertex;
+    successors->first = buckets.first;
     return true;
 }
 

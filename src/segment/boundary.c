@@ -1,6 +1,7 @@
 #include "segment/boundary.h"
 
 #include "analysis/constants.h"
+#include "base/keys.h"
 #include "base/sort.h"
 #include "graph/dialect_flags.h"
 
@@ -180,22 +181,32 @@ uint32_t graft_first_output_of(const graft_graph *graph, const graft_boundary *b
     return first;
 }
 
-/* A set, or a node that is in none. */
-static graft_tuple unit_of_reader(const graft_boundaries *b, uint32_t edge) {
+/* What an edge will lead to once the sets are calls. */
+typedef struct user_key {
+    uint32_t set, node; /* One of them is 0. */
+} user_key;
+
+static user_key user_of(const graft_boundaries *b, uint32_t edge) {
     uint32_t reader = b->graph->edges.items[edge].to;
-    return (graft_tuple){b->set_of[reader], b->set_of[reader] ? 0 : reader};
+    return (user_key){b->set_of[reader], b->set_of[reader] ? 0 : reader};
 }
 
 graft_status graft_has_parallel_control(const graft_boundaries *b, const graft_node_id *members, size_t count,
                                         const graft_boundary *boundary, bool *parallel, graft_error *err) {
-    graft_tuples waiting = {0};
+    graft_tuples control_users = {0};
     *parallel = false;
-    for (size_t i = 0; boundary->is_waited_for && i < count; i++)
-        GRAFT_EACH_WAITER (edge, b->graph, members[i].raw)
-            if (unit_of_reader(b, edge).a != b->set_of[members[i].raw])
-                GRAFT_NEED(graft_tuple_intern(b->scratch, &waiting, unit_of_reader(b, edge)));
-    for (uint32_t i = 0; waiting.list.count && i < boundary->output_count; i++)
-        GRAFT_EACH_READER (edge, b->graph, boundary->outputs[i])
-            *parallel |= graft_tuple_find(&waiting, unit_of_reader(b, edge)) != 0;
+    for (size_t i = 0; boundary->is_waited_for && i < count; i++) {
+        GRAFT_EACH_WAITER (edge, b->graph, members[i].raw) {
+            user_key user = user_of(b, edge);
+            GRAFT_NEED(user.set == b->set_of[members[i].raw] ||
+                       GRAFT_INTERN_KEY(b->scratch, &control_users, user));
+        }
+    }
+    for (uint32_t i = 0; control_users.list.count && i < boundary->output_count; i++) {
+        GRAFT_EACH_READER (edge, b->graph, boundary->outputs[i]) {
+            user_key user = user_of(b, edge);
+            *parallel |= GRAFT_FIND_KEY(&control_users, user) != 0;
+        }
+    }
     return GRAFT_OK;
 }

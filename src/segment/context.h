@@ -1,4 +1,5 @@
-/* When a node runs. A call runs whole or not at all, so only nodes with equal contexts may share one. */
+/* Phase 2: when a node runs. A call runs whole or not at all, so only nodes with equal contexts may share
+ * one. */
 #ifndef GRAFT_SEGMENT_CONTEXT_H
 #define GRAFT_SEGMENT_CONTEXT_H
 
@@ -18,7 +19,7 @@ typedef struct graft_contexts {
     graft_u32_vec order;      /* Topological, `extra` included. */
     graft_dependencies extra; /* Orderings that no edge shows. */
     uint32_t *of;             /* By position. NULL while all nodes are alike. */
-    graft_tuples distinct;
+    graft_tuples distinct;    /* Numbers the contexts. */
 } graft_contexts;
 
 /* Fills in all but the first group of fields, and excludes the nodes that no call should hold. */
@@ -26,7 +27,7 @@ graft_status graft_find_contexts(graft_contexts *contexts, graft_error *err);
 
 /* Arrays are by position; `second` may be NULL. */
 uint32_t *graft_context_array(graft_contexts *contexts);
-/* Tells apart the nodes that differ in `first` or `second`. */
+/* Partition refinement: tells apart the nodes that differ in `first` or `second`. */
 bool graft_split_contexts(graft_contexts *contexts, const uint32_t *first, const uint32_t *second);
 
 #endif

@@ -6,17 +6,17 @@ const graft_proof *graft_plan_proof(const graft_plan *plan, size_t index) {
     return index < plan->proofs.count ? &plan->proofs.items[index] : NULL;
 }
 
-typedef struct inquiry {
+typedef struct query {
     const graft_plan *plan;
-    const graft_survey *survey;
+    const graft_region_state *state;
     graft_arena *storage;
     uint32_t ends[2]; /* Vertices, the earlier segment's first. */
     graft_why *why;
-} inquiry;
+} query;
 
 /* Notes the path from `last` back along `came_from`, which is by state: twice the vertex, plus one once the
  * path has been through an obstacle. */
-static bool note_path(const inquiry *q, const uint32_t *came_from, uint32_t last) {
+static bool note_path(const query *q, const uint32_t *came_from, uint32_t last) {
     graft_node_id *path;
     size_t length = 0;
     for (uint32_t state = last; state > 1; state = came_from[state])
@@ -25,18 +25,18 @@ static bool note_path(const inquiry *q, const uint32_t *came_from, uint32_t last
         return false;
     q->why->path_length = length;
     for (uint32_t state = last; state > 1; state = came_from[state]) {
-        path[--length].raw = graft_node_of_vertex(q->survey, state / 2);
+        path[--length].raw = graft_node_of_vertex(q->state, state / 2);
         if (state % 2)
             q->why->obstacle = path[length];
     }
     return true;
 }
 
-/* Looks for a shortest path between the two through an obstacle. With `by_segment`, that is any vertex
- * outside their segments, and a path may go on from any vertex of a segment that it enters. */
-static bool find_path(const inquiry *q, bool by_segment, graft_arena *scratch) {
-    const graft_problem *problem = &q->survey->problem;
-    const graft_assignment *assignment = &q->survey->assignment;
+/* A breadth-first search for a shortest path between the two through an obstacle. With `by_segment`, that is
+ * any vertex outside their segments, and a path may go on from any vertex of a segment that it enters. */
+static bool find_path(const query *q, bool by_segment, graft_arena *scratch) {
+    const graft_problem *problem = &q->state->problem;
+    const graft_assignment *assignment = &q->state->assignment;
     const uint32_t *segment_of = assignment->segment_of;
     uint32_t *came_from, *queue, count = 0, from = q->ends[0], to = q->ends[1];
     graft_groups successors, members;
@@ -59,8 +59,8 @@ static bool find_path(const inquiry *q, bool by_segment, graft_arena *scratch) {
                 uint32_t next = ways->items[at];
                 bool blocks = by_segment
                                   ? segment_of[next] != segment_of[from] && segment_of[next] != segment_of[to]
-                                  : !segment_of[next] || !graft_fits(problem, problem->vertices[next],
-                                                                     problem->vertices[from].class_id);
+                                  : !segment_of[next] || !graft_can_join(problem, problem->vertices[next],
+                                                                         problem->vertices[from].class_id);
                 uint32_t reached = 2 * next + (state % 2 || blocks);
                 if (!came_from[reached])
                     came_from[queue[count++] = reached] = state;
@@ -70,28 +70,28 @@ static bool find_path(const inquiry *q, bool by_segment, graft_arena *scratch) {
     return !came_from[2 * to + 1] || note_path(q, came_from, 2 * to + 1);
 }
 
-static graft_tuple class_of_segment(const graft_survey *s, uint32_t vertex) {
+static graft_class class_of_segment(const graft_region_state *s, uint32_t vertex) {
     uint32_t v = 1;
     while (s->assignment.segment_of[v] != s->assignment.segment_of[vertex] ||
-           s->problem.vertices[v].part != GRAFT_MEMBER)
+           s->problem.vertices[v].kind != GRAFT_VERTEX_COMPUTE)
         v++;
     return graft_class_of(&s->problem, s->problem.vertices[v].class_id);
 }
 
-static const char *difference_of(const inquiry *q) {
-    graft_tuple a = class_of_segment(q->survey, q->ends[0]), b = class_of_segment(q->survey, q->ends[1]);
-    if (a.a != b.a)
+static const char *difference_of(const query *q) {
+    graft_class a = class_of_segment(q->state, q->ends[0]), b = class_of_segment(q->state, q->ends[1]);
+    if (a.backends != b.backends)
         return "they go to different back ends";
-    if (a.b != b.b)
+    if (a.device != b.device)
         return "they are on different devices";
-    if (a.c == b.c)
+    if (a.context == b.context)
         return NULL;
     return q->plan->has_keys ? "they have different keys, or do not always run together"
                              : "they do not always run together: they are in different branches or loops, or "
                                "different outputs need them";
 }
 
-static bool explain_segments(inquiry *q, graft_arena *scratch) {
+static bool explain_segments(query *q, graft_arena *scratch) {
     graft_why *why = q->why;
     if ((why->text = difference_of(q)))
         return true;
@@ -136,20 +136,21 @@ graft_status graft_plan_why(const graft_plan *plan, graft_node_id first, graft_n
     GRAFT_TRY(graft_check_unapplied(plan, err));
     GRAFT_TRY(check_asked(graph, first, err));
     GRAFT_TRY(check_asked(graph, second, err));
-    inquiry q = {plan, .storage = storage, .why = out_why};
+    query q = {plan, .storage = storage, .why = out_why};
     uint32_t region = graft_node_region(graph, first).raw;
-    for (uint32_t i = 0; i < plan->surveys.count; i++)
-        q.survey = plan->surveys.items[i]->contexts.region == region ? plan->surveys.items[i] : q.survey;
+    for (uint32_t i = 0; i < plan->region_states.count; i++)
+        q.state =
+            plan->region_states.items[i]->contexts.region == region ? plan->region_states.items[i] : q.state;
     *out_why = (graft_why){.text = "they are in different functions or bodies"};
     if (region != graft_node_region(graph, second).raw)
         return GRAFT_OK;
     out_why->text = "their function or body is not cut: it goes with its caller, or is left as it is";
-    if (!q.survey)
+    if (!q.state)
         return GRAFT_OK;
-    const uint32_t *segment_of = q.survey->assignment.segment_of;
-    for (uint32_t v = 1; v < q.survey->problem.count; v++) {
-        q.ends[0] = graft_node_of_vertex(q.survey, v) == first.raw ? v : q.ends[0];
-        q.ends[1] = graft_node_of_vertex(q.survey, v) == second.raw ? v : q.ends[1];
+    const uint32_t *segment_of = q.state->assignment.segment_of;
+    for (uint32_t v = 1; v < q.state->problem.count; v++) {
+        q.ends[0] = graft_node_of_vertex(q.state, v) == first.raw ? v : q.ends[0];
+        q.ends[1] = graft_node_of_vertex(q.state, v) == second.raw ? v : q.ends[1];
     }
     uint32_t a = q.ends[0], b = q.ends[1];
     if (!segment_of[a] || !segment_of[b]) {

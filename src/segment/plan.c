@@ -1,4 +1,13 @@
-/* Planning: which regions are cut, the steps for each, and which segments are kept. */
+/* The planner. It edits nothing, and works in these phases:
+ *
+ *   1. Support: which back ends could take each node (support/).
+ *   Then for each region, callers first:
+ *   2. Contexts: which nodes always run together (context.c).
+ *   3. Problem: the region as a compact DAG, with a class for each vertex (strategy/problem.c).
+ *   4. Assignment: a strategy gives each vertex a segment (strategy/), within the constraints (constraints/).
+ *   5. Record: each segment's name and ports, and why each other node is left out (record.c, boundary.c).
+ *   And at the end:
+ *   6. Ranking: only the best `max_segments` are kept. */
 #include "base/arguments.h"
 #include "segment/planner.h"
 
@@ -20,7 +29,7 @@ static bool split_by_key(const graft_planner *p, graft_contexts *contexts) {
 }
 
 /* Some of a strategy's segments end up empty. */
-static graft_status count_segments(graft_planner *p, const graft_survey *s, graft_error *err) {
+static graft_status count_segments(graft_planner *p, const graft_region_state *s, graft_error *err) {
     const uint32_t *segment_of = s->assignment.segment_of;
     bool *is_used;
     GRAFT_NEED(GRAFT_ZEROED(s->scratch, is_used, s->assignment.segment_count + 1));
@@ -33,38 +42,45 @@ static graft_status count_segments(graft_planner *p, const graft_survey *s, graf
     return GRAFT_OK;
 }
 
-static graft_status survey_region(graft_planner *p, uint32_t region, graft_survey *s, graft_error *err) {
+static graft_status segment_region(graft_planner *p, uint32_t region, graft_region_state *s,
+                                   graft_error *err) {
     graft_plan *plan = p->plan;
     graft_proof proof = {{region}};
     s->contexts = (graft_contexts){p->graph, &p->calls, &s->interface, &p->support, s->scratch, region};
     GRAFT_TRY(graft_check_cancel(&p->graph->cancel, err));
+    /* Phase 2: find the contexts. */
     GRAFT_TRY(graft_interface_of(p->graph, region, s->scratch, &s->interface, err));
     GRAFT_TRY(graft_find_contexts(&s->contexts, err));
     GRAFT_NEED(!plan->has_keys || split_by_key(p, &s->contexts));
+    /* Phase 3: build the problem. */
     GRAFT_TRY(graft_problem_of(&s->contexts, p->vertex_of, &s->problem, err));
-    GRAFT_NEED(!plan->explains || !s->problem.member_classes ||
+    GRAFT_NEED(!plan->explains || !s->problem.compute_classes ||
                (graft_prove_bound(&s->problem, s->contexts.order.items, &plan->arena, s->scratch, &proof) &&
                 GRAFT_PUSH(&plan->arena, &plan->proofs, proof)));
+    /* Phase 4: assign vertices to segments. */
     graft_boundaries_fetch(&p->boundaries, &s->interface);
     GRAFT_TRY(graft_check_cancel(&p->graph->cancel, err));
     GRAFT_TRY(graft_find_segments(p, s, err));
+    assert(graft_assignment_is_valid(&s->problem, &s->assignment));
     GRAFT_TRY(graft_check_cancel(&p->graph->cancel, err));
-    plan->lower_bound += GRAFT_MAX(s->assignment.most_runs, s->problem.member_classes);
+    plan->lower_bound += GRAFT_MAX(s->assignment.most_runs, s->problem.compute_classes);
     graft_add_work(p, &s->problem);
+    /* Phase 5: record them. */
     return p->settings.assumed_op ? count_segments(p, s, err) : graft_record_region(p, s, err);
 }
 
 static graft_status plan_region(graft_planner *p, uint32_t region, graft_error *err) {
     graft_plan *plan = p->plan;
     if (plan->explains || p->settings.options.max_segments) {
-        graft_survey *kept;
-        GRAFT_NEED(GRAFT_ZEROED(&plan->arena, kept, 1) && GRAFT_PUSH(&plan->arena, &plan->surveys, kept));
+        graft_region_state *kept;
+        GRAFT_NEED(GRAFT_ZEROED(&plan->arena, kept, 1) &&
+                   GRAFT_PUSH(&plan->arena, &plan->region_states, kept));
         kept->scratch = plan->explains ? &plan->arena : p->scratch;
-        return survey_region(p, region, kept, err);
+        return segment_region(p, region, kept, err);
     }
     graft_arena scratch;
     graft_arena_init(&scratch, p->scratch->allocator);
-    graft_status status = survey_region(p, region, &(graft_survey){&scratch}, err);
+    graft_status status = segment_region(p, region, &(graft_region_state){&scratch}, err);
     graft_arena_release(&scratch);
     return status;
 }
@@ -139,8 +155,8 @@ static graft_status keep_best(graft_planner *p, graft_error *err) {
         }
     }
     plan->segments.count = plan->regions.count = plan->left_out.count = p->next_number = 0;
-    for (uint32_t i = 0; i < plan->surveys.count; i++) {
-        graft_survey *s = plan->surveys.items[i];
+    for (uint32_t i = 0; i < plan->region_states.count; i++) {
+        graft_region_state *s = plan->region_states.items[i];
         for (uint32_t v = 1; v < s->problem.count; v++)
             s->assignment.segment_of[v] = p->boundaries.set_of[graft_node_of_vertex(s, v)];
         GRAFT_TRY(graft_record_region(p, s, err));
@@ -153,11 +169,14 @@ static graft_status make_plan(graft_planner *p, const graft_partition_options *o
     p->plan->explains = p->settings.options.explain && !p->settings.assumed_op;
     p->plan->has_keys = p->settings.options.class_of != NULL;
     GRAFT_TRY(graft_call_graph_of(p->graph, p->scratch, &p->calls, err));
-    GRAFT_TRY(graft_judge_support(p->graph, &p->calls, &p->settings, &p->plan->arena, p->scratch, &p->support,
-                                  err));
+    /* Phase 1: find what each back end supports. */
+    GRAFT_TRY(
+        graft_find_support(p->graph, &p->calls, &p->settings, &p->plan->arena, p->scratch, &p->support, err));
     GRAFT_NEED(graft_boundaries_init(&p->boundaries, p->graph, p->scratch) &&
                GRAFT_ALLOC(p->scratch, p->vertex_of, p->graph->nodes.count));
+    /* Phases 2 to 5. */
     GRAFT_TRY(plan_regions(p, err));
+    /* Phase 6: rank the segments. */
     return p->settings.options.max_segments ? keep_best(p, err) : GRAFT_OK;
 }
 
@@ -168,7 +187,7 @@ static graft_status new_plan(const graft_graph *graph, const graft_partition_opt
     GRAFT_NEED(plan);
     plan->graph = graph;
     plan->version = graph->version;
-    plan->work = graph->nodes.count / 2; /* Support is judged for all nodes, even those that are not cut. */
+    plan->work = graph->nodes.count / 2; /* Support is found for all nodes, even those that are not cut. */
     graft_arena scratch;
     graft_arena_init(&scratch, allocator);
     graft_planner p = {plan, graph, .settings = {.assumed_op = trial->op, .assumed_backend = trial->backend},

@@ -15,10 +15,10 @@ typedef struct graft_planned_segment {
     graft_boundary boundary;
     graft_stub *stubs;
     uint32_t stub_count;
-    uint32_t place;    /* In the stored order: where the call goes. */
-    uint32_t size;     /* As `min_size` counts it. */
-    uint32_t part;     /* In `regions`. */
-    const char *relay; /* The name of the node through which control edges leave it, if they need one. */
+    uint32_t place;        /* In the stored order: where the call goes. */
+    uint32_t size;         /* Its compute nodes, if segments are to be ranked. */
+    uint32_t region_index; /* In `regions`. */
+    const char *relay;     /* The name of the node through which control edges leave it, if they need one. */
     const graft_engine *engine;
     bool stateful;
     uint32_t function, relay_node; /* Set by applying. */
@@ -38,11 +38,12 @@ struct graft_plan {
     GRAFT_VEC(graft_planned_segment) segments;
     GRAFT_VEC(graft_planned_region) regions;
     GRAFT_VEC(graft_left_out) left_out;
-    graft_tuples fetched_constants; /* The copied ones that must stay even when nothing reads them. */
+    graft_tuples
+        fetched_constants; /* Node ids of the copied ones that must stay even when nothing reads them. */
     size_t lower_bound;
     uint64_t work; /* What planning took, in the units of graft_add_work. */
     GRAFT_VEC(graft_proof) proofs;
-    GRAFT_VEC(struct graft_survey *) surveys; /* Kept only to explain or to rank the segments. */
+    GRAFT_VEC(struct graft_region_state *) region_states; /* Kept only to explain or to rank the segments. */
     bool explains, has_keys;
     uint32_t applied_count;
 };

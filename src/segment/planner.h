@@ -1,4 +1,4 @@
-/* The state of planning, shared by its stages. */
+/* The state of planning, shared by its phases. plan.c lists them. */
 #ifndef GRAFT_SEGMENT_PLANNER_H
 #define GRAFT_SEGMENT_PLANNER_H
 
@@ -13,35 +13,35 @@ typedef struct graft_planner {
     graft_call_graph calls;
     graft_support support;
     graft_boundaries boundaries;
-    uint32_t *vertex_of; /* By node id, in its region's survey. */
+    uint32_t *vertex_of; /* By node id, in its region's problem. */
     uint32_t next_number;
     size_t trial_segments; /* A trial only counts its segments. */
     bool *op_is_in_use;    /* By symbol. NULL until a segment's name is found among the ops. */
 } graft_planner;
 
 /* The planning of one region. */
-typedef struct graft_survey {
+typedef struct graft_region_state {
     graft_arena *scratch;
     graft_interface interface;
     graft_contexts contexts;
     graft_problem problem;
     graft_assignment assignment;
-} graft_survey;
+} graft_region_state;
 
-static inline uint32_t graft_node_of_vertex(const graft_survey *survey, uint32_t vertex) {
-    return survey->contexts.order.items[vertex - 1];
+static inline uint32_t graft_node_of_vertex(const graft_region_state *state, uint32_t vertex) {
+    return state->contexts.order.items[vertex - 1];
 }
 
-/* One run of the strategy on what is left of a region. Its problem has one unit for each segment that stands
- * and for each group; every other vertex of the survey is a unit of its own. */
+/* One run of the strategy on what is left of a region. The vertices of its problem are called units: one for
+ * each accepted segment, one for each group, and one for each other vertex of the region. */
 typedef struct graft_round {
     graft_planner *planner;
-    graft_survey *survey;
+    graft_region_state *state;
     graft_arena *scratch;
-    graft_vertex *vertices; /* Those of the survey, as they are now. */
-    uint32_t *backends;     /* By vertex: those that have not refused it. */
-    uint32_t *unit_of;      /* By vertex. */
-    graft_groups parts;     /* Each unit's vertices. */
+    graft_vertex *vertices;     /* Those of the region, as they are now. */
+    uint32_t *backends;         /* By vertex: those that have not refused it. */
+    uint32_t *unit_of;          /* By vertex. */
+    graft_groups unit_vertices; /* Each unit's vertices. */
     graft_problem problem;
     graft_assignment assignment; /* Of the units. */
 } graft_round;
@@ -59,7 +59,7 @@ typedef struct graft_trial {
 graft_status graft_plan_trial(const graft_graph *graph, const graft_partition_options *options,
                               graft_trial *trial, graft_error *err);
 
-/* Notes one stage of planning over the whole problem. Unlike time, the sum is the same in every run. */
+/* Notes one pass of planning over the whole problem. Unlike time, the sum is the same in every run. */
 static inline void graft_add_work(graft_planner *planner, const graft_problem *problem) {
     enum { SETTING_UP = 100 };
     planner->plan->work += SETTING_UP + (uint64_t)problem->count + problem->first_link[problem->count];
@@ -67,9 +67,9 @@ static inline void graft_add_work(graft_planner *planner, const graft_problem *p
 
 /* ---- record.c ---- */
 
-graft_status graft_record_region(graft_planner *planner, const graft_survey *survey, graft_error *err);
+graft_status graft_record_region(graft_planner *planner, const graft_region_state *state, graft_error *err);
 /* Tells the boundary routine where the region's nodes are. */
-void graft_mark_sets(graft_planner *planner, const graft_survey *survey, const uint32_t *segment_of);
+void graft_mark_sets(graft_planner *planner, const graft_region_state *state, const uint32_t *segment_of);
 
 static inline void graft_view_boundary(const graft_boundary *boundary, graft_segment *view) {
     view->inputs = boundary->inputs;
@@ -82,19 +82,19 @@ static inline void graft_view_boundary(const graft_boundary *boundary, graft_seg
 
 /* ---- rounds.c ---- */
 
-/* Fills in the survey's assignment, within all constraints. */
-graft_status graft_find_segments(graft_planner *planner, graft_survey *survey, graft_error *err);
+/* Fills in the region's assignment, within all constraints. */
+graft_status graft_find_segments(graft_planner *planner, graft_region_state *state, graft_error *err);
 
 /* ---- units.c ---- */
 
 /* Some vertex of each vertex's group, or 0; *group_of is NULL if the region has none. */
-bool graft_find_groups(const graft_planner *planner, const graft_survey *survey, graft_arena *scratch,
+bool graft_find_groups(const graft_planner *planner, const graft_region_state *state, graft_arena *scratch,
                        uint32_t **group_of);
 /* Fills in the round from `vertices` on, but for the assignment. `refused` has back ends' bits by vertex. */
-bool graft_form_units(graft_round *round, const graft_assignment *kept, const uint32_t *refused,
+bool graft_form_units(graft_round *round, const graft_assignment *accepted, const uint32_t *refused,
                       const uint32_t *group_of);
 
-/* ---- selector.c, limits.c ---- */
+/* ---- selector.c, max_size.c ---- */
 
 bool graft_assign_selected(graft_round *round);
 /* Splits the segments that are above a maximum, and leaves out the units that are so on their own. `bytes` is

@@ -1,7 +1,8 @@
-/* Writing a region's assignment into the plan: segments with their names and boundaries, and the reason for
- * each node that is left out. */
+/* Phase 5: writing a region's assignment into the plan: segments with their names and boundaries, and the
+ * reason for each node that is left out. */
 #include "analysis/constants.h"
 #include "graph/dialect_flags.h"
+#include "segment/constraints/size.h"
 #include "segment/planner.h"
 
 /* The table of ops also holds those of removed nodes and of undone edits, which must not sway the names. */
@@ -45,7 +46,7 @@ static bool name_segment(graft_planner *p, uint32_t region, bool needs_relay,
 }
 
 /* Notes what applying has to know about the members. */
-static bool inspect_members(graft_planner *p, const graft_survey *s, const uint32_t *vertices,
+static bool inspect_members(graft_planner *p, const graft_region_state *s, const uint32_t *vertices,
                             graft_planned_segment *segment) {
     const graft_graph *graph = p->graph;
     GRAFT_VEC(graft_stub) stubs = {0};
@@ -57,7 +58,7 @@ static bool inspect_members(graft_planner *p, const graft_survey *s, const uint3
         bool has_effect = graft_deep_traits(graph, &p->calls, stub.member) & GRAFT_EFFECT_TRAITS;
         segment->place = GRAFT_MAX(segment->place, node->position);
         last_effect = has_effect ? GRAFT_MAX(last_effect, node->position) : last_effect;
-        if (vertex.part == GRAFT_MEMBER && !segment->size++) {
+        if (vertex.kind == GRAFT_VERTEX_COMPUTE && !segment->view.backend) {
             const graft_backend *backend =
                 &p->settings.backends[graft_backend_of(&s->problem, vertex.class_id)];
             segment->view.backend = backend->name;
@@ -73,6 +74,11 @@ static bool inspect_members(graft_planner *p, const graft_survey *s, const uint3
         if (!GRAFT_PUSH(&p->plan->arena, &stubs, stub))
             return false;
     }
+    if (p->settings.options.max_segments)
+        segment->size =
+            (uint32_t)graft_size_of(s->problem.vertices, NULL, vertices, (uint32_t)segment->view.node_count)
+                .compute_nodes;
+    assert(segment->view.backend);
     segment->stateful = last_effect != 0;
     if (last_effect && graft_orders_effects(graph))
         segment->place = last_effect;
@@ -81,11 +87,11 @@ static bool inspect_members(graft_planner *p, const graft_survey *s, const uint3
     return true;
 }
 
-static graft_status add_segment(graft_planner *p, const graft_survey *s, const uint32_t *vertices,
+static graft_status add_segment(graft_planner *p, const graft_region_state *s, const uint32_t *vertices,
                                 const graft_node_id *nodes, uint32_t count, graft_error *err) {
     uint32_t region = s->contexts.region;
     graft_planned_segment segment = {.view = {.region = {region}, .nodes = nodes, .node_count = count},
-                                     .part = p->plan->regions.count};
+                                     .region_index = p->plan->regions.count};
     graft_boundary *boundary = &segment.boundary;
     GRAFT_TRY(graft_boundary_of(&p->boundaries, nodes, count, &p->plan->arena, boundary, err));
     graft_view_boundary(boundary, &segment.view);
@@ -101,12 +107,13 @@ static graft_status add_segment(graft_planner *p, const graft_survey *s, const u
 }
 
 /* A group's constant is never copied: it stays with the group, on the host too. */
-void graft_mark_sets(graft_planner *p, const graft_survey *s, const uint32_t *segment_of) {
+void graft_mark_sets(graft_planner *p, const graft_region_state *s, const uint32_t *segment_of) {
     for (uint32_t v = 1; v < s->problem.count; v++) {
         uint32_t id = graft_node_of_vertex(s, v);
         p->boundaries.set_of[id] = segment_of[v];
         if (s->problem.vertices[v].constant)
-            p->boundaries.copying[id] = s->problem.vertices[v].part == GRAFT_FOLLOWER && !segment_of[v] &&
+            p->boundaries.copying[id] = s->problem.vertices[v].kind == GRAFT_VERTEX_CONSTANT &&
+                                                !segment_of[v] &&
                                                 !(p->support.group && p->support.group[id]) &&
                                                 graft_node_at(p->graph, id)->traits & GRAFT_TRAIT_CONSTANT
                                             ? GRAFT_MAY_COPY
@@ -114,10 +121,10 @@ void graft_mark_sets(graft_planner *p, const graft_survey *s, const uint32_t *se
     }
 }
 
-static graft_status add_segments(graft_planner *p, const graft_survey *s, graft_error *err) {
+static graft_status add_segments(graft_planner *p, const graft_region_state *s, graft_error *err) {
     const uint32_t *order = s->contexts.order.items, *segment_of = s->assignment.segment_of;
-    graft_planned_region part = {s->contexts.region, p->plan->segments.count,
-                                 .stored_count = s->interface.mark_count, .was_sorted = true};
+    graft_planned_region planned = {s->contexts.region, p->plan->segments.count,
+                                    .stored_count = s->interface.mark_count, .was_sorted = true};
     graft_groups members;
     graft_node_id *nodes;
     GRAFT_NEED(
@@ -127,8 +134,8 @@ static graft_status add_segments(graft_planner *p, const graft_survey *s, graft_
         GRAFT_RESERVE(&p->plan->arena, &p->plan->left_out, members.first[1]) &&
         GRAFT_ALLOC(&p->plan->arena, nodes, s->problem.count - members.first[1]));
     graft_mark_sets(p, s, segment_of);
-    for (uint32_t v = 2; part.was_sorted && v + 1 < s->problem.count; v++)
-        part.was_sorted =
+    for (uint32_t v = 2; planned.was_sorted && v + 1 < s->problem.count; v++)
+        planned.was_sorted =
             graft_node_at(p->graph, order[v - 2])->position < graft_node_at(p->graph, order[v - 1])->position;
     for (uint32_t segment = 1; segment <= s->assignment.segment_count; segment++) {
         const uint32_t *vertices = members.items + members.first[segment];
@@ -139,8 +146,8 @@ static graft_status add_segments(graft_planner *p, const graft_survey *s, graft_
             GRAFT_TRY(add_segment(p, s, vertices, nodes, count, err));
         nodes += count;
     }
-    part.segment_count = p->plan->segments.count - part.first_segment;
-    GRAFT_NEED(!part.segment_count || GRAFT_PUSH(&p->plan->arena, &p->plan->regions, part));
+    planned.segment_count = p->plan->segments.count - planned.first_segment;
+    GRAFT_NEED(!planned.segment_count || GRAFT_PUSH(&p->plan->arena, &p->plan->regions, planned));
     return GRAFT_OK;
 }
 
@@ -149,7 +156,7 @@ static graft_reason reason_for(const graft_planner *p, uint32_t node, graft_vert
         return GRAFT_REASON_COPIED;
     if (p->support.reason[node])
         return p->support.reason[node];
-    return vertex.part == GRAFT_FLEXIBLE ? GRAFT_REASON_TRIVIAL : GRAFT_REASON_CONSTANT;
+    return vertex.kind == GRAFT_VERTEX_IDENTITY ? GRAFT_REASON_TRIVIAL : GRAFT_REASON_CONSTANT;
 }
 
 static const char *text_for(const graft_planner *p, graft_node_id node, graft_reason reason) {
@@ -164,7 +171,7 @@ static const char *text_for(const graft_planner *p, graft_node_id node, graft_re
     return graft_reason_text(reason);
 }
 
-static bool add_left_out(graft_planner *p, const graft_survey *s) {
+static bool add_left_out(graft_planner *p, const graft_region_state *s) {
     graft_plan *plan = p->plan;
     for (uint32_t v = 1; v < s->problem.count; v++) {
         uint32_t node = s->contexts.order.items[v - 1], later = GRAFT_MIN(v + 64, s->problem.count - 1);
@@ -177,13 +184,13 @@ static bool add_left_out(graft_planner *p, const graft_survey *s) {
         entry.text = text_for(p, entry.node, entry.reason);
         if (!GRAFT_PUSH(&plan->arena, &plan->left_out, entry) ||
             (entry.reason == GRAFT_REASON_COPIED && s->problem.vertices[v].fetched &&
-             !graft_tuple_intern(&plan->arena, &plan->fetched_constants, (graft_tuple){node})))
+             !GRAFT_INTERN_KEY(&plan->arena, &plan->fetched_constants, node)))
             return false;
     }
     return true;
 }
 
-graft_status graft_record_region(graft_planner *p, const graft_survey *s, graft_error *err) {
+graft_status graft_record_region(graft_planner *p, const graft_region_state *s, graft_error *err) {
     GRAFT_TRY(add_segments(p, s, err));
     GRAFT_NEED(add_left_out(p, s));
     return GRAFT_OK;

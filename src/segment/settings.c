@@ -44,7 +44,7 @@ static graft_status read_backend(graft_settings *settings, size_t index, const v
     settings->stateful_backends |= (uint32_t)backend->stateful << index;
     settings->vetoes_ports |= backend->allows_input || backend->allows_output;
     settings->gives_texts |= backend->supports || backend->rule_count || backend->accepts;
-    settings->trims |= settings->vetoes_ports || backend->accepts;
+    settings->has_constraints |= settings->vetoes_ports || backend->accepts;
     return read_parts(backend, storage, err);
 }
 
@@ -68,8 +68,8 @@ graft_status graft_read_settings(const graft_partition_options *given, graft_are
     options->name_prefix = options->name_prefix ? options->name_prefix : "graft_segment_";
     if (strlen(options->name_prefix) > GRAFT_MAX_PREFIX)
         return graft_fail(err, GRAFT_ERR_LIMIT, "the name prefix is longer than %d bytes", GRAFT_MAX_PREFIX);
-    settings->trims = options->min_size > 1 || options->max_size || options->max_weight_bytes ||
-                      options->strategy == GRAFT_SELECTOR;
+    settings->has_constraints = options->min_size > 1 || options->max_size || options->max_weight_bytes ||
+                                options->strategy == GRAFT_SELECTOR;
     for (size_t i = 0; i < options->backend_count; i++)
         GRAFT_TRY(read_backend(
             settings, i, (const char *)options->backends + i * options->backends->struct_size, storage, err));

@@ -349,7 +349,7 @@ static graft_status apply_range(applier *a, uint32_t first, uint32_t end, graft_
         if (segment->view.call.raw)
             continue;
         GRAFT_TRY(graft_check_cancel(&a->graph->cancel, err));
-        graft_planned_region *part = &plan->regions.items[segment->part];
+        graft_planned_region *part = &plan->regions.items[segment->region_index];
         applied->items[applied->count++] = i;
         part->applied_count++;
         graft_status status = encapsulate(a, segment, err);
@@ -378,7 +378,7 @@ static graft_status apply(graft_plan *plan, graft_graph *graph, uint32_t first, 
     graft_status status = graft_graph_end(graph, transaction, apply_range(&a, first, end, &applied, err));
     for (uint32_t i = 0; status != GRAFT_OK && i < applied.count; i++) {
         plan->segments.items[applied.items[i]].view.call.raw = 0;
-        plan->regions.items[plan->segments.items[applied.items[i]].part].applied_count--;
+        plan->regions.items[plan->segments.items[applied.items[i]].region_index].applied_count--;
     }
     plan->applied_count += status == GRAFT_OK ? applied.count : 0;
     plan->version = graph->version;

@@ -1,48 +1,39 @@
-/* Maximum sizes. A segment is cut into pieces that follow each other in topological order, which cannot close
- * a cycle. Each vertex brings along the constants that it reads. */
+/* Maximum sizes, by next-fit bin packing. A segment is cut into pieces that follow each other in topological
+ * order, which cannot close a cycle. Each vertex brings along the constants that it reads. */
+#include "segment/constraints/size.h"
 #include "segment/planner.h"
-
-typedef struct load {
-    uint64_t nodes, bytes;
-} load;
 
 typedef struct splitter {
     graft_round *round;
     const uint64_t *bytes;
-    load most;
+    graft_size most;
     uint32_t *counted_in, *stack; /* By unit: the last visit that counted this constant. */
     uint32_t visit;
     graft_assignment pieces;
 } splitter;
 
-static uint32_t size_of(const graft_round *round, uint32_t unit) {
-    return round->parts.first[unit + 1] - round->parts.first[unit];
-}
-
-static uint64_t bytes_of(const splitter *s, uint32_t unit) {
-    const graft_groups *parts = &s->round->parts;
-    uint64_t sum = 0;
-    for (uint32_t at = parts->first[unit]; s->bytes && at < parts->first[unit + 1]; at++)
-        sum += s->bytes[parts->items[at]];
-    return sum;
+GRAFT_INLINE graft_size size_of(const splitter *s, uint32_t unit) {
+    const graft_groups *units = &s->round->unit_vertices;
+    return graft_size_of(s->round->vertices, s->bytes, units->items + units->first[unit],
+                         graft_count_with_key(units, unit));
 }
 
 /* The unit, and the constants upstream of it that this visit has not counted yet. The walk ends once they are
  * too heavy for any piece, since every unit may read a long chain of them. */
-static load added_load(splitter *s, uint32_t root) {
+GRAFT_INLINE graft_size added_size(splitter *s, uint32_t root) {
     const graft_round *round = s->round;
     const uint32_t *segment_of = round->assignment.segment_of;
-    load sum = {.bytes = bytes_of(s, root)};
+    graft_size sum = {.weight_bytes = size_of(s, root).weight_bytes};
     uint32_t depth = 0;
-    for (s->stack[depth++] = root; depth && sum.bytes <= s->most.bytes;) {
+    for (s->stack[depth++] = root; depth && sum.weight_bytes <= s->most.weight_bytes;) {
         uint32_t unit = s->stack[--depth];
-        sum.nodes += segment_of[unit] == segment_of[root] ? size_of(round, unit) : 0;
+        sum.nodes += segment_of[unit] == segment_of[root] ? size_of(s, unit).nodes : 0;
         GRAFT_EACH_LINK (link, &round->problem, unit)
             if (link->value && round->problem.vertices[link->from].constant &&
                 s->counted_in[link->from] != s->visit &&
                 (s->bytes || segment_of[link->from] == segment_of[root])) {
                 s->counted_in[s->stack[depth++] = link->from] = s->visit;
-                sum.bytes += bytes_of(s, link->from);
+                sum.weight_bytes += size_of(s, link->from).weight_bytes;
             }
     }
     return sum;
@@ -52,26 +43,27 @@ static void split_segment(splitter *s, const uint32_t *units, uint32_t count) {
     const graft_round *round = s->round;
     uint64_t total = 0, most_nodes = s->most.nodes;
     for (uint32_t i = 0; i < count; i++)
-        total += size_of(round, units[i]);
+        total += size_of(s, units[i]).nodes;
     /* Even pieces, so that the last is not lost to the minimum size. */
     if (total > most_nodes && round->planner->settings.options.min_size > 1) {
         uint64_t pieces = (total + most_nodes - 1) / most_nodes;
         most_nodes = GRAFT_MAX((total + pieces - 1) / pieces, round->planner->settings.options.min_size);
     }
-    load held = {0};
+    graft_size held = {0};
     for (uint32_t i = 0; i < count; i++) {
-        if (round->problem.vertices[units[i]].part == GRAFT_FOLLOWER)
+        if (round->problem.vertices[units[i]].kind == GRAFT_VERTEX_CONSTANT)
             continue;
-        load more = held.nodes ? added_load(s, units[i]) : held;
-        if (!held.nodes || held.nodes + more.nodes > most_nodes || held.bytes + more.bytes > s->most.bytes) {
+        graft_size more = held.nodes ? added_size(s, units[i]) : held;
+        if (!held.nodes || held.nodes + more.nodes > most_nodes ||
+            held.weight_bytes + more.weight_bytes > s->most.weight_bytes) {
             s->visit++;
-            held = (load){0};
-            more = added_load(s, units[i]);
-            if (size_of(round, units[i]) > s->most.nodes || more.bytes > s->most.bytes)
+            held = (graft_size){0};
+            more = added_size(s, units[i]);
+            if (size_of(s, units[i]).nodes > s->most.nodes || more.weight_bytes > s->most.weight_bytes)
                 continue;
             s->pieces.segment_count++;
         }
-        held = (load){held.nodes + more.nodes, held.bytes + more.bytes};
+        held = graft_add_sizes(held, more);
         s->pieces.segment_of[units[i]] = s->pieces.segment_count;
     }
 }
@@ -93,8 +85,8 @@ bool graft_split_large(graft_round *round, const uint64_t *bytes) {
     uint32_t count = round->problem.count, *room;
     splitter s = {round,
                   bytes,
-                  {options->max_size ? GRAFT_MIN(options->max_size, UINT32_MAX) : UINT32_MAX,
-                   options->max_weight_bytes ? options->max_weight_bytes : UINT64_MAX}};
+                  {.nodes = options->max_size ? GRAFT_MIN(options->max_size, UINT32_MAX) : UINT32_MAX,
+                   .weight_bytes = options->max_weight_bytes ? options->max_weight_bytes : UINT64_MAX}};
     graft_groups units;
     if (!GRAFT_ZEROED(round->scratch, s.counted_in, count) || !GRAFT_ALLOC(round->scratch, s.stack, count) ||
         !GRAFT_ZEROED(round->scratch, s.pieces.segment_of, count) ||
@@ -110,7 +102,8 @@ bool graft_split_large(graft_round *round, const uint64_t *bytes) {
     for (uint32_t piece = 0; piece <= s.pieces.segment_count; piece++)
         room[piece] = (uint32_t)s.most.nodes;
     for (uint32_t unit = 1; unit < count; unit++)
-        room[s.pieces.segment_of[unit]] -= size_of(round, unit);
+        room[s.pieces.segment_of[unit]] -= (uint32_t)size_of(&s, unit).nodes;
     round->assignment = s.pieces;
-    return graft_attach_followers(&round->problem, &round->parts, room, round->scratch, &round->assignment);
+    return graft_sink_constants(&round->problem, &round->unit_vertices, room, round->scratch,
+                                &round->assignment);
 }

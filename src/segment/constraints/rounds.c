@@ -1,18 +1,32 @@
-/* Constraints. No segment is ever trimmed in place: a node that has to go loses that back end, and the
- * strategy runs again on what is left, so every result is free of cycles as the first one is.
+/* Phase 4: running the strategy within the constraints, to a fixed point. A round has these steps:
  *
- * Once some segments stand, the refused nodes may group otherwise and be accepted, so they start afresh.
+ *   1. Contract the accepted segments and the groups (units.c).
+ *   2. Run the strategy, whose segments are the candidates.
+ *   3. Split the candidates that are too large (max_size.c).
+ *   4. Refuse the nodes whose ports a back end does not allow.
+ *   5. Accept each candidate, or refuse its nodes.
+ *
+ * No segment is ever trimmed in place: a refused node loses that back end, and the strategy runs again on
+ * what is left, so every result is as free of cycles as the first.
+ *
+ * Once some segments are accepted, the refused nodes may group otherwise, so the refusals are forgotten.
  * Going on until that gains nothing is also what makes a second partition change nothing. */
 #include "analysis/constants.h"
+#include "segment/constraints/size.h"
 #include "segment/planner.h"
 
-typedef struct judge {
+/* A set of nodes that a back end has been asked about, by a 64-bit hash that ignores their order. */
+typedef struct veto_key {
+    uint32_t backend, hash_low, hash_high;
+} veto_key;
+
+typedef struct solver {
     graft_round round;
     graft_arena *scratch; /* For all rounds. */
-    graft_assignment kept;
+    graft_assignment accepted;
     uint32_t *refused, *group_of; /* By vertex. */
-    uint64_t *bytes;
-    graft_tuples vetoed; /* Back ends and hashes of node sets. */
+    uint64_t *bytes;              /* By vertex: the weight of a constant. NULL unless that is limited. */
+    graft_tuples vetoed;          /* Of veto_key. */
     graft_u32_vec veto_texts;
     bool has_refused, must_replan;
 
@@ -20,47 +34,48 @@ typedef struct judge {
     uint32_t *candidate_of, *class_of;
     graft_groups members;
     graft_u32_vec evicted;
-} judge;
+} solver;
 
-static uint32_t node_of(const judge *j, uint32_t v) {
-    return graft_node_of_vertex(j->round.survey, v);
+static uint32_t node_of(const solver *s, uint32_t v) {
+    return graft_node_of_vertex(s->round.state, v);
 }
 
-static void refuse(judge *j, uint32_t v, uint32_t backend, graft_reason reason) {
-    j->refused[v] |= 1u << backend;
-    j->round.planner->support.reason[node_of(j, v)] = (uint8_t)reason;
-    j->has_refused = true;
-    j->must_replan |= (j->round.backends[v] & ~j->refused[v]) != 0;
+static void refuse(solver *s, uint32_t v, uint32_t backend, graft_reason reason) {
+    s->refused[v] |= 1u << backend;
+    s->round.planner->support.reason[node_of(s, v)] = (uint8_t)reason;
+    s->has_refused = true;
+    s->must_replan |= (s->round.backends[v] & ~s->refused[v]) != 0;
 }
 
-/* Refuses the members that have no segment. */
-static void refuse_unassigned(judge *j, graft_reason reason) {
-    const graft_round *round = &j->round;
-    for (uint32_t v = 1; v < round->survey->problem.count; v++) {
+/* Refuses the compute vertices that have no segment. */
+static void refuse_unassigned(solver *s, graft_reason reason) {
+    const graft_round *round = &s->round;
+    for (uint32_t v = 1; v < round->state->problem.count; v++) {
         graft_vertex unit = round->problem.vertices[round->unit_of[v]];
-        uint32_t backend = unit.part == GRAFT_MEMBER ? graft_backend_of(&round->problem, unit.class_id) : 0;
-        if (unit.part == GRAFT_MEMBER && !round->assignment.segment_of[round->unit_of[v]] &&
-            !(j->refused[v] >> backend & 1))
-            refuse(j, v, backend, reason);
+        uint32_t backend =
+            unit.kind == GRAFT_VERTEX_COMPUTE ? graft_backend_of(&round->problem, unit.class_id) : 0;
+        if (unit.kind == GRAFT_VERTEX_COMPUTE && !round->assignment.segment_of[round->unit_of[v]] &&
+            !(s->refused[v] >> backend & 1))
+            refuse(s, v, backend, reason);
     }
 }
 
-static uint32_t backend_of(const judge *j, uint32_t candidate) {
-    return graft_backend_of(&j->round.problem, j->class_of[candidate]);
+static uint32_t backend_of(const solver *s, uint32_t candidate) {
+    return graft_backend_of(&s->round.problem, s->class_of[candidate]);
 }
 
-static graft_status describe(judge *j, uint32_t candidate, graft_segment *view, graft_boundary *boundary,
+static graft_status describe(solver *s, uint32_t candidate, graft_segment *view, graft_boundary *boundary,
                              graft_error *err) {
-    graft_planner *p = j->round.planner;
-    uint32_t first = j->members.first[candidate], count = j->members.first[candidate + 1] - first;
+    graft_planner *p = s->round.planner;
+    uint32_t first = s->members.first[candidate], count = s->members.first[candidate + 1] - first;
     graft_node_id *nodes;
-    GRAFT_NEED(GRAFT_ALLOC(j->round.scratch, nodes, count));
+    GRAFT_NEED(GRAFT_ALLOC(s->round.scratch, nodes, count));
     for (uint32_t i = 0; i < count; i++)
-        nodes[i].raw = node_of(j, j->members.items[first + i]);
-    GRAFT_TRY(graft_boundary_of(&p->boundaries, nodes, count, j->round.scratch, boundary, err));
+        nodes[i].raw = node_of(s, s->members.items[first + i]);
+    GRAFT_TRY(graft_boundary_of(&p->boundaries, nodes, count, s->round.scratch, boundary, err));
     *view = (graft_segment){"",
-                            p->settings.backends[backend_of(j, candidate)].name,
-                            {j->round.survey->contexts.region},
+                            p->settings.backends[backend_of(s, candidate)].name,
+                            {s->round.state->contexts.region},
                             nodes,
                             count};
     graft_view_boundary(boundary, view);
@@ -69,99 +84,98 @@ static graft_status describe(judge *j, uint32_t candidate, graft_segment *view, 
 
 /* Evicts the reader of a tensor that may not enter the candidate, or without one, the producer of a tensor
  * that may not leave it. */
-static bool check_port(judge *j, uint32_t candidate, graft_port tensor, uint32_t reader) {
-    const graft_planner *p = j->round.planner;
-    uint32_t v = p->vertex_of[reader ? reader : tensor.node.raw], index = backend_of(j, candidate);
+static bool check_port(solver *s, uint32_t candidate, graft_port tensor, uint32_t reader) {
+    const graft_planner *p = s->round.planner;
+    uint32_t v = p->vertex_of[reader ? reader : tensor.node.raw], index = backend_of(s, candidate);
     const graft_backend *backend = &p->settings.backends[index];
-    if (j->candidate_of[v] != candidate || j->refused[v] >> index & 1 ||
+    if (s->candidate_of[v] != candidate || s->refused[v] >> index & 1 ||
         (reader ? !backend->allows_input ||
                       backend->allows_input(backend->user, p->graph, tensor, graft_node_id_of(reader))
                 : !backend->allows_output || backend->allows_output(backend->user, p->graph, tensor)))
         return true;
-    refuse(j, v, index, reader ? GRAFT_REASON_INPUT_VETO : GRAFT_REASON_OUTPUT_VETO);
-    j->must_replan = true;
-    return GRAFT_PUSH(j->round.scratch, &j->evicted, v);
+    refuse(s, v, index, reader ? GRAFT_REASON_INPUT_VETO : GRAFT_REASON_OUTPUT_VETO);
+    s->must_replan = true;
+    return GRAFT_PUSH(s->round.scratch, &s->evicted, v);
 }
 
 /* An evicted node's edges become ports. Following them now saves a round for each. */
-static bool check_neighbours(judge *j, uint32_t candidate, uint32_t id) {
-    const graft_graph *graph = j->round.planner->graph;
+static bool check_neighbours(solver *s, uint32_t candidate, uint32_t id) {
+    const graft_graph *graph = s->round.planner->graph;
     const graft_node *node = graft_node_at(graph, id);
     for (uint32_t slot = 0; slot < node->input_count; slot++) {
         graft_port input = graft_edge_source(&graft_edges_of(graph, node)[slot]);
-        if (input.node.raw && !j->round.vertices[j->round.planner->vertex_of[input.node.raw]].constant &&
-            !check_port(j, candidate, input, 0))
+        if (input.node.raw && !s->round.vertices[s->round.planner->vertex_of[input.node.raw]].constant &&
+            !check_port(s, candidate, input, 0))
             return false;
     }
     for (uint32_t index = 0; index < node->port_count; index++)
         GRAFT_EACH_READER (edge, graph, graft_port_at(id, index))
-            if (!check_port(j, candidate, graft_port_at(id, index), graph->edges.items[edge].to))
+            if (!check_port(s, candidate, graft_port_at(id, index), graph->edges.items[edge].to))
                 return false;
     return true;
 }
 
-static graft_status check_ports(judge *j, uint32_t candidate, graft_error *err) {
-    const graft_graph *graph = j->round.planner->graph;
+static graft_status check_ports(solver *s, uint32_t candidate, graft_error *err) {
+    const graft_graph *graph = s->round.planner->graph;
     graft_segment view;
     graft_boundary boundary;
-    GRAFT_TRY(describe(j, candidate, &view, &boundary, err));
+    GRAFT_TRY(describe(s, candidate, &view, &boundary, err));
     for (uint32_t i = 0; i < boundary.crossing_count; i++) {
         graft_crossing crossing = boundary.crossings[i];
         GRAFT_NEED(
             crossing.source >= boundary.input_count ||
-            check_port(j, candidate, boundary.inputs[crossing.source], graph->edges.items[crossing.edge].to));
+            check_port(s, candidate, boundary.inputs[crossing.source], graph->edges.items[crossing.edge].to));
     }
     for (uint32_t i = 0; i < boundary.output_count; i++)
-        GRAFT_NEED(check_port(j, candidate, boundary.outputs[i], 0));
-    while (j->evicted.count)
-        GRAFT_NEED(check_neighbours(j, candidate, node_of(j, j->evicted.items[--j->evicted.count])));
+        GRAFT_NEED(check_port(s, candidate, boundary.outputs[i], 0));
+    while (s->evicted.count)
+        GRAFT_NEED(check_neighbours(s, candidate, node_of(s, s->evicted.items[--s->evicted.count])));
     return GRAFT_OK;
 }
 
 /* Sets *veto to a number in `vetoed`, or 0. Compiling is slow, so no set of nodes is offered twice. */
-static graft_status offer(judge *j, uint32_t candidate, uint32_t *veto, graft_error *err) {
-    graft_planner *p = j->round.planner;
-    const graft_backend *backend = &p->settings.backends[backend_of(j, candidate)];
-    graft_tuple key = {backend_of(j, candidate)};
-    for (uint32_t at = j->members.first[candidate]; at < j->members.first[candidate + 1]; at++) {
-        key.b += graft_hash_number(j->members.items[at]);
-        key.c += graft_hash_number((uint64_t)j->members.items[at] << 32 | 0x9E3779B9);
+static graft_status ask_backend(solver *s, uint32_t candidate, uint32_t *veto, graft_error *err) {
+    graft_planner *p = s->round.planner;
+    const graft_backend *backend = &p->settings.backends[backend_of(s, candidate)];
+    veto_key key = {backend_of(s, candidate)};
+    for (uint32_t at = s->members.first[candidate]; at < s->members.first[candidate + 1]; at++) {
+        key.hash_low += graft_hash_number(s->members.items[at]);
+        key.hash_high += graft_hash_number((uint64_t)s->members.items[at] << 32 | 0x9E3779B9);
     }
-    if ((*veto = graft_tuple_find(&j->vetoed, key)))
+    if ((*veto = GRAFT_FIND_KEY(&s->vetoed, key)))
         return GRAFT_OK;
     graft_segment view;
     graft_boundary boundary;
     const char *reason = NULL;
     uint32_t text;
-    GRAFT_TRY(describe(j, candidate, &view, &boundary, err));
+    GRAFT_TRY(describe(s, candidate, &view, &boundary, err));
     GRAFT_NEED(backend->accepts(backend->user, p->graph, &view, &reason) ||
                (graft_symbol_intern(p->support.storage, &p->support.texts, graft_str(reason), &text) &&
-                GRAFT_PUSH(j->scratch, &j->veto_texts, text) &&
-                (*veto = graft_tuple_intern(j->scratch, &j->vetoed, key))));
+                GRAFT_PUSH(s->scratch, &s->veto_texts, text) &&
+                (*veto = GRAFT_INTERN_KEY(s->scratch, &s->vetoed, key))));
     return GRAFT_OK;
 }
 
-static graft_status keep_or_refuse(judge *j, uint32_t candidate, graft_error *err) {
-    graft_planner *p = j->round.planner;
-    const uint32_t *first = j->members.items + j->members.first[candidate],
-                   *end = j->members.items + j->members.first[candidate + 1];
-    uint32_t size = 0, veto = 0, backend = backend_of(j, candidate);
-    for (const uint32_t *v = first; v < end; v++)
-        size += j->round.vertices[*v].part == GRAFT_MEMBER;
-    bool too_small = size < p->settings.options.min_size;
+static graft_status accept_or_refuse(solver *s, uint32_t candidate, graft_error *err) {
+    graft_planner *p = s->round.planner;
+    const uint32_t *first = s->members.items + s->members.first[candidate],
+                   *end = s->members.items + s->members.first[candidate + 1];
+    uint32_t veto = 0, backend = backend_of(s, candidate);
+    graft_size size = graft_size_of(s->round.vertices, s->bytes, first, (uint32_t)(end - first));
+    bool too_small = size.compute_nodes < p->settings.options.min_size;
     if (!too_small && p->settings.backends[backend].accepts)
-        GRAFT_TRY(offer(j, candidate, &veto, err));
-    j->kept.segment_count += !too_small && !veto;
+        GRAFT_TRY(ask_backend(s, candidate, &veto, err));
+    s->accepted.segment_count += !too_small && !veto;
     for (const uint32_t *v = first; v < end; v++) {
-        graft_vertex *vertex = &j->round.survey->problem.vertices[*v];
+        graft_vertex *vertex = &s->round.state->problem.vertices[*v];
         if (!too_small && !veto) {
-            j->kept.segment_of[*v] = j->kept.segment_count;
-            vertex->class_id = j->class_of[candidate];
-            vertex->part = j->round.vertices[*v].part;
-        } else if (j->round.vertices[*v].part == GRAFT_MEMBER) {
-            refuse(j, *v, backend, veto ? GRAFT_REASON_SEGMENT_VETO : GRAFT_REASON_TOO_SMALL);
+            s->accepted.segment_of[*v] = s->accepted.segment_count;
+            vertex->class_id = s->class_of[candidate];
+            vertex->kind = s->round.vertices[*v].kind;
+        } else if (s->round.vertices[*v].kind == GRAFT_VERTEX_COMPUTE) {
+            refuse(s, *v, backend, veto ? GRAFT_REASON_SEGMENT_VETO : GRAFT_REASON_TOO_SMALL);
             if (veto)
-                p->support.text[node_of(j, *v)] = j->veto_texts.items[veto - 1];
+                p->support.text[node_of(s, *v)] = s->veto_texts.items[veto - 1];
         }
     }
     return GRAFT_OK;
@@ -176,126 +190,132 @@ static bool assign(graft_round *round) {
     }
 }
 
-static bool find_candidates(judge *j) {
-    graft_round *round = &j->round;
+/* Steps 1 to 3. */
+static bool find_candidates(solver *s) {
+    graft_round *round = &s->round;
     const graft_partition_options *options = &round->planner->settings.options;
-    uint32_t count = round->survey->problem.count;
-    if (!graft_form_units(round, &j->kept, j->refused, j->group_of) || !assign(round))
+    uint32_t count = round->state->problem.count;
+    if (!graft_form_units(round, &s->accepted, s->refused, s->group_of) || !assign(round))
         return false;
     if (options->strategy == GRAFT_SELECTOR)
-        refuse_unassigned(j, GRAFT_REASON_NOT_SELECTED);
+        refuse_unassigned(s, GRAFT_REASON_NOT_SELECTED);
     if (options->max_size || options->max_weight_bytes) {
-        if (!graft_split_large(round, j->bytes))
+        if (!graft_split_large(round, s->bytes))
             return false;
-        refuse_unassigned(j, GRAFT_REASON_TOO_LARGE);
+        refuse_unassigned(s, GRAFT_REASON_TOO_LARGE);
     }
-    if (!GRAFT_ZEROED(round->scratch, j->candidate_of, count))
+    assert(graft_assignment_is_valid(&round->problem, &round->assignment));
+    if (!GRAFT_ZEROED(round->scratch, s->candidate_of, count))
         return false;
     for (uint32_t v = 1; v < count; v++)
-        j->candidate_of[v] = round->assignment.segment_of[round->unit_of[v]];
-    graft_mark_sets(round->planner, round->survey, j->candidate_of);
-    j->evicted = (graft_u32_vec){0};
-    return (j->class_of = graft_segment_classes(&round->problem, &round->assignment, round->scratch)) &&
-           graft_group_by(round->scratch, j->candidate_of, count, round->assignment.segment_count + 1,
-                          &j->members);
+        s->candidate_of[v] = round->assignment.segment_of[round->unit_of[v]];
+    graft_mark_sets(round->planner, round->state, s->candidate_of);
+    s->evicted = (graft_u32_vec){0};
+    return (s->class_of = graft_segment_classes(&round->problem, &round->assignment, round->scratch)) &&
+           graft_group_by(round->scratch, s->candidate_of, count, round->assignment.segment_count + 1,
+                          &s->members);
 }
 
-/* Nothing is kept while nodes are still on their way to a back end, where they may join other segments. */
-static graft_status play_round(judge *j, graft_error *err) {
-    const graft_settings *settings = &j->round.planner->settings;
-    j->must_replan = false;
-    graft_add_work(j->round.planner, &j->round.survey->problem);
-    GRAFT_NEED(find_candidates(j));
-    uint32_t count = j->round.assignment.segment_count;
+/* Nothing is accepted while refused nodes have another back end to try, where they may join other
+ * segments. */
+static graft_status run_round(solver *s, graft_error *err) {
+    const graft_settings *settings = &s->round.planner->settings;
+    s->must_replan = false;
+    graft_add_work(s->round.planner, &s->round.state->problem);
+    GRAFT_NEED(find_candidates(s));
+    uint32_t count = s->round.assignment.segment_count;
+    /* Step 4. */
     for (uint32_t candidate = 1; settings->vetoes_ports && candidate <= count; candidate++)
-        if (j->class_of[candidate])
-            GRAFT_TRY(check_ports(j, candidate, err));
-    for (uint32_t backend = 0; backend < settings->options.backend_count && !j->must_replan; backend++)
+        if (s->class_of[candidate])
+            GRAFT_TRY(check_ports(s, candidate, err));
+    /* Step 5, for the back ends in priority order. */
+    for (uint32_t backend = 0; backend < settings->options.backend_count && !s->must_replan; backend++)
         for (uint32_t candidate = 1; candidate <= count; candidate++)
-            if (j->class_of[candidate] && backend_of(j, candidate) == backend)
-                GRAFT_TRY(keep_or_refuse(j, candidate, err));
+            if (s->class_of[candidate] && backend_of(s, candidate) == backend)
+                GRAFT_TRY(accept_or_refuse(s, candidate, err));
     return GRAFT_OK;
 }
 
-static bool weigh_constants(judge *j) {
-    const graft_graph *graph = j->round.planner->graph;
-    const graft_problem *problem = &j->round.survey->problem;
-    if (!GRAFT_ZEROED(j->scratch, j->bytes, problem->count))
+static bool weigh_constants(solver *s) {
+    const graft_graph *graph = s->round.planner->graph;
+    const graft_problem *problem = &s->round.state->problem;
+    if (!GRAFT_ZEROED(s->scratch, s->bytes, problem->count))
         return false;
     for (uint32_t v = 1; v < problem->count; v++) {
-        if (graft_node_at(graph, node_of(j, v))->traits & GRAFT_TRAIT_CONSTANT &&
-            !graft_constant_bytes(graph, node_of(j, v), &j->bytes[v]))
+        if (graft_node_at(graph, node_of(s, v))->traits & GRAFT_TRAIT_CONSTANT &&
+            !graft_constant_bytes(graph, node_of(s, v), &s->bytes[v]))
             return false;
-        j->bytes[v] = j->bytes[v] == UINT64_MAX ? 0 : GRAFT_MIN(j->bytes[v], (uint64_t)1 << 48);
+        s->bytes[v] = s->bytes[v] == UINT64_MAX ? 0 : GRAFT_MIN(s->bytes[v], (uint64_t)1 << 48);
     }
     return true;
 }
 
-static bool number_in_order(const graft_problem *problem, graft_arena *scratch, graft_assignment *kept) {
+/* Segments were numbered as they were accepted. Renumbers them in an order in which they can run. */
+static bool number_in_order(const graft_problem *problem, graft_arena *scratch, graft_assignment *accepted) {
     uint32_t count, *number,
-        *rank = graft_number_units(problem, kept->segment_of, kept->segment_count, scratch, &count);
+        *rank = graft_number_units(problem, accepted->segment_of, accepted->segment_count, scratch, &count);
     if (!rank || !GRAFT_ZEROED(scratch, number, count))
         return false;
     for (uint32_t v = 1; v < problem->count; v++)
-        number[rank[v]] = kept->segment_of[v] != 0;
+        number[rank[v]] = accepted->segment_of[v] != 0;
     for (uint32_t i = 1, next = 0; i < count; i++)
         number[i] = number[i] ? ++next : 0;
     for (uint32_t v = 1; v < problem->count; v++)
-        kept->segment_of[v] = number[rank[v]];
+        accepted->segment_of[v] = number[rank[v]];
     return true;
 }
 
-static graft_status play_rounds(judge *j, graft_error *err) {
-    const graft_planner *p = j->round.planner;
-    graft_survey *s = j->round.survey;
-    GRAFT_NEED(GRAFT_ZEROED(s->scratch, j->kept.segment_of, s->problem.count) &&
-               GRAFT_ALLOC(j->scratch, j->refused, s->problem.count) &&
-               (!p->settings.options.max_weight_bytes || weigh_constants(j)));
+static graft_status run_rounds(solver *s, graft_error *err) {
+    const graft_planner *p = s->round.planner;
+    graft_region_state *state = s->round.state;
+    GRAFT_NEED(GRAFT_ZEROED(state->scratch, s->accepted.segment_of, state->problem.count) &&
+               GRAFT_ALLOC(s->scratch, s->refused, state->problem.count) &&
+               (!p->settings.options.max_weight_bytes || weigh_constants(s)));
     uint32_t before;
     do {
-        before = j->kept.segment_count;
-        memset(j->refused, 0, s->problem.count * sizeof *j->refused);
-        j->has_refused = false;
+        before = s->accepted.segment_count;
+        memset(s->refused, 0, state->problem.count * sizeof *s->refused);
+        s->has_refused = false;
         do {
-            graft_arena_release(j->round.scratch);
+            graft_arena_release(s->round.scratch);
             GRAFT_TRY(graft_check_cancel(&p->graph->cancel, err));
-            GRAFT_TRY(play_round(j, err));
-        } while (j->must_replan);
-    } while (j->kept.segment_count > before && (j->has_refused || p->support.group));
-    GRAFT_NEED(number_in_order(&s->problem, j->round.scratch, &j->kept));
-    s->assignment = j->kept;
+            GRAFT_TRY(run_round(s, err));
+        } while (s->must_replan);
+    } while (s->accepted.segment_count > before && (s->has_refused || p->support.group));
+    GRAFT_NEED(number_in_order(&state->problem, s->round.scratch, &s->accepted));
+    state->assignment = s->accepted;
     return GRAFT_OK;
 }
 
-static graft_status find_segments(judge *j, graft_error *err) {
-    graft_survey *s = j->round.survey;
-    const graft_settings *settings = &j->round.planner->settings;
-    GRAFT_NEED(graft_find_groups(j->round.planner, s, j->scratch, &j->group_of));
-    bool in_rounds = settings->trims || j->group_of;
-    j->round.problem = s->problem;
-    GRAFT_NEED(in_rounds || assign(&j->round));
-    uint32_t most_runs = j->round.assignment.most_runs;
+static graft_status find_segments(solver *s, graft_error *err) {
+    graft_region_state *state = s->round.state;
+    const graft_settings *settings = &s->round.planner->settings;
+    GRAFT_NEED(graft_find_groups(s->round.planner, state, s->scratch, &s->group_of));
+    bool in_rounds = settings->has_constraints || s->group_of;
+    s->round.problem = state->problem;
+    GRAFT_NEED(in_rounds || assign(&s->round));
+    uint32_t most_runs = s->round.assignment.most_runs;
     if (!most_runs) {
-        const graft_runs *runs = graft_count_runs(&s->problem, j->round.scratch);
+        const graft_runs *runs = graft_count_runs(&state->problem, s->round.scratch);
         GRAFT_NEED(runs);
         most_runs = runs[0].count;
     }
     if (in_rounds) {
-        GRAFT_TRY(play_rounds(j, err));
+        GRAFT_TRY(run_rounds(s, err));
     } else {
-        s->assignment = j->round.assignment;
-        GRAFT_NEED(s->assignment.segment_of = graft_arena_copy(s->scratch, s->assignment.segment_of,
-                                                               s->problem.count, sizeof(uint32_t)));
+        state->assignment = s->round.assignment;
+        GRAFT_NEED(state->assignment.segment_of = graft_arena_copy(
+                       state->scratch, state->assignment.segment_of, state->problem.count, sizeof(uint32_t)));
     }
-    s->assignment.most_runs = most_runs;
+    state->assignment.most_runs = most_runs;
     return GRAFT_OK;
 }
 
-graft_status graft_find_segments(graft_planner *planner, graft_survey *survey, graft_error *err) {
+graft_status graft_find_segments(graft_planner *planner, graft_region_state *state, graft_error *err) {
     graft_arena scratch, round_scratch;
     graft_arena_init(&scratch, planner->scratch->allocator);
     graft_arena_init(&round_scratch, planner->scratch->allocator);
-    graft_status status = find_segments(&(judge){{planner, survey, &round_scratch}, &scratch}, err);
+    graft_status status = find_segments(&(solver){{planner, state, &round_scratch}, &scratch}, err);
     graft_arena_release(&round_scratch);
     graft_arena_release(&scratch);
     return status;

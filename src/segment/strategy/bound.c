@@ -1,11 +1,13 @@
-/* The lower bound: members on one path with anything else between them cannot share a segment. */
+/* The lower bound. Two compute vertices cannot share a segment if a path between them has a vertex that
+ * cannot join them, so a path needs a segment for each of its runs. This is the longest path in a DAG, by
+ * dynamic programming in reverse topological order. */
 #include "segment/strategy/problem.h"
 
 static graft_runs runs_through(const graft_problem *problem, graft_vertex vertex, graft_runs after) {
-    if (graft_fits(problem, vertex, after.open_class))
+    if (graft_can_join(problem, vertex, after.open_class))
         return after;
-    return vertex.part == GRAFT_MEMBER ? (graft_runs){after.count + 1, vertex.class_id}
-                                       : (graft_runs){after.count};
+    return vertex.kind == GRAFT_VERTEX_COMPUTE ? (graft_runs){after.count + 1, vertex.class_id}
+                                               : (graft_runs){after.count};
 }
 
 graft_runs *graft_count_runs(const graft_problem *problem, graft_arena *scratch) {
@@ -33,6 +35,7 @@ static uint32_t runs_ahead(graft_runs runs, uint32_t open_class) {
     return runs.count - (open_class && runs.open_class == open_class);
 }
 
+/* The proof is one path with the most runs, read back from the table. */
 bool graft_prove_bound(const graft_problem *problem, const uint32_t *nodes, graft_arena *storage,
                        graft_arena *scratch, graft_proof *proof) {
     const graft_runs *runs = graft_count_runs(problem, scratch);
@@ -41,14 +44,14 @@ bool graft_prove_bound(const graft_problem *problem, const uint32_t *nodes, graf
     if (!runs || !graft_successors(problem, scratch, &successors))
         return false;
     uint32_t next = 1, open_class = 0;
-    while (problem->vertices[next].part != GRAFT_MEMBER || runs[next].count != runs[0].count)
+    while (problem->vertices[next].kind != GRAFT_VERTEX_COMPUTE || runs[next].count != runs[0].count)
         next++;
     while (next) {
         uint32_t v = next, most = 0;
         graft_vertex vertex = problem->vertices[v];
-        bool separates = path.count && !graft_fits(problem, vertex, open_class);
+        bool separates = path.count && !graft_can_join(problem, vertex, open_class);
         if (separates || !path.count)
-            open_class = vertex.part == GRAFT_MEMBER ? vertex.class_id : 0;
+            open_class = vertex.kind == GRAFT_VERTEX_COMPUTE ? vertex.class_id : 0;
         if (!GRAFT_PUSH(storage, &path, (graft_path_step){{nodes[v - 1]}, separates}))
             return false;
         next = 0;
@@ -56,6 +59,6 @@ bool graft_prove_bound(const graft_problem *problem, const uint32_t *nodes, graf
             if (runs_ahead(runs[successors.items[at]], open_class) > most)
                 most = runs_ahead(runs[next = successors.items[at]], open_class);
     }
-    *proof = (graft_proof){proof->region, runs[0].count, problem->member_classes, path.items, path.count};
+    *proof = (graft_proof){proof->region, runs[0].count, problem->compute_classes, path.items, path.count};
     return true;
 }

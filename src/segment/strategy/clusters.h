@@ -15,29 +15,31 @@ typedef struct graft_cluster {
     uint32_t reached_from, reached_in; /* A search found a longer way from there to here. */
 } graft_cluster;
 
-/* A cluster's place in a tree of paths, and a count of what on the way there could not be in one segment. */
-typedef struct graft_lineage {
-    uint32_t first, size, fences, class_id;
-} graft_lineage;
+/* A cluster's interval in a preorder numbering of a spanning tree, which answers "is this an ancestor?" at
+ * once. `barriers` and `class_id` describe the tree's path down to the cluster. */
+typedef struct graft_tree_label {
+    uint32_t first, size, barriers, class_id;
+} graft_tree_label;
 
-/* One end of a search. */
-typedef struct graft_front {
+/* One side of a bidirectional breadth-first search. */
+typedef struct graft_frontier {
     const graft_groups *edges;
     uint32_t *found, count, done; /* A queue, which starts with the end itself. */
     uint32_t part, at, end;       /* The edges of found[done] that are being tried. */
-} graft_front;
+} graft_frontier;
 
 typedef struct graft_clusters {
     const graft_problem *problem;
     const uint32_t *cluster_of; /* By vertex, as they were at first. */
     uint32_t count;
-    graft_vertex *kinds; /* What each is like as a whole. */
-    uint32_t *parent;
+    graft_vertex *summaries;       /* The kind and class of each as a whole. */
+    uint32_t *parent;              /* Union-find. */
     graft_groups sources, targets; /* The edges as they were at first, each once. */
     graft_cluster *all;
-    graft_lineage *lineage;
-    graft_front fronts[2];
-    uint32_t search, last_split;
+    graft_tree_label *tree;
+    graft_frontier frontiers[2];
+    uint32_t search, last_split; /* Searches are numbered, so that marks need no clearing. */
+    uint64_t *sort_keys;         /* Room for two for each cluster. */
 } graft_clusters;
 
 /* Sets up all but the first four fields. Clusters are numbered from 1 in topological order, and constants are
@@ -50,13 +52,14 @@ typedef enum graft_merge {
     GRAFT_NEVER
 } graft_merge;
 
-/* Merges the clusters that these two are now part of, if their kinds allow it and it closes no cycle. */
+/* Merges the clusters that these two are now part of, if their classes allow it and it closes no cycle. */
 graft_merge graft_try_merge(graft_clusters *clusters, uint32_t a, uint32_t b);
 
-/* Undoes the merges that made one cluster of these, which ascend. Their kinds are left to the caller. */
+/* Undoes the merges that made one cluster of these, which ascend. Their summaries are left to the caller. */
 void graft_split_cluster(graft_clusters *clusters, const uint32_t *parts, uint32_t count);
 
-/* One segment for each cluster that has a member, and if `chosen` is given, is set there. */
+/* One segment for each cluster that has a compute vertex. `chosen`, by cluster, may narrow that, or be
+ * NULL. */
 bool graft_assign_clusters(graft_clusters *clusters, const bool *chosen, graft_arena *scratch,
                            graft_assignment *assignment);
 

@@ -1,4 +1,4 @@
-/* Making one vertex of several. */
+/* Vertex contraction: making one vertex of several. */
 #include "segment/strategy/problem.h"
 
 /* Numbers the units by their first vertices, and links them. They may form cycles. */
@@ -34,7 +34,8 @@ uint32_t *graft_number_units(const graft_problem *problem, const uint32_t *unit_
     bool cyclic = false;
     if (!number || !graft_order_links(units.count, units.first_link, units.links, scratch, &order, &cyclic))
         return NULL;
-    uint32_t *rank = units.first_link;
+    assert(!cyclic);
+    uint32_t *rank = units.first_link; /* Its room is free now. */
     for (uint32_t i = 1; i < units.count; i++)
         rank[order[i - 1]] = i;
     for (uint32_t v = 1; v < problem->count; v++)
@@ -84,8 +85,9 @@ bool graft_contract(const graft_problem *problem, const uint32_t *number, uint32
         graft_vertex *vertex = &contracted->vertices[v];
         GRAFT_EACH_LINK (link, contracted, v)
             vertex->constant &= contracted->vertices[link->from].constant;
-        if (vertex->part == GRAFT_FOLLOWER && !vertex->constant)
-            vertex->part = GRAFT_FLEXIBLE;
+        if (vertex->kind == GRAFT_VERTEX_CONSTANT && !vertex->constant)
+            vertex->kind = GRAFT_VERTEX_IDENTITY;
     }
-    return graft_count_member_classes(contracted, scratch);
+    assert(graft_problem_is_valid(contracted));
+    return graft_count_compute_classes(contracted, scratch);
 }

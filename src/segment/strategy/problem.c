@@ -1,3 +1,4 @@
+/* Phase 3: building the problem from a region and its contexts. */
 #include "segment/strategy/problem.h"
 
 #include "analysis/constants.h"
@@ -9,7 +10,7 @@ typedef struct builder {
     uint32_t *vertex_of;
     uint32_t *last_reader; /* By value. */
     uint32_t link_count;
-    graft_tuple last_class;
+    graft_class last_class; /* Neighbours mostly share one, which saves a lookup. */
     uint32_t last_class_id;
 } builder;
 
@@ -48,26 +49,28 @@ static bool describe_vertex(builder *b, uint32_t id, bool reads_constants, graft
         .constant = graft_computes_constant(contexts->graph, contexts->calls, id, reads_constants, marks)};
     if (!backends)
         return true;
-    vertex->part = vertex->constant                                            ? GRAFT_FOLLOWER
-                   : node->traits & GRAFT_TRAIT_CONSTANT                       ? GRAFT_TETHERED
-                   : node->traits & (GRAFT_TRAIT_IDENTITY | GRAFT_TRAIT_NO_OP) ? GRAFT_FLEXIBLE
-                                                                               : GRAFT_MEMBER;
-    graft_tuple key = {vertex->part == GRAFT_MEMBER ? backends & (0 - backends) : backends, node->device,
+    vertex->kind = vertex->constant                                            ? GRAFT_VERTEX_CONSTANT
+                   : node->traits & GRAFT_TRAIT_CONSTANT                       ? GRAFT_VERTEX_GATED_CONSTANT
+                   : node->traits & (GRAFT_TRAIT_IDENTITY | GRAFT_TRAIT_NO_OP) ? GRAFT_VERTEX_IDENTITY
+                                                                               : GRAFT_VERTEX_COMPUTE;
+    graft_class key = {graft_class_backends(*vertex, backends), node->device,
                        contexts->of ? contexts->of[node->position] : 0};
-    if (memcmp(&key, &b->last_class, sizeof key) != 0)
-        b->last_class_id = graft_tuple_intern(contexts->scratch, b->classes, b->last_class = key);
+    if (memcmp(&key, &b->last_class, sizeof key) != 0) {
+        b->last_class = key;
+        b->last_class_id = GRAFT_INTERN_KEY(contexts->scratch, b->classes, key);
+    }
     return (vertex->class_id = b->last_class_id) != 0;
 }
 
-bool graft_count_member_classes(graft_problem *problem, graft_arena *scratch) {
+bool graft_count_compute_classes(graft_problem *problem, graft_arena *scratch) {
     bool *seen;
     if (!GRAFT_ZEROED(scratch, seen, problem->classes->list.count + 1))
         return false;
-    problem->member_classes = 0;
+    problem->compute_classes = 0;
     for (uint32_t v = 1; v < problem->count; v++) {
-        if (problem->vertices[v].part == GRAFT_MEMBER && !seen[problem->vertices[v].class_id]) {
+        if (problem->vertices[v].kind == GRAFT_VERTEX_COMPUTE && !seen[problem->vertices[v].class_id]) {
             seen[problem->vertices[v].class_id] = true;
-            problem->member_classes++;
+            problem->compute_classes++;
         }
     }
     return true;
@@ -92,7 +95,7 @@ graft_status graft_problem_of(const graft_contexts *contexts, uint32_t *vertex_o
     const graft_dependencies *extra = &contexts->extra;
     const uint32_t *order = contexts->order.items;
     graft_arena *scratch = contexts->scratch;
-    uint32_t count = contexts->order.count + 1, *waiting;
+    uint32_t count = contexts->order.count + 1, *extra_targets;
     size_t edge_count = extra->count, value_count = 1;
     for (uint32_t v = 1; v < count; v++)
         vertex_of[order[v - 1]] = v;
@@ -109,11 +112,11 @@ graft_status graft_problem_of(const graft_contexts *contexts, uint32_t *vertex_o
     graft_groups extra_into = {0};
     GRAFT_NEED(graft_allocate_problem(problem, count, edge_count, scratch) &&
                GRAFT_ZEROED(scratch, b.classes, 1) && GRAFT_ZEROED(scratch, b.last_reader, value_count) &&
-               GRAFT_ALLOC(scratch, waiting, extra->count));
+               GRAFT_ALLOC(scratch, extra_targets, extra->count));
     problem->classes = b.classes;
     for (uint32_t i = 0; i < extra->count; i++)
-        waiting[i] = vertex_of[extra->items[i].after.raw];
-    GRAFT_NEED(!extra->count || graft_group_by(scratch, waiting, extra->count, count, &extra_into));
+        extra_targets[i] = vertex_of[extra->items[i].after.raw];
+    GRAFT_NEED(!extra->count || graft_group_by(scratch, extra_targets, extra->count, count, &extra_into));
     for (uint32_t v = 1; v < count; v++) {
         const graft_node *node = graft_node_at(graph, order[v - 1]);
         GRAFT_NEED(describe_vertex(&b, order[v - 1], add_links(&b, v, node), &problem->vertices[v]));
@@ -123,6 +126,7 @@ graft_status graft_problem_of(const graft_contexts *contexts, uint32_t *vertex_o
         problem->first_link[v + 1] = b.link_count;
         problem->first_value[v + 1] = problem->first_value[v] + node->port_count;
     }
-    GRAFT_NEED(graft_count_member_classes(problem, scratch));
+    assert(graft_problem_is_valid(problem));
+    GRAFT_NEED(graft_count_compute_classes(problem, scratch));
     return GRAFT_OK;
 }

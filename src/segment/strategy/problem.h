@@ -1,24 +1,33 @@
-/* What a strategy works on: one region as a compact acyclic graph. Vertices are numbered from 1 in
- * topological order, and so are the values that they give. */
+/* What a strategy works on: one region as a DAG in compressed sparse rows. Vertices are numbered from 1 in
+ * topological order, and so are the values that they give. docs/architecture.md has a glossary. */
 #ifndef GRAFT_SEGMENT_STRATEGY_PROBLEM_H
 #define GRAFT_SEGMENT_STRATEGY_PROBLEM_H
 
+#include "base/keys.h"
 #include "segment/context.h"
 
-typedef enum graft_part {
-    GRAFT_HOST,     /* Stays outside. */
-    GRAFT_MEMBER,   /* Goes into a segment. Only these make one, and count towards its size. */
-    GRAFT_FLEXIBLE, /* An identity or no-op: joins a neighbour's segment if it can. */
-    GRAFT_TETHERED, /* A constant with control inputs: the same, but it prefers its readers. */
-    GRAFT_FOLLOWER  /* Computed from constants alone: joins a segment that has all of its readers. */
-} graft_part;
+/* From the least free to the most. A merged vertex takes the lowest kind among its parts. */
+typedef enum graft_vertex_kind {
+    GRAFT_VERTEX_HOST,           /* Stays outside. */
+    GRAFT_VERTEX_COMPUTE,        /* Work for a back end. Every segment has at least one. */
+    GRAFT_VERTEX_IDENTITY,       /* An identity or no-op: joins a neighbour's segment if it can. */
+    GRAFT_VERTEX_GATED_CONSTANT, /* A constant with control inputs: the same, but it prefers its readers. */
+    GRAFT_VERTEX_CONSTANT /* Computed from constants alone: sinks into a segment that has all its readers. */
+} graft_vertex_kind;
 
 typedef struct graft_vertex {
     uint32_t class_id; /* In `classes`; 0 on the host. */
-    uint8_t part;      /* A graft_part. */
-    bool fetched;
-    bool constant;
+    uint8_t kind;      /* A graft_vertex_kind. */
+    bool fetched;      /* Its values must stay visible outside any segment. */
+    bool constant;     /* Computed from constants alone, whether or not it stays on the host. */
 } graft_vertex;
+
+/* What vertices must have in common to share a segment. */
+typedef struct graft_class {
+    uint32_t backends; /* One bit each: a compute vertex's first choice, or all that take another kind. */
+    uint32_t device;
+    uint32_t context; /* When it runs; see context.h. */
+} graft_class;
 
 typedef struct graft_problem {
     uint32_t count; /* One more than the last vertex. */
@@ -27,9 +36,8 @@ typedef struct graft_problem {
      * vertex only once. A link that only orders two vertices has value 0. */
     uint32_t *first_link, *first_value;
     graft_link *links;
-    /* Back ends (a member has one bit, others all that they could go to), device and context. */
-    graft_tuples *classes;
-    uint32_t member_classes; /* How many of them have members. */
+    graft_tuples *classes;    /* Of graft_class. */
+    uint32_t compute_classes; /* How many of them have compute vertices. */
 } graft_problem;
 
 /* Vertex v is node order[v - 1]. `vertex_of`, by node id, is filled in for the region's nodes. */
@@ -38,7 +46,7 @@ graft_status graft_problem_of(const graft_contexts *contexts, uint32_t *vertex_o
 
 /* Allocates the arrays for `count` vertices, and fills in vertex 0. */
 bool graft_allocate_problem(graft_problem *problem, uint32_t count, size_t links, graft_arena *scratch);
-bool graft_count_member_classes(graft_problem *problem, graft_arena *scratch);
+bool graft_count_compute_classes(graft_problem *problem, graft_arena *scratch);
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the first argument is the name of the loop's variable. */
 #define GRAFT_EACH_LINK(link, problem, v)                                                                    \
@@ -55,13 +63,19 @@ static inline void graft_add_link(graft_problem *problem, uint32_t *link_count, 
     last_reader[link.value] = to;
 }
 
-static inline graft_tuple graft_class_of(const graft_problem *problem, uint32_t class_id) {
-    return problem->classes->list.items[class_id - 1];
+static inline graft_class graft_class_of(const graft_problem *problem, uint32_t class_id) {
+    assert(class_id >= 1 && class_id <= problem->classes->list.count);
+    return GRAFT_KEY_AT(graft_class, problem->classes, class_id);
 }
 
-/* The index of the back end that a member's class stands for. */
+/* A class's `backends`, from all that could take the vertex. The lowest bit has the highest priority. */
+static inline uint32_t graft_class_backends(graft_vertex vertex, uint32_t backends) {
+    return vertex.kind == GRAFT_VERTEX_COMPUTE ? backends & (0 - backends) : backends;
+}
+
+/* The index of the back end that a compute vertex's class stands for. */
 static inline uint32_t graft_backend_of(const graft_problem *problem, uint32_t class_id) {
-    return graft_lowest_bit(graft_class_of(problem, class_id).a);
+    return graft_lowest_bit(graft_class_of(problem, class_id).backends);
 }
 
 /* The vertices that each vertex links to. */
@@ -70,42 +84,42 @@ static inline bool graft_successors(const graft_problem *problem, graft_arena *s
     return graft_reverse_links(problem->count, problem->first_link, problem->links, scratch, successors);
 }
 
-/* Whether a vertex may be in a segment whose members have this class. */
-static inline bool graft_fits(const graft_problem *problem, graft_vertex vertex, uint32_t class_id) {
-    if (vertex.class_id == class_id || vertex.part <= GRAFT_MEMBER || !class_id)
+/* Whether a vertex may be in a segment whose compute vertices have this class. */
+static inline bool graft_can_join(const graft_problem *problem, graft_vertex vertex, uint32_t class_id) {
+    if (vertex.class_id == class_id || vertex.kind <= GRAFT_VERTEX_COMPUTE || !class_id)
         return vertex.class_id == class_id && class_id;
-    graft_tuple own = graft_class_of(problem, vertex.class_id), other = graft_class_of(problem, class_id);
-    return own.a & other.a && own.b == other.b && (own.c == other.c || vertex.part == GRAFT_FOLLOWER);
+    graft_class own = graft_class_of(problem, vertex.class_id), other = graft_class_of(problem, class_id);
+    return own.backends & other.backends && own.device == other.device &&
+           (own.context == other.context || vertex.kind == GRAFT_VERTEX_CONSTANT);
 }
 
-/* The first time of a vertex's readers and waiters, and the last of its readers. Segment k runs at time 2k,
- * and the host at the odd times between. */
-typedef struct graft_window {
+/* When a vertex is used, in the times of timeline.h: `first` by data or control, and `last` by data. */
+typedef struct graft_live_range {
     uint32_t first;
-    unsigned last : 31, waited_for : 1;
-} graft_window;
+    unsigned last : 31, has_control_user : 1;
+} graft_live_range;
 
-/* Tells the sources of v when it runs. */
-static inline void graft_widen_windows(const graft_problem *problem, uint32_t v, uint32_t time,
-                                       graft_window *windows) {
+/* Records that v uses its sources at `time`. */
+static inline void graft_extend_live_ranges(const graft_problem *problem, uint32_t v, uint32_t time,
+                                            graft_live_range *ranges) {
     GRAFT_EACH_LINK (link, problem, v) {
-        graft_window *of_source = &windows[link->from];
+        graft_live_range *of_source = &ranges[link->from];
         of_source->first = GRAFT_MIN(of_source->first, time);
         if (link->value)
             of_source->last = GRAFT_MAX(of_source->last, time) & INT32_MAX;
         else
-            of_source->waited_for = true;
+            of_source->has_control_user = true;
     }
 }
 
-/* Whether a follower may join the segment of this class at `readers.first`. Later nodes may wait for it, so
- * long as it is needed only when that segment is. */
-static inline bool graft_may_follow(const graft_problem *problem, uint32_t v, graft_window readers,
-                                    uint32_t class_id) {
+/* Whether a constant may join the segment of this class that runs at `readers.first`. It may have control
+ * users outside, so long as it runs in the same context as that segment. */
+static inline bool graft_may_sink(const graft_problem *problem, uint32_t v, graft_live_range readers,
+                                  uint32_t class_id) {
     graft_vertex vertex = problem->vertices[v];
-    return readers.first == readers.last && !vertex.fetched && graft_fits(problem, vertex, class_id) &&
-           (!readers.waited_for ||
-            graft_class_of(problem, vertex.class_id).c == graft_class_of(problem, class_id).c);
+    return readers.first == readers.last && !vertex.fetched && graft_can_join(problem, vertex, class_id) &&
+           (!readers.has_control_user ||
+            graft_class_of(problem, vertex.class_id).context == graft_class_of(problem, class_id).context);
 }
 
 /* A strategy's answer. Segments are numbered from 1 in an order in which they can run. */
@@ -115,22 +129,30 @@ typedef struct graft_assignment {
     uint32_t most_runs; /* On any path, if the strategy happened to count them. */
 } graft_assignment;
 
-/* The strategies. Each segment that is used has a member. */
+/* The strategies. Each segment that is not empty has a compute vertex. */
 bool graft_assign_fewest(const graft_problem *problem, graft_arena *scratch, graft_assignment *assignment);
 /* Vertices that differ in `apart`, which may be NULL, never share a segment. */
 bool graft_assign_connected(const graft_problem *problem, const uint32_t *apart, graft_arena *scratch,
                             graft_assignment *assignment);
 
-/* ---- followers.c ---- */
+/* ---- invariants.c ---- */
 
-/* The class of each segment's members; 0 if it has none. NULL when out of memory. */
+/* For assertions: the vertices are in topological order, and each link carries a value of its source. */
+bool graft_problem_is_valid(const graft_problem *problem);
+/* For assertions: no segment holds a host vertex, and no link leads to an earlier segment. */
+bool graft_assignment_is_valid(const graft_problem *problem, const graft_assignment *assignment);
+
+/* ---- sink.c ---- */
+
+/* The class of each segment's compute vertices; 0 if it has none. NULL when out of memory. */
 uint32_t *graft_segment_classes(const graft_problem *problem, const graft_assignment *assignment,
                                 graft_arena *scratch);
 
-/* Gives up the segments that have no member, and puts each follower where all of its readers are. If `room`
- * is given, by segment, a follower takes up what `parts` says of it. */
-bool graft_attach_followers(const graft_problem *problem, const graft_groups *parts, uint32_t *room,
-                            graft_arena *scratch, graft_assignment *assignment);
+/* Dissolves the segments that have no compute vertex, and moves each constant into the segment that has all
+ * of its readers. If `room` is given, it has how many more nodes each segment may take, and `unit_vertices`
+ * the nodes of each vertex. */
+bool graft_sink_constants(const graft_problem *problem, const graft_groups *unit_vertices, uint32_t *room,
+                          graft_arena *scratch, graft_assignment *assignment);
 
 /* ---- contract.c ---- */
 
@@ -139,19 +161,19 @@ bool graft_attach_followers(const graft_problem *problem, const graft_groups *pa
 uint32_t *graft_number_units(const graft_problem *problem, const uint32_t *unit_of, uint32_t unit_count,
                              graft_arena *scratch, uint32_t *count);
 
-/* Makes one vertex of those that have the same number. It is like the last of them. */
+/* The quotient graph: one vertex for those that have the same number, with the kind and class of the last. */
 bool graft_contract(const graft_problem *problem, const uint32_t *number, uint32_t count,
                     graft_arena *scratch, graft_problem *contracted);
 
-/* Gives the same number, below the count of vertices, to those that the units would put on one cycle or in
- * one unit. NULL when out of memory. */
+/* The strongly connected components of the graph in which each unit is one vertex. By vertex, and below the
+ * count of vertices. NULL when out of memory. */
 uint32_t *graft_cycles_of_units(const graft_problem *problem, const uint32_t *unit_of, uint32_t unit_count,
                                 graft_arena *scratch);
 
 /* ---- bound.c ---- */
 
-/* The most runs of members on any path from a vertex on, and the class of the run that a vertex before it
- * could extend: 0 if some such path does not allow that. */
+/* A run is a stretch of a path that could be one segment. `count` is the most runs on any path from a vertex
+ * on. A predecessor of `open_class` extends the first run of all such paths; it is 0 if no class does. */
 typedef struct graft_runs {
     uint32_t count, open_class;
 } graft_runs;

@@ -1,5 +1,5 @@
-/* The selector strategy: a back end's callbacks grow each segment from a seed. Every unit is a cluster, and
- * joins only by a merge that closes no cycle. */
+/* The selector strategy: region growing, as in MXNet's subgraph API. A back end's callbacks grow each segment
+ * from a seed. Every unit is a cluster, and joins only by a merge that closes no cycle. */
 #include "segment/planner.h"
 #include "segment/strategy/clusters.h"
 
@@ -11,15 +11,15 @@ typedef struct grower {
     uint32_t seed, class_id;
     bool *taken;           /* By unit: it is in a segment, or in the one that is growing. */
     uint32_t *accepted_by; /* By unit: the last seed whose selector agreed to it. */
-    graft_u32_vec grown, waiting;
+    graft_u32_vec grown, deferred;
     /* For the filter. */
     graft_node_id *nodes;
     bool *keep;
     uint64_t *keys; /* Room to sort all units, or all edges. */
 } grower;
 
-static graft_node_id node_at(const grower *g, uint32_t part) {
-    return graft_node_id_of(graft_node_of_vertex(g->round->survey, g->round->parts.items[part]));
+static graft_node_id node_at(const grower *g, uint32_t at) {
+    return graft_node_id_of(graft_node_of_vertex(g->round->state, g->round->unit_vertices.items[at]));
 }
 
 static void take(grower *g, uint32_t unit) {
@@ -27,37 +27,38 @@ static void take(grower *g, uint32_t unit) {
     g->grown.items[g->grown.count++] = unit;
 }
 
-/* Returns whether it may still join later. */
-static bool must_wait(grower *g, uint32_t neighbour, uint32_t unit) {
+/* Returns whether the unit could not join yet, but may later. */
+static bool merge_or_defer(grower *g, uint32_t neighbour, uint32_t unit) {
     graft_merge result = graft_try_merge(&g->clusters, neighbour, unit);
     if (result == GRAFT_MERGED)
         take(g, unit);
     return result == GRAFT_NOT_YET;
 }
 
-static void offer(grower *g, uint32_t from, graft_node_id member, uint32_t other,
-                  bool (*select)(void *, const graft_graph *, graft_node_id, graft_node_id)) {
+static void try_add(grower *g, uint32_t from, graft_node_id member, uint32_t other,
+                    bool (*select)(void *, const graft_graph *, graft_node_id, graft_node_id)) {
     const graft_round *round = g->round;
     uint32_t unit = round->unit_of[round->planner->vertex_of[other]];
     graft_vertex vertex = round->problem.vertices[unit];
-    if (g->taken[unit] || vertex.constant || !graft_fits(&round->problem, vertex, g->class_id))
+    if (g->taken[unit] || vertex.constant || !graft_can_join(&round->problem, vertex, g->class_id))
         return;
     bool is_new = g->accepted_by[unit] != g->seed;
     if (is_new && select && !select(g->selector->state, g->graph, member, graft_node_id_of(other)))
         return;
     g->accepted_by[unit] = g->seed;
-    if (must_wait(g, from, unit) && is_new)
-        g->waiting.items[g->waiting.count++] = unit;
+    if (merge_or_defer(g, from, unit) && is_new)
+        g->deferred.items[g->deferred.count++] = unit;
 }
 
-static void offer_neighbours(grower *g, uint32_t unit) {
+static void try_add_neighbours(grower *g, uint32_t unit) {
     const graft_graph *graph = g->graph;
-    for (uint32_t part = g->round->parts.first[unit]; part < g->round->parts.first[unit + 1]; part++) {
-        graft_node_id member = node_at(g, part);
+    for (uint32_t at = g->round->unit_vertices.first[unit]; at < g->round->unit_vertices.first[unit + 1];
+         at++) {
+        graft_node_id member = node_at(g, at);
         const graft_node *node = graft_node_at(graph, member.raw);
         for (uint32_t slot = 0; slot < node->input_count; slot++)
             if (graft_edges_of(graph, node)[slot].from)
-                offer(g, unit, member, graft_edges_of(graph, node)[slot].from, g->selector->select_input);
+                try_add(g, unit, member, graft_edges_of(graph, node)[slot].from, g->selector->select_input);
         /* Sorted, since the order of a port's readers depends on how the graph was built. */
         uint32_t count = 0;
         for (uint32_t index = 0; index < node->port_count; index++) {
@@ -70,37 +71,37 @@ static void offer_neighbours(grower *g, uint32_t unit) {
         graft_sort_keys(g->keys, count, g->keys + count);
         for (uint32_t i = 0; i < count; i++)
             if (!i || g->keys[i] != g->keys[i - 1])
-                offer(g, unit, member, (uint32_t)g->keys[i], g->selector->select_output);
+                try_add(g, unit, member, (uint32_t)g->keys[i], g->selector->select_output);
     }
 }
 
 static void grow(grower *g) {
-    g->grown.count = g->waiting.count = 0;
+    g->grown.count = g->deferred.count = 0;
     take(g, g->seed);
     for (uint32_t done = 0; done < g->grown.count;) {
         while (done < g->grown.count)
-            offer_neighbours(g, g->grown.items[done++]);
-        uint32_t count = g->waiting.count;
-        g->waiting.count = 0;
+            try_add_neighbours(g, g->grown.items[done++]);
+        uint32_t count = g->deferred.count;
+        g->deferred.count = 0;
         for (uint32_t i = 0; i < count; i++)
-            if (!g->taken[g->waiting.items[i]] && must_wait(g, g->seed, g->waiting.items[i]))
-                g->waiting.items[g->waiting.count++] = g->waiting.items[i];
+            if (!g->taken[g->deferred.items[i]] && merge_or_defer(g, g->seed, g->deferred.items[i]))
+                g->deferred.items[g->deferred.count++] = g->deferred.items[i];
     }
 }
 
 /* Returns whether the filter keeps all of the segment. If not, that shrinks to what it keeps, less the nodes
  * that would then close a cycle. */
 static bool passes_filter(grower *g) {
-    const uint32_t *first = g->round->parts.first;
+    const uint32_t *first = g->round->unit_vertices.first;
     uint32_t *units = g->grown.items, count = g->grown.count, node_count = 0;
     for (uint32_t i = 0; i < count; i++)
         g->keys[i] = units[i];
     graft_sort_keys(g->keys, count, g->keys + count);
     for (uint32_t i = 0; i < count; i++) {
         units[i] = (uint32_t)g->keys[i];
-        for (uint32_t part = first[units[i]]; part < first[units[i] + 1]; part++) {
+        for (uint32_t at = first[units[i]]; at < first[units[i] + 1]; at++) {
             g->keep[node_count] = true;
-            g->nodes[node_count++] = node_at(g, part);
+            g->nodes[node_count++] = node_at(g, at);
         }
     }
     g->selector->filter(g->selector->state, g->graph, g->nodes, node_count, g->keep);
@@ -111,12 +112,12 @@ static bool passes_filter(grower *g) {
     const bool *keep = g->keep;
     for (uint32_t i = 0; i < count; i++) {
         g->taken[units[i]] = false;
-        g->clusters.kinds[units[i]] = g->round->problem.vertices[units[i]];
+        g->clusters.summaries[units[i]] = g->round->problem.vertices[units[i]];
     }
     for (uint32_t i = 0; i < count; i++) {
-        uint32_t unit = units[i], size = first[unit + 1] - first[unit];
+        uint32_t unit = units[i], size = graft_count_with_key(&g->round->unit_vertices, unit);
         if (!memchr(keep, false, size))
-            must_wait(g, g->grown.count ? units[0] : unit, unit);
+            merge_or_defer(g, g->grown.count ? units[0] : unit, unit);
         keep += size;
     }
     return false;
@@ -124,10 +125,11 @@ static bool passes_filter(grower *g) {
 
 static bool is_seed(const grower *g, uint32_t unit) {
     const graft_selector *selector = g->selector;
-    for (uint32_t part = g->round->parts.first[unit]; part < g->round->parts.first[unit + 1]; part++) {
+    for (uint32_t at = g->round->unit_vertices.first[unit]; at < g->round->unit_vertices.first[unit + 1];
+         at++) {
         if (selector->reset)
             selector->reset(selector->state);
-        if (!selector->select || selector->select(selector->state, g->graph, node_at(g, part)))
+        if (!selector->select || selector->select(selector->state, g->graph, node_at(g, at)))
             return true;
     }
     return false;
@@ -136,11 +138,10 @@ static bool is_seed(const grower *g, uint32_t unit) {
 bool graft_assign_selected(graft_round *round) {
     const graft_problem *problem = &round->problem;
     graft_arena *scratch = round->scratch;
-    uint32_t count = problem->count, node_count = round->survey->problem.count, *cluster_of;
+    uint32_t count = problem->count, node_count = round->state->problem.count, *cluster_of;
     size_t most_keys = count;
     for (uint32_t v = 1; v < node_count; v++)
-        most_keys +=
-            graft_node_at(round->planner->graph, graft_node_of_vertex(round->survey, v))->input_count;
+        most_keys += graft_node_at(round->planner->graph, graft_node_of_vertex(round->state, v))->input_count;
     grower g = {round, round->planner->graph};
     if (!GRAFT_ALLOC(scratch, cluster_of, count))
         return false;
@@ -149,14 +150,14 @@ bool graft_assign_selected(graft_round *round) {
     g.clusters =
         (graft_clusters){problem, cluster_of, count,
                          graft_arena_copy(scratch, problem->vertices, count, sizeof *problem->vertices)};
-    if (!g.clusters.kinds || !graft_clusters_init(&g.clusters, scratch) ||
+    if (!g.clusters.summaries || !graft_clusters_init(&g.clusters, scratch) ||
         !GRAFT_ZEROED(scratch, g.taken, count) || !GRAFT_ZEROED(scratch, g.accepted_by, count) ||
-        !GRAFT_RESERVE(scratch, &g.grown, count) || !GRAFT_RESERVE(scratch, &g.waiting, count) ||
+        !GRAFT_RESERVE(scratch, &g.grown, count) || !GRAFT_RESERVE(scratch, &g.deferred, count) ||
         !GRAFT_ALLOC(scratch, g.nodes, node_count) || !GRAFT_ALLOC(scratch, g.keep, node_count) ||
         !GRAFT_ALLOC(scratch, g.keys, 2 * most_keys))
         return false;
     for (g.seed = 1; g.seed < count; g.seed++) {
-        if (problem->vertices[g.seed].part != GRAFT_MEMBER || g.taken[g.seed])
+        if (problem->vertices[g.seed].kind != GRAFT_VERTEX_COMPUTE || g.taken[g.seed])
             continue;
         g.class_id = problem->vertices[g.seed].class_id;
         g.selector = round->planner->settings.backends[graft_backend_of(problem, g.class_id)].selector;

@@ -1,4 +1,4 @@
-/* The `fewest` strategy's picture of a run: segment k runs at time 2k, and the host at the odd times between.
+/* The `fewest` strategy's schedule: segment k runs at time 2k, and the host at the odd times between.
  * No link goes back in time, so whatever the times are, the segments form no cycle. */
 #ifndef GRAFT_SEGMENT_STRATEGY_TIMELINE_H
 #define GRAFT_SEGMENT_STRATEGY_TIMELINE_H
@@ -13,9 +13,15 @@ typedef struct graft_timeline {
     graft_u32_vec *by_class; /* Each class's segments, ascending. */
 } graft_timeline;
 
+static inline bool graft_is_host_time(uint32_t time) {
+    return time % 2;
+}
+
 /* The class of the segment that runs at this time; 0 if none does. */
 static inline uint32_t graft_class_at(const graft_timeline *timeline, uint32_t time) {
-    return time % 2 == 0 && time / 2 < timeline->class_at.count ? timeline->class_at.items[time / 2] : 0;
+    return !graft_is_host_time(time) && time / 2 < timeline->class_at.count
+               ? timeline->class_at.items[time / 2]
+               : 0;
 }
 
 /* How many of the class's segments run before `time`. */
@@ -35,8 +41,8 @@ static inline uint32_t graft_segments_before(const graft_timeline *timeline, uin
     return before;
 }
 
-/* Starting from the earliest times, moves vertices later where that does not add ports, and settles those
- * that follow their readers. */
+/* Starting from the earliest times, moves vertices to where the segments have fewer ports, and sinks
+ * constants to their readers. */
 bool graft_place(graft_timeline *timeline);
 
 #endif

@@ -1,6 +1,7 @@
 /* The constraints that name nodes: pins and groups. Names are matched in every region, so they still match
  * once their nodes have moved into a function. */
 #include "base/glob.h"
+#include "base/keys.h"
 #include "base/union_find.h"
 #include "segment/support/support.h"
 
@@ -121,6 +122,10 @@ static graft_status add_pin(matcher *m, const graft_settings *settings, const gr
              : graft_reason_text(support->reason[id] ? support->reason[id] : GRAFT_REASON_UNSUPPORTED));
 }
 
+typedef struct group_key {
+    uint32_t key_low, key_high, region;
+} group_key;
+
 /* Unites the nodes that have the same key in the same region. */
 typedef struct grouper {
     graft_tuples keys;
@@ -128,8 +133,8 @@ typedef struct grouper {
 } grouper;
 
 static bool join(const matcher *m, grouper *g, uint64_t key, uint32_t id, uint32_t *group) {
-    graft_tuple own = {(uint32_t)key, (uint32_t)(key >> 32), graft_node_at(m->graph, id)->region};
-    uint32_t number = graft_tuple_intern(m->scratch, &g->keys, own);
+    group_key own = {(uint32_t)key, (uint32_t)(key >> 32), graft_node_at(m->graph, id)->region};
+    uint32_t number = GRAFT_INTERN_KEY(m->scratch, &g->keys, own);
     if (!number || (number > g->first_nodes.count && !GRAFT_PUSH(m->scratch, &g->first_nodes, id)))
         return false;
     graft_unite(group, g->first_nodes.items[number - 1], id);
@@ -146,8 +151,7 @@ static graft_status join_members(matcher *m, grouper *g, uint64_t key, graft_gro
     for (uint32_t member = 0; member < members.count; member++) {
         GRAFT_TRY(match(m, "group member", members.nodes[member], err));
         for (const uint32_t *id = m->found.items; id < m->found.items + m->found.count; id++) {
-            uint32_t region =
-                graft_tuple_intern(m->scratch, &regions, (graft_tuple){graft_node_at(m->graph, *id)->region});
+            uint32_t region = GRAFT_INTERN_KEY(m->scratch, &regions, graft_node_at(m->graph, *id)->region);
             GRAFT_NEED(region && join(m, g, key, *id, group) &&
                        (region <= first_member.count || GRAFT_PUSH(m->scratch, &first_member, member)));
             if (first_member.items[region - 1] != member)

@@ -75,7 +75,7 @@ static bool call_can_hold(const graft_graph *graph, uint32_t id, uint32_t traits
 
 /* A ref cannot cross a call, and nor can a tensor whose type the call would have to state but nobody knows.
  */
-static void judge_outputs(const graft_graph *graph, uint32_t id, graft_support *support) {
+static void exclude_by_output_types(const graft_graph *graph, uint32_t id, graft_support *support) {
     const graft_node *node = graft_node_at(graph, id);
     for (uint32_t index = 0; index < node->port_count; index++) {
         graft_type type = graph->ports.items[node->first_port + index].type;
@@ -141,8 +141,8 @@ static bool ask_backend(const graft_graph *graph, const graft_settings *settings
 }
 
 /* A node that runs other regions goes only where all of their nodes could. */
-static bool judge_bodies(const graft_graph *graph, const graft_call_graph *calls, graft_arena *scratch,
-                         graft_support *support) {
+static bool restrict_callers(const graft_graph *graph, const graft_call_graph *calls, graft_arena *scratch,
+                             graft_support *support) {
     uint32_t *lacking;
     if (!GRAFT_ZEROED(scratch, lacking, graph->regions.count))
         return false;
@@ -163,8 +163,8 @@ static bool judge_bodies(const graft_graph *graph, const graft_call_graph *calls
     return true;
 }
 
-static void judge_node(const graft_graph *graph, const graft_settings *settings, uint32_t id, uint32_t traits,
-                       uint32_t listed, graft_support *support) {
+static void classify_node(const graft_graph *graph, const graft_settings *settings, uint32_t id,
+                          uint32_t traits, uint32_t listed, graft_support *support) {
     const graft_node *node = graft_node_at(graph, id);
     graft_reason reason = node->region ? reason_in_traits(traits) : GRAFT_REASON_IMMOVABLE;
     if (reason == GRAFT_REASON_STATEFUL && (listed &= settings->stateful_backends) &&
@@ -177,7 +177,7 @@ static void judge_node(const graft_graph *graph, const graft_settings *settings,
     /* A node's own reason says more than one that an edge gave it. */
     support->reason[id] = reason ? (uint8_t)reason : support->reason[id];
     support->backends[id] = support->reason[id] ? 0 : traits & GRAFT_TRAIT_CONSTANT ? UINT32_MAX : listed;
-    judge_outputs(graph, id, support);
+    exclude_by_output_types(graph, id, support);
     if (!support->backends[id])
         graft_exclude(support, id, GRAFT_REASON_UNSUPPORTED);
 }
@@ -192,9 +192,9 @@ static graft_status check_untyped(const graft_graph *graph, const uint32_t *by_o
     return GRAFT_OK;
 }
 
-graft_status graft_judge_support(const graft_graph *graph, const graft_call_graph *calls,
-                                 const graft_settings *settings, graft_arena *storage, graft_arena *scratch,
-                                 graft_support *support, graft_error *err) {
+graft_status graft_find_support(const graft_graph *graph, const graft_call_graph *calls,
+                                const graft_settings *settings, graft_arena *storage, graft_arena *scratch,
+                                graft_support *support, graft_error *err) {
     uint32_t count = graph->nodes.count, *by_op = backends_by_op(graph, settings, scratch);
     *support = (graft_support){.storage = storage};
     GRAFT_NEED(by_op && GRAFT_ALLOC(scratch, support->backends, count) &&
@@ -203,8 +203,8 @@ graft_status graft_judge_support(const graft_graph *graph, const graft_call_grap
                (!settings->gives_texts || GRAFT_ZEROED(scratch, support->text, count)));
     support->backends[0] = 0;
     for (uint32_t id = 1; id < count; id++)
-        judge_node(graph, settings, id, graft_deep_traits(graph, calls, id),
-                   by_op[graft_node_at(graph, id)->op], support);
+        classify_node(graph, settings, id, graft_deep_traits(graph, calls, id),
+                      by_op[graft_node_at(graph, id)->op], support);
     uint32_t traits = 0;
     GRAFT_EACH_REGION (region, graph)
         traits |= support->region_traits[region];
@@ -217,6 +217,6 @@ graft_status graft_judge_support(const graft_graph *graph, const graft_call_grap
         GRAFT_NEED(ask_backend(graph, settings, i, support));
     }
     GRAFT_TRY(graft_apply_pins_and_groups(graph, settings, scratch, support, err));
-    GRAFT_NEED(!calls->calls.count || judge_bodies(graph, calls, scratch, support));
+    GRAFT_NEED(!calls->calls.count || restrict_callers(graph, calls, scratch, support));
     return GRAFT_OK;
 }

@@ -1,4 +1,4 @@
-/* Which back ends could take each node, judged by the node and its edges alone. */
+/* Phase 1: which back ends could take each node, by the node and its edges alone. */
 #ifndef GRAFT_SEGMENT_SUPPORT_SUPPORT_H
 #define GRAFT_SEGMENT_SUPPORT_SUPPORT_H
 
@@ -13,7 +13,7 @@ typedef struct graft_settings {
     graft_backend backends[GRAFT_MAX_BACKENDS];
     uint32_t stateful_backends;     /* One bit each. */
     bool vetoes_ports, gives_texts; /* Some back end does. */
-    bool trims;                     /* A strategy's first answer may not be the last. */
+    bool has_constraints;           /* A strategy's first answer may not be the last. */
     uint32_t assumed_op,
         assumed_backend; /* This op counts as supported there, to see what that would gain. */
 } graft_settings;
@@ -35,9 +35,9 @@ typedef struct graft_support {
 } graft_support;
 
 /* The texts go into `storage`, the rest into `scratch`. */
-graft_status graft_judge_support(const graft_graph *graph, const graft_call_graph *calls,
-                                 const graft_settings *settings, graft_arena *storage, graft_arena *scratch,
-                                 graft_support *support, graft_error *err);
+graft_status graft_find_support(const graft_graph *graph, const graft_call_graph *calls,
+                                const graft_settings *settings, graft_arena *storage, graft_arena *scratch,
+                                graft_support *support, graft_error *err);
 
 /* Keeps a node on the host, unless it is already kept there for another reason. */
 static inline void graft_exclude(graft_support *support, uint32_t node, graft_reason reason) {
