@@ -10,11 +10,8 @@
 
 enum { EXIT_BAD_INPUT = 1, EXIT_BAD_USAGE = 2, MOST_OPERANDS = 2 };
 
-typedef struct cli_option {
-    const char *name;
-    const char *value; /* What help calls its value; NULL for a flag. "LIST" and "FILE..." may be repeated. */
-    const char *help;
-} cli_option;
+/* One whose value is "LIST" or "FILE..." may be repeated. */
+typedef graft_option cli_option;
 
 typedef struct cli_setting {
     const char *name, *value;
@@ -44,6 +41,7 @@ typedef struct cli_command {
     const cli_option *options[5];
     graft_status (*run)(cli_job *job);
     void (*more_help)(void); /* May be NULL. */
+    bool plans;              /* It also has the options of graft_partition_option, after the first list. */
 } cli_command;
 
 extern const cli_command cli_partition_command, cli_draw_command, cli_run_command, cli_split_command,

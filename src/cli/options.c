@@ -2,7 +2,6 @@
 #include "cli.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <stdarg.h>
 #include <stdlib.h>
 
@@ -16,10 +15,14 @@ static const cli_option *option_at(const cli_command *command, size_t index) {
     const cli_option *const lists[] = {command->options[0], command->options[1], command->options[2],
                                        command->options[3], command->options[4], cli_load_options,
                                        general_options};
-    for (size_t i = 0; i < sizeof lists / sizeof lists[0]; i++)
+    for (size_t i = 0; i < sizeof lists / sizeof lists[0]; i++) {
         for (const cli_option *option = lists[i]; option && option->name; option++)
             if (index-- == 0)
                 return option;
+        for (size_t at = 0; i == 0 && command->plans && graft_partition_option(at); at++)
+            if (index-- == 0)
+                return graft_partition_option(at);
+    }
     return NULL;
 }
 
@@ -150,15 +153,8 @@ graft_status cli_required(cli_job *job, const char *name, const char **value) {
 }
 
 graft_status cli_count(cli_job *job, const char *name, size_t *value) {
-    const char *text = cli_value(job, name);
-    char *end;
-    if (!text)
-        return GRAFT_OK;
-    errno = 0;
-    unsigned long long number = strtoull(text, &end, 10);
-    *value = (size_t)number;
-    if (!isdigit((unsigned char)text[0]) || *end || errno || *value != number)
-        return cli_misuse(job, "--%s: expected a whole number, found \"%s\"", name, text);
+    if (graft_parse_count(name, cli_value(job, name), value, &job->error) != GRAFT_OK)
+        return cli_misuse(job, "--%s", job->error.message);
     return GRAFT_OK;
 }
 

@@ -1,29 +1,10 @@
 /* From the options that partition, split and draw share, to a plan. */
 #include "plan.h"
 
-const cli_option cli_plan_options[] = {
-    {"ops", "LIST", "the ops that the back end supports"},
-    {"except", "LIST", "the only ops that it does not support"},
-    {"backend", "FILE...", "back-end descriptions in JSON, in priority order"},
-    {"name", "NAME", "the name of the back end that --ops or --except describes (default)"},
-    {"stateful", NULL, "let it take stateful ops where that is safe"},
-    {"engine", NULL, "emit TRTEngineOp nodes instead of portable calls"},
-    {"strategy", "NAME", "fewest, or connected: only segments that data edges hold together (fewest)"},
-    {"pin", "LIST", "names or globs that stay on the host; NAME=BACKEND allows only that back end"},
-    {"group", "LIST", "nodes that stay together, as A+B+C; each may be a glob"},
-    {"split-quantized", NULL, "let an op be parted from its dequantize and quantize nodes"},
-    {"min-size", "N", "drop segments of fewer than N nodes, not counting constants and identities (1)"},
-    {"max-size", "N", "split segments of more than N nodes"},
-    {"max-weights", "BYTES", "split segments that use more constant data, such as 64M"},
-    {"max-segments", "N", "keep only the N largest segments"},
-    {0},
-};
-
 void cli_check_op(cli_job *job, const char *place, graft_string op) {
-    graft_string nearest;
-    if (!graft_graph_knows_op(job->graphs[0], op, &nearest))
-        cli_warn("%s: \"%s\" is neither a known op nor in the model; did you mean \"%s\"?", place,
-                 cli_printable(job, op), cli_printable(job, nearest));
+    graft_error warning;
+    if (graft_graph_check_op_name(job->graphs[0], op, &warning) != GRAFT_OK)
+        cli_warn("%s: %s", place, cli_printable(job, graft_str(warning.message)));
 }
 
 static void check_op_list(cli_job *job, const char *option) {
@@ -35,7 +16,8 @@ static void check_op_list(cli_job *job, const char *option) {
 
 static const char *option_text(void *job, const char *name) {
     const char *text = cli_value(job, name);
-    for (const cli_option *option = cli_plan_options; text && option->name; option++)
+    const graft_option *option;
+    for (size_t i = 0; text && (option = graft_partition_option(i)); i++)
         if (!option->value && !strcmp(option->name, name))
             return "true";
     return text;

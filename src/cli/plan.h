@@ -4,9 +4,7 @@
 
 #include "cli.h"
 
-extern const cli_option cli_plan_options[];
-
-/* Reads cli_plan_options, and loads the model. */
+/* Reads the options of partitioning, and loads the model. */
 graft_status cli_prepare_plan(cli_job *job, graft_partition_options *options);
 /* The caller destroys the plan. */
 graft_status cli_make_plan(cli_job *job, const graft_partition_options *options, graft_plan **plan);

@@ -89,8 +89,8 @@ static graft_status draw(cli_job *job) {
     bool as_svg = has_suffix(path, ".svg"), plans = false;
     if (!as_svg && !has_suffix(path, ".dot") && !has_suffix(path, ".gv"))
         return cli_misuse(job, "-o: expected a name that ends in .dot or .svg, found \"%s\"", path);
-    for (const cli_option *option = cli_plan_options; option->name; option++)
-        plans |= cli_value(job, option->name) != NULL;
+    for (size_t i = 0; graft_partition_option(i); i++)
+        plans |= cli_value(job, graft_partition_option(i)->name) != NULL;
     graft_plan *plan = NULL;
     graft_partition_options options;
     CLI_TRY(plans ? cli_prepare_plan(job, &options) : cli_load(job, 0, true));
@@ -111,6 +111,7 @@ const cli_command cli_draw_command = {
     "  graft draw frozen.pb -o model.dot\n"
     "  graft draw model.onnx -o segments.svg --except Softmax,MaxPool\n",
     1,
-    {picture_options, cli_plan_options, cli_interface_options},
+    {picture_options, cli_interface_options},
     draw,
+    .plans = true,
 };

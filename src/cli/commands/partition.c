@@ -63,6 +63,7 @@ const cli_command cli_partition_command = {
     "  graft partition frozen.pb --ops Conv2D,BiasAdd,Relu --min-size 3 --json\n"
     "  graft partition frozen.pb -o out.pb --except Softmax --inputs image --outputs logits,boxes:1\n",
     1,
-    {cli_output_options, cli_plan_options, cli_interface_options, report_options, cli_json_options},
+    {cli_output_options, cli_interface_options, report_options, cli_json_options},
     partition,
+    .plans = true,
 };

@@ -159,6 +159,7 @@ const cli_command cli_split_command = {
     "  graft split model.onnx -o stages --except Softmax,MaxPool\n"
     "  graft split frozen.pb -o stages --ops Conv2D,BiasAdd,Relu --outputs logits\n",
     1,
-    {cli_output_options, cli_plan_options, cli_interface_options, cli_type_options, cli_json_options},
+    {cli_output_options, cli_interface_options, cli_type_options, cli_json_options},
     split,
+    .plans = true,
 };
