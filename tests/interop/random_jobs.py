@@ -99,9 +99,11 @@ class Case:
         path = self.graft.folder / self.current
         return (path / "saved_model.pb" if path.is_dir() else path).read_bytes()
 
-    def next_file(self, ending: str = "") -> str:
+    def next_file(self, ending: str = "", is_part: bool = False) -> str:
+        """A part of a MetaGraph is a GraphDef."""
         self.files += 1
-        return f"{self.files}{self.subject.suffix}{ending}"
+        suffix = ".pb" if is_part and self.subject.suffix == ".meta" else self.subject.suffix
+        return f"{self.files}{suffix}{ending}"
 
     def differ(self, first: str, second: str) -> bool:
         done = self.graft("diff", first, second, status=None)
@@ -121,7 +123,7 @@ class Case:
         return done.stdout
 
     def rewrite(self, command: str, *options: object, ending: str = "") -> str:
-        output = self.next_file(ending)
+        output = self.next_file(ending, is_part=command == "extract")
         report = self.execute(output, command, self.current, "-o", output, *options)
         self.current = output
         return report
