@@ -85,6 +85,15 @@ bool graft_regions_are_edited(const graft_graph *graph, uint32_t first, uint32_t
 
 /* ---- save.c ---- */
 
+/* In either case of letters. */
+static inline bool graft_ends_in(const char *path, const char *extension) {
+    size_t size = strlen(path), wanted = strlen(extension);
+    for (size_t i = 1; i <= wanted; i++)
+        if (i > size || (path[size - i] | ('a' ^ 'A')) != (extension[wanted - i] | ('a' ^ 'A')))
+            return false;
+    return true;
+}
+
 static inline bool graft_names_text_file(const char *path) {
     graft_string name = graft_str(path);
     return graft_ends_with(name, GRAFT_S(".pbtxt")) || graft_ends_with(name, GRAFT_S(".txtpb")) ||

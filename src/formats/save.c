@@ -189,17 +189,9 @@ static graft_status save_file(const graft_graph *graph, const char *path, graft_
     return status;
 }
 
-static bool ends_in(const char *path, const char *extension) {
-    size_t size = strlen(path), wanted = strlen(extension);
-    for (size_t i = 1; i <= wanted; i++)
-        if (i > size || (path[size - i] | ('a' ^ 'A')) != (extension[wanted - i] | ('a' ^ 'A')))
-            return false;
-    return true;
-}
-
 /* A name that the source had is the user's own habit, unless the graph has since left its wrapper. */
 static bool is_habit(const struct graft_model *model, const char *ending) {
-    return model->path && ends_in(model->path, ending) && (!model->wrapper || model->format->bare);
+    return model->path && graft_ends_in(model->path, ending) && (!model->wrapper || model->format->bare);
 }
 
 /* Refuses a name that promises another format. */
@@ -229,7 +221,7 @@ static graft_status check_name(const struct graft_model *model, const char *path
                  {".mlpackage", "Core ML"}};
     for (size_t i = 0; i < GRAFT_COUNT(known); i++) {
         const char *ending = known[i].ending;
-        bool has_it = *ending == '.' ? ends_in(path, ending) : !strcmp(graft_file_name(path), ending);
+        bool has_it = *ending == '.' ? graft_ends_in(path, ending) : !strcmp(graft_file_name(path), ending);
         if (has_it && !known[i].fits && !is_habit(model, ending))
             return graft_fail(
                 err, GRAFT_ERR_ARGUMENT,

@@ -68,17 +68,25 @@ def test_a_split_removes_the_stages_and_weights_of_the_one_before(graft, source,
 
 @pytest.mark.parametrize(
     "user",
-    ["out/mine.onnx", "out/mine.bin", pytest.param("out/link.onnx", marks=pytest.mark.posix), "outer.onnx"],
+    [
+        "out/mine.onnx",
+        "out/mine.bin",
+        pytest.param("out/link.onnx", marks=pytest.mark.posix),
+        "outer.onnx",
+        "OUTER.ONNX",
+        "outer.pb",
+        "outer.pbtxt",
+    ],
 )
 def test_a_split_keeps_what_another_model_uses(graft, source, out, user):
     split(graft, source, "--ops", "MatMul")
     model = onnx.load(out / "stage_4.onnx", load_external_data=False)
-    if user == "outer.onnx":
+    if "/" not in user:
         model.graph.initializer[0].external_data[0].value = "out/stage_4.onnx.data"
     if user == "out/link.onnx":
         (graft.folder / user).symlink_to("stage_4.onnx")
     else:
-        graft.write(user, model)
+        onnx.save(model, graft.folder / user)
     split(graft, source, "--except", "Erf")
     assert not (out / "stage_2.onnx.data").exists()
     check_weights(graft.folder / user, seed=0)

@@ -4,7 +4,6 @@ import json
 import subprocess
 
 import pytest
-from chains import write_chain
 
 NAME = "modèle 模型 🌱"
 

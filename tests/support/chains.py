@@ -46,7 +46,7 @@ def link_into_blobs(path: Path, blobs: Path) -> None:
 
 def check_weights(path: Path, seed: int) -> None:
     """The model has exactly the weights that its nodes read, and its data files hold their values."""
-    graph = onnx.load(path, format="protobuf", load_external_data=False).graph
+    graph = onnx.load(path, load_external_data=False).graph
     read = {name for node in graph.node for name in node.input if name.startswith("w")}
     assert {tensor.name for tensor in graph.initializer} == read
     for tensor in graph.initializer:

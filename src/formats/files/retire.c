@@ -39,7 +39,12 @@ static graft_status list_files(retiring *r, const char *path, graft_names *paths
 }
 
 static bool is_named_as_model(const char *name) {
-    return graft_ends_with(graft_str(name), graft_str(graft_onnx_format.extension));
+    return graft_ends_in(name, graft_onnx_format.extension);
+}
+
+/* The other names that ONNX models are given, which TensorFlow's have too. */
+static bool may_be_named_as_model(const char *name) {
+    return is_named_as_model(name) || graft_ends_in(name, ".pb") || graft_names_text_file(name);
 }
 
 static graft_status note_data_of(retiring *r, const char *model, graft_error *err) {
@@ -77,7 +82,7 @@ static graft_status note_needs(retiring *r, const char *folder, const graft_name
         graft_string name = graft_str(names->items[i]);
         if (is_own ? graft_symbol_find(&r->leaving, name) || graft_symbol_find(&r->data, name) ||
                          graft_starts_with(name, graft_str(r->saving->files.hidden))
-                   : !is_named_as_model(name.data))
+                   : !may_be_named_as_model(name.data))
             continue;
         const char *path = graft_join_path(r->arena, folder, name.data);
         graft_names paths = {0};
