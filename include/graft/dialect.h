@@ -76,7 +76,8 @@ typedef enum graft_role {
     GRAFT_ROLE_STUB,     /**< Hands on its inputs under a name that callers use. It may have none. */
     GRAFT_ROLE_RELAY,    /**< Only passes a control edge on. */
     GRAFT_ROLE_FORWARD,  /**< As a stub, but an ordinary node with no marker. */
-    GRAFT_ROLE_INPUT     /**< Callers feed its one output. Only with GRAFT_DIALECT_NAMES_NODES. */
+    GRAFT_ROLE_INPUT,    /**< Callers feed its one output. Only with GRAFT_DIALECT_NAMES_NODES. */
+    GRAFT_ROLE_CONSTANT  /**< Holds `value`. Only folding, and rules that make constants, ask for one. */
 } graft_role;
 
 typedef struct graft_node_request {
@@ -85,6 +86,8 @@ typedef struct graft_node_request {
     graft_region_id function;
     bool stateful;     /**< The function holds a stateful node. */
     graft_shape shape; /**< Of an input. */
+    const graft_tensor *value;
+    graft_region_id region; /**< Where a constant will stand. */
 } graft_node_request;
 
 struct graft_dialect {

@@ -95,6 +95,16 @@ static bool is_small_integer(double x) {
     return x == floor(x) && fabs(x) < 1 << 24;
 }
 
+/* Where every way of approximating gives the same float. A logarithm is the exponent times log 2, plus that
+ * of the mantissa, which for a power of two is 0. */
+static bool is_certain(graft_operation operation, double a, double b, double result) {
+    int exponent;
+    if (operation == GRAFT_OP_POW)
+        return is_small_integer(a) && is_small_integer(b) && is_small_integer(result);
+    return operation == GRAFT_OP_LOG && frexp(a, &exponent) == 0.5 &&
+           (float)(exponent - 1) * (float)log(2) == (float)result;
+}
+
 static bool compute_real(const graft_eval *e, graft_operation operation, graft_type type, double a, double b,
                          double *result) {
     bool is_ordered = !isnan(a) && !isnan(b);
@@ -120,17 +130,17 @@ static bool compute_real(const graft_eval *e, graft_operation operation, graft_t
         *result = fmod(a, b);
         *result += *result != 0 && (*result < 0) != (b < 0) ? b : 0;
         return isfinite(b) && *result != 0;
-    case GRAFT_OP_POW:
-        *result = pow(a, b);
-        return e->may_round || (is_small_integer(a) && is_small_integer(b) && is_small_integer(*result));
+    case GRAFT_OP_POW: *result = pow(a, b); return e->may_round || is_certain(operation, a, b, *result);
     case GRAFT_OP_MIN:
     case GRAFT_OP_MAX:
         *result = (a < b) == (operation == GRAFT_OP_MIN) ? a : b;
         return is_ordered && (a != b || !signbit(a) == !signbit(b));
-    default:
-        *result = approximate(operation, a);
-        return operation >= GRAFT_OP_RECIPROCAL && operation <= GRAFT_OP_TANH && e->may_round;
+    default: *result = approximate(operation, a); return graft_is_approximate(operation) && e->may_round;
     }
+}
+
+bool graft_is_approximate(graft_operation operation) {
+    return (operation >= GRAFT_OP_RECIPROCAL && operation <= GRAFT_OP_TANH) || operation == GRAFT_OP_POW;
 }
 
 bool graft_compute(const graft_eval *e, graft_operation operation, graft_type type, graft_scalar a,
@@ -144,8 +154,13 @@ bool graft_compute(const graft_eval *e, graft_operation operation, graft_type ty
     /* A runtime with no kernels for the narrow types keeps float32 from one op to the next. */
     if (type > GRAFT_TYPE_FLOAT64 && !e->may_round)
         return false;
-    if (operation < GRAFT_OP_EQUAL)
-        return compute_real(e, operation, type, a.real, b.real, &result->real);
+    if (operation < GRAFT_OP_EQUAL) {
+        bool computed = compute_real(e, operation, type, a.real, b.real, &result->real);
+        if (e->nudge && (type > GRAFT_TYPE_FLOAT64 || (graft_is_approximate(operation) &&
+                                                       !is_certain(operation, a.real, b.real, result->real))))
+            result->real *= 1 + e->nudge * (type > GRAFT_TYPE_FLOAT64 ? 0x1p-7 : 0x1p-21);
+        return computed;
+    }
     result->integer =
         isnan(a.real) || isnan(b.real)
             ? operation == GRAFT_OP_NOT_EQUAL || operation == GRAFT_OP_IS_NAN

@@ -124,6 +124,7 @@ const graft_fact *graft_op_range(graft_eval *e, const graft_fact *start, const g
                by = graft_only_element(e, step);
     bool is_float = graft_kind_of_type(type) == GRAFT_FLOAT;
     bool is_plain = is_plain_real(pool, first) && is_plain_real(pool, end) && is_plain_real(pool, by);
+    e->rounds |= !is_plain;
     graft_expr count = rounded_count(pool, first, end, by);
     if (!is_float) {
         count = graft_max(pool, graft_ceil_div(pool, graft_sub(pool, end, first), by), GRAFT_ZERO);

@@ -107,7 +107,8 @@ const graft_fact *graft_with_elements(graft_eval *e, const graft_fact *x) {
     graft_node_id node = graft_node_id_of(x->stored_in);
     int64_t count = graft_count_of(e->pool, x);
     graft_tensor tensor = {.shape.rank = -1};
-    if (count > e->max_elements || !(graft_node_traits(graph, node) & GRAFT_TRAIT_CONSTANT))
+    e->has_kernel |= e->only_probes;
+    if (count > e->max_elements || e->only_probes || !(graft_node_traits(graph, node) & GRAFT_TRAIT_CONSTANT))
         return NULL;
     graft_status status =
         graph->dialect.constant(graph->dialect_state, graph, node, e->scratch, &tensor, NULL);
@@ -127,11 +128,15 @@ graft_expr graft_element(graft_eval *e, const graft_fact *x, size_t index) {
     return kind == GRAFT_FLOAT ? graft_real(e->pool, value.real) : graft_number(e->pool, value.integer);
 }
 
+static int64_t max_exprs(const graft_eval *e) {
+    return GRAFT_MAX(e->max_exprs, GRAFT_SMALL_TENSOR);
+}
+
 graft_list graft_elements(graft_eval *e, const graft_fact *x) {
     enum { LONGEST_LIST = 1 << 16 };
     graft_list list = {graft_is_given(x) ? GRAFT_LIST_UNKNOWN : GRAFT_LIST_ABSENT};
     int64_t count = graft_count_of(e->pool, x);
-    if (count < 0 || count > GRAFT_MAX(e->max_elements, x->form == GRAFT_BYTES ? LONGEST_LIST : 0))
+    if (count < 0 || count > GRAFT_MAX(max_exprs(e), x->form == GRAFT_BYTES ? LONGEST_LIST : 0))
         return list;
     if (x->form == GRAFT_EXPRS)
         return (graft_list){(int32_t)count, x->exprs};
@@ -194,8 +199,8 @@ const graft_fact *graft_holding(graft_eval *e, const graft_fact *shape, const gr
         literals += is_literal(pool, kept[i]);
     }
     if (!kept || literals < count)
-        return known && count <= GRAFT_SMALL_TENSOR ? with_form(e, shape, GRAFT_EXPRS, kept)
-                                                    : graft_shaped_like(e, shape, shape->type);
+        return known && count <= max_exprs(e) ? with_form(e, shape, GRAFT_EXPRS, kept)
+                                              : graft_shaped_like(e, shape, shape->type);
     char *bytes = graft_eval_alloc(e, (size_t)count, graft_width_of(shape->type));
     bool is_float = graft_kind_of_type(shape->type) == GRAFT_FLOAT;
     for (int64_t i = 0; bytes && i < count; i++) {
@@ -222,8 +227,10 @@ bool graft_allocate_result(graft_eval *e, const graft_fact *shape, bool symbolic
     int64_t count = graft_count_of(e->pool, shape);
     *result = (graft_result){shape, NULL, (size_t)count,
                              symbolic ? sizeof(graft_expr) : graft_width_of(shape->type), symbolic};
-    return count >= 0 && count <= (symbolic ? GRAFT_SMALL_TENSOR : e->max_elements) && result->width &&
-           !e->conflict && (result->bytes = graft_eval_alloc(e, result->count, result->width));
+    e->has_kernel = true;
+    return !e->only_probes && count >= 0 && count <= (symbolic ? max_exprs(e) : e->max_elements) &&
+           result->width && !e->conflict &&
+           (result->bytes = graft_eval_alloc(e, result->count, result->width));
 }
 
 bool graft_begin_result(graft_eval *e, const graft_fact *shape, const graft_fact **sources,

@@ -35,6 +35,14 @@ static const graft_fact *compute(graft_eval *e, graft_operation operation, const
                                  const graft_fact *a, const graft_fact *b) {
     graft_result result;
     bool is_unary = a == b;
+    if (graft_kind_of_type(a->type) == GRAFT_FLOAT) {
+        e->rounds |= graft_is_approximate(operation) || (operation && a->type > GRAFT_TYPE_FLOAT64);
+        e->is_stepwise |= (operation >= GRAFT_OP_SIGN && operation <= GRAFT_OP_ROUND) ||
+                          (operation >= GRAFT_OP_FLOOR_DIV && operation <= GRAFT_OP_FMOD) ||
+                          operation >= GRAFT_OP_EQUAL;
+    }
+    if (e->rounds && !e->may_round && operation != GRAFT_OP_POW)
+        return shape;
     if (!operation || !may_have_elements(a) || !may_have_elements(b) || a->type != b->type ||
         graft_count_of(e->pool, shape) > e->max_elements || !(a = graft_with_elements(e, a)) ||
         !(b = is_unary ? a : graft_with_elements(e, b)) ||
@@ -111,16 +119,19 @@ const graft_fact *graft_op_cast(graft_eval *e, const graft_fact *x, graft_type t
         return x;
     const graft_fact *shape = graft_shaped_like(e, x, type);
     graft_result result;
+    e->is_stepwise |= graft_kind_of_type(x->type) == GRAFT_FLOAT && graft_kind_of_type(type) != GRAFT_FLOAT;
     if (!may_have_elements(x) || !graft_kind_of_type(type) || !(x = graft_with_elements(e, x)) ||
         !graft_allocate_result(e, shape, x->form == GRAFT_EXPRS, &result))
         return shape;
     for (size_t i = 0; i < result.count; i++) {
         graft_scalar value;
         if (result.symbolic) {
-            graft_expr item = graft_convert_expr(e, x->type, type, x->exprs[i]);
+            graft_expr item = graft_convert_expr(e, x->type, type, graft_element(e, x, i));
             memcpy(result.bytes + i * sizeof item, &item, sizeof item);
         } else if (graft_convert(x->type, type, graft_load_scalar(x->type, x->bytes, i), &value)) {
             graft_store_scalar(type, result.bytes, i, value);
+        } else if (graft_allocate_result(e, shape, true, &result)) {
+            i = SIZE_MAX; /* Again, with that element unknown. A selection may yet drop it. */
         } else {
             return shape;
         }

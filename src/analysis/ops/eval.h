@@ -36,6 +36,13 @@ struct graft_eval {
     bool may_round;             /* Kernels may run whose last bits can differ from the runtime's. */
     bool surely_runs;           /* Whenever the model does. */
     bool has_assumed, has_read_call;
+    /* For folding. */
+    int64_t max_exprs; /* Of a tensor of which some elements are unknown, if that is more than a small one. */
+    int nudge;         /* -1 or 1: approximations are off by a few units in that direction. */
+    bool only_probes;  /* No kernel runs. */
+    bool has_kernel;   /* One has, or would have. */
+    bool rounds;       /* Its last bits may differ from the runtime's. */
+    bool is_stepwise;  /* The last bit of a float that it reads could change its result by much. */
     const char *conflict; /* Why the node cannot run. */
 };
 

@@ -53,6 +53,8 @@ typedef enum graft_operation {
     GRAFT_OP_IS_NAN
 } graft_operation;
 
+/* Whether runtimes get the last bits of a float result in ways of their own. */
+bool graft_is_approximate(graft_operation operation);
 /* One element, which is not yet rounded to its type. False where runtimes fail or differ. */
 bool graft_compute(const graft_eval *e, graft_operation operation, graft_type type, graft_scalar a,
                    graft_scalar b, graft_scalar *result);

@@ -3,9 +3,10 @@
 #include "analysis/ops/strides.h"
 
 /* Runtimes add and multiply floats in an order of their own. */
-static bool is_computable(const graft_eval *e, graft_operation operation, const graft_fact *x) {
+static bool is_computable(graft_eval *e, graft_operation operation, const graft_fact *x) {
     graft_number_kind kind = graft_kind_of_type(x->type);
     int64_t count = x->form == GRAFT_NO_ELEMENTS ? -1 : graft_count_of(e->pool, x);
+    e->rounds |= kind == GRAFT_FLOAT && operation < GRAFT_OP_MIN;
     return operation && kind && count > 0 && count <= e->max_elements &&
            (kind != GRAFT_FLOAT || operation >= GRAFT_OP_MIN || e->may_round);
 }

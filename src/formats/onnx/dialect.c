@@ -88,6 +88,13 @@ static graft_status describe(void *state, const graft_graph *graph, graft_node_i
 static graft_status make_node(void *state, const graft_graph *graph, const graft_node_request *request,
                               graft_arena *scratch, graft_node_spec *spec, graft_error *err) {
     (void)state;
+    if (request->role == GRAFT_ROLE_CONSTANT) {
+        graft_attr value = graft_attr_of("value", GRAFT_ATTR_TENSOR, request->value);
+        spec->op = graft_str(request->region.raw == GRAFT_MAIN ? GRAFT_ONNX_INITIALIZER : "Constant");
+        spec->attr_count = 1;
+        GRAFT_NEED(spec->attrs = graft_arena_copy(scratch, &value, 1, sizeof value));
+        return GRAFT_OK;
+    }
     bool is_call = request->role == GRAFT_ROLE_CALL;
     if (!is_call && spec->input_count != 1)
         return graft_fail(err, GRAFT_ERR_UNSUPPORTED, "ONNX has no op that hands on %zu values",

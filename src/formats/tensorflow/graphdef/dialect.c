@@ -26,6 +26,10 @@ static graft_status make_node(void *state, const graft_graph *graph, const graft
         *attr++ = graft_attr_list_of("Tin", GRAFT_ATTR_TYPE, types, spec->input_count);
         *attr++ = graft_attr_list_of("Tout", GRAFT_ATTR_TYPE, spec->output_types, spec->output_count);
         *attr++ = graft_attr_of("f", GRAFT_ATTR_FUNCTION, &made->function);
+    } else if (request->role == GRAFT_ROLE_CONSTANT) {
+        spec->op = GRAFT_S("Const");
+        *attr++ = graft_attr_of("dtype", GRAFT_ATTR_TYPE, &request->value->type);
+        *attr++ = graft_attr_of("value", GRAFT_ATTR_TENSOR, request->value);
     } else if (request->role == GRAFT_ROLE_INPUT) {
         spec->op = GRAFT_S("Placeholder");
         *attr++ = graft_attr_of("dtype", GRAFT_ATTR_TYPE, spec->output_types);
@@ -37,7 +41,7 @@ static graft_status make_node(void *state, const graft_graph *graph, const graft
         attr->is_list = spec->input_count > 1;
         attr += spec->input_count != 0;
     }
-    if (request->role != GRAFT_ROLE_FORWARD && request->role != GRAFT_ROLE_INPUT)
+    if (request->role < GRAFT_ROLE_FORWARD)
         *attr++ = graft_attr_of(GRAFT_TF_MARKER, GRAFT_ATTR_STRING, &made->backend);
     spec->attrs = made->attrs;
     spec->attr_count = (size_t)(attr - made->attrs);
