@@ -1,5 +1,6 @@
 /* Counting nodes for reports. While counting, the rows are a hash table on the addresses of the op and the
- * word; sorting then takes the addresses out of the result. */
+ * word; sorting then takes the addresses out of the result. The library's table is not public, and the
+ * command uses the public API alone. */
 #include "cli.h"
 
 #include <stdlib.h>

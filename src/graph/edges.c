@@ -1,5 +1,6 @@
 /* Connecting and disconnecting. */
 #include "base/arguments.h"
+#include "base/keys.h"
 #include "graph/dialect_flags.h"
 #include "graph/edit.h"
 
@@ -142,7 +143,7 @@ static bool tidy_controls(graft_graph *graph, uint32_t id, graft_arena *scratch)
             while (rank < kept && (controls[rank].from != edge.from || controls[rank].port != edge.port))
                 rank++;
         } else {
-            rank = graft_tuple_intern(scratch, &seen, (graft_tuple){edge.from, edge.port}) - 1;
+            rank = GRAFT_INTERN_KEY(scratch, &seen, (graft_port){{edge.from}, edge.port}) - 1;
             if (rank == UINT32_MAX)
                 return false;
         }
@@ -163,10 +164,10 @@ bool graft_tidy_controls(graft_graph *graph, uint32_t node) {
 bool graft_tidy_all(graft_graph *graph, const graft_u32_vec *untidy, graft_arena *scratch) {
     graft_tuples nodes = {0};
     for (uint32_t i = 0; i < untidy->count; i++)
-        if (!graft_tuple_intern(scratch, &nodes, (graft_tuple){untidy->items[i]}))
+        if (!GRAFT_INTERN_KEY(scratch, &nodes, untidy->items[i]))
             return false;
     for (uint32_t i = 0; i < nodes.list.count; i++)
-        if (!graft_tidy_controls(graph, nodes.list.items[i].a))
+        if (!graft_tidy_controls(graph, GRAFT_KEY_AT(uint32_t, &nodes, i + 1)))
             return false;
     return true;
 }

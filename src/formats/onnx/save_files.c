@@ -5,6 +5,7 @@
  * packed into one file that is named after the output.
  *
  * Any number of models may read a data file, so none is ever replaced: a new one takes a free name. */
+#include "base/keys.h"
 #include "formats/onnx/external.h"
 #include "formats/onnx/save.h"
 
@@ -41,13 +42,17 @@ typedef struct job {
     graft_string packed_name;
 } job;
 
+typedef struct start_key {
+    uint32_t location, offset_high, offset_low;
+} start_key;
+
 static graft_tuple start_of(const job *j, graft_string location, uint64_t offset) {
-    return (graft_tuple){graft_symbol_find(&j->locations, location), (uint32_t)(offset >> 32),
-                         (uint32_t)offset};
+    start_key key = {graft_symbol_find(&j->locations, location), (uint32_t)(offset >> 32), (uint32_t)offset};
+    return GRAFT_TUPLE_OF(key);
 }
 
 static const data_file *file_of(const job *j, uint32_t range) {
-    return &j->files.items[j->starts.list.items[range].a - 1];
+    return &j->files.items[GRAFT_KEY_AT(start_key, &j->starts, range + 1).location - 1];
 }
 
 static bool add_file(job *j, graft_string location) {

@@ -1,6 +1,7 @@
 /* The collections that describe v1 conds and loops. A context names its pivots, entries and exits, which must
  * stay, and lists every tensor within it. TensorFlow refuses a list with a name that is gone, and keeping
  * them all would leave nothing to move, so the list follows the graph instead. */
+#include "base/keys.h"
 #include "formats/protobuf/schema.h"
 #include "formats/tensorflow/savedmodel/savedmodel.h"
 
@@ -54,7 +55,7 @@ static bool is_gone(const graft_graph *graph, const graft_field *value) {
 
 /* Numbers each node once, in order of arrival. */
 static void add_node(graft_emitter *emitter, graft_tuples *nodes, uint32_t node) {
-    emitter->failed |= !graft_tuple_intern(emitter->scratch, nodes, (graft_tuple){node});
+    emitter->failed |= !GRAFT_INTERN_KEY(emitter->scratch, nodes, node);
 }
 
 static void add_new_users(graft_emitter *emitter, const graft_graph *graph, uint32_t first_edge,
@@ -80,7 +81,7 @@ static void emit_new_values(graft_emitter *emitter, const graft_graph *graph, gr
     GRAFT_EACH_BYTES (name, values, VALUES_INNER)
         add_node(emitter, &nodes, listed_node(graph, name));
     for (uint32_t i = first_inner, first_new = nodes.list.count; i < nodes.list.count; i++) {
-        const graft_node *node = graft_node_at(graph, nodes.list.items[i].a);
+        const graft_node *node = graft_node_at(graph, GRAFT_KEY_AT(uint32_t, &nodes, i + 1));
         add_new_users(emitter, graph, node->first_waiter, &nodes);
         for (uint32_t index = 0; index < node->port_count; index++) {
             add_new_users(emitter, graph, graph->ports.items[node->first_port + index].first_reader, &nodes);
