@@ -4,24 +4,6 @@
 #include "graft/backend.h"
 #include "graph/edit.h"
 
-static bool is_declared_input(const graft_graph *graph, graft_port port) {
-    if (graft_node_at(graph, port.node.raw)->region != GRAFT_MAIN)
-        return false;
-    for (const graft_declaration *declared = graph->declared; declared; declared = declared->earlier) {
-        if (!graft_symbol_find(&declared->input_names, graft_node_name(graph, port.node)) &&
-            !graft_symbol_find(&declared->input_names, graft_port_name(graph, port)))
-            continue;
-        for (size_t i = 0; i < declared->signature.input_count; i++) {
-            graft_port fed;
-            graft_status status =
-                graft_find_port(graph, graft_main_region(), declared->signature.inputs[i], &fed, NULL);
-            if (status == GRAFT_OK && graft_port_equal(fed, port))
-                return true;
-        }
-    }
-    return false;
-}
-
 /* Looks at `most` nodes or fewer. One with a trait in `opaque` counts as computed. */
 static graft_origin trace(const graft_graph *graph, graft_port *port, uint32_t through, uint32_t opaque,
                           uint32_t most) {
@@ -35,7 +17,7 @@ static graft_origin trace(const graft_graph *graph, graft_port *port, uint32_t t
             (traits & GRAFT_TRAIT_STATEFUL && graft_is_handle(graft_port_type(graph, source))))
             return GRAFT_VARIABLE;
         if (traits & GRAFT_TRAIT_INPUT ||
-            (traits & (GRAFT_TRAIT_CONSTANT | through) && is_declared_input(graph, *port)))
+            (traits & (GRAFT_TRAIT_CONSTANT | through) && graft_is_declared_input(graph, *port)))
             return GRAFT_FEEDABLE;
         if (!(traits & through))
             return traits & GRAFT_TRAIT_CONSTANT ? GRAFT_CONSTANT : GRAFT_COMPUTED;

@@ -97,3 +97,21 @@ graft_status graft_check_declared(const graft_graph *graph, graft_error *err) {
     }
     return GRAFT_OK;
 }
+
+bool graft_is_declared_input(const graft_graph *graph, graft_port port) {
+    if (graft_node_at(graph, port.node.raw)->region != GRAFT_MAIN)
+        return false;
+    for (const graft_declaration *declared = graph->declared; declared; declared = declared->earlier) {
+        if (!graft_symbol_find(&declared->input_names, graft_node_name(graph, port.node)) &&
+            !graft_symbol_find(&declared->input_names, graft_port_name(graph, port)))
+            continue;
+        for (size_t i = 0; i < declared->signature.input_count; i++) {
+            graft_port fed;
+            graft_status status =
+                graft_find_port(graph, graft_main_region(), declared->signature.inputs[i], &fed, NULL);
+            if (status == GRAFT_OK && graft_port_equal(fed, port))
+                return true;
+        }
+    }
+    return false;
+}

@@ -9,6 +9,7 @@
 
 graft_status graft_resolve_declared(const graft_graph *graph, graft_string name, bool is_output,
                                     graft_port *port, graft_error *err);
+bool graft_is_declared_input(const graft_graph *graph, graft_port port);
 /* Fails if a declared name no longer resolves. */
 graft_status graft_check_declared(const graft_graph *graph, graft_error *err);
 

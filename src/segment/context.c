@@ -1,7 +1,7 @@
 #include "segment/context.h"
 
+#include "analysis/branches.h"
 #include "analysis/demand.h"
-#include "analysis/frames.h"
 #include "graph/dialect_flags.h"
 
 uint32_t *graft_context_array(graft_contexts *contexts) {
@@ -42,11 +42,11 @@ static graft_status order_with_loops(graft_contexts *contexts, graft_error *err)
 
 /* One dead input kills a whole call, and a call cannot span two loop frames. */
 static graft_status split_by_flow(graft_contexts *contexts, graft_error *err) {
-    graft_frames frames;
-    GRAFT_TRY(
-        graft_frames_of(contexts->graph, contexts->region, contexts->order, contexts->scratch, &frames, err));
-    contexts->extra = frames.steps;
-    GRAFT_NEED(graft_split_contexts(contexts, frames.frame, frames.guards));
+    graft_branches branches;
+    GRAFT_TRY(graft_branches_of(contexts->graph, contexts->region, contexts->scratch, &branches, err));
+    contexts->extra = branches.loop_order;
+    GRAFT_NEED(!branches.count || (graft_split_contexts(contexts, branches.frame, branches.loop_guards) &&
+                                   graft_split_contexts(contexts, branches.guards, NULL)));
     return GRAFT_OK;
 }
 

@@ -176,7 +176,7 @@ static bool is_bare_constant(const graft_node *node) {
 static bool runs_freely(const expansion *e, const graft_node *node) {
     const graft_graph *graph = e->graph;
     return e->is_segment && is_bare_constant(node) && node->port_count == 1 && !node->first_waiter &&
-           !graft_is_in_loop(&e->site->liveness, graft_node_at(graph, e->call)) &&
+           !graft_is_in_loop(&e->site->branches, graft_node_at(graph, e->call)) &&
            !(graft_traits_of_readers(graph, graph->ports.items[node->first_port].first_reader) &
              GRAFT_TRAIT_IMPLICIT);
 }
@@ -414,7 +414,7 @@ static graft_status connect_results(expansion *e, uint32_t first_position, bool 
 
 /* A pass may have given a segment a node without inputs, which would run outside the loop. */
 static bool would_leave_loop(const expansion *e, const graft_node *call) {
-    if (e->starts.count || !graft_is_in_loop(&e->site->liveness, call))
+    if (e->starts.count || !graft_is_in_loop(&e->site->branches, call))
         return false;
     GRAFT_EACH_NODE (id, e->graph, e->function)
         if (!graft_edge_count(graft_node_at(e->graph, id)))
@@ -457,7 +457,7 @@ graft_status graft_expand_call(graft_inline_site *site, uint32_t call, uint32_t 
         e.inputs[index] = graft_node_input(graph, graft_node_id_of(call), index);
     if (e.is_segment
             ? would_leave_loop(&e, &record)
-            : (e.starts.count || arguments.first_waiter || graft_is_conditional(&site->liveness, &record) ||
+            : (e.starts.count || arguments.first_waiter || graft_is_conditional(&site->branches, &record) ||
                (on_demand && site->has_effects && record.input_count)))
         GRAFT_TRY(add_gate(&e, err));
     else

@@ -320,7 +320,7 @@ static graft_status expand_in(inliner *in, graft_inline_site *site, graft_error 
     GRAFT_NEED(GRAFT_RESERVE(site->scratch, &keys, keys.count));
     graft_sort_keys(keys.items, keys.count, keys.items + keys.count);
     GRAFT_TRY(graft_interface_of(graph, site->region, site->scratch, &site->interface, err));
-    GRAFT_TRY(graft_liveness_of(graph, site->region, site->scratch, &site->liveness, err));
+    GRAFT_TRY(graft_branches_of(graph, site->region, site->scratch, &site->branches, err));
     for (uint32_t i = 0; i < keys.count; i++) {
         graft_call call = in->calls.calls.items[(uint32_t)keys.items[i]];
         replacement run = {(uint32_t)(keys.items[i] >> 32),

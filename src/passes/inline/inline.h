@@ -2,8 +2,8 @@
 #ifndef GRAFT_PASSES_INLINE_INLINE_H
 #define GRAFT_PASSES_INLINE_INLINE_H
 
+#include "analysis/branches.h"
 #include "analysis/interface.h"
-#include "analysis/liveness.h"
 
 /* The region whose calls are being expanded. */
 typedef struct graft_inline_site {
@@ -11,7 +11,7 @@ typedef struct graft_inline_site {
     uint32_t region;
     graft_arena *scratch;
     graft_interface interface;
-    graft_liveness liveness;
+    graft_branches branches;
     bool has_effects;
     uint32_t name_counter;
     graft_u32_vec untidy; /* Nodes with repeated or emptied control inputs. */

@@ -3,8 +3,8 @@
 #include "graft/calibration.h"
 #include "base/arguments.h"
 
+#include "analysis/branches.h"
 #include "analysis/interface.h"
-#include "analysis/liveness.h"
 #include "graph/dialect_flags.h"
 #include "graph/walk.h"
 #include "passes/utils/plumbing.h"
@@ -61,13 +61,13 @@ static graft_status tap_segment(graft_graph *graph, const graft_segment *segment
 
 static graft_status apply_with_taps(graft_graph *graph, graft_plan *plan, graft_arena *scratch,
                                     size_t *untapped, graft_error *err) {
-    graft_liveness liveness;
+    graft_branches branches;
     const graft_segment *segment;
     GRAFT_TRY(graft_plan_apply(plan, graph, err));
-    GRAFT_TRY(graft_liveness_of(graph, GRAFT_MAIN, scratch, &liveness, err));
+    GRAFT_TRY(graft_branches_of(graph, GRAFT_MAIN, scratch, &branches, err));
     for (size_t i = 0; (segment = graft_plan_segment(plan, i)); i++) {
         if (segment->region.raw == GRAFT_MAIN &&
-            !graft_is_conditional(&liveness, graft_node_at(graph, segment->call.raw)))
+            !graft_is_conditional(&branches, graft_node_at(graph, segment->call.raw)))
             GRAFT_TRY(tap_segment(graph, segment, scratch, err));
         else
             ++*untapped;

@@ -1,8 +1,8 @@
 /* Cutting a graph down to what lies between some tensors. */
 #include "analysis/awaited.h"
+#include "analysis/branches.h"
 #include "analysis/calls.h"
 #include "analysis/live_nodes.h"
-#include "analysis/liveness.h"
 #include "base/arguments.h"
 #include "graph/dialect_flags.h"
 #include "passes/submodel/cut.h"
@@ -153,16 +153,16 @@ static graft_status settle_model_inputs(extractor *x, bool may_add, graft_error 
 /* A loop's body can be taken out on its own, but not with a part of the loop around it. */
 static graft_status check_loops(const extractor *x, graft_error *err) {
     const graft_graph *graph = x->graph;
-    graft_liveness liveness;
+    graft_branches branches;
     uint32_t traits = 0;
     GRAFT_EACH_NODE (node, graph, GRAFT_MAIN)
         traits |= is_needed(x, node) ? graft_node_at(graph, node)->traits : 0;
     if (!(traits & (GRAFT_TRAIT_ENTER | GRAFT_TRAIT_EXIT | GRAFT_TRAIT_NEXT_ITERATION)))
         return GRAFT_OK;
-    GRAFT_TRY(graft_liveness_of(graph, GRAFT_MAIN, x->scratch, &liveness, err));
+    GRAFT_TRY(graft_branches_of(graph, GRAFT_MAIN, x->scratch, &branches, err));
     GRAFT_EACH_NODE (id, graph, GRAFT_MAIN) {
         const graft_node *node = graft_node_at(graph, id);
-        if (graft_marks_of(&x->interface, node) && graft_is_in_loop(&liveness, node))
+        if (graft_marks_of(&x->interface, node) && graft_is_in_loop(&branches, node))
             return GRAFT_FAIL_AT(graph, id, GRAFT_ERR_UNSUPPORTED,
                                  "it is inside a loop, and a loop cannot be cut");
     }

@@ -2,7 +2,7 @@
  *
  * Removing all other nodes for each stage would take stages times nodes. Instead every node is taken out of
  * the region once; each stage then puts its own back and is undone. At the end all of it is undone. */
-#include "analysis/liveness.h"
+#include "analysis/branches.h"
 #include "analysis/reachable.h"
 #include "base/arguments.h"
 #include "base/keys.h"
@@ -52,13 +52,13 @@ static bool add_name(splitter *s, name_list *names, graft_port port) {
     return name.data && GRAFT_PUSH(s->scratch, names, name);
 }
 
-static bool add_fetched(splitter *s, const graft_liveness *liveness, graft_exposed fetch,
+static bool add_fetched(splitter *s, const graft_branches *branches, graft_exposed fetch,
                         name_list *outputs) {
     const graft_node *node = graft_node_at(s->graph, fetch.port.node.raw);
     if (fetch.port.index != GRAFT_WHOLE_NODE || fetch.signature)
         return add_name(s, outputs, fetch.port);
     /* A sink that cannot be fetched in every run is no output. */
-    bool added = true, skipped = graft_is_conditional(liveness, node) || graft_is_required_input(node);
+    bool added = true, skipped = graft_is_conditional(branches, node) || graft_is_required_input(node);
     for (uint32_t index = 0; added && !skipped && index < GRAFT_MAX(node->port_count, 1u); index++)
         added = add_name(s, outputs, graft_output_of(fetch.port.node, index));
     return added;
@@ -68,16 +68,16 @@ static bool add_fetched(splitter *s, const graft_liveness *liveness, graft_expos
 static graft_status keep_needed(splitter *s, graft_error *err) {
     graft_graph *graph = s->graph;
     graft_interface old;
-    graft_liveness liveness;
+    graft_branches branches;
     name_list inputs = {0}, outputs = {0};
     GRAFT_TRY(graft_interface_of(graph, GRAFT_MAIN, s->scratch, &old, err));
-    GRAFT_TRY(graft_liveness_of(graph, GRAFT_MAIN, s->scratch, &liveness, err));
+    GRAFT_TRY(graft_branches_of(graph, GRAFT_MAIN, s->scratch, &branches, err));
     graft_node_id results = graft_region_results(graph, graft_main_region());
     for (size_t slot = 0; !old.signature_count && slot < graft_node_input_count(graph, results); slot++)
         GRAFT_NEED(add_name(s, &outputs, graft_node_input(graph, results, slot)));
     for (uint32_t i = 0; i < old.fetches.count; i++)
         GRAFT_NEED((old.signature_count && !old.fetches.items[i].signature) ||
-                   add_fetched(s, &liveness, old.fetches.items[i], &outputs));
+                   add_fetched(s, &branches, old.fetches.items[i], &outputs));
     for (uint32_t i = 0; i < old.feeds.count; i++)
         GRAFT_NEED(add_name(s, &inputs, old.feeds.items[i].port));
     if (!outputs.count)

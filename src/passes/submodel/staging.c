@@ -3,7 +3,7 @@
  * is a stage, and everything else joins the earliest host stage that it can. */
 #include "passes/submodel/staging.h"
 
-#include "analysis/liveness.h"
+#include "analysis/branches.h"
 #include "graph/walk.h"
 #include "passes/submodel/cut.h"
 
@@ -12,7 +12,7 @@ typedef struct stager {
     const graft_call_graph *calls;
     graft_arena *scratch;
     graft_staging *staging;
-    graft_liveness liveness;
+    graft_branches branches;
     uint32_t *vertex_of;  /* By node id: itself, or a node that stands for its segment. */
     uint32_t *segment_at; /* By vertex, from 1. */
     uint32_t state;
@@ -28,7 +28,7 @@ static bool add_edge(stager *s, uint32_t from, uint32_t to, bool both_ways) {
 
 static bool can_cut(const stager *s, const graft_edge *edge) {
     const graft_node *from = graft_node_at(s->graph, edge->from), *to = graft_node_at(s->graph, edge->to);
-    if (graft_is_conditional(&s->liveness, from))
+    if (graft_is_conditional(&s->branches, from))
         return false;
     if (edge->port & GRAFT_CONTROL_BIT)
         return true;
@@ -142,7 +142,7 @@ graft_status graft_assign_stages(const graft_graph *graph, const graft_plan *pla
                                  graft_error *err) {
     stager s = {graph, calls, scratch, staging,
                 .state = graft_node_in_place(graph, GRAFT_MAIN, GRAFT_AT_RESULTS)};
-    GRAFT_TRY(graft_liveness_of(graph, GRAFT_MAIN, scratch, &s.liveness, err));
+    GRAFT_TRY(graft_branches_of(graph, GRAFT_MAIN, scratch, &s.branches, err));
     GRAFT_NEED(GRAFT_ALLOC(scratch, s.vertex_of, graph->nodes.count) &&
                GRAFT_ZEROED(scratch, s.segment_at, graph->nodes.count) &&
                GRAFT_ZEROED(scratch, staging->is_dissolved, graft_plan_segment_count(plan)));
