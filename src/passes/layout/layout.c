@@ -272,7 +272,7 @@ static graft_status run_job(void *user, graft_error *err) {
     if (status == GRAFT_OK && options->counts)
         *options->counts = job.counts;
     graft_arena_release(&job.match.scratch);
-    graft_arena_release(&job.rewriter.region_arena);
+    graft_rewriter_release(&job.rewriter);
     graft_arena_release(&arena);
     return status;
 }

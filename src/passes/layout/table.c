@@ -31,7 +31,7 @@ static graft_status parse_helper(graft_rule_parser *p, graft_layout *table, graf
     graft_helper *helper = &table->helpers[kind];
     const char *at = lexer->token.start;
     graft_rule names = {0};
-    graft_operand operand;
+    graft_rule_operand operand;
     if (helper->op.size)
         return GRAFT_RULE_ERROR(p, at, "the table has a node of this kind already");
     p->rule = &names;

@@ -33,12 +33,15 @@ static bool relate(const graft_attr *a, graft_relation relation, const graft_att
     return holds;
 }
 
-/* A shape with an unknown size equals nothing, not even itself. Nor does an attribute that each call sets. */
-static bool is_known(const graft_term *term, const graft_attr *value) {
-    for (size_t i = 0; term->kind == GRAFT_TERM_DIMS && i < value->count; i++)
-        if (value->as.ints[i] < 0)
-            return false;
+/* An attribute that each call sets equals nothing, not even itself. */
+static bool is_known(const graft_attr *value) {
     return graft_attr_is_set(value) && value->kind != GRAFT_ATTR_REFERENCE;
+}
+
+static bool is_proved(graft_match *match, const graft_attr *a, graft_relation relation, const graft_attr *b) {
+    if (a->kind == GRAFT_ATTR_SIZES || b->kind == GRAFT_ATTR_SIZES)
+        return graft_sizes_relate(match, a, relation, b);
+    return is_known(b) && relate(a, relation, b) != (relation == GRAFT_UNEQUAL);
 }
 
 static graft_status test(graft_match *match, const graft_condition *condition, graft_attr *left,
@@ -48,21 +51,24 @@ static graft_status test(graft_match *match, const graft_condition *condition, g
         return GRAFT_CALL_BACK(match->err,
                                condition->callback->run(condition->callback->user, match, holds, match->err));
     *holds = false;
-    GRAFT_TRY(graft_evaluate(match, &condition->left, left));
-    if (!is_known(&condition->left, left))
+    GRAFT_TRY(graft_evaluate_sizes(match, &condition->left, left));
+    if (!is_known(left))
         return GRAFT_OK;
     if (condition->relation == GRAFT_TRUE) {
-        *holds = is_numeric(left) && !left->is_list && number_at(left, 0) != 0;
+        const int64_t zero = 0;
+        const graft_attr falsehood = graft_attr_of(NULL, GRAFT_ATTR_INT, &zero);
+        *holds = (is_numeric(left) || left->kind == GRAFT_ATTR_SIZES) && !left->is_list &&
+                 is_proved(match, left, GRAFT_UNEQUAL, &falsehood);
         return GRAFT_OK;
     }
-    bool unequal = condition->relation == GRAFT_UNEQUAL, found = false;
-    for (uint32_t i = 0; !found && i < condition->choices.count; i++) {
+    /* It must differ from all of the choices, but equal only one. */
+    bool needs_all = condition->relation == GRAFT_UNEQUAL;
+    *holds = needs_all;
+    for (uint32_t i = 0; *holds == needs_all && i < condition->choices.count; i++) {
         graft_attr right;
-        GRAFT_TRY(graft_evaluate(match, &condition->choices.items[i], &right));
-        found = is_known(&condition->choices.items[i], &right) ? relate(left, condition->relation, &right)
-                                                               : unequal;
+        GRAFT_TRY(graft_evaluate_sizes(match, &condition->choices.items[i], &right));
+        *holds = is_proved(match, left, condition->relation, &right);
     }
-    *holds = found != unequal;
     return GRAFT_OK;
 }
 
@@ -70,8 +76,9 @@ static graft_status explain(graft_match *match, const graft_condition *condition
     graft_error *err = match->err;
     if (condition->callback)
         return graft_decline(match, 0, "%.*s does not hold", GRAFT_FMT(condition->text));
-    graft_string text =
-        graft_attr_is_set(left) ? graft_value_text(left, &match->scratch) : GRAFT_S("unknown");
+    graft_string text = left->kind == GRAFT_ATTR_SIZES ? graft_sizes_text(match, left)
+                        : graft_attr_is_set(left)      ? graft_value_text(left, &match->scratch)
+                                                       : GRAFT_S("unknown");
     GRAFT_NEED(text.data);
     return graft_decline(match, 0, "%.*s does not hold: the value is %.*s", GRAFT_FMT(condition->text),
                          GRAFT_FMT(text));

@@ -45,7 +45,7 @@ static bool has_op(const graft_match *match, const graft_pattern_node *pattern, 
     return !pattern->ops.count;
 }
 
-static bool bind_operand(graft_match *match, graft_operand operand, graft_port port, uint64_t *bound) {
+static bool bind_operand(graft_match *match, graft_rule_operand operand, graft_port port, uint64_t *bound) {
     if (operand.kind == GRAFT_NAME_IGNORED)
         return true;
     if (*bound >> operand.slot & 1)
@@ -231,7 +231,7 @@ const graft_graph *graft_match_graph(const graft_match *match) {
 }
 
 graft_port graft_match_port(const graft_match *match, const char *name) {
-    const graft_operand *operand = graft_find_binding(match->rule, graft_str(name));
+    const graft_rule_operand *operand = graft_find_binding(match->rule, graft_str(name));
     return operand && graft_is_tensor(operand) ? graft_port_of(match, *operand) : (graft_port){0};
 }
 

@@ -52,14 +52,15 @@ graft_status graft_plan_attrs(graft_match *match, const graft_attr_templates *te
     return GRAFT_OK;
 }
 
-static graft_status plan_inputs(graft_match *match, const graft_operands *operands, graft_node_spec *spec) {
+static graft_status plan_inputs(graft_match *match, const graft_rule_operands *operands,
+                                graft_node_spec *spec) {
     graft_error *err = match->err;
     GRAFT_VEC(graft_port) ports = {0};
     size_t most = GRAFT_MAX_RULE_ITEMS;
     for (uint32_t i = 0; i < match->rule->nodes.count; i++)
         most += graft_node_at(match->graph, match->nodes[i])->input_count;
     for (uint32_t i = 0; i < operands->count; i++) {
-        graft_operand operand = operands->items[i];
+        graft_rule_operand operand = operands->items[i];
         graft_port port =
             operand.kind == GRAFT_NAME_IGNORED ? (graft_port){0} : graft_port_of(match, operand);
         if (operand.kind != GRAFT_NAME_REST) {

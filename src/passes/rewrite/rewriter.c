@@ -78,6 +78,12 @@ graft_status graft_rewriter_start(graft_rewriter *rewriter, graft_graph *graph, 
     return GRAFT_OK;
 }
 
+void graft_rewriter_release(graft_rewriter *rewriter) {
+    if (rewriter->shapes)
+        graft_shapes_release(rewriter->shapes);
+    graft_arena_release(&rewriter->region_arena);
+}
+
 bool graft_rewriter_use(graft_rewriter *rewriter, const graft_rules *rules, size_t max_rewrites) {
     rewriter->rules = rules;
     rewriter->op_symbols = (graft_u32_vec){0};
@@ -307,7 +313,7 @@ graft_status graft_run_rules(graft_graph *graph, const graft_rules *rules,
     graft_status status = graft_rewriter_start(&rewriter, graph, &arena, context, err);
     if (status == GRAFT_OK)
         status = rewrite_regions(&rewriter, rules, options, err);
-    graft_arena_release(&rewriter.region_arena);
+    graft_rewriter_release(&rewriter);
     graft_arena_release(&arena);
     return status;
 }
@@ -344,7 +350,7 @@ graft_status graft_explain_rule(graft_graph *graph, const graft_rules *rules,
     if (status == GRAFT_OK)
         status = explain(&match, rules, options, rule, node);
     graft_arena_release(&match.scratch);
-    graft_arena_release(&rewriter.region_arena);
+    graft_rewriter_release(&rewriter);
     graft_arena_release(&arena);
     GRAFT_TRY(status);
     *reason = graft_str(match.accepted ? "" : match.reason.message);

@@ -7,6 +7,7 @@
 
 #include "analysis/demand.h"
 #include "analysis/interface.h"
+#include "analysis/shapes/shapes.h"
 #include "graft/passes.h"
 #include "graph/edit.h"
 #include "graph/walk.h"
@@ -74,6 +75,7 @@ typedef struct graft_rewriter {
     GRAFT_VEC(graft_memo) memos;
     graft_tuples inference_keys; /* These two last for one sweep. */
     GRAFT_VEC(graft_attr) inferences;
+    graft_shapes *shapes; /* NULL until a rule asks. */
 
     GRAFT_VEC(graft_demand_summary) demand; /* By node id. */
     bool demand_known, sources_stale, roots_stale;
@@ -152,9 +154,10 @@ static inline void graft_prefetch_attrs(const graft_graph *graph, uint32_t id) {
 
 /* ---- rewriter.c ---- */
 
-/* Release `region_arena` afterwards, whatever the result. */
+/* Call graft_rewriter_release afterwards, whatever the result. */
 graft_status graft_rewriter_start(graft_rewriter *rewriter, graft_graph *graph, graft_arena *arena,
                                   graft_pass_context *context, graft_error *err);
+void graft_rewriter_release(graft_rewriter *rewriter);
 /* `max_rewrites` may be 0 for the default. */
 bool graft_rewriter_use(graft_rewriter *rewriter, const graft_rules *rules, size_t max_rewrites);
 /* Makes a region the current one, and sets `order` and the ranks. */

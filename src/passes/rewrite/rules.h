@@ -18,21 +18,21 @@ typedef enum graft_name_kind {
 } graft_name_kind;
 
 /* A tensor, or a run of them. `slot` is where a match keeps what the name stands for. */
-typedef struct graft_operand {
+typedef struct graft_rule_operand {
     graft_name_kind kind;
     uint32_t slot, index;
-} graft_operand;
+} graft_rule_operand;
 
-typedef GRAFT_VEC(graft_operand) graft_operands;
+typedef GRAFT_VEC(graft_rule_operand) graft_rule_operands;
 
 /* Whether it is one tensor of the pattern. */
-static inline bool graft_is_tensor(const graft_operand *operand) {
+static inline bool graft_is_tensor(const graft_rule_operand *operand) {
     return operand->kind == GRAFT_NAME_VARIABLE || operand->kind == GRAFT_NAME_MATCHED;
 }
 
 typedef struct graft_rule_binding {
     graft_string name;
-    graft_operand operand;
+    graft_rule_operand operand;
 } graft_rule_binding;
 
 typedef enum graft_term_kind {
@@ -66,7 +66,7 @@ typedef GRAFT_VEC(graft_term) graft_terms;
 
 struct graft_term {
     graft_term_kind kind;
-    graft_operand subject;
+    graft_rule_operand subject;
     graft_attr value;
     graft_terms arguments;
     uint32_t first_clause;
@@ -97,10 +97,10 @@ typedef struct graft_pattern_node {
     const char *at;
     uint32_t slot, output_count;
     graft_u32_vec ops; /* Symbols of graft_rules.ops; none for any op. */
-    graft_operands inputs;
+    graft_rule_operands inputs;
     bool commutative;
-    bool open_ended;          /* Its last operand takes all remaining inputs. */
-    const graft_operand *via; /* Unless a reader has bound it, it is sought among the readers of this. */
+    bool open_ended;               /* Its last operand takes all remaining inputs. */
+    const graft_rule_operand *via; /* Unless a reader has bound it, it is sought among the readers of this. */
 } graft_pattern_node;
 
 typedef struct graft_attr_template {
@@ -123,7 +123,7 @@ typedef struct graft_action {
     graft_string name, op, device;
     bool op_is_prefix; /* The root's op follows it. */
     uint32_t slot, output_count;
-    graft_operands inputs;
+    graft_rule_operands inputs;
     graft_attr_templates attrs;
     bool by_attrs; /* As for conditions. */
 } graft_action;
@@ -183,13 +183,13 @@ graft_status graft_parse_rule_body(graft_rule_parser *p, graft_rules *rules);
 bool graft_index_rules(graft_rules *rules, graft_arena *arena);
 /* Gives a name of the current rule a new slot. */
 graft_status graft_bind_name(graft_rule_parser *p, graft_string name, graft_name_kind kind, const char *at,
-                             graft_operand *operand);
+                             graft_rule_operand *operand);
 /* NULL if the rule has no such name. */
-const graft_operand *graft_find_binding(const graft_rule *rule, graft_string name);
+const graft_rule_operand *graft_find_binding(const graft_rule *rule, graft_string name);
 /* Reads a name that is bound, with its ":index". */
-graft_status graft_parse_bound(graft_rule_parser *p, graft_operand *operand);
+graft_status graft_parse_bound(graft_rule_parser *p, graft_rule_operand *operand);
 /* "-> 2" or "-> (low, high)"; without either, one output. */
-graft_status graft_parse_outputs(graft_rule_parser *p, graft_operand node, uint32_t *count);
+graft_status graft_parse_outputs(graft_rule_parser *p, graft_rule_operand node, uint32_t *count);
 
 /* ---- parse/pattern.c, parse/replacement.c ---- */
 
@@ -208,7 +208,7 @@ graft_status graft_parse_callback(graft_rule_parser *p, const graft_rule_callbac
 /* The list after `where`. */
 graft_status graft_parse_conditions(graft_rule_parser *p);
 /* A pattern node's "{attr = value | value}", if there is one, as conditions. */
-graft_status graft_parse_attr_conditions(graft_rule_parser *p, graft_string name, graft_operand node);
+graft_status graft_parse_attr_conditions(graft_rule_parser *p, graft_string name, graft_rule_operand node);
 /* A new node's "{attr = term, node.attr, node.*}", if there is one. */
 graft_status graft_parse_attr_templates(graft_rule_parser *p, graft_attr_templates *attrs);
 

@@ -4,7 +4,7 @@
 
 #include "passes/rewrite/rewriter.h"
 
-static inline graft_port graft_port_of(const graft_match *match, graft_operand operand) {
+static inline graft_port graft_port_of(const graft_match *match, graft_rule_operand operand) {
     graft_port port = match->ports[operand.slot];
     port.index += operand.index;
     return port;
@@ -55,11 +55,40 @@ static inline graft_memo *graft_memo_of(const graft_match *match, uint32_t memo)
 
 /* ---- term.c, conditions.c ---- */
 
-/* The value is not set if it is unknown. */
+/* The value is not set if it is unknown, or holds a size that is no number. */
 graft_status graft_evaluate(graft_match *match, const graft_term *term, graft_attr *value);
+/* The same, but such a value has the kind GRAFT_ATTR_SIZES. */
+graft_status graft_evaluate_sizes(graft_match *match, const graft_term *term, graft_attr *value);
 graft_status graft_check_conditions(graft_match *match);
 /* Whether each device that the node could be bound to has `kind` in its name. */
 bool graft_is_on(const graft_rewriter *rewriter, uint32_t node, graft_string kind);
+
+/* ---- sizes.c ---- */
+
+/* A kind of value that only rules have: `ints` holds a graft_expr for each size, and not all are numbers. */
+#define GRAFT_ATTR_SIZES ((graft_attr_kind)(GRAFT_ATTR_OPAQUE + 1))
+
+static inline bool graft_holds_sizes(const graft_attr *value) {
+    return value->kind == GRAFT_ATTR_INT || value->kind == GRAFT_ATTR_SIZES;
+}
+
+/* What the run's shape analysis knows of a port now. The first call starts it. */
+graft_status graft_rewriter_fact(graft_rewriter *rewriter, graft_port port, const graft_fact **fact,
+                                 graft_error *err);
+/* rank, dims or size. */
+graft_status graft_evaluate_shape(graft_match *match, graft_port port, graft_term_kind kind,
+                                  graft_attr *value);
+
+/* These are for use once some value has the kind GRAFT_ATTR_SIZES. */
+graft_status graft_pick_size(graft_match *match, const graft_attr *sizes, size_t index, graft_attr *value);
+graft_status graft_total_of_sizes(graft_match *match, const graft_attr *sizes, bool is_product,
+                                  graft_attr *value);
+void graft_integers_to_sizes(graft_match *match, int64_t *items, size_t count);
+/* Whether the relation is proved for every run. */
+bool graft_sizes_relate(graft_match *match, const graft_attr *a, graft_relation relation,
+                        const graft_attr *b);
+/* `data` is NULL when out of memory. */
+graft_string graft_sizes_text(graft_match *match, const graft_attr *sizes);
 
 /* ---- plan.c ---- */
 

@@ -86,21 +86,6 @@ static graft_status evaluate_values(graft_match *match, graft_port port, bool as
     return GRAFT_OK;
 }
 
-static graft_status evaluate_shape(graft_match *match, graft_port port, graft_term_kind kind,
-                                   graft_attr *value) {
-    graft_tensor tensor;
-    GRAFT_TRY(graft_port_shape(match->graph, graft_follow_captures(match->graph, port), &match->scratch,
-                               &tensor.shape, match->err));
-    if (tensor.shape.rank < 0)
-        GRAFT_TRY(read_constant(match, port, &tensor));
-    if (kind != GRAFT_TERM_DIMS)
-        return make_count(
-            match, kind == GRAFT_TERM_RANK ? tensor.shape.rank : graft_shape_elements(tensor.shape), value);
-    if (tensor.shape.rank >= 0)
-        *value = graft_attr_list_of(NULL, GRAFT_ATTR_INT, tensor.shape.dims, (size_t)tensor.shape.rank);
-    return GRAFT_OK;
-}
-
 static graft_status count_readers(graft_match *match, const graft_term *term, graft_attr *value) {
     const graft_graph *graph = match->graph;
     graft_attr ops = {0};
@@ -124,24 +109,38 @@ static graft_status count_readers(graft_match *match, const graft_term *term, gr
     return make_count(match, count, value);
 }
 
-static graft_status evaluate_list(graft_match *match, const graft_terms *terms, graft_attr *value) {
+/* Integers that share a list with other sizes become sizes too. */
+static graft_status append_item(graft_match *match, const graft_attr *item, size_t item_size,
+                                graft_buffer *items, graft_attr *list) {
     graft_error *err = match->err;
+    if (list->count && list->count + item->count > GRAFT_MAX_RULE_ITEMS)
+        return graft_fail(err, GRAFT_ERR_LIMIT, "a list would have more than %d items", GRAFT_MAX_RULE_ITEMS);
+    GRAFT_NEED(graft_buffer_append(items, (graft_string){item->as.items, item->count * item_size}));
+    int64_t *integers = (void *)items->bytes.items;
+    bool is_mixed = list->count && list->kind != item->kind;
+    if (is_mixed && item->kind == GRAFT_ATTR_INT)
+        graft_integers_to_sizes(match, integers + list->count, item->count);
+    else if (is_mixed)
+        graft_integers_to_sizes(match, integers, list->count);
+    list->kind = is_mixed ? GRAFT_ATTR_SIZES : item->kind;
+    list->count += item->count;
+    return GRAFT_OK;
+}
+
+static graft_status evaluate_list(graft_match *match, const graft_terms *terms, graft_attr *value) {
     graft_buffer items = {&match->scratch};
     graft_attr list = {.is_list = true};
     for (uint32_t i = 0; i < terms->count; i++) {
         graft_attr item;
-        GRAFT_TRY(graft_evaluate(match, &terms->items[i], &item));
+        GRAFT_TRY(graft_evaluate_sizes(match, &terms->items[i], &item));
         if (item.is_list && !item.count)
             continue;
-        size_t item_size = graft_attr_item_size(item.kind);
-        if (!item_size || item.kind == GRAFT_ATTR_REFERENCE || (list.count && item.kind != list.kind))
+        size_t item_size = graft_holds_sizes(&item) ? sizeof(int64_t) : graft_attr_item_size(item.kind);
+        bool fits =
+            !list.count || item.kind == list.kind || (graft_holds_sizes(&item) && graft_holds_sizes(&list));
+        if (!item_size || item.kind == GRAFT_ATTR_REFERENCE || !fits)
             return GRAFT_OK;
-        if (list.count && list.count + item.count > GRAFT_MAX_RULE_ITEMS)
-            return graft_fail(err, GRAFT_ERR_LIMIT, "a list would have more than %d items",
-                              GRAFT_MAX_RULE_ITEMS);
-        GRAFT_NEED(graft_buffer_append(&items, (graft_string){item.as.items, item.count * item_size}));
-        list.kind = item.kind;
-        list.count += item.count;
+        GRAFT_TRY(append_item(match, &item, item_size, &items, &list));
     }
     list.as.items = items.bytes.items;
     *value = list;
@@ -150,17 +149,17 @@ static graft_status evaluate_list(graft_match *match, const graft_terms *terms, 
 
 static graft_status evaluate_item(graft_match *match, const graft_term *arguments, graft_attr *value) {
     graft_attr list, index;
-    GRAFT_TRY(graft_evaluate(match, &arguments[0], &list));
+    GRAFT_TRY(graft_evaluate_sizes(match, &arguments[0], &list));
     GRAFT_TRY(graft_evaluate(match, &arguments[1], &index));
-    bool are_sizes = arguments[0].kind == GRAFT_TERM_DIMS;
-    if (list.kind == GRAFT_ATTR_SHAPE && !list.is_list && list.as.shapes->rank >= 0) {
+    bool is_shape = list.kind == GRAFT_ATTR_SHAPE && !list.is_list && list.as.shapes->rank >= 0;
+    if (is_shape)
         list = graft_attr_list_of(NULL, GRAFT_ATTR_INT, list.as.shapes->dims, (size_t)list.as.shapes->rank);
-        are_sizes = true;
-    }
     if (!list.is_list || index.kind != GRAFT_ATTR_INT || index.is_list)
         return GRAFT_OK;
     size_t at = (size_t)index.as.ints[0] + (index.as.ints[0] < 0 ? list.count : 0);
-    if (at < list.count && !(are_sizes && list.as.ints[at] < 0))
+    if (at < list.count && list.kind == GRAFT_ATTR_SIZES)
+        return graft_pick_size(match, &list, at, value);
+    if (at < list.count && !(is_shape && list.as.ints[at] < 0))
         *value = graft_attr_of(NULL, list.kind,
                                (const char *)list.as.items + at * graft_attr_item_size(list.kind));
     return GRAFT_OK;
@@ -169,7 +168,9 @@ static graft_status evaluate_item(graft_match *match, const graft_term *argument
 /* Of sizes: a negative item makes it unknown, and so does a result past 2^31. */
 static graft_status evaluate_total(graft_match *match, const graft_term *term, graft_attr *value) {
     graft_attr list;
-    GRAFT_TRY(graft_evaluate(match, term->arguments.items, &list));
+    GRAFT_TRY(graft_evaluate_sizes(match, term->arguments.items, &list));
+    if (list.kind == GRAFT_ATTR_SIZES)
+        return graft_total_of_sizes(match, &list, term->kind == GRAFT_TERM_PRODUCT, value);
     int64_t total = term->kind == GRAFT_TERM_PRODUCT;
     for (size_t i = 0; list.kind == GRAFT_ATTR_INT && i < list.count; i++) {
         int64_t size = list.as.ints[i];
@@ -253,11 +254,11 @@ static graft_status evaluate_function(graft_match *match, const graft_term *term
     }
     case GRAFT_TERM_INFERRED: return graft_infer(match, term->first_clause, port, value);
     case GRAFT_TERM_READERS: return count_readers(match, term, value);
-    default: return evaluate_shape(match, port, term->kind, value);
+    default: return graft_evaluate_shape(match, port, term->kind, value);
     }
 }
 
-graft_status graft_evaluate(graft_match *match, const graft_term *term, graft_attr *value) {
+graft_status graft_evaluate_sizes(graft_match *match, const graft_term *term, graft_attr *value) {
     *value = (graft_attr){0};
     switch (term->kind) {
     case GRAFT_TERM_LITERAL: *value = term->value; return GRAFT_OK;
@@ -268,7 +269,15 @@ graft_status graft_evaluate(graft_match *match, const graft_term *term, graft_at
     case GRAFT_TERM_PRODUCT: return evaluate_total(match, term, value);
     case GRAFT_TERM_OR:
         GRAFT_TRY(graft_evaluate(match, &term->arguments.items[0], value));
-        return graft_attr_is_set(value) ? GRAFT_OK : graft_evaluate(match, &term->arguments.items[1], value);
+        return graft_attr_is_set(value) ? GRAFT_OK
+                                        : graft_evaluate_sizes(match, &term->arguments.items[1], value);
     default: return evaluate_function(match, term, value);
     }
+}
+
+graft_status graft_evaluate(graft_match *match, const graft_term *term, graft_attr *value) {
+    GRAFT_TRY(graft_evaluate_sizes(match, term, value));
+    if (value->kind == GRAFT_ATTR_SIZES)
+        *value = (graft_attr){0};
+    return GRAFT_OK;
 }

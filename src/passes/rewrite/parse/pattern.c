@@ -5,7 +5,7 @@ static graft_status parse_pattern_input(graft_rule_parser *p, graft_pattern_node
     graft_lexer *lexer = &p->lexer;
     graft_error *err = lexer->err;
     graft_token token = lexer->token;
-    graft_operand operand = {GRAFT_NAME_IGNORED};
+    graft_rule_operand operand = {GRAFT_NAME_IGNORED};
     if (node->open_ended)
         return graft_lexer_expected(lexer, "\")\" after the remaining inputs");
     if (token.kind != GRAFT_TOKEN_WORD)
@@ -45,7 +45,7 @@ static graft_status parse_pattern_node(graft_rule_parser *p, graft_rules *rules)
     graft_lexer *lexer = &p->lexer;
     graft_error *err = lexer->err;
     graft_pattern_node node = {.at = lexer->token.start};
-    graft_operand self;
+    graft_rule_operand self;
     bool more;
     if (p->rule->nodes.count == GRAFT_MAX_PATTERN_NODES)
         return GRAFT_RULE_ERROR(p, node.at, "a pattern may have at most %d nodes", GRAFT_MAX_PATTERN_NODES);

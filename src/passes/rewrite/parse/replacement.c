@@ -19,7 +19,7 @@ static const graft_action *fate_of(const graft_rule *rule, uint32_t slot) {
 static graft_status parse_input(graft_rule_parser *p, graft_action *action) {
     graft_error *err = p->lexer.err;
     graft_token token = p->lexer.token;
-    graft_operand operand = {GRAFT_NAME_IGNORED};
+    graft_rule_operand operand = {GRAFT_NAME_IGNORED};
     bool forwards = action->kind == GRAFT_ACTION_FORWARD, empty = false;
     if (!forwards)
         GRAFT_TRY(graft_lexer_accept(&p->lexer, "_", &empty));
@@ -55,7 +55,7 @@ static graft_status parse_inputs(graft_rule_parser *p, graft_action *action) {
 /* "Op(inputs) {attrs} @device -> outputs" */
 static graft_status parse_new_node(graft_rule_parser *p, graft_action *action, const char *at) {
     graft_lexer *lexer = &p->lexer;
-    graft_operand self = {GRAFT_NAME_MATCHED, action->slot};
+    graft_rule_operand self = {GRAFT_NAME_MATCHED, action->slot};
     bool placed;
     const char *op_at = lexer->token.start;
     GRAFT_TRY(graft_lexer_name(lexer, "an op", &action->op));

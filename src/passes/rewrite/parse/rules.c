@@ -1,6 +1,6 @@
 /* Rules from text, and the names that they bind. Parsing finds each fault that shows without a graph. */
-#include "base/arguments.h"
 #include "passes/rewrite/rules.h"
+#include "base/arguments.h"
 
 graft_status graft_rule_parser_start(graft_rule_parser *p, graft_string text,
                                      const graft_rules_options *options, graft_arena *arena,
@@ -15,14 +15,14 @@ graft_status graft_rule_parser_start(graft_rule_parser *p, graft_string text,
     return graft_lexer_start(&p->lexer, text, arena, err);
 }
 
-const graft_operand *graft_find_binding(const graft_rule *rule, graft_string name) {
+const graft_rule_operand *graft_find_binding(const graft_rule *rule, graft_string name) {
     for (uint32_t i = rule->bindings.count; i-- > 0;)
         if (graft_string_equal(rule->bindings.items[i].name, name))
             return &rule->bindings.items[i].operand;
     return NULL;
 }
 
-static graft_status add_binding(graft_rule_parser *p, graft_string name, graft_operand operand,
+static graft_status add_binding(graft_rule_parser *p, graft_string name, graft_rule_operand operand,
                                 const char *at) {
     graft_error *err = p->lexer.err;
     if (p->rule->bindings.count == GRAFT_MAX_RULE_NAMES)
@@ -38,17 +38,17 @@ static graft_status add_binding(graft_rule_parser *p, graft_string name, graft_o
 }
 
 graft_status graft_bind_name(graft_rule_parser *p, graft_string name, graft_name_kind kind, const char *at,
-                             graft_operand *operand) {
-    *operand = (graft_operand){kind, p->rule->slot_count++};
+                             graft_rule_operand *operand) {
+    *operand = (graft_rule_operand){kind, p->rule->slot_count++};
     return add_binding(p, name, *operand, at);
 }
 
-graft_status graft_parse_bound(graft_rule_parser *p, graft_operand *operand) {
+graft_status graft_parse_bound(graft_rule_parser *p, graft_rule_operand *operand) {
     graft_lexer *lexer = &p->lexer;
     const char *at = lexer->token.start;
     graft_string name;
     GRAFT_TRY(graft_lexer_name(lexer, "a name", &name));
-    const graft_operand *bound = graft_find_binding(p->rule, name);
+    const graft_rule_operand *bound = graft_find_binding(p->rule, name);
     if (!bound) {
         graft_nearest nearest = graft_nearest_to(name);
         for (uint32_t i = 0; i < p->rule->bindings.count; i++)
@@ -69,7 +69,7 @@ graft_status graft_parse_bound(graft_rule_parser *p, graft_operand *operand) {
     return GRAFT_OK;
 }
 
-graft_status graft_parse_outputs(graft_rule_parser *p, graft_operand node, uint32_t *count) {
+graft_status graft_parse_outputs(graft_rule_parser *p, graft_rule_operand node, uint32_t *count) {
     graft_lexer *lexer = &p->lexer;
     int64_t number = 1;
     bool given, more = false;
@@ -85,7 +85,7 @@ graft_status graft_parse_outputs(graft_rule_parser *p, graft_operand node, uint3
         graft_token name = lexer->token;
         bool unnamed = graft_lexer_at(lexer, "_");
         GRAFT_TRY(graft_lexer_name(lexer, "a name", &name.text));
-        const graft_operand *old = graft_find_binding(p->rule, name.text);
+        const graft_rule_operand *old = graft_find_binding(p->rule, name.text);
         node.index = *count;
         if (!unnamed && !(old && old->slot == node.slot && old->index == node.index))
             GRAFT_TRY(add_binding(p, name.text, node, name.start));

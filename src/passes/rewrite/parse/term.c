@@ -25,7 +25,7 @@ static bool at_attr(const graft_rule_parser *p, graft_term *term) {
         return false;
     graft_string word = rest;
     graft_string_split(&rest, '.', &node);
-    const graft_operand *subject = graft_find_binding(p->rule, node);
+    const graft_rule_operand *subject = graft_find_binding(p->rule, node);
     if (!subject || subject->kind != GRAFT_NAME_MATCHED)
         return false;
     *term = (graft_term){GRAFT_TERM_ATTR, *subject, {graft_string_from(word, node.size + 1)}};
@@ -238,7 +238,7 @@ graft_status graft_parse_conditions(graft_rule_parser *p) {
     return GRAFT_OK;
 }
 
-graft_status graft_parse_attr_conditions(graft_rule_parser *p, graft_string name, graft_operand node) {
+graft_status graft_parse_attr_conditions(graft_rule_parser *p, graft_string name, graft_rule_operand node) {
     graft_lexer *lexer = &p->lexer;
     graft_error *err = lexer->err;
     bool more;
