@@ -4,8 +4,19 @@ import json
 import subprocess
 
 import pytest
+from needs import need_program
 
 NAME = "modèle 模型 🌱"
+COMPILER = "x86_64-w64-mingw32-gcc-posix"
+COPYING_DOT = b"""#include <stdio.h>
+#include <fcntl.h>
+int main(int argc, char **argv) {
+    _setmode(1, _O_BINARY);
+    fputs(argv[argc - 1], stdout);
+    for (int c; (c = getchar()) != EOF;)
+        putchar(c);
+}
+"""
 
 
 @pytest.fixture
@@ -54,3 +65,16 @@ def test_drives_and_backslashes(on_windows, graft, source, out):
     graft("split", "a\\model.onnx", "-o", f"{drive}\\stages\\", "--backend", "a\\npu.json")
     stages = json.loads((graft.folder / "stages/plan.json").read_text())["stages"]
     assert {stage["backend"] for stage in stages} - {"host"} == {"npu"}
+
+
+def test_dot_is_found_on_the_path_alone(on_windows, graft, split_by_erf, monkeypatch):
+    """Graphviz for Windows is not at hand, so a program that copies its input stands in for it."""
+    need_program(COMPILER)
+    graft.write("dot.c", COPYING_DOT)
+    subprocess.run([COMPILER, "dot.c", "-o", "dot.exe"], cwd=graft.folder, check=True)
+    assert "install it" in graft("draw", "in.onnx", "-o", "out.svg", status=1).stderr
+    monkeypatch.setenv("WINEPATH", str(graft.folder))
+    graft("draw", "in.onnx", "-o", "out.svg")
+    graft("draw", "in.onnx", "-o", "out.dot")
+    files = contents(graft.folder)
+    assert files["out.svg"] == b"-Tsvg" + files["out.dot"]
