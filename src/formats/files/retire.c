@@ -103,7 +103,7 @@ static graft_status note_needs_around(retiring *r, graft_error *err) {
         graft_names names = {0};
         GRAFT_NEED(graft_string_keep(r->arena, &inner) &&
                    (folder = graft_path_beside(r->arena, inner.data, GRAFT_S(""))));
-        if (!*folder)
+        if (!folder[graft_os_drive_size(folder)])
             return GRAFT_OK;
         GRAFT_NEED(graft_list_folder(r->arena, folder, &names, NULL) != GRAFT_ERR_NO_MEMORY);
         GRAFT_TRY(note_needs(r, folder, &names, err));
