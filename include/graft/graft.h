@@ -16,6 +16,7 @@
 #include "graft/passes.h"
 #include "graft/rewrite.h"
 #include "graft/shapes.h"
+#include "graft/simplify.h"
 #include "graft/submodel.h"
 
 #endif

@@ -13,7 +13,8 @@ enum { GRAFT_MAX_INLINED_NODES = 1 << 24 };
 
 typedef struct graft_inline_options {
     size_t struct_size;
-    bool all; /**< Every call that can safely be expanded, not only those that graft made. */
+    bool all;           /**< Every call that can safely be expanded, not only those that graft made. */
+    bool keep_segments; /**< But not those that graft made. */
 } graft_inline_options;
 #define GRAFT_INLINE_OPTIONS_INIT                                                                            \
     { sizeof(graft_inline_options) }

@@ -32,6 +32,9 @@ typedef struct graft_rules_options {
     const graft_allocator *allocator;
     const graft_rule_callback *callbacks;
     size_t callback_count;
+    /** If set, only the rules for whose names it gives true are kept. */
+    bool (*keep)(void *user, graft_string name);
+    void *user;
 } graft_rules_options;
 #define GRAFT_RULES_OPTIONS_INIT                                                                             \
     { sizeof(graft_rules_options) }
@@ -58,6 +61,7 @@ typedef struct graft_rewrite_options {
      *  NULL: it could be any. */
     const char *device;
     bool split_quantized; /**< A rule may replace part of a quantized unit. */
+    bool keep_segments;   /**< The segments that graft has made stay as their back ends took them. */
 } graft_rewrite_options;
 #define GRAFT_REWRITE_OPTIONS_INIT                                                                           \
     { sizeof(graft_rewrite_options) }

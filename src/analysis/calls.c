@@ -97,3 +97,24 @@ bool graft_has_annotated_node(const graft_graph *graph, uint32_t region) {
             return true;
     return graft_is_annotated(graft_node_at(graph, graft_node_in_place(graph, region, GRAFT_AT_ARGUMENTS)));
 }
+
+bool *graft_find_segment_regions(const graft_graph *graph, const graft_call_graph *calls,
+                                 graft_arena *storage) {
+    bool *found;
+    graft_u32_vec open = {0};
+    if (!GRAFT_ZEROED(storage, found, graph->regions.count))
+        return NULL;
+    for (uint32_t i = 0; i < calls->calls.count; i++)
+        if (graft_node_at(graph, calls->calls.items[i].node)->traits & GRAFT_TRAIT_MARKED &&
+            !GRAFT_PUSH(storage, &open, calls->calls.items[i].region))
+            return NULL;
+    while (open.count) {
+        uint32_t region = open.items[--open.count];
+        for (uint32_t at = calls->by_caller.first[region];
+             !found[region] && at < calls->by_caller.first[region + 1]; at++)
+            if (!GRAFT_PUSH(storage, &open, calls->calls.items[calls->by_caller.items[at]].region))
+                return NULL;
+        found[region] = true;
+    }
+    return found;
+}

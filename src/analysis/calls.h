@@ -31,6 +31,11 @@ graft_status graft_call_graph_of(const graft_graph *graph, graft_arena *storage,
 bool graft_spread_to_callers(const graft_graph *graph, const graft_call_graph *call_graph, uint32_t *bits,
                              graft_arena *scratch);
 
+/* By region: whether it is a segment that graft has made, or is run by one. Its back end has taken it as it
+ * is. NULL when out of memory. */
+bool *graft_find_segment_regions(const graft_graph *graph, const graft_call_graph *calls,
+                                 graft_arena *storage);
+
 /* The union of `bits` over the regions that a node runs. */
 uint32_t graft_bits_of_callees(const graft_call_graph *call_graph, uint32_t node, const uint32_t *bits);
 

@@ -44,8 +44,9 @@ typedef struct cli_command {
     bool plans;              /* It also has the options of graft_partition_option, after the first list. */
 } cli_command;
 
-extern const cli_command cli_partition_command, cli_draw_command, cli_run_command, cli_split_command,
-    cli_extract_command, cli_diff_command, cli_convert_command, cli_info_command, cli_check_command;
+extern const cli_command cli_simplify_command, cli_partition_command, cli_draw_command, cli_run_command,
+    cli_split_command, cli_extract_command, cli_diff_command, cli_convert_command, cli_info_command,
+    cli_check_command;
 
 #define CLI_TRY(call)                                                                                        \
     do {                                                                                                     \

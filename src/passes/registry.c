@@ -12,6 +12,8 @@ static const graft_pass passes[] = {
     {"drop-gradients", "forget the custom gradients of a model that will not be trained", NULL,
      graft_drop_gradients_pass},
     {"infer-shapes", "write the shape of every tensor into the model", NULL, graft_infer_shapes_pass},
+    {"fold", "compute what follows from constants and known sizes", "exact", graft_fold_pass},
+    {"simplify", "fold, rewrite and clean up until nothing changes", "exact, skip", graft_simplify_pass},
     {"partition", "replace the fewest segments of supported nodes by calls", GRAFT_PARTITION_OPTION_NAMES,
      graft_partition_pass},
     {"dedupe-ports", "collapse the repeated inputs and outputs of calls", NULL, graft_dedupe_ports_pass},

@@ -36,6 +36,9 @@ static inline const graft_shape_format *graft_shape_format_of(const graft_graph 
 /* The rule for an op in a table that is sorted by op, or NULL. */
 const graft_shape_rule *graft_find_shape_rule(const graft_shape_rule *rules, size_t count, graft_string op);
 
+/* What `rule_of` gives, remembered for each op. */
+const graft_shape_rule *graft_shape_rule_of(graft_shapes *shapes, uint32_t node);
+
 /* For `stated`: the size that a file calls by this name, which may be an expression. */
 graft_expr graft_stated_size(graft_eval *e, graft_string name);
 

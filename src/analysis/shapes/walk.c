@@ -220,7 +220,7 @@ static const graft_fact *infer_merge(graft_eval *e) {
     return merged;
 }
 
-static const graft_shape_rule *rule_of(graft_shapes *shapes, uint32_t id) {
+const graft_shape_rule *graft_shape_rule_of(graft_shapes *shapes, uint32_t id) {
     static const graft_shape_rule none;
     const graft_shape_format *format = graft_shape_format_of(shapes->graph);
     const graft_shape_rule **rule = &shapes->rules.items[graft_node_at(shapes->graph, id)->op];
@@ -252,7 +252,7 @@ static const graft_fact *apply_rule(graft_eval *e, uint32_t traits) {
         return infer_constant(e);
     if (traits & GRAFT_TRAIT_INPUT)
         return infer_stated(e, true);
-    if ((e->rule = rule_of(e->shapes, e->node)))
+    if ((e->rule = graft_shape_rule_of(e->shapes, e->node)))
         return e->rule->infer(e);
     if (graph->dialect.shape_formula && (first = infer_by_dialect(e)))
         return first;

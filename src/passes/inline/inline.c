@@ -18,7 +18,7 @@ typedef struct function_facts {
 
 typedef struct inliner {
     graft_graph *graph;
-    bool all;
+    bool all, keeps_segments;
     size_t count;
     /* The rest is for one round. */
     graft_arena *scratch;
@@ -157,7 +157,8 @@ static graft_status choose(inliner *in, uint32_t index, graft_error *err) {
     if (runs_more || !in->functions[call->region].is_movable || !fits(graph, node, call->region) ||
         graft_region_at(graph, node->region)->state & GRAFT_REGION_FROZEN)
         return GRAFT_OK;
-    if ((in->chosen[index] = node->traits & GRAFT_TRAIT_MARKED) || !in->all)
+    in->chosen[index] = node->traits & GRAFT_TRAIT_MARKED && !in->keeps_segments;
+    if (node->traits & GRAFT_TRAIT_MARKED || !in->all)
         return GRAFT_OK;
     bool waits = false,
          is_plain =
@@ -371,7 +372,7 @@ graft_status graft_inline(graft_graph *graph, const graft_inline_options *option
     graft_status status = GRAFT_OK;
     size_t count = 0;
     for (bool goes_on = true; goes_on && status == GRAFT_OK;) {
-        inliner in = {graph, own.all, .scratch = &scratch};
+        inliner in = {graph, own.all, own.keep_segments, .scratch = &scratch};
         status = run_round(&in, err);
         graft_arena_release(&scratch);
         count += in.count;

@@ -1,6 +1,7 @@
 /* Running rules to a fixed point. */
 #include "passes/rewrite/rewriter.h"
 
+#include "analysis/calls.h"
 #include "base/arguments.h"
 #include "passes/rewrite/steps.h"
 
@@ -292,8 +293,15 @@ static graft_status rewrite_regions(graft_rewriter *rewriter, const graft_rules 
                                     const graft_rewrite_options *options, graft_error *err) {
     GRAFT_TRY(take_options(rewriter, rules, options, err));
     rewriter->checks_nodes = true;
+    const bool *in_segment = NULL;
+    if (options->keep_segments) {
+        graft_call_graph calls;
+        GRAFT_TRY(graft_call_graph_of(rewriter->graph, rewriter->arena, &calls, err));
+        GRAFT_NEED(in_segment = graft_find_segment_regions(rewriter->graph, &calls, rewriter->arena));
+    }
     GRAFT_EACH_REGION (region, rewriter->graph) {
-        if (graft_region_at(rewriter->graph, region)->state & GRAFT_REGION_FROZEN)
+        if (graft_region_at(rewriter->graph, region)->state & GRAFT_REGION_FROZEN ||
+            (in_segment && in_segment[region]))
             continue;
         GRAFT_TRY(graft_rewriter_enter(rewriter, region, err));
         GRAFT_TRY(graft_rewriter_settle(rewriter, err));

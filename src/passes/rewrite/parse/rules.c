@@ -164,6 +164,11 @@ static graft_status parse_rules(graft_rules *rules, graft_string text, const gra
         GRAFT_TRY(graft_parse_rule_name(&p, rules));
         GRAFT_TRY(graft_parse_rule_body(&p, rules));
     }
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < rules->list.count; i++)
+        if (!options->keep || options->keep(options->user, rules->list.items[i].name))
+            rules->list.items[kept++] = rules->list.items[i];
+    rules->list.count = kept;
     GRAFT_NEED(graft_index_rules(rules, &rules->arena));
     return GRAFT_OK;
 }
