@@ -2,7 +2,13 @@
 
 #include "analysis/branches.h"
 #include "analysis/demand.h"
+#include "base/keys.h"
 #include "graph/dialect_flags.h"
+
+/* A context is an earlier one, refined by two more facts. */
+typedef struct context_key {
+    uint32_t earlier, first, second;
+} context_key;
 
 uint32_t *graft_context_array(graft_contexts *contexts) {
     return graft_arena_zeroed(contexts->scratch, contexts->interface->mark_count, sizeof(uint32_t));
@@ -11,12 +17,14 @@ uint32_t *graft_context_array(graft_contexts *contexts) {
 bool graft_split_contexts(graft_contexts *contexts, const uint32_t *first, const uint32_t *second) {
     if (!contexts->of && !(contexts->of = graft_context_array(contexts)))
         return false;
-    graft_tuple last = {0};
+    context_key last = {0};
     uint32_t last_id = 0;
     for (uint32_t position = 0; position < contexts->interface->mark_count; position++) {
-        graft_tuple key = {contexts->of[position], first[position], second ? second[position] : 0};
-        if (!last_id || memcmp(&key, &last, sizeof key) != 0)
-            last_id = graft_tuple_intern(contexts->scratch, &contexts->distinct, last = key);
+        context_key key = {contexts->of[position], first[position], second ? second[position] : 0};
+        if (!last_id || memcmp(&key, &last, sizeof key) != 0) {
+            last = key;
+            last_id = GRAFT_INTERN_KEY(contexts->scratch, &contexts->distinct, key);
+        }
         if (!(contexts->of[position] = last_id))
             return false;
     }
