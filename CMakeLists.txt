@@ -41,8 +41,8 @@ function(graft_target_defaults target)
   if(EMSCRIPTEN)
     # Our programs are for node. They get the machine's own files, and the stack and memory of a native program.
     # Compiling asynchronously would fetch() the module, which node cannot do with a path.
-    target_link_options(${target} PRIVATE -sNODERAWFS -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=4GB -sTOTAL_STACK=8MB
-      -sEXIT_RUNTIME -sWASM_ASYNC_COMPILATION=0)
+    target_link_options(${target} PRIVATE -sNODERAWFS --js-library=${PROJECT_SOURCE_DIR}/src/os/node.js
+      -sALLOW_MEMORY_GROWTH -sTOTAL_STACK=8MB -sEXIT_RUNTIME -sWASM_BIGINT -sWASM_ASYNC_COMPILATION=0)
   endif()
   if(CMAKE_C_COMPILER_ID MATCHES "GNU|Clang")
     target_compile_options(${target} PRIVATE

@@ -123,7 +123,12 @@ process_target process_target_of(const char *path) {
 }
 
 FILE *process_copy_output(void) {
+#ifdef __wasm__
+    /* Emscripten counts on its numbers being node's, so this takes one that node will not reach. */
+    int copy = dup2(STDOUT_FILENO, 4000);
+#else
     int copy = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+#endif
     return copy < 0 ? NULL : fdopen(copy, "wb");
 }
 
