@@ -81,7 +81,8 @@ static int remove_entry(const char *path, const struct stat *facts, int kind, st
 
 int test_leave_folder(void **state) {
     (void)state;
-    return seteuid(getuid()) || chdir("/") || nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    return (geteuid() != getuid() && seteuid(getuid())) || chdir("/") ||
+           nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
 }
 
 void test_give_up_root(void) {
@@ -91,11 +92,16 @@ void test_give_up_root(void) {
 }
 
 void test_limit_file_size(size_t size) {
+#ifdef __wasm__
+    if (size != SIZE_MAX)
+        test_skip("WebAssembly cannot limit the size of files");
+#else
     struct rlimit limit;
     assert_int_equal(getrlimit(RLIMIT_FSIZE, &limit), 0);
     limit.rlim_cur = size == SIZE_MAX ? limit.rlim_max : size;
     signal(SIGXFSZ, SIG_IGN);
     assert_int_equal(setrlimit(RLIMIT_FSIZE, &limit), 0);
+#endif
 }
 
 static unsigned mode_of(const char *path) {

@@ -98,7 +98,7 @@ static graft_status file_gibibytes(size_t count) {
 static graft_status message_gibibytes(size_t count) {
     char *bytes = calloc(count, 1 << 30);
     if (!bytes)
-        skip(); /* A 32-bit system has no object that large. */
+        test_skip("a 32-bit system has no object that large");
     graft_status status = load("graphdef", (graft_string){bytes, count << 30});
     free(bytes);
     return status;

@@ -1,5 +1,6 @@
 #include "folders.h"
 
+#include "base/output.h"
 #include "graft/model.h"
 #include "os/file_set.h"
 
@@ -86,6 +87,19 @@ static void a_failed_save_leaves_the_old_file(void **state) {
     assert_int_equal(entry_count(), 1);
 }
 
+/* The file is sparse where the file system allows. */
+static void offsets_may_pass_4_gibibytes(void **state) {
+    (void)state;
+    const uint64_t offset = UINT64_C(5) << 30;
+    graft_os_file file;
+    graft_buffer copy = {&arena};
+    assert_false(graft_os_create("data", &(graft_rights){0}, &file) || graft_os_seek(file, offset) ||
+                 graft_os_write(file, "the end", 7) || graft_os_close(file));
+    assert_true(graft_facts_of("data").size == offset + 7);
+    assert_ok(graft_copy_range("data", offset + 4, 3, graft_buffer_sink(&copy), &test_error));
+    assert_text(graft_buffer_string(&copy), "end");
+}
+
 static void the_longest_name_works(void **state) {
     (void)state;
     const char *name = long_text(255);
@@ -156,11 +170,14 @@ static void links_are_followed(void **state) {
     assert_ok(save("link", "replaced"));
     assert_text(contents("sub/model"), "replaced");
     assert_true(S_ISLNK(mode_of("link")) && S_ISLNK(mode_of("sub/link")));
-    assert_fails(save("loop", "x"), GRAFT_ERR_IO, "symbolic link");
+    assert_fails(save("loop", "x"), GRAFT_ERR_IO, "ymbolic link"); /* C libraries word it differently. */
 }
 
 static void pipes_are_read_and_written_directly(void **state) {
     (void)state;
+#ifdef __wasm__
+    test_skip("WebAssembly has no fork");
+#endif
     const char *text = long_text(300000);
     assert_int_equal(mkfifo("pipe", 0600), 0);
     pid_t child = fork();
@@ -181,6 +198,7 @@ int main(void) {
         in_folder(a_mapped_file_can_be_saved_over),
         in_folder(failures_name_their_cause),
         in_folder(a_failed_save_leaves_the_old_file),
+        in_folder(offsets_may_pass_4_gibibytes),
         in_folder(the_longest_name_works),
         in_folder(paths_may_be_long_and_in_any_script),
 #ifndef _WIN32
