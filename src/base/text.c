@@ -97,6 +97,9 @@ static bool parse_with_point(graft_string text, graft_string point, bool single,
     }
     *end = '\0';
     *value = single ? strtof(local, &parsed) : strtod(local, &parsed);
+    /* C libraries differ in the sign and the payload that they give a NaN. */
+    if (*value != *value)
+        memcpy(value, &(uint64_t){(uint64_t)(local[0] == '-' ? 0xFFF8 : 0x7FF8) << 48}, sizeof *value);
     return parsed == end;
 }
 

@@ -80,9 +80,10 @@ static int remove_entry(const char *path, const struct stat *facts, int kind, st
 }
 
 int test_leave_folder(void **state) {
+    enum { DEEPEST = 64 }; /* musl goes no deeper than the number of folders that it may hold open. */
     (void)state;
     return (geteuid() != getuid() && seteuid(getuid())) || chdir("/") ||
-           nftw(folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+           nftw(folder, remove_entry, DEEPEST, FTW_DEPTH | FTW_PHYS);
 }
 
 void test_give_up_root(void) {

@@ -51,7 +51,7 @@ static const struct mistake {
     ARGUMENT(function, BAD_REGION),
     ARGUMENT(body, BAD_REGION),
     {"no struct_size", "SIZED(", MISSIZED, 0},
-    {"a struct_size within a field", "SIZED(", MISSIZED, 12},
+    {"a struct_size within a field", "SIZED(", MISSIZED, sizeof(size_t) * 3 / 2},
     {"a wild struct_size", "SIZED(", MISSIZED, SIZE_MAX - 7},
     ARGUMENT(plan, STALE_PLAN),
     {"a plan of another graph", "a->plan, a->graph", FOREIGN_PLAN},

@@ -145,7 +145,9 @@ static void permissions_follow_the_umask_then_the_old_file(void **state) {
     (void)state;
     mode_t before = umask(027);
     assert_ok(save("model", "old"));
+#ifndef __wasm__ /* Its umask() does not reach node's. */
     assert_int_equal(mode_of("model") & 0777, 0640);
+#endif
     chmod("model", 0664);
     assert_ok(save("model", "new"));
     assert_int_equal(mode_of("model") & 0777, 0664);

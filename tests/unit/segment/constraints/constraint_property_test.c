@@ -86,10 +86,10 @@ static void choose_options(trial *t) {
     t->backends[0].accepts = SOMETIMES(accepts);
     t->backends[0].stateful = SOMETIMES(true);
     options->backend_count += SOMETIMES(1u);
-    options->min_size = SOMETIMES(2 + t->seed % 2);
-    options->max_size = SOMETIMES(3 + t->seed % 5);
+    options->min_size = SOMETIMES(2 + (size_t)t->seed % 2);
+    options->max_size = SOMETIMES(3 + (size_t)t->seed % 5);
     options->max_weight_bytes = SOMETIMES(4000 + t->seed % 3 * 4000);
-    options->max_segments = SOMETIMES(1 + t->seed % 3);
+    options->max_segments = SOMETIMES(1 + (size_t)t->seed % 3);
     options->pin_count = SOMETIMES(1u);
     options->group_of = SOMETIMES(group_of);
     options->class_of = SOMETIMES(class_of);
