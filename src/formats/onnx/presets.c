@@ -5,7 +5,13 @@ static const char fuse[] = {
 #include "rules/onnx/fuse.inc"
 };
 
+static const char simplify[] = {
+#include "rules/onnx/simplify.inc"
+};
+
 graft_string graft_onnx_preset(void *state, graft_string name) {
     (void)state;
-    return graft_str(graft_string_is(name, "fuse") ? fuse : NULL);
+    return graft_str(graft_string_is(name, "fuse")       ? fuse
+                     : graft_string_is(name, "simplify") ? simplify
+                                                         : NULL);
 }

@@ -1,4 +1,5 @@
 /* The replacement for one match, as data: from the rule's text or from its callback. */
+#include "analysis/ops/ops.h"
 #include "base/arguments.h"
 #include "passes/rewrite/steps.h"
 
@@ -91,8 +92,67 @@ static bool plan_forward(graft_match *match, uint32_t node, const graft_port *po
     return forward.targets && GRAFT_PUSH(&match->scratch, &match->plan.forwards, forward);
 }
 
+/* False if the type cannot hold one of the items. */
+static bool convert_items(const graft_attr *value, graft_type type, char *bytes) {
+    bool is_real = value->kind == GRAFT_ATTR_FLOAT;
+    graft_type from = is_real ? GRAFT_TYPE_FLOAT32 : GRAFT_TYPE_INT64;
+    for (size_t i = 0; i < value->count; i++) {
+        graft_scalar item = graft_load_scalar(from, value->as.items, i), converted;
+        if (!graft_convert(from, type, item, &converted))
+            return false;
+        graft_store_scalar(type, bytes, i, converted);
+        converted = graft_load_scalar(type, bytes, i);
+        if (graft_kind_of_type(type) != GRAFT_FLOAT &&
+            (is_real ? (double)converted.integer != item.real : converted.integer != item.integer))
+            return false;
+    }
+    return true;
+}
+
+/* Unless told, a float has the root's type if that is a float's. */
+static graft_status plan_constant(graft_match *match, const graft_action *action) {
+    graft_error *err = match->err;
+    const graft_graph *graph = match->graph;
+    graft_type of_root = graft_port_type(graph, graft_port_at(match->nodes[0], 0));
+    graft_attr value, type = {0};
+    GRAFT_TRY(graft_evaluate(match, &action->constant.items[0], &value));
+    if (action->constant.count > 1)
+        GRAFT_TRY(graft_evaluate(match, &action->constant.items[1], &type));
+    struct {
+        graft_tensor tensor;
+        int64_t count;
+    } * made;
+    char *bytes;
+    GRAFT_NEED(GRAFT_ZEROED(&match->scratch, made, 1) &&
+               (bytes = graft_arena_alloc(&match->scratch, value.count, sizeof(graft_scalar))));
+    made->count = (int64_t)value.count;
+    made->tensor.type =
+        action->constant.count > 1
+            ? (type.kind == GRAFT_ATTR_TYPE && type.count ? *type.as.types : GRAFT_TYPE_UNKNOWN)
+        : value.kind == GRAFT_ATTR_BOOL                          ? GRAFT_TYPE_BOOL
+        : value.kind != GRAFT_ATTR_FLOAT                         ? GRAFT_TYPE_INT64
+        : !of_root || graft_kind_of_type(of_root) == GRAFT_FLOAT ? of_root
+                                                                 : GRAFT_TYPE_FLOAT32;
+    if (!graft_attr_is_set(&value) || value.kind > GRAFT_ATTR_FLOAT ||
+        !graft_kind_of_type(made->tensor.type) || !graph->dialect.make_node ||
+        !convert_items(&value, made->tensor.type, bytes))
+        return graft_decline(match, 0, "the value of a constant is unknown, or does not fit its type");
+    made->tensor.shape = (graft_shape){value.is_list, &made->count};
+    made->tensor.data = (graft_string){bytes, value.count * graft_width_of(made->tensor.type)};
+    graft_node_spec spec = {sizeof spec, .name = action->name, .output_count = 1,
+                            .output_types = &made->tensor.type};
+    graft_node_request request = {GRAFT_ROLE_CONSTANT, .value = &made->tensor,
+                                  .region = {match->rewriter->region}};
+    GRAFT_TRY(graph->dialect.make_node(graph->dialect_state, graph, &request, &match->scratch, &spec, err));
+    match->ports[action->slot].index = 0;
+    GRAFT_NEED(plan_node(match, spec, &match->ports[action->slot].node));
+    return GRAFT_OK;
+}
+
 static graft_status plan_action(graft_match *match, const graft_action *action) {
     graft_error *err = match->err;
+    if (action->kind == GRAFT_ACTION_CONSTANT)
+        return plan_constant(match, action);
     graft_port *named = &match->ports[action->slot];
     graft_node_spec spec = {sizeof spec, action->op, action->name, action->device,
                             .output_count = action->output_count};
@@ -117,7 +177,7 @@ static graft_status plan_action(graft_match *match, const graft_action *action) 
     case GRAFT_ACTION_FORWARD:
         GRAFT_NEED(plan_forward(match, named->node.raw, spec.inputs, spec.input_count));
         break;
-    case GRAFT_ACTION_SET:
+    default:
         for (size_t i = 0; i < spec.attr_count; i++)
             GRAFT_NEED(GRAFT_PUSH(&match->scratch, &match->plan.settings,
                                   (graft_setting){named->node.raw, spec.attrs[i]}));

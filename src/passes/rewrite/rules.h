@@ -5,7 +5,7 @@
 #include "graft/rewrite.h"
 #include "graph/notation/lexer.h"
 
-enum { GRAFT_MAX_RULE_NAMES = 64, GRAFT_MAX_PATTERN_NODES = 32 };
+enum { GRAFT_MAX_RULE_NAMES = 64, GRAFT_MAX_PATTERN_NODES = 32, GRAFT_MAX_RULE_NESTING = 16 };
 /* Stops a rule that doubles a list, or a node's inputs, each time that it fires. */
 enum { GRAFT_MAX_RULE_ITEMS = 1 << 16 };
 
@@ -58,11 +58,27 @@ typedef enum graft_term_kind {
     GRAFT_TERM_READERS,
     GRAFT_TERM_ON,
     GRAFT_TERM_PLACED,
-    GRAFT_TERM_INFERRED /* By the clauses that `value.name` names. */
+    GRAFT_TERM_SPLAT,
+    GRAFT_TERM_ELEMENTS,
+    GRAFT_TERM_INFERRED, /* By the clauses that `value.name` names. */
+    GRAFT_TERM_CALL      /* Of `function`, on the values of the arguments. */
 } graft_term_kind;
 
 typedef struct graft_term graft_term;
 typedef GRAFT_VEC(graft_term) graft_terms;
+
+enum { GRAFT_MAX_ARGUMENTS = 3 };
+
+/* A function of values. It is called only if all are known, and leaves `value` alone if the result is not. */
+typedef struct graft_rule_function {
+    const char *name;
+    uint32_t argument_count;
+    graft_status (*call)(graft_match *match, const graft_attr *arguments, int variant, graft_attr *value);
+    int variant;
+} graft_rule_function;
+
+/* NULL if there is none. */
+const graft_rule_function *graft_find_rule_function(graft_string name);
 
 struct graft_term {
     graft_term_kind kind;
@@ -70,6 +86,7 @@ struct graft_term {
     graft_attr value;
     graft_terms arguments;
     uint32_t first_clause;
+    const graft_rule_function *function;
 };
 
 typedef enum graft_relation {
@@ -115,7 +132,8 @@ typedef enum graft_action_kind {
     GRAFT_ACTION_ADD,
     GRAFT_ACTION_REPLACE,
     GRAFT_ACTION_FORWARD,
-    GRAFT_ACTION_SET
+    GRAFT_ACTION_SET,
+    GRAFT_ACTION_CONSTANT /* Adds one that holds a value. */
 } graft_action_kind;
 
 typedef struct graft_action {
@@ -125,7 +143,8 @@ typedef struct graft_action {
     uint32_t slot, output_count;
     graft_rule_operands inputs;
     graft_attr_templates attrs;
-    bool by_attrs; /* As for conditions. */
+    graft_terms constant; /* Its value, and perhaps its type. */
+    bool by_attrs;        /* As for conditions. */
 } graft_action;
 
 typedef struct graft_rule {
@@ -181,7 +200,7 @@ graft_status graft_parse_rule_name(graft_rule_parser *p, graft_rules *rules);
 graft_status graft_parse_rule_body(graft_rule_parser *p, graft_rules *rules);
 /* Call it after the last rule. */
 bool graft_index_rules(graft_rules *rules, graft_arena *arena);
-/* Gives a name of the current rule a new slot. */
+/* Gives a name of the current rule a new slot. With NULL as its `data`, the slot has no name. */
 graft_status graft_bind_name(graft_rule_parser *p, graft_string name, graft_name_kind kind, const char *at,
                              graft_rule_operand *operand);
 /* NULL if the rule has no such name. */
@@ -202,6 +221,8 @@ graft_status graft_parse_replacement(graft_rule_parser *p);
 
 /* Whether the values follow from ops, devices and attributes alone, or with `or_types`, from types too. */
 bool graft_go_by_attrs(const graft_attr_templates *attrs, bool or_types);
+/* Whether a value comes next, where a tensor could too. */
+bool graft_at_value(const graft_rule_parser *p);
 /* Reads a value and appends it. */
 graft_status graft_parse_term(graft_rule_parser *p, graft_terms *terms);
 graft_status graft_parse_callback(graft_rule_parser *p, const graft_rule_callback **callback);

@@ -5,14 +5,12 @@ static graft_exprs *pool_of(const graft_match *match) {
     return &match->rewriter->shapes->pool;
 }
 
-/* Of a value whose kind is GRAFT_ATTR_INT or GRAFT_ATTR_SIZES. */
-static graft_expr size_at(const graft_match *match, const graft_attr *value, size_t index) {
+graft_expr graft_size_at(const graft_match *match, const graft_attr *value, size_t index) {
     return value->kind == GRAFT_ATTR_SIZES ? (graft_expr)value->as.ints[index]
                                            : graft_number(pool_of(match), value->as.ints[index]);
 }
 
-/* Plain integers if all are numbers. Unknown if any is. */
-static graft_status make_sizes(graft_match *match, graft_list sizes, bool is_list, graft_attr *value) {
+graft_status graft_make_sizes(graft_match *match, graft_list sizes, bool is_list, graft_attr *value) {
     graft_error *err = match->err;
     const graft_exprs *pool = pool_of(match);
     bool are_numbers = true;
@@ -45,31 +43,45 @@ graft_status graft_rewriter_fact(graft_rewriter *rewriter, graft_port port, cons
     return GRAFT_OK;
 }
 
+graft_eval graft_rule_eval(graft_match *match) {
+    return (graft_eval){pool_of(match), &match->scratch, match->graph, match->rewriter->shapes,
+                        .max_elements = GRAFT_SMALL_TENSOR};
+}
+
 graft_status graft_evaluate_shape(graft_match *match, graft_port port, graft_term_kind kind,
                                   graft_attr *value) {
     const graft_fact *fact;
     GRAFT_TRY(graft_rewriter_fact(match->rewriter, port, &fact, match->err));
     if (fact->rank < 0)
         return GRAFT_OK;
+    if (kind == GRAFT_TERM_ELEMENTS) {
+        graft_eval e = graft_rule_eval(match);
+        graft_list elements = graft_elements(&e, fact);
+        return elements.count < 0 || graft_kind_of_type(fact->type) == GRAFT_FLOAT
+                   ? GRAFT_OK
+                   : graft_make_sizes(match, elements, true, value);
+    }
     if (kind == GRAFT_TERM_DIMS)
-        return make_sizes(match, graft_dims_of(fact), true, value);
+        return graft_make_sizes(match, graft_dims_of(fact), true, value);
     graft_expr size = kind == GRAFT_TERM_RANK ? graft_number(pool_of(match), fact->rank)
                                               : graft_product(pool_of(match), graft_dims_of(fact));
-    return make_sizes(match, (graft_list){1, &size}, false, value);
+    return graft_make_sizes(match, (graft_list){1, &size}, false, value);
 }
 
 graft_status graft_pick_size(graft_match *match, const graft_attr *sizes, size_t index, graft_attr *value) {
-    return make_sizes(match, (graft_list){1, &(graft_expr){size_at(match, sizes, index)}}, false, value);
+    return graft_make_sizes(match, (graft_list){1, &(graft_expr){graft_size_at(match, sizes, index)}}, false,
+                            value);
 }
 
 graft_status graft_total_of_sizes(graft_match *match, const graft_attr *sizes, bool is_product,
                                   graft_attr *value) {
     graft_expr total = is_product ? GRAFT_ONE : GRAFT_ZERO;
     for (size_t i = 0; i < sizes->count; i++)
-        total = graft_proves_at_least(pool_of(match), size_at(match, sizes, i), 0)
-                    ? (is_product ? graft_mul : graft_add)(pool_of(match), total, size_at(match, sizes, i))
-                    : GRAFT_UNKNOWN;
-    return make_sizes(match, (graft_list){1, &total}, false, value);
+        total =
+            graft_proves_at_least(pool_of(match), graft_size_at(match, sizes, i), 0)
+                ? (is_product ? graft_mul : graft_add)(pool_of(match), total, graft_size_at(match, sizes, i))
+                : GRAFT_UNKNOWN;
+    return graft_make_sizes(match, (graft_list){1, &total}, false, value);
 }
 
 void graft_integers_to_sizes(graft_match *match, int64_t *items, size_t count) {
@@ -96,7 +108,8 @@ bool graft_sizes_relate(graft_match *match, const graft_attr *a, graft_relation 
     if (a->is_list != b->is_list || a->count != b->count)
         return is_unequal;
     for (size_t i = 0; i < a->count; i++)
-        if (is_proved(pool_of(match), size_at(match, a, i), relation, size_at(match, b, i)) == is_unequal)
+        if (is_proved(pool_of(match), graft_size_at(match, a, i), relation, graft_size_at(match, b, i)) ==
+            is_unequal)
             return is_unequal;
     return !is_unequal;
 }
@@ -106,7 +119,7 @@ graft_string graft_sizes_text(graft_match *match, const graft_attr *sizes) {
     bool written = graft_buffer_append(&text, graft_str(sizes->is_list ? "[" : ""));
     for (size_t i = 0; written && i < sizes->count; i++)
         written = graft_buffer_append(&text, graft_str(i ? ", " : "")) &&
-                  graft_print_expr(pool_of(match), size_at(match, sizes, i), "?", &text);
+                  graft_print_expr(pool_of(match), graft_size_at(match, sizes, i), "?", &text);
     return written && graft_buffer_append(&text, graft_str(sizes->is_list ? "]" : ""))
                ? graft_buffer_string(&text)
                : (graft_string){0};

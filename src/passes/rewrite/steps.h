@@ -75,11 +75,17 @@ static inline bool graft_holds_sizes(const graft_attr *value) {
 /* What the run's shape analysis knows of a port now. The first call starts it. */
 graft_status graft_rewriter_fact(graft_rewriter *rewriter, graft_port port, const graft_fact **fact,
                                  graft_error *err);
-/* rank, dims or size. */
+/* rank, dims, size or elements. */
 graft_status graft_evaluate_shape(graft_match *match, graft_port port, graft_term_kind kind,
                                   graft_attr *value);
 
-/* These are for use once some value has the kind GRAFT_ATTR_SIZES. */
+/* These are for use once the analysis has started, as it has if some value has the kind GRAFT_ATTR_SIZES. */
+/* For calling the evaluator apart from any node. */
+graft_eval graft_rule_eval(graft_match *match);
+/* Of a value that holds sizes. */
+graft_expr graft_size_at(const graft_match *match, const graft_attr *value, size_t index);
+/* Plain integers if all are numbers. Unknown if any is. */
+graft_status graft_make_sizes(graft_match *match, graft_list sizes, bool is_list, graft_attr *value);
 graft_status graft_pick_size(graft_match *match, const graft_attr *sizes, size_t index, graft_attr *value);
 graft_status graft_total_of_sizes(graft_match *match, const graft_attr *sizes, bool is_product,
                                   graft_attr *value);

@@ -32,48 +32,52 @@ static graft_status read_constant(graft_match *match, graft_port port, graft_ten
     return GRAFT_OK;
 }
 
-static float half_to_float(uint16_t half) {
-    uint32_t exponent = half >> 10 & 31, fraction = half & 1023u;
-    uint32_t bits = (exponent == 31 ? 255 : exponent + 112) << 23 | fraction << 13;
-    float size = (float)fraction / 0x1p24f;
-    if (exponent)
-        memcpy(&size, &bits, sizeof size);
-    return half >> 15 ? -size : size;
-}
-
 /* False if the element is not a number that an attribute can hold exactly. */
 static bool read_element(const graft_tensor *tensor, size_t index, int64_t *integer, float *real) {
-    unsigned size = graft_type_bits(tensor->type) / 8;
-    union {
-        uint64_t bits;
-        float single;
-        double real;
-    } element = {0};
-    if (!size || size > sizeof element)
-        return false;
-    size_t stored = tensor->data.size / size;
-    if (stored)
-        memcpy(&element, tensor->data.data + GRAFT_MIN(index, stored - 1) * size, size);
-    switch (tensor->type) {
-    case GRAFT_TYPE_BFLOAT16: element.bits <<= 16; /* Falls through. */
-    case GRAFT_TYPE_FLOAT32: *real = element.single; return true;
-    case GRAFT_TYPE_FLOAT16: *real = half_to_float((uint16_t)element.bits); return true;
-    case GRAFT_TYPE_FLOAT64: *real = (float)element.real; return *real == element.real;
-    default: break;
+    graft_number_kind kind = graft_kind_of_type(tensor->type);
+    size_t stored = kind ? tensor->data.size / graft_width_of(tensor->type) : 0;
+    graft_scalar element =
+        stored ? graft_load_scalar(tensor->type, tensor->data.data, GRAFT_MIN(index, stored - 1))
+               : (graft_scalar){0};
+    if (kind != GRAFT_FLOAT) {
+        *integer = element.integer;
+        return graft_is_integer_type(tensor->type);
     }
-    uint64_t sign = tensor->type <= GRAFT_TYPE_INT64 ? UINT64_C(1) << (8 * size - 1) : 0;
-    *integer = (int64_t)((element.bits ^ sign) - sign);
-    return graft_is_integer_type(tensor->type);
+    *real = (float)element.real;
+    return tensor->type != GRAFT_TYPE_FLOAT64 || *real == element.real;
 }
 
-static graft_status evaluate_values(graft_match *match, graft_port port, bool as_list, graft_attr *value) {
+static bool is_splat(const graft_tensor *tensor) {
+    size_t width = graft_width_of(tensor->type), size = tensor->data.size;
+    return size <= width || !memcmp(tensor->data.data, tensor->data.data + width, size - width);
+}
+
+/* `value`, `values` or `splat`. */
+static graft_status evaluate_values(graft_match *match, graft_port port, graft_term_kind kind,
+                                    graft_attr *value) {
     graft_error *err = match->err;
     graft_tensor tensor;
     GRAFT_TRY(read_constant(match, port, &tensor));
     int64_t count = graft_shape_elements(tensor.shape), *integers;
     float *reals;
-    if (count < 0 || count > MOST_ELEMENTS || (!as_list && count != 1) || tensor.location.size)
+    if (kind == GRAFT_TERM_SPLAT && count > 0 && is_splat(&tensor))
+        count = 1;
+    if (count < 0 || count > MOST_ELEMENTS || (kind != GRAFT_TERM_VALUES && count != 1) ||
+        !graft_width_of(tensor.type))
         return GRAFT_OK;
+    if (tensor.location.size) {
+        const graft_fact *fact;
+        GRAFT_TRY(graft_rewriter_fact(match->rewriter, port, &fact, err));
+        graft_eval e = graft_rule_eval(match);
+        fact = graft_with_elements(&e, fact);
+        GRAFT_NEED(!e.pool->out_of_memory);
+        if (!fact || fact->form != GRAFT_BYTES)
+            return GRAFT_OK;
+        tensor.data =
+            (graft_string){fact->bytes, (size_t)graft_count_of(e.pool, fact) * graft_width_of(fact->type)};
+        if (kind == GRAFT_TERM_SPLAT && !is_splat(&tensor))
+            return GRAFT_OK;
+    }
     GRAFT_NEED(GRAFT_ALLOC(&match->scratch, integers, (size_t)count) &&
                GRAFT_ALLOC(&match->scratch, reals, (size_t)count));
     for (size_t i = 0; i < (size_t)count; i++)
@@ -82,8 +86,20 @@ static graft_status evaluate_values(graft_match *match, graft_port port, bool as
     *value = graft_is_integer_type(tensor.type)
                  ? graft_attr_list_of(NULL, GRAFT_ATTR_INT, integers, (size_t)count)
                  : graft_attr_list_of(NULL, GRAFT_ATTR_FLOAT, reals, (size_t)count);
-    value->is_list = as_list;
+    value->is_list = kind == GRAFT_TERM_VALUES;
     return GRAFT_OK;
+}
+
+static graft_status evaluate_call(graft_match *match, const graft_term *term, graft_attr *value) {
+    graft_attr arguments[GRAFT_MAX_ARGUMENTS];
+    const graft_fact *unused;
+    for (uint32_t i = 0; i < term->arguments.count; i++) {
+        GRAFT_TRY(graft_evaluate_sizes(match, &term->arguments.items[i], &arguments[i]));
+        if (!graft_attr_is_set(&arguments[i]) || arguments[i].kind == GRAFT_ATTR_REFERENCE)
+            return GRAFT_OK;
+    }
+    GRAFT_TRY(graft_rewriter_fact(match->rewriter, graft_port_at(match->nodes[0], 0), &unused, match->err));
+    return term->function->call(match, arguments, term->function->variant, value);
 }
 
 static graft_status count_readers(graft_match *match, const graft_term *term, graft_attr *value) {
@@ -241,7 +257,8 @@ static graft_status evaluate_function(graft_match *match, const graft_term *term
         return make_items(match, GRAFT_ATTR_BOOL, &(int64_t){graft_constant_behind(match->graph, port) != 0},
                           1, value);
     case GRAFT_TERM_VALUE:
-    case GRAFT_TERM_VALUES: return evaluate_values(match, port, term->kind == GRAFT_TERM_VALUES, value);
+    case GRAFT_TERM_VALUES:
+    case GRAFT_TERM_SPLAT: return evaluate_values(match, port, term->kind, value);
     case GRAFT_TERM_ON:
     case GRAFT_TERM_PLACED: {
         graft_attr kind;
@@ -263,6 +280,7 @@ graft_status graft_evaluate_sizes(graft_match *match, const graft_term *term, gr
     switch (term->kind) {
     case GRAFT_TERM_LITERAL: *value = term->value; return GRAFT_OK;
     case GRAFT_TERM_ATTR: return evaluate_attr(match, term, value);
+    case GRAFT_TERM_CALL: return evaluate_call(match, term, value);
     case GRAFT_TERM_LIST: return evaluate_list(match, &term->arguments, value);
     case GRAFT_TERM_ITEM: return evaluate_item(match, term->arguments.items, value);
     case GRAFT_TERM_SUM:

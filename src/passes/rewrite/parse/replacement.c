@@ -16,6 +16,40 @@ static const graft_action *fate_of(const graft_rule *rule, uint32_t slot) {
     return NULL;
 }
 
+static graft_status parse_new_node(graft_rule_parser *p, graft_action *action, graft_string name,
+                                   const char *at);
+
+static bool at_op(const graft_rule_parser *p) {
+    graft_lexer ahead = p->lexer;
+    return ahead.token.kind == GRAFT_TOKEN_WORD && !graft_find_binding(p->rule, ahead.token.text) &&
+           graft_lexer_advance(&ahead) == GRAFT_OK && graft_lexer_at(&ahead, "(");
+}
+
+/* "VALUE", "VALUE as TYPE" or "Op(inputs)" in the place of an input: a new node that has no name. */
+static graft_status parse_nested(graft_rule_parser *p, graft_rule_operand *operand) {
+    graft_error *err = p->lexer.err;
+    const char *at = p->lexer.token.start;
+    graft_action nested = {GRAFT_ACTION_ADD, p->lexer.token.text};
+    if (++p->nesting > GRAFT_MAX_RULE_NESTING)
+        return GRAFT_RULE_ERROR(p, at, "nodes and values nest more than %d deep", GRAFT_MAX_RULE_NESTING);
+    if (graft_at_value(p)) {
+        bool has_type;
+        nested = (graft_action){GRAFT_ACTION_CONSTANT, GRAFT_S("constant"), .output_count = 1};
+        GRAFT_TRY(graft_parse_term(p, &nested.constant));
+        GRAFT_TRY(graft_lexer_accept(&p->lexer, "as", &has_type));
+        GRAFT_TRY(has_type ? graft_parse_term(p, &nested.constant) : GRAFT_OK);
+        GRAFT_TRY(graft_bind_name(p, (graft_string){0}, GRAFT_NAME_MADE, at, operand));
+        nested.slot = operand->slot;
+    } else {
+        nested.slot = UINT32_MAX;
+        GRAFT_TRY(parse_new_node(p, &nested, (graft_string){0}, at));
+    }
+    p->nesting--;
+    *operand = (graft_rule_operand){GRAFT_NAME_MADE, nested.slot};
+    GRAFT_NEED(GRAFT_PUSH(p->lexer.arena, &p->rule->actions, nested));
+    return GRAFT_OK;
+}
+
 static graft_status parse_input(graft_rule_parser *p, graft_action *action) {
     graft_error *err = p->lexer.err;
     graft_token token = p->lexer.token;
@@ -24,7 +58,7 @@ static graft_status parse_input(graft_rule_parser *p, graft_action *action) {
     if (!forwards)
         GRAFT_TRY(graft_lexer_accept(&p->lexer, "_", &empty));
     if (!empty)
-        GRAFT_TRY(graft_parse_bound(p, &operand));
+        GRAFT_TRY(graft_at_value(p) || at_op(p) ? parse_nested(p, &operand) : graft_parse_bound(p, &operand));
     const graft_action *fate = empty ? NULL : fate_of(p->rule, operand.slot);
     if (forwards && operand.kind == GRAFT_NAME_REST)
         return GRAFT_RULE_ERROR(p, token.start, "the number of outputs must be known, so name each");
@@ -53,7 +87,8 @@ static graft_status parse_inputs(graft_rule_parser *p, graft_action *action) {
 }
 
 /* "Op(inputs) {attrs} @device -> outputs" */
-static graft_status parse_new_node(graft_rule_parser *p, graft_action *action, const char *at) {
+static graft_status parse_new_node(graft_rule_parser *p, graft_action *action, graft_string name,
+                                   const char *at) {
     graft_lexer *lexer = &p->lexer;
     graft_rule_operand self = {GRAFT_NAME_MATCHED, action->slot};
     bool placed;
@@ -70,7 +105,7 @@ static graft_status parse_new_node(graft_rule_parser *p, graft_action *action, c
     if (placed)
         GRAFT_TRY(graft_lexer_name(lexer, "a device", &action->device));
     if (action->kind == GRAFT_ACTION_ADD)
-        GRAFT_TRY(graft_bind_name(p, action->name, GRAFT_NAME_MADE, at, &self));
+        GRAFT_TRY(graft_bind_name(p, name, GRAFT_NAME_MADE, at, &self));
     action->slot = self.slot;
     return graft_parse_outputs(p, self, &action->output_count);
 }
@@ -112,7 +147,7 @@ static graft_status parse_action(graft_rule_parser *p, graft_action *action) {
         return GRAFT_RULE_ERROR(p, at, "\"%.*s\" is not a node of the pattern", GRAFT_FMT(action->name));
     } else {
         action->kind = matched ? GRAFT_ACTION_REPLACE : GRAFT_ACTION_ADD;
-        GRAFT_TRY(parse_new_node(p, action, at));
+        GRAFT_TRY(parse_new_node(p, action, action->name, at));
     }
     if (matched && action->output_count != matched->output_count)
         return GRAFT_RULE_ERROR(p, at, "\"%.*s\" has %u output%s in the pattern, but %u in the replacement",

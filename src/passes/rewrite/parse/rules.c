@@ -27,7 +27,7 @@ static graft_status add_binding(graft_rule_parser *p, graft_string name, graft_r
     graft_error *err = p->lexer.err;
     if (p->rule->bindings.count == GRAFT_MAX_RULE_NAMES)
         return GRAFT_RULE_ERROR(p, at, "a rule may have at most %d names", GRAFT_MAX_RULE_NAMES);
-    if (graft_find_binding(p->rule, name))
+    if (name.data && graft_find_binding(p->rule, name))
         return GRAFT_RULE_ERROR(p, at, "\"%.*s\" is already bound; define each name once, before its readers",
                                 GRAFT_FMT(name));
     if (operand.kind != GRAFT_NAME_REST && name.size && memchr(name.data, '.', name.size))

@@ -1,11 +1,10 @@
 /* The parts of a rule that compute and compare values. */
 #include "passes/rewrite/rules.h"
 
-enum { DEEPEST_TERM = 16 };
-
 /* In the order of graft_term_kind and graft_relation. */
-static const char *const functions[] = {"op",       "device", "version", "type",    "rank", "dims",  "size",
-                                        "constant", "value",  "values",  "readers", "on",   "placed"};
+static const char *const functions[] = {"op",      "device", "version",  "type",  "rank",
+                                        "dims",    "size",   "constant", "value", "values",
+                                        "readers", "on",     "placed",   "splat", "elements"};
 static const char *const relations[] = {"==", "!=", "<", "<=", ">", ">=", "~"};
 
 static graft_status parse_term(graft_rule_parser *p, graft_term *term);
@@ -96,6 +95,48 @@ static graft_status parse_literal(graft_rule_parser *p, graft_term *term) {
     return graft_lexer_value(&p->lexer, &term->value);
 }
 
+static graft_status parse_call(graft_rule_parser *p, graft_term *term) {
+    term->kind = GRAFT_TERM_CALL;
+    GRAFT_TRY(graft_lexer_advance(&p->lexer));
+    for (uint32_t i = 0; i < term->function->argument_count; i++) {
+        GRAFT_TRY(graft_lexer_expect(&p->lexer, i ? "," : "("));
+        GRAFT_TRY(graft_parse_term(p, &term->arguments));
+    }
+    return graft_lexer_expect(&p->lexer, ")");
+}
+
+/* The current word's index among the functions of a tensor; their count if it is none. */
+static size_t find_function(const graft_rule_parser *p) {
+    size_t index = 0;
+    while (index < GRAFT_COUNT(functions) && !graft_lexer_at(&p->lexer, functions[index]))
+        index++;
+    return index;
+}
+
+/* The first clause that the current word names; UINT32_MAX if there is none. */
+static uint32_t find_clause(const graft_rule_parser *p) {
+    for (uint32_t i = 0; p->rules && p->lexer.token.kind == GRAFT_TOKEN_WORD && i < p->rules->clauses.count;
+         i++)
+        if (graft_string_equal(p->lexer.token.text, p->rules->clauses.items[i].name))
+            return i;
+    return UINT32_MAX;
+}
+
+bool graft_at_value(const graft_rule_parser *p) {
+    const graft_lexer *lexer = &p->lexer;
+    graft_lexer ahead = *lexer;
+    graft_term attr;
+    double number;
+    if (lexer->token.kind != GRAFT_TOKEN_WORD || graft_find_binding(p->rule, lexer->token.text))
+        return graft_lexer_at(lexer, "[");
+    if (graft_lexer_advance(&ahead) == GRAFT_OK && graft_lexer_at(&ahead, "("))
+        return find_function(p) < GRAFT_COUNT(functions) || find_clause(p) != UINT32_MAX ||
+               graft_lexer_at(lexer, "sum") || graft_lexer_at(lexer, "product") ||
+               graft_find_rule_function(lexer->token.text);
+    return at_attr(p, &attr) || graft_parse_real(lexer->token.text, false, &number) ||
+           graft_lexer_at(lexer, "true") || graft_lexer_at(lexer, "false");
+}
+
 static graft_status parse_primary(graft_rule_parser *p, graft_term *term) {
     graft_lexer *lexer = &p->lexer;
     if (at_attr(p, term))
@@ -109,19 +150,21 @@ static graft_status parse_primary(graft_rule_parser *p, graft_term *term) {
         GRAFT_TRY(graft_parse_term(p, &term->arguments));
         return graft_lexer_expect(lexer, ")");
     }
-    for (size_t i = 0; i < GRAFT_COUNT(functions); i++) {
-        if (graft_lexer_at(lexer, functions[i])) {
-            term->kind = (graft_term_kind)(GRAFT_TERM_OP + i);
-            return parse_function(p, term);
-        }
+    /* A file's own clauses hide the functions that came after them, from `splat` on. */
+    uint32_t clause = find_clause(p);
+    size_t index = find_function(p);
+    if (index < GRAFT_COUNT(functions) &&
+        (clause == UINT32_MAX || GRAFT_TERM_OP + index < GRAFT_TERM_SPLAT)) {
+        term->kind = (graft_term_kind)(GRAFT_TERM_OP + index);
+        return parse_function(p, term);
     }
-    for (uint32_t i = 0; p->rules && lexer->token.kind == GRAFT_TOKEN_WORD && i < p->rules->clauses.count;
-         i++) {
-        if (graft_string_equal(lexer->token.text, p->rules->clauses.items[i].name)) {
-            *term = (graft_term){GRAFT_TERM_INFERRED, .value = {lexer->token.text}, .first_clause = i};
-            return parse_function(p, term);
-        }
+    if (clause != UINT32_MAX) {
+        *term = (graft_term){GRAFT_TERM_INFERRED, .value = {lexer->token.text}, .first_clause = clause};
+        return parse_function(p, term);
     }
+    if (lexer->token.kind == GRAFT_TOKEN_WORD &&
+        (term->function = graft_find_rule_function(lexer->token.text)))
+        return parse_call(p, term);
     return graft_lexer_at(lexer, "[") ? parse_list(p, term) : parse_literal(p, term);
 }
 
@@ -140,8 +183,9 @@ static graft_status parse_suffix(graft_rule_parser *p, const char *symbol, graft
 
 static graft_status parse_term(graft_rule_parser *p, graft_term *term) {
     bool found;
-    if (++p->nesting > DEEPEST_TERM)
-        return GRAFT_RULE_ERROR(p, p->lexer.token.start, "values nest more than %d deep", DEEPEST_TERM);
+    if (++p->nesting > GRAFT_MAX_RULE_NESTING)
+        return GRAFT_RULE_ERROR(p, p->lexer.token.start, "values nest more than %d deep",
+                                GRAFT_MAX_RULE_NESTING);
     GRAFT_TRY(parse_primary(p, term));
     GRAFT_TRY(parse_suffix(p, "[", GRAFT_TERM_ITEM, term, &found));
     if (found)
