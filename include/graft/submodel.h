@@ -3,6 +3,7 @@
 #define GRAFT_SUBMODEL_H
 
 #include "graft/partition.h"
+#include "graft/shapes.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -34,6 +35,11 @@ typedef struct graft_extract_options {
 GRAFT_API graft_status graft_extract(graft_graph *graph, const graft_extract_options *options,
                                      graft_error *err);
 
+typedef struct graft_stage_tensor {
+    graft_string name;
+    graft_inferred inferred; /**< Over the sizes of the whole model's inputs. */
+} graft_stage_tensor;
+
 /** A tensor has one name in all stages, by which it is fed and fetched. */
 typedef struct graft_stage {
     size_t index, count;
@@ -44,6 +50,8 @@ typedef struct graft_stage {
     size_t output_count;
     const graft_string *optional_inputs; /**< Inputs of the model that have a default. */
     size_t optional_input_count;
+    const graft_stage_tensor *tensors; /**< All of the above that are tensors. */
+    size_t tensor_count;
 } graft_stage;
 
 typedef struct graft_split_options {

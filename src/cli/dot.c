@@ -1,5 +1,6 @@
 /* A model and its plan in Graphviz's DOT language. */
 #include "plan.h"
+#include "shapes.h"
 
 #include <stdlib.h>
 
@@ -42,6 +43,18 @@ static void put_text(const picture *p, graft_string text) {
         if (*safe == '&')
             cli_put(p->dot, "amp;");
     }
+}
+
+/* Empty if the rank is unknown. */
+static const char *shape_of(const picture *p, graft_port port) {
+    graft_inferred inferred;
+    return cli_try_to_infer(p->job, port, &inferred) ? cli_shape_text(p->job, &inferred, false) : "";
+}
+
+/* Goes on with a label, in a line of its own. */
+static void put_shape_line(const picture *p, const char *shape, const char *indent) {
+    cli_put_format(p->dot, "%s%s", *shape ? "\\n" : "", *shape ? indent : "");
+    put_text(p, graft_str(shape));
 }
 
 static const graft_segment *segment_at(const picture *p, size_t index) {
@@ -176,6 +189,7 @@ static void put_rim(const picture *p, graft_region_id region, graft_node_id rim)
         cli_put_format(p->dot, "  n%u_%u [shape=ellipse, style=filled, fillcolor=white, label=\"", rim.raw,
                        index);
         put_text(p, graft_port_label(p->graph, port, &p->job->storage));
+        put_shape_line(p, shape_of(p, port), "");
         cli_put(p->dot, "\"];\n");
         uint32_t last = 0;
         if (is_results && (port.node.raw == graft_region_arguments(p->graph, region).raw ||
@@ -191,8 +205,10 @@ static void put_rim(const picture *p, graft_region_id region, graft_node_id rim)
     }
 }
 
-/* One arrow for all the tensors between two boxes. Those that are a segment's ports are named. */
+/* One arrow for all the tensors between two boxes. Those that are a segment's ports are named, and a single
+ * one has its shape. */
 static void put_arrow(const picture *p, arrow a, size_t tensors) {
+    const char *shape = tensors == 1 ? shape_of(p, a.port) : "";
     cli_put_format(p->dot, "  n%u -> n%u [", a.from, a.to);
     if (!a.port.node.raw) {
         cli_put(p->dot, "style=dashed");
@@ -201,6 +217,11 @@ static void put_arrow(const picture *p, arrow a, size_t tensors) {
     } else if (p->segment_of[a.from] != p->segment_of[a.to] || a.port.index) {
         cli_put(p->dot, "label=\" ");
         put_text(p, graft_port_label(p->graph, a.port, &p->job->storage));
+        put_shape_line(p, shape, " ");
+        cli_put_letter(p->dot, '"');
+    } else if (*shape) {
+        cli_put(p->dot, "label=\" ");
+        put_text(p, graft_str(shape));
         cli_put_letter(p->dot, '"');
     }
     cli_put_format(p->dot, "%s];\n", room_above(p, a.from, a.to));

@@ -43,6 +43,19 @@ static void describe_left_out(cli_job *job, const graft_plan *plan, cli_buffer *
         cli_put_format(text, "  and %zu more kinds; --json lists every node\n", groups.count - MOST_ROWS);
 }
 
+static void describe_hints(const cli_shape_hints *hints, cli_buffer *text) {
+    if (!hints->node_count)
+        return;
+    cli_put_format(text,
+                   "\nUnknown shapes kept %zu node%s out; `graft info --shapes` says where they are lost.\n",
+                   hints->node_count, cli_plural(hints->node_count));
+    for (size_t i = 0; i < hints->option_count && i < MOST_ROWS; i++)
+        cli_put_format(text, "%s  %s\n", i ? "" : "They come from sizes that these would fix:\n",
+                       hints->options[i]);
+    if (hints->option_count > MOST_ROWS)
+        cli_put_format(text, "  and %zu more; --json lists them all\n", hints->option_count - MOST_ROWS);
+}
+
 /* The proof of the region with the largest share, by the steps at which its path is cut. */
 static void describe_bound(cli_job *job, const graft_plan *plan, cli_buffer *text) {
     const graft_proof *proof = graft_plan_proof(plan, 0), *other;
@@ -127,6 +140,7 @@ static graft_status explain(cli_job *job, const graft_plan *plan, cli_explanatio
 graft_status cli_report_plan(cli_job *job, const graft_plan *plan, const graft_partition_options *options,
                              cli_report *report) {
     cli_explanation e = {options};
+    CLI_TRY(cli_find_shape_hints(job, plan, &e.hints));
     if (options->explain)
         CLI_TRY(explain(job, plan, &e));
     cli_buffer *text = report;
@@ -136,6 +150,7 @@ graft_status cli_report_plan(cli_job *job, const graft_plan *plan, const graft_p
                    : graft_fail(&job->error, GRAFT_ERR_NO_MEMORY, "out of memory");
     describe_segments(job, plan, options->backend_count > 1, text);
     describe_left_out(job, plan, text);
+    describe_hints(&e.hints, text);
     describe_bound(job, plan, text);
     describe_suggestions(job, plan, &e, text);
     if (e.why.names)

@@ -3,6 +3,7 @@
 #define GRAFT_CLI_REPORT_H
 
 #include "plan.h"
+#include "shapes.h"
 #include "why.h"
 
 typedef struct cli_explanation {
@@ -11,6 +12,7 @@ typedef struct cli_explanation {
     size_t suggestion_count;
     cli_tally untried; /* The unsupported ops that are not among the suggestions. */
     cli_why why;
+    cli_shape_hints hints;
 } cli_explanation;
 
 static inline size_t cli_covered_nodes(const graft_plan *plan) {

@@ -91,6 +91,16 @@ static void write_suggestions(cli_json_writer *out, const graft_plan *plan, cons
     cli_json_close(out, ']');
 }
 
+static void write_hints(cli_json_writer *out, const cli_shape_hints *hints) {
+    cli_json_open(out, "unknown_shapes", '{');
+    cli_json_number(out, "nodes", (long long)hints->node_count);
+    cli_json_open(out, "try", '[');
+    for (size_t i = 0; i < hints->option_count; i++)
+        cli_json_text(out, NULL, graft_str(hints->options[i]));
+    cli_json_close(out, ']');
+    cli_json_close(out, '}');
+}
+
 bool cli_report_as_json(cli_job *job, const graft_plan *plan, const cli_explanation *e, cli_report *report) {
     cli_json_writer out = {job};
     long long covered = (long long)cli_covered_nodes(plan);
@@ -102,6 +112,8 @@ bool cli_report_as_json(cli_job *job, const graft_plan *plan, const cli_explanat
     write_left_out(&out, plan);
     write_proofs(&out, plan);
     write_suggestions(&out, plan, e);
+    if (e->hints.node_count)
+        write_hints(&out, &e->hints);
     if (e->why.names)
         cli_json_value(&out, "why", cli_why_as_json(job, &e->why));
     cli_json_close(&out, '}');

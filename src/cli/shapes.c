@@ -13,6 +13,13 @@ graft_status cli_infer(cli_job *job, graft_port port, graft_inferred *inferred) 
     return graft_shapes_of(shapes, port, &job->storage, inferred, &job->error);
 }
 
+bool cli_try_to_infer(cli_job *job, graft_port port, graft_inferred *inferred) {
+    if (job->has_no_shapes || !port.node.raw)
+        return false;
+    job->has_no_shapes = cli_infer(job, port, inferred) != GRAFT_OK;
+    return !job->has_no_shapes;
+}
+
 static bool is_shown(const graft_size *size, bool numbered) {
     return size->kind <= GRAFT_SIZE_SYMBOLIC || (numbered && !graft_string_equal(size->text, graft_str("?")));
 }

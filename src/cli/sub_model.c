@@ -114,11 +114,10 @@ void cli_note_shapeless(cli_job *job, const cli_shapeless *found) {
     const size_t room = sizeof found->names / sizeof found->names[0];
     if (!found->count)
         return;
-    fputs("graft: note: the model states no shape for", stderr);
+    fputs("graft: note: no rank is known for", stderr);
     for (size_t i = 0; i < found->count && i < room; i++)
         fprintf(stderr, "%s \"%s\"", i ? "," : "", cli_printable(job, found->names[i]));
     fprintf(stderr,
-            "%s. The result runs, but onnx.checker wants shapes; onnx.shape_inference can add them to the "
-            "model first.\n",
+            "%s. The result runs, but onnx.checker wants one; `graft info --shapes` says where it is lost.\n",
             found->count > room ? " and more" : "");
 }

@@ -14,7 +14,7 @@ graft_status cli_sub_model_options(cli_job *job, graft_extract_options *options)
  * signatures. Fails if they need its variables. */
 graft_status cli_unwrap(cli_job *job, graft_extract_options options);
 
-/* The values of a model's interface whose shape it does not state. */
+/* The values of a model's interface whose rank it does not state. */
 typedef struct cli_shapeless {
     size_t count;
     graft_string names[8];

@@ -192,7 +192,10 @@ static graft_status new_plan(const graft_graph *graph, const graft_partition_opt
     graft_arena_init(&scratch, allocator);
     graft_planner p = {plan, graph, .settings = {.assumed_op = trial->op, .assumed_backend = trial->backend},
                        .scratch = &scratch};
-    graft_status status = make_plan(&p, options, err);
+    graft_status status = trial->shapes ? GRAFT_OK : graft_shapes_create(graph, &plan->shapes, err);
+    p.settings.shapes = trial->shapes ? trial->shapes : plan->shapes;
+    if (status == GRAFT_OK)
+        status = make_plan(&p, options, err);
     graft_arena_release(&scratch);
     trial->segment_count = p.trial_segments;
     trial->work = plan->work;
@@ -220,6 +223,8 @@ graft_status graft_plan_create(const graft_graph *graph, const graft_partition_o
 }
 
 void graft_plan_destroy(graft_plan *plan) {
+    if (plan)
+        graft_shapes_destroy(plan->shapes);
     graft_destroy_owner(plan);
 }
 

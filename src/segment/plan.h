@@ -3,6 +3,7 @@
 #define GRAFT_SEGMENT_PLAN_H
 
 #include "graft/partition.h"
+#include "graft/shapes.h"
 #include "segment/boundary.h"
 
 /* A fetched member: its place, and the run of the segment's outputs that callers can see. */
@@ -46,6 +47,7 @@ struct graft_plan {
     GRAFT_VEC(struct graft_region_state *) region_states; /* Kept only to explain or to rank the segments. */
     bool explains, has_keys;
     uint32_t applied_count;
+    graft_shapes *shapes; /* Of the graph before any segment was applied. It runs only if it is asked. */
 };
 
 static inline graft_status graft_report_stale_plan(graft_error *err) {

@@ -51,6 +51,7 @@ typedef struct graft_round {
 /* A plan as if a back end supported one more op. */
 typedef struct graft_trial {
     uint32_t op, backend; /* A symbol and an index. */
+    graft_shapes *shapes; /* One analysis serves all trials. */
     size_t segment_count;
     uint64_t work;
 } graft_trial;

@@ -75,10 +75,13 @@ graft_status graft_plan_suggest(const graft_plan *plan, const graft_partition_op
     GRAFT_NEED(GRAFT_ALLOC(storage, tried, found));
     uint64_t search = GRAFT_MIN(8 * plan->work, (uint64_t)SEARCH_WORK), spent = 0, next = plan->work + search,
              allowed = own.suggestions ? UINT64_MAX : GRAFT_MAX(PLANS_ALLOWED * next, (uint64_t)WORK_ALLOWED);
-    for (size_t i = 0; i < found * own.backend_count && spent + next <= allowed; i++) {
+    graft_shapes *shapes;
+    GRAFT_TRY(graft_shapes_create(plan->graph, &shapes, err));
+    graft_status status = GRAFT_OK;
+    for (size_t i = 0; status == GRAFT_OK && i < found * own.backend_count && spent + next <= allowed; i++) {
         const candidate *op = &ops[i / own.backend_count];
-        graft_trial trial = {op->op, (uint32_t)(i % own.backend_count)};
-        GRAFT_TRY(graft_plan_trial(plan->graph, options, &trial, err));
+        graft_trial trial = {op->op, (uint32_t)(i % own.backend_count), shapes};
+        status = graft_plan_trial(plan->graph, options, &trial, err);
         spent += next = trial.work + search;
         if (!trial.backend || trial.segment_count < tried[count - 1].segment_count) {
             count += !trial.backend;
@@ -86,6 +89,8 @@ graft_status graft_plan_suggest(const graft_plan *plan, const graft_partition_op
                                                   trial.segment_count};
         }
     }
+    graft_shapes_destroy(shapes);
+    GRAFT_TRY(status);
     qsort(tried, count, sizeof *tried, most_helpful_first);
     *out_suggestions = tried;
     *out_count = count;

@@ -1,6 +1,6 @@
 /* The analysis's answers to callers. */
-#include "analysis/shapes/shapes.h"
 #include "analysis/interface.h"
+#include "analysis/shapes/shapes.h"
 #include "graph/walk.h"
 
 static graft_size_kind kind_of_size(const graft_exprs *pool, graft_expr size) {
@@ -28,10 +28,8 @@ static graft_status check_port(graft_shapes *shapes, graft_port port, graft_erro
     return graft_shapes_update(shapes, err);
 }
 
-graft_status graft_static_shape(graft_shapes *shapes, graft_port port, graft_arena *storage,
-                                graft_shape *shape, graft_error *err) {
-    GRAFT_TRY(check_port(shapes, port, err));
-    const graft_fact *fact = graft_fact_of(shapes, port);
+graft_status graft_shape_of_fact(const graft_shapes *shapes, const graft_fact *fact, graft_arena *storage,
+                                 graft_shape *shape, graft_error *err) {
     int64_t *dims;
     GRAFT_NEED(GRAFT_ALLOC(storage, dims, (size_t)GRAFT_MAX(fact->rank, 0)));
     for (int32_t axis = 0; axis < fact->rank; axis++)
@@ -39,6 +37,12 @@ graft_status graft_static_shape(graft_shapes *shapes, graft_port port, graft_are
             dims[axis] = -1;
     *shape = (graft_shape){fact->rank, dims};
     return GRAFT_OK;
+}
+
+graft_status graft_static_shape(graft_shapes *shapes, graft_port port, graft_arena *storage,
+                                graft_shape *shape, graft_error *err) {
+    GRAFT_TRY(check_port(shapes, port, err));
+    return graft_shape_of_fact(shapes, graft_fact_of(shapes, port), storage, shape, err);
 }
 
 static const graft_size *describe_sizes(graft_exprs *pool, graft_list list, int64_t least,
@@ -55,14 +59,10 @@ static const graft_size *describe_sizes(graft_exprs *pool, graft_list list, int6
     return sizes;
 }
 
-graft_status graft_shapes_of(graft_shapes *shapes, graft_port port, graft_arena *storage,
-                             graft_inferred *out_inferred, graft_error *err) {
-    GRAFT_REQUIRE(shapes);
-    GRAFT_REQUIRE(storage);
-    GRAFT_REQUIRE(out_inferred);
+graft_status graft_describe_fact(graft_shapes *shapes, const graft_fact *fact, graft_arena *storage,
+                                 graft_inferred *out_inferred, graft_error *err) {
     graft_inferred inferred = {0};
-    GRAFT_TRY(graft_static_shape(shapes, port, storage, &inferred.shape, err));
-    const graft_fact *fact = graft_fact_of(shapes, port);
+    GRAFT_TRY(graft_shape_of_fact(shapes, fact, storage, &inferred.shape, err));
     graft_number_kind kind = graft_kind_of_type(fact->type);
     inferred.type = fact->type;
     GRAFT_NEED(inferred.sizes = describe_sizes(&shapes->pool, graft_dims_of(fact), 0, storage));
@@ -75,6 +75,15 @@ graft_status graft_shapes_of(graft_shapes *shapes, graft_port port, graft_arena 
     }
     *out_inferred = inferred;
     return GRAFT_OK;
+}
+
+graft_status graft_shapes_of(graft_shapes *shapes, graft_port port, graft_arena *storage,
+                             graft_inferred *out_inferred, graft_error *err) {
+    GRAFT_REQUIRE(shapes);
+    GRAFT_REQUIRE(storage);
+    GRAFT_REQUIRE(out_inferred);
+    GRAFT_TRY(check_port(shapes, port, err));
+    return graft_describe_fact(shapes, graft_fact_of(shapes, port), storage, out_inferred, err);
 }
 
 /* By node, whether the outputs need it however branches and loops go. */

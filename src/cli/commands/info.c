@@ -7,8 +7,8 @@ enum { MOST_OPS_SHOWN = 12, MOST_NAMES_SHOWN = 6 };
 static json_t *describe_port(cli_job *job, graft_port port) {
     const graft_graph *graph = job->graphs[0];
     graft_inferred known = {graft_port_type(graph, port)};
-    job->has_no_shapes = job->has_no_shapes || (port.node.raw && cli_infer(job, port, &known) != GRAFT_OK);
-    if (!known.sizes && graft_port_shape(graph, port, &job->storage, &known.shape, NULL) != GRAFT_OK)
+    if (!cli_try_to_infer(job, port, &known) &&
+        graft_port_shape(graph, port, &job->storage, &known.shape, NULL) != GRAFT_OK)
         known.shape.rank = -1;
     json_t *entry =
         json_pack("{so ss}", "name", cli_json_string(job, graft_port_label(graph, port, &job->storage)),

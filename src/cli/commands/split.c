@@ -1,5 +1,6 @@
 /* The split command: a folder with one model for each stage, and plan.json. */
 #include "../plan.h"
+#include "../shapes.h"
 #include "../sub_model.h"
 
 #include <stdlib.h>
@@ -15,7 +16,7 @@ typedef struct splitting {
     graft_model_set *models;
     bool failed_to_write;
     json_t *plan;
-    json_t *stages, *kept_on_host;
+    json_t *stages, *kept_on_host, *tensors;
     cli_shapeless shapeless;
 } splitting;
 
@@ -41,6 +42,12 @@ static graft_status write_stage(void *user, const graft_graph *graph, const graf
                   "inputs", json_names(s->job, stage->inputs, stage->input_count), "outputs",
                   json_names(s->job, stage->outputs, stage->output_count), "optional_inputs",
                   json_names(s->job, stage->optional_inputs, stage->optional_input_count));
+    for (size_t i = 0; i < stage->tensor_count; i++) {
+        json_t *name = cli_json_string(s->job, stage->tensors[i].name);
+        json_object_setn_new(s->tensors, json_string_value(name), json_string_length(name),
+                             cli_json_tensor(s->job, &stage->tensors[i].inferred, false));
+        json_decref(name);
+    }
     if (stage->segment)
         json_object_set_new(entry, "segment", json_string(stage->segment->name));
     return json_array_append_new(s->stages, entry) == 0
@@ -114,8 +121,9 @@ static graft_status write_folder(splitting *s, const graft_plan *plan, graft_ext
     options.more_untyped = cli_name_untyped;
     s->stages = json_array();
     s->kept_on_host = json_array();
-    s->plan = json_pack("{si so so}", "version", PLAN_VERSION, "stages", s->stages, "kept_on_host",
-                        s->kept_on_host);
+    s->tensors = json_object();
+    s->plan = json_pack("{si so so so}", "version", PLAN_VERSION, "stages", s->stages, "kept_on_host",
+                        s->kept_on_host, "tensors", s->tensors);
     if (!s->plan)
         return graft_fail(&job->error, GRAFT_ERR_NO_MEMORY, "out of memory");
     CLI_TRY(graft_model_set_create(s->folder, job->allocator, &s->models, &job->error));

@@ -7,7 +7,10 @@
 #include "analysis/interface.h"
 #include "graph/dialect_flags.h"
 #include "graph/walk.h"
+#include "passes/partition/engine.h"
 #include "passes/utils/plumbing.h"
+#include "passes/utils/write_shapes.h"
+#include "segment/plan.h"
 #include "segment/support/engine_limits.h"
 
 #include <math.h>
@@ -22,8 +25,8 @@ static bool has_range(graft_type type) {
     return !type || (graft_type_bits(type) && type != GRAFT_TYPE_COMPLEX64 && type != GRAFT_TYPE_COMPLEX128);
 }
 
-static graft_status add_tap(graft_graph *graph, const graft_segment *segment, uint32_t slot,
-                            graft_arena *scratch, graft_string *name, graft_error *err) {
+static graft_status add_tap(graft_graph *graph, graft_shapes *shapes, const graft_segment *segment,
+                            uint32_t slot, graft_arena *scratch, graft_string *name, graft_error *err) {
     graft_port source = graft_node_input(graph, segment->call, slot), tap = {0};
     graft_string suffix = graft_string_format(scratch, "tap_%u", slot);
     uint32_t counter = 0;
@@ -42,19 +45,21 @@ static graft_status add_tap(graft_graph *graph, const graft_segment *segment, ui
         GRAFT_NEED(graft_label_port(graph, tap, spec.name, graft_info_of(graph, source)->source));
         GRAFT_TRY(graft_region_add_result(graph, graft_main_region(), tap, err));
     }
+    if (graft_describes_values(graph))
+        GRAFT_TRY(graft_write_shapes_like(graph, shapes, tap.node.raw, &segment->inputs[slot], scratch, err));
     *name = graft_tensor_name(graph, tap, scratch);
     GRAFT_NEED(name->data);
     return GRAFT_OK;
 }
 
-static graft_status tap_segment(graft_graph *graph, const graft_segment *segment, graft_arena *scratch,
-                                graft_error *err) {
+static graft_status tap_segment(graft_graph *graph, graft_shapes *shapes, const graft_segment *segment,
+                                graft_arena *scratch, graft_error *err) {
     graft_string *names;
     const char *attr_name = private_name(graph, "taps", scratch);
     GRAFT_NEED(attr_name && GRAFT_ZEROED(scratch, names, segment->input_count));
     for (uint32_t slot = 0; slot < segment->input_count; slot++)
         if (has_range(graft_port_type(graph, graft_node_input(graph, segment->call, slot))))
-            GRAFT_TRY(add_tap(graph, segment, slot, scratch, &names[slot], err));
+            GRAFT_TRY(add_tap(graph, shapes, segment, slot, scratch, &names[slot], err));
     graft_attr taps = graft_attr_list_of(attr_name, GRAFT_ATTR_STRING, names, segment->input_count);
     return graft_node_set_attr(graph, segment->call, &taps, err);
 }
@@ -63,12 +68,14 @@ static graft_status apply_with_taps(graft_graph *graph, graft_plan *plan, graft_
                                     size_t *untapped, graft_error *err) {
     graft_branches branches;
     const graft_segment *segment;
+    if (graft_describes_values(graph))
+        GRAFT_TRY(graft_shapes_update(plan->shapes, err));
     GRAFT_TRY(graft_plan_apply(plan, graph, err));
     GRAFT_TRY(graft_branches_of(graph, GRAFT_MAIN, scratch, &branches, err));
     for (size_t i = 0; (segment = graft_plan_segment(plan, i)); i++) {
         if (segment->region.raw == GRAFT_MAIN &&
             !graft_is_conditional(&branches, graft_node_at(graph, segment->call.raw)))
-            GRAFT_TRY(tap_segment(graph, segment, scratch, err));
+            GRAFT_TRY(tap_segment(graph, plan->shapes, segment, scratch, err));
         else
             ++*untapped;
     }
@@ -235,8 +242,8 @@ static graft_status remove_taps(graft_graph *graph, const record *found, graft_a
     return graft_node_set_inputs(graph, results, outputs.items, outputs.count, err);
 }
 
-static graft_status finish(graft_graph *graph, const graft_calibration_options *options, graft_arena *scratch,
-                           graft_error *err) {
+static graft_status finish(graft_graph *graph, const graft_calibration_options *options, graft_shapes *shapes,
+                           graft_arena *scratch, graft_error *err) {
     record found = {0};
     ranges all;
     graft_engine engine;
@@ -254,6 +261,8 @@ static graft_status finish(graft_graph *graph, const graft_calibration_options *
                GRAFT_ALLOC(scratch, all.maxes, found.taps.count));
     GRAFT_TRY(ask_for_ranges(options, &found, all, err));
     GRAFT_TRY(remove_taps(graph, &found, scratch, err));
+    if (options->engine)
+        GRAFT_TRY(graft_infer_for_engine(shapes, options->engine, err));
     for (uint32_t i = 0, first = 0, end = 0; i < found.calls.count; i++, first = end) {
         graft_node_id call = {found.calls.items[i]};
         while (end < found.taps.count && found.taps.items[end].call.raw == call.raw)
@@ -267,7 +276,8 @@ static graft_status finish(graft_graph *graph, const graft_calibration_options *
             GRAFT_TRY(graft_node_set_attr(graph, call, &attrs[j], err));
         /* The segments were planned for portable calls, so one that the engine cannot be stays a call. */
         if (options->engine && !graft_engine_objection(&engine, graph, call))
-            GRAFT_TRY(graft_call_to_engine(graph, call, options->engine, attrs, GRAFT_COUNT(attrs), err));
+            GRAFT_TRY(graft_make_engine(graph, call, options->engine, (graft_engine_facts){shapes}, attrs,
+                                        GRAFT_COUNT(attrs), err));
     }
     return GRAFT_OK;
 }
@@ -281,8 +291,11 @@ graft_status graft_finish_calibration(graft_graph *graph, const graft_calibratio
         return graft_fail(err, GRAFT_ERR_ARGUMENT, "finishing a calibration needs a callback for the ranges");
     graft_arena scratch;
     graft_arena_init(&scratch, graph->arena.allocator);
+    graft_shapes shapes;
+    graft_shapes_init(&shapes, graph, false);
     graft_transaction transaction = graft_graph_begin(graph);
-    graft_status status = finish(graph, &own, &scratch, err);
+    graft_status status = finish(graph, &own, &shapes, &scratch, err);
+    graft_shapes_release(&shapes);
     graft_arena_release(&scratch);
     return graft_graph_end(graph, transaction, status);
 }

@@ -222,6 +222,24 @@ static graft_status rewire_call(graft_graph *graph, const call_site *c, graft_no
     return graft_node_set_inputs(graph, c->call, inputs, c->kept_inputs, err);
 }
 
+/* The shapes that an engine lists for the ports that stay; NULL if it lists none. False when out of memory.
+ */
+static bool keep_shapes(const call_site *c, const graft_attr *attrs, size_t count, const char *name,
+                        bool of_inputs, graft_shape **kept) {
+    uint32_t ports = of_inputs ? c->inputs : c->outputs;
+    *kept = NULL;
+    for (size_t i = 0; name && i < count; i++) {
+        if (!graft_string_is(attrs[i].name, name) || attrs[i].kind != GRAFT_ATTR_SHAPE ||
+            attrs[i].count != ports)
+            continue;
+        if (!GRAFT_ALLOC(c->scratch, *kept, ports))
+            return false;
+        for (uint32_t port = ports; port--;)
+            (*kept)[(of_inputs ? c->input_to : c->output_to)[port]] = attrs[i].as.shapes[port];
+    }
+    return true;
+}
+
 static graft_status redirect_call(deduper *d, const call_site *c, const graft_attr *attrs, size_t count,
                                   graft_error *err) {
     graft_graph *graph = d->graph;
@@ -238,7 +256,10 @@ static graft_status redirect_call(deduper *d, const call_site *c, const graft_at
     if (c->is_engine) {
         graft_attr fallback = graft_attr_of(d->engine.function_attr, GRAFT_ATTR_FUNCTION, &name);
         GRAFT_TRY(graft_node_set_attr(graph, c->call, &fallback, err));
-        return graft_list_engine_ports(graph, c->call, &d->engine, c->scratch, err);
+        graft_shape *inputs, *outputs;
+        GRAFT_NEED(keep_shapes(c, attrs, count, d->engine.input_shapes_attr, true, &inputs) &&
+                   keep_shapes(c, attrs, count, d->engine.output_shapes_attr, false, &outputs));
+        return graft_list_engine_ports(graph, c->call, &d->engine, inputs, outputs, c->scratch, err);
     }
     GRAFT_TRY(portable_call(graph, c, false, &spec, err));
     for (size_t i = 0; i < spec.attr_count; i++)

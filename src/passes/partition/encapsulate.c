@@ -6,6 +6,7 @@
 #include "base/sort.h"
 #include "graph/dialect_flags.h"
 #include "graph/edit.h"
+#include "passes/partition/engine.h"
 #include "segment/plan.h"
 
 typedef struct applier {
@@ -303,7 +304,8 @@ static graft_status encapsulate(applier *a, graft_planned_segment *segment, graf
         drop_repeated_controls(graph, view->call.raw) &&
         drop_repeated_controls(graph, graft_node_in_place(graph, segment->function, GRAFT_AT_RESULTS)) &&
         remove_spent_constants(a, segment));
-    return segment->engine ? graft_call_to_engine(graph, view->call, segment->engine, NULL, 0, err)
+    graft_engine_facts facts = {a->plan->shapes, view->inputs, view->outputs};
+    return segment->engine ? graft_make_engine(graph, view->call, segment->engine, facts, NULL, 0, err)
                            : GRAFT_OK;
 }
 
@@ -342,6 +344,9 @@ static graft_status place_calls(applier *a, const graft_planned_region *part, gr
 static graft_status apply_range(applier *a, uint32_t first, uint32_t end, graft_u32_vec *applied,
                                 graft_error *err) {
     graft_plan *plan = a->plan;
+    for (uint32_t i = 0; !plan->applied_count && i < plan->segments.count; i++)
+        if (plan->segments.items[i].engine)
+            GRAFT_TRY(graft_infer_for_engine(plan->shapes, plan->segments.items[i].engine, err));
     GRAFT_NEED(GRAFT_RESERVE(a->scratch, applied, end - first) &&
                (plan->applied_count || reserve_functions(a->graph, plan)));
     for (uint32_t i = first; i < end; i++) {

@@ -5,6 +5,7 @@
 #include "graft/rewrite.h"
 #include "graph/edit.h"
 #include "graph/notation/lexer.h"
+#include "passes/utils/write_shapes.h"
 #include "segment/support/engine_limits.h"
 
 static graft_status read_name(graft_lexer *lexer, const char *what, const char **text) {
@@ -93,8 +94,8 @@ static graft_status set_attrs(graft_graph *graph, graft_node_id node, const graf
 }
 
 static graft_status list_ports(graft_graph *graph, graft_node_id node, graft_region_id function,
-                               const graft_engine *engine, bool inputs, graft_arena *scratch,
-                               graft_error *err) {
+                               const graft_engine *engine, bool inputs, const graft_shape *known,
+                               graft_arena *scratch, graft_error *err) {
     const char *types_attr = inputs ? engine->input_types_attr : engine->output_types_attr,
                *shapes_attr = inputs ? engine->input_shapes_attr : engine->output_shapes_attr;
     /* The node's own outputs follow its attributes, which may be out of date. */
@@ -110,8 +111,8 @@ static graft_status list_ports(graft_graph *graph, graft_node_id node, graft_reg
         types[i] = graft_port_type(graph, port);
         if (!inputs && !types[i])
             types[i] = graft_port_type(graph, graft_output_of(node, i));
-        shapes[i] = (graft_shape){-1};
-        if (shapes_attr && port.node.raw)
+        shapes[i] = known ? known[i] : (graft_shape){-1};
+        if (!known && shapes_attr && port.node.raw)
             GRAFT_TRY(graft_port_shape(graph, port, scratch, &shapes[i], err));
         if (inputs && shapes[i].rank < 0 && engine->flags & GRAFT_ENGINE_NEEDS_RANKS)
             shape_count = 0;
@@ -134,14 +135,15 @@ static graft_status name_arguments(graft_graph *graph, graft_region_id function,
 }
 
 graft_status graft_list_engine_ports(graft_graph *graph, graft_node_id node, const graft_engine *engine,
+                                     const graft_shape *input_shapes, const graft_shape *output_shapes,
                                      graft_arena *scratch, graft_error *err) {
     graft_calls calls = {0};
     GRAFT_TRY(graft_calls_of(graph, node.raw, scratch, &calls, err));
     graft_region_id function = {calls.count ? calls.items[0].region : 0};
     if (engine->argument_prefix)
         GRAFT_TRY(name_arguments(graph, function, engine->argument_prefix, scratch, err));
-    GRAFT_TRY(list_ports(graph, node, function, engine, true, scratch, err));
-    return list_ports(graph, node, function, engine, false, scratch, err);
+    GRAFT_TRY(list_ports(graph, node, function, engine, true, input_shapes, scratch, err));
+    return list_ports(graph, node, function, engine, false, output_shapes, scratch, err);
 }
 
 graft_status graft_engine_is_compiled(const graft_graph *graph, graft_node_id node,
@@ -181,9 +183,42 @@ static graft_status remove_call_attrs(graft_graph *graph, graft_node_id call, gr
     return graft_put_attrs(graph, call, gone.items, gone.count, err);
 }
 
+static bool lists_shapes(const graft_engine *engine) {
+    return engine->input_shapes_attr || engine->output_shapes_attr;
+}
+
+graft_status graft_infer_for_engine(graft_shapes *shapes, const graft_engine *engine, graft_error *err) {
+    graft_engine known;
+    GRAFT_TRY(graft_read_options(&known, sizeof known, engine, err));
+    return lists_shapes(&known) || graft_describes_values(shapes->graph) ? graft_shapes_update(shapes, err)
+                                                                         : GRAFT_OK;
+}
+
+/* No tool can infer past the engine's op, so its outputs' shapes are stated where the format has a place. */
+static graft_status describe_ports(graft_graph *graph, graft_node_id call, const graft_engine *engine,
+                                   graft_engine_facts facts, graft_arena *scratch, graft_error *err) {
+    size_t inputs = graft_node_input_count(graph, call),
+           count = inputs + graft_node_output_count(graph, call);
+    graft_port *ports;
+    graft_shape *shapes;
+    GRAFT_NEED(GRAFT_ALLOC(scratch, ports, count) && GRAFT_ALLOC(scratch, shapes, count));
+    for (size_t i = 0; i < count; i++) {
+        if (i < inputs)
+            ports[i] = facts.inputs ? facts.inputs[i] : graft_node_input(graph, call, i);
+        else
+            ports[i] =
+                facts.outputs ? facts.outputs[i - inputs] : graft_output_of(call, (uint32_t)(i - inputs));
+        GRAFT_TRY(graft_shape_of_fact(facts.shapes, graft_fact_of(facts.shapes, ports[i]), scratch,
+                                      &shapes[i], err));
+    }
+    if (graft_describes_values(graph))
+        GRAFT_TRY(graft_write_shapes_like(graph, facts.shapes, call.raw, ports + inputs, scratch, err));
+    return graft_list_engine_ports(graph, call, engine, shapes, shapes + inputs, scratch, err);
+}
+
 static graft_status make_engine(graft_graph *graph, graft_node_id call, const graft_engine *given,
-                                const graft_attr *attrs, size_t attr_count, graft_arena *scratch,
-                                graft_error *err) {
+                                graft_engine_facts facts, const graft_attr *attrs, size_t attr_count,
+                                graft_arena *scratch, graft_error *err) {
     graft_engine engine;
     graft_calls calls = {0};
     GRAFT_TRY(graft_read_options(&engine, sizeof engine, given, err));
@@ -207,7 +242,7 @@ static graft_status make_engine(graft_graph *graph, graft_node_id call, const gr
             err, engine.make_attrs(engine.user, graph, call, function, scratch, &made, &made_count, err)));
     GRAFT_TRY(remove_call_attrs(graph, call, scratch, err));
     GRAFT_TRY(set_attrs(graph, call, &fallback, 1, err));
-    GRAFT_TRY(graft_list_engine_ports(graph, call, &engine, scratch, err));
+    GRAFT_TRY(describe_ports(graph, call, &engine, facts, scratch, err));
     GRAFT_TRY(set_attrs(graph, call, engine.attrs, engine.attr_count, err));
     GRAFT_TRY(set_attrs(graph, call, made, made_count, err));
     GRAFT_TRY(set_attrs(graph, call, attrs, attr_count, err));
@@ -216,13 +251,25 @@ static graft_status make_engine(graft_graph *graph, graft_node_id call, const gr
     return graft_node_set_op(graph, call, graft_str(engine.op), err);
 }
 
-graft_status graft_call_to_engine(graft_graph *graph, graft_node_id call, const graft_engine *engine,
-                                  const graft_attr *attrs, size_t attr_count, graft_error *err) {
-    GRAFT_TRY(graft_check_inner_node(graph, call, err));
+graft_status graft_make_engine(graft_graph *graph, graft_node_id call, const graft_engine *engine,
+                               graft_engine_facts facts, const graft_attr *attrs, size_t attr_count,
+                               graft_error *err) {
     graft_arena scratch;
     graft_arena_init(&scratch, graph->arena.allocator);
     graft_transaction transaction = graft_graph_begin(graph);
-    graft_status status = make_engine(graph, call, engine, attrs, attr_count, &scratch, err);
+    graft_status status = make_engine(graph, call, engine, facts, attrs, attr_count, &scratch, err);
     graft_arena_release(&scratch);
     return graft_blame_node(graph, call.raw, graft_graph_end(graph, transaction, status), err);
+}
+
+graft_status graft_call_to_engine(graft_graph *graph, graft_node_id call, const graft_engine *engine,
+                                  const graft_attr *attrs, size_t attr_count, graft_error *err) {
+    GRAFT_TRY(graft_check_inner_node(graph, call, err));
+    graft_engine_facts facts = {0};
+    GRAFT_TRY(graft_shapes_create(graph, &facts.shapes, err));
+    graft_status status = graft_infer_for_engine(facts.shapes, engine, err);
+    if (status == GRAFT_OK)
+        status = graft_make_engine(graph, call, engine, facts, attrs, attr_count, err);
+    graft_shapes_destroy(facts.shapes);
+    return status;
 }

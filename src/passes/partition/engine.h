@@ -3,9 +3,25 @@
 #define GRAFT_PASSES_PARTITION_ENGINE_H
 
 #include "graft/partition.h"
+#include "graft/shapes.h"
 
-/* Sets the attributes in which an engine node lists its ports, and names its function's arguments. */
+/* Where an engine node's shapes come from. */
+typedef struct graft_engine_facts {
+    graft_shapes *shapes; /* As graft_infer_for_engine left it. */
+    /* The ports that the call's inputs and outputs were then. NULL: the ones that it has now. */
+    const graft_port *inputs, *outputs;
+} graft_engine_facts;
+
+/* Brings the analysis up to date if nodes of this engine state shapes, and otherwise costs nothing. */
+graft_status graft_infer_for_engine(graft_shapes *shapes, const graft_engine *engine, graft_error *err);
+/* graft_call_to_engine, for a caller that converts many calls with one analysis. */
+graft_status graft_make_engine(graft_graph *graph, graft_node_id call, const graft_engine *engine,
+                               graft_engine_facts facts, const graft_attr *attrs, size_t attr_count,
+                               graft_error *err);
+/* Sets the attributes in which an engine node lists its ports, and names its function's arguments. Where
+ * shapes are NULL, it takes those that the model states. */
 graft_status graft_list_engine_ports(graft_graph *graph, graft_node_id node, const graft_engine *engine,
+                                     const graft_shape *input_shapes, const graft_shape *output_shapes,
                                      graft_arena *scratch, graft_error *err);
 graft_status graft_engine_is_compiled(const graft_graph *graph, graft_node_id node,
                                       const graft_engine *engine, graft_arena *scratch, bool *compiled,

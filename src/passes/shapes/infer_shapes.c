@@ -1,39 +1,6 @@
-#include "passes/shapes/infer_shapes.h"
-
+/* The pass `infer-shapes`. */
 #include "passes/registry.h"
-
-static graft_status write_node(graft_graph *graph, graft_shapes *shapes, uint32_t id, bool only_stated,
-                               graft_arena *scratch, graft_error *err) {
-    const graft_shape_format *format = graft_shape_format_of(graph);
-    uint32_t count = graft_node_at(graph, id)->port_count;
-    const graft_fact **facts;
-    bool has_any = false;
-    GRAFT_NEED(GRAFT_ALLOC(scratch, facts, count));
-    for (uint32_t index = 0; index < count; index++) {
-        graft_port port = graft_port_at(id, index);
-        bool is_wanted = !only_stated || graft_is_model_input(graph, id) ||
-                         shapes->marks.items[id] & GRAFT_SHAPE_STATED || format->states(graph, port);
-        facts[index] = is_wanted ? graft_fact_of(shapes, port) : NULL;
-        has_any |= is_wanted;
-    }
-    return has_any ? format->write(graph, id, &shapes->pool, facts, scratch, err) : GRAFT_OK;
-}
-
-graft_status graft_write_shapes(graft_graph *graph, graft_shapes *shapes, bool only_stated,
-                                graft_error *err) {
-    graft_status status = GRAFT_OK;
-    graft_arena scratch;
-    graft_arena_init(&scratch, graph->arena.allocator);
-    for (uint32_t id = 1; status == GRAFT_OK && graft_shape_format_of(graph) && id < shapes->marks.count;
-         id++) {
-        uint32_t region = graft_node_at(graph, id)->region;
-        if (region && graft_region_at(graph, region)->state & GRAFT_REGION_LIVE &&
-            !(graft_region_at(graph, region)->state & GRAFT_REGION_FROZEN))
-            status = write_node(graph, shapes, id, only_stated, &scratch, err);
-        graft_arena_release(&scratch);
-    }
-    return status;
-}
+#include "passes/utils/write_shapes.h"
 
 static graft_status infer_shapes(graft_graph *graph, graft_error *err) {
     if (!graft_shape_format_of(graph))

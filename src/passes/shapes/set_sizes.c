@@ -1,5 +1,5 @@
 /* What callers state of shapes and sizes: reading their text, and recording it in the graph. */
-#include "passes/shapes/infer_shapes.h"
+#include "passes/utils/write_shapes.h"
 
 typedef GRAFT_VEC(graft_string) strings;
 

@@ -4,8 +4,8 @@
 #include "graft/inline.h"
 #include "graft/rewrite.h"
 #include "passes/registry.h"
-#include "passes/shapes/infer_shapes.h"
 #include "passes/simplify/fold.h"
+#include "passes/utils/write_shapes.h"
 
 /* Each round can only open up a little for the next, so real models take three or four. */
 enum { MAX_ROUNDS = 32 };

@@ -9,22 +9,24 @@ bool graft_is_undescribed_container(const graft_graph *graph, graft_port port) {
            !graft_info_of(graph, port)->source.size;
 }
 
-graft_status graft_describe_cut(const graft_graph *graph, graft_port port, graft_arena *storage,
+graft_status graft_describe_cut(const graft_shapes *shapes, graft_port port, graft_arena *storage,
                                 graft_untyped *untyped, graft_cut *cut, graft_error *err) {
+    const graft_graph *graph = shapes->graph;
     const graft_node *node = graft_node_at(graph, port.node.raw);
     *cut = (graft_cut){port, graft_name_of(node), *graft_info_of(graph, port),
-                       graft_port_record_of(graph, port)->type & ~(graft_type)GRAFT_TYPE_REF};
+                       graft_port_record_of(graph, port)->type & ~(graft_type)GRAFT_TYPE_REF,
+                       graft_fact_of(shapes, port)};
+    cut->type = cut->type ? cut->type : cut->fact->type;
     /* Only a file has to state types, and it said all there is to say of its own inputs. */
     bool lacks_type =
         graph->codec && !graft_is_rim(node) && (!cut->type || graft_is_undescribed_container(graph, port));
     if (!lacks_type)
-        return graft_port_shape(graph, port, storage, &cut->shape, err);
+        return GRAFT_OK;
     graft_string name = graft_port_label(graph, port, storage);
     uint32_t number;
     GRAFT_NEED(name.data && graft_symbol_intern(storage, &untyped->names, name, &number) &&
                (number <= untyped->types.count || GRAFT_PUSH(storage, &untyped->types, cut->type)));
     cut->type = GRAFT_TYPE_FLOAT32;
-    cut->shape.rank = -1;
     return GRAFT_OK;
 }
 
@@ -68,11 +70,14 @@ graft_status graft_check_untyped(const graft_untyped *untyped, void (*more)(void
     return GRAFT_ERR_UNSUPPORTED;
 }
 
-static graft_status add_placeholder(graft_graph *graph, const graft_cut *cut, graft_string name,
-                                    graft_arena *scratch, graft_port *input, graft_error *err) {
+static graft_status add_placeholder(graft_graph *graph, const graft_shapes *shapes, const graft_cut *cut,
+                                    graft_string name, graft_arena *scratch, graft_port *input,
+                                    graft_error *err) {
     GRAFT_NEED(name.data);
+    graft_node_request request = {GRAFT_ROLE_INPUT};
+    GRAFT_TRY(graft_shape_of_fact(shapes, cut->fact, scratch, &request.shape, err));
     *input = (graft_port){0};
-    return graft_add_plumbing(graph, GRAFT_MAIN, (graft_node_request){GRAFT_ROLE_INPUT, .shape = cut->shape},
+    return graft_add_plumbing(graph, GRAFT_MAIN, request,
                               (graft_node_spec){.name = name, .output_count = 1, .output_types = &cut->type},
                               scratch, &input->node.raw, err);
 }
@@ -80,8 +85,8 @@ static graft_status add_placeholder(graft_graph *graph, const graft_cut *cut, gr
 /* A placeholder has only an output 0. For later ones, a node of the old name hands placeholders on, so that
  * either can be fed. Its other outputs are the old node's if that stays, and otherwise only fill the places.
  */
-static graft_status add_alias(graft_graph *graph, const graft_cut *cuts, size_t count, graft_arena *scratch,
-                              graft_port *inputs, graft_error *err) {
+static graft_status add_alias(graft_graph *graph, const graft_shapes *shapes, const graft_cut *cuts,
+                              size_t count, graft_arena *scratch, graft_port *inputs, graft_error *err) {
     graft_node_spec spec = {.name = cuts->node_name, .input_count = cuts[count - 1].port.index + 1};
     graft_port *handed_on;
     uint32_t counter = 0, alias;
@@ -89,9 +94,10 @@ static graft_status add_alias(graft_graph *graph, const graft_cut *cuts, size_t 
     for (const graft_cut *cut = cuts; cut < cuts + count; cut++) {
         graft_string suffix = graft_string_format(scratch, "input_%u", cut->port.index);
         GRAFT_NEED(suffix.data);
-        GRAFT_TRY(add_placeholder(
-            graph, cut, graft_scoped_name(graph, GRAFT_MAIN, cut->node_name, suffix, &counter, scratch),
-            scratch, &handed_on[cut->port.index], err));
+        GRAFT_TRY(
+            add_placeholder(graph, shapes, cut,
+                            graft_scoped_name(graph, GRAFT_MAIN, cut->node_name, suffix, &counter, scratch),
+                            scratch, &handed_on[cut->port.index], err));
     }
     for (uint32_t index = 0; index < spec.input_count; index++)
         if (!handed_on[index].node.raw)
@@ -117,10 +123,43 @@ static bool add_arguments(graft_graph *graph, const graft_cut *cuts, size_t coun
     return added;
 }
 
-graft_status graft_add_inputs(graft_graph *graph, const graft_cut *cuts, size_t count, graft_arena *scratch,
-                              graft_port *inputs, graft_error *err) {
-    if (!graft_names_nodes(graph))
-        return add_arguments(graph, cuts, count, inputs) ? GRAFT_OK : graft_no_memory(err);
+/* A weight has its shape in itself, so it brings no description. */
+static graft_status describe_weights(graft_graph *graph, graft_shapes *shapes, const graft_cut *cuts,
+                                     size_t count, graft_arena *scratch, graft_error *err) {
+    const graft_fact **facts;
+    GRAFT_NEED(GRAFT_ALLOC(scratch, facts, count));
+    for (size_t i = 0; i < count; i++)
+        facts[i] = cuts[i].info.source.size ? NULL : cuts[i].fact;
+    return graft_shape_format_of(graph)->write(graph,
+                                               graft_node_in_place(graph, GRAFT_MAIN, GRAFT_AT_ARGUMENTS),
+                                               &shapes->pool, facts, scratch, err);
+}
+
+/* What callers have stated of the old arguments goes by their places, so it moves with them, or is dropped.
+ */
+static bool move_statements(graft_graph *graph, const graft_cut *cuts, size_t count,
+                            const graft_port *inputs) {
+    uint32_t arguments = graft_node_in_place(graph, GRAFT_MAIN, GRAFT_AT_ARGUMENTS);
+    const graft_size_statement *newest = NULL, **link = &newest;
+    for (const graft_size_statement *old = graph->sizes; old; old = old->earlier) {
+        graft_size_statement *copy = graft_arena_copy(&graph->arena, old, 1, sizeof *old);
+        size_t at = 0;
+        if (!copy)
+            return false;
+        while (old->port.node.raw == arguments && at < count && !graft_port_equal(cuts[at].port, old->port))
+            at++;
+        if (old->port.node.raw == arguments && at == count)
+            continue;
+        copy->port = old->port.node.raw == arguments ? inputs[at] : old->port;
+        copy->earlier = NULL;
+        *link = copy;
+        link = &copy->earlier;
+    }
+    return !graph->sizes || graft_write_sizes(graph, newest);
+}
+
+static graft_status add_nodes(graft_graph *graph, const graft_shapes *shapes, const graft_cut *cuts,
+                              size_t count, graft_arena *scratch, graft_port *inputs, graft_error *err) {
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && cuts[end].port.node.raw == cuts[first].port.node.raw)
             end++;
@@ -128,9 +167,20 @@ graft_status graft_add_inputs(graft_graph *graph, const graft_cut *cuts, size_t 
             GRAFT_NEED(add_arguments(graph, cuts + first, end - first, inputs + first));
         else
             GRAFT_TRY(cuts[end - 1].port.index
-                          ? add_alias(graph, cuts + first, end - first, scratch, inputs + first, err)
-                          : add_placeholder(graph, cuts + first, cuts[first].node_name, scratch,
+                          ? add_alias(graph, shapes, cuts + first, end - first, scratch, inputs + first, err)
+                          : add_placeholder(graph, shapes, cuts + first, cuts[first].node_name, scratch,
                                             inputs + first, err));
     }
     return GRAFT_OK;
+}
+
+graft_status graft_add_inputs(graft_graph *graph, graft_shapes *shapes, const graft_cut *cuts, size_t count,
+                              graft_arena *scratch, graft_port *inputs, graft_error *err) {
+    if (graft_names_nodes(graph))
+        GRAFT_TRY(add_nodes(graph, shapes, cuts, count, scratch, inputs, err));
+    else
+        GRAFT_NEED(add_arguments(graph, cuts, count, inputs));
+    GRAFT_NEED(move_statements(graph, cuts, count, inputs));
+    return graft_describes_values(graph) ? describe_weights(graph, shapes, cuts, count, scratch, err)
+                                         : GRAFT_OK;
 }

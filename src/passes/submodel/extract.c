@@ -21,13 +21,16 @@ typedef struct extractor {
     bool names_nodes;
     uint32_t arguments, results;
     graft_untyped *untyped;
+    graft_shapes *shapes;
     graft_interface interface;
     graft_live_nodes live;
     GRAFT_VEC(graft_cut) cuts;
     GRAFT_VEC(cut_edge) crossings;
 } extractor;
 
-static graft_status declare(graft_graph *graph, const graft_extract_options *options, graft_error *err) {
+/* Shapes are inferred in between, when the cuts are still computed and not yet fed. */
+static graft_status declare(graft_graph *graph, const graft_extract_options *options, graft_shapes *shapes,
+                            graft_error *err) {
     GRAFT_REQUIRE_ITEMS(options->types, options->type_count);
     if (!options->output_count)
         return graft_fail(err, GRAFT_ERR_ARGUMENT, "no outputs are given");
@@ -43,6 +46,8 @@ static graft_status declare(graft_graph *graph, const graft_extract_options *opt
             GRAFT_TRY(graft_port_set_type(graph, port, hint->type, err));
     }
     GRAFT_NEED(graft_write_declared(graph, NULL));
+    if (options->input_count || graft_describes_values(graph))
+        GRAFT_TRY(graft_shapes_update(shapes, err));
     graft_signature signature = {sizeof signature, options->inputs, options->input_count, options->outputs,
                                  options->output_count};
     return graft_graph_declare(graph, &signature, err);
@@ -59,7 +64,7 @@ static graft_status add_cut(extractor *x, graft_port port, graft_error *err) {
     if (graft_is_required_input(node) && !node->control_count)
         return graft_mark_live(&x->live, port.node.raw) ? GRAFT_OK : graft_no_memory(err);
     GRAFT_NEED(graft_live_nodes_cut(&x->live, port) && GRAFT_RESERVE(x->scratch, &x->cuts, 1));
-    return graft_describe_cut(x->graph, port, x->scratch, x->untyped, &x->cuts.items[x->cuts.count++], err);
+    return graft_describe_cut(x->shapes, port, x->scratch, x->untyped, &x->cuts.items[x->cuts.count++], err);
 }
 
 static bool is_needed(const extractor *x, uint32_t node) {
@@ -256,7 +261,7 @@ static graft_status rebuild(extractor *x, graft_error *err) {
                graft_resize_ports(graph, x->arguments, 0));
     for (uint32_t i = 0; i < x->cuts.count; i++)
         GRAFT_TRY(free_name(x, &x->cuts.items[i], err));
-    GRAFT_TRY(graft_add_inputs(graph, x->cuts.items, x->cuts.count, x->scratch, inputs, err));
+    GRAFT_TRY(graft_add_inputs(graph, x->shapes, x->cuts.items, x->cuts.count, x->scratch, inputs, err));
     for (uint32_t i = 0; i < x->crossings.count; i++) {
         cut_edge crossing = x->crossings.items[i];
         GRAFT_NEED(graft_write_edge(graph, crossing.edge, inputs[crossing.cut].node.raw,
@@ -269,16 +274,36 @@ static graft_status rebuild(extractor *x, graft_error *err) {
     return graft_erase_unused_functions(graph, false, x->scratch, &removed, err);
 }
 
+/* A shape that the file states may be stale, which does no harm until a runtime checks an input against it.
+ */
+static graft_status describe_interface(extractor *x, graft_error *err) {
+    const graft_interface *interface = &x->interface;
+    bool *wanted;
+    GRAFT_NEED(GRAFT_ZEROED(x->scratch, wanted, x->graph->ports.count));
+    for (uint32_t i = 0; i < interface->feeds.count + interface->fetches.count; i++) {
+        graft_port port = i < interface->feeds.count
+                              ? interface->feeds.items[i].port
+                              : interface->fetches.items[i - interface->feeds.count].port;
+        if (port.index != GRAFT_WHOLE_NODE)
+            wanted[graft_node_at(x->graph, port.node.raw)->first_port + port.index] = true;
+    }
+    return graft_write_main_shapes(x->graph, x->shapes, wanted, err);
+}
+
 graft_status graft_cut_down(graft_graph *graph, const graft_extract_options *options, bool whole,
-                            graft_arena *scratch, graft_untyped *untyped, graft_error *err) {
+                            graft_shapes *shapes, graft_arena *scratch, graft_untyped *untyped,
+                            graft_error *err) {
     extractor x = {graph,
                    scratch,
                    graft_names_nodes(graph),
                    graft_node_in_place(graph, GRAFT_MAIN, GRAFT_AT_ARGUMENTS),
                    graft_node_in_place(graph, GRAFT_MAIN, GRAFT_AT_RESULTS),
-                   untyped};
-    GRAFT_TRY(declare(graph, options, err));
+                   untyped,
+                   shapes};
+    GRAFT_TRY(declare(graph, options, shapes, err));
     GRAFT_TRY(graft_interface_of(graph, GRAFT_MAIN, scratch, &x.interface, err));
+    if (graft_describes_values(graph))
+        GRAFT_TRY(describe_interface(&x, err));
     GRAFT_NEED(graft_live_nodes_init(&x.live, graph, scratch));
     GRAFT_TRY(mark_needed(&x, whole, err));
     GRAFT_TRY(respect_ties(&x, whole, err));
@@ -297,9 +322,12 @@ graft_status graft_extract(graft_graph *graph, const graft_extract_options *opti
     graft_arena_init(&scratch, graph->arena.allocator);
     graft_transaction transaction = graft_graph_begin(graph);
     graft_untyped untyped = {0};
-    graft_status status = graft_cut_down(graph, &own, false, &scratch, &untyped, err);
+    graft_shapes shapes;
+    graft_shapes_init(&shapes, graph, false);
+    graft_status status = graft_cut_down(graph, &own, false, &shapes, &scratch, &untyped, err);
     if (status == GRAFT_OK)
         status = graft_check_untyped(&untyped, own.more_untyped, own.user, err);
+    graft_shapes_release(&shapes);
     graft_arena_release(&scratch);
     return graft_graph_end(graph, transaction, status);
 }

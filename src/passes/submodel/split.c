@@ -22,6 +22,7 @@ typedef struct stage {
     graft_cut *cuts; /* For the inputs that are not carried. */
     uint32_t cut_count;
     graft_tuples outputs; /* Ports, or whole nodes. */
+    GRAFT_VEC(graft_stage_tensor) tensors;
     bool has_effects;
 } stage;
 
@@ -39,6 +40,7 @@ typedef struct splitter {
     graft_staging staging;
     stage *stages; /* From 1. */
     graft_untyped untyped;
+    graft_shapes shapes;
 } splitter;
 
 /* Whether each stage that reads it gets the node itself, as with weights and placeholders. */
@@ -50,6 +52,20 @@ static bool is_carried(const graft_node *node) {
 static bool add_name(splitter *s, name_list *names, graft_port port) {
     graft_string name = graft_tensor_name(s->graph, port, s->scratch);
     return name.data && GRAFT_PUSH(s->scratch, names, name);
+}
+
+/* add_name, for an input or an output of the stage. */
+static graft_status add_tensor(splitter *s, stage *st, name_list *names, graft_port port, graft_error *err) {
+    GRAFT_NEED(add_name(s, names, port));
+    graft_stage_tensor tensor = {names->items[names->count - 1]};
+    if (port.index >= graft_node_at(s->graph, port.node.raw)->port_count)
+        return GRAFT_OK;
+    GRAFT_TRY(
+        graft_describe_fact(&s->shapes, graft_fact_of(&s->shapes, port), s->scratch, &tensor.inferred, err));
+    GRAFT_NEED(GRAFT_PUSH(s->scratch, &st->tensors, tensor));
+    st->view.tensors = st->tensors.items;
+    st->view.tensor_count = st->tensors.count;
+    return GRAFT_OK;
 }
 
 static bool add_fetched(splitter *s, const graft_branches *branches, graft_exposed fetch,
@@ -86,7 +102,8 @@ static graft_status keep_needed(splitter *s, graft_error *err) {
                                      outputs.count,  s->options.types, s->options.type_count};
     s->first_new = graph->nodes.count;
     s->ends_at_sinks = !old.signature_count && graft_names_nodes(graph);
-    GRAFT_TRY(graft_cut_down(graph, &options, true, s->scratch, &s->untyped, err));
+    GRAFT_TRY(graft_cut_down(graph, &options, true, &s->shapes, s->scratch, &s->untyped, err));
+    GRAFT_TRY(graft_shapes_update(&s->shapes, err));
     return graft_interface_of(graph, GRAFT_MAIN, s->scratch, &s->interface, err);
 }
 
@@ -143,17 +160,17 @@ static graft_status describe_inputs(splitter *s, stage *st, name_list inputs, gr
          port++) {
         const graft_node *node = graft_node_at(graph, port->node.raw);
         if (!is_carried(node))
-            GRAFT_TRY(
-                graft_describe_cut(graph, *port, s->scratch, &s->untyped, &st->cuts[st->cut_count++], err));
+            GRAFT_TRY(graft_describe_cut(&s->shapes, *port, s->scratch, &s->untyped,
+                                         &st->cuts[st->cut_count++], err));
         if (!is_carried(node) || node->traits & GRAFT_TRAIT_INPUT)
-            GRAFT_NEED(
-                add_name(s, is_carried(node) && !graft_is_required_input(node) ? &optional : &inputs, *port));
+            GRAFT_TRY(add_tensor(
+                s, st, is_carried(node) && !graft_is_required_input(node) ? &optional : &inputs, *port, err));
     }
     for (const graft_node_id *member = st->nodes; member < st->nodes + st->node_count; member++) {
         const graft_node *node = graft_node_at(graph, member->raw);
         if (node->traits & GRAFT_TRAIT_INPUT && !(graft_marks_of(&s->interface, node) & GRAFT_FED))
-            GRAFT_NEED(add_name(s, graft_is_required_input(node) ? &inputs : &optional,
-                                graft_output_of(*member, 0)));
+            GRAFT_TRY(add_tensor(s, st, graft_is_required_input(node) ? &inputs : &optional,
+                                 graft_output_of(*member, 0), err));
     }
     st->view.inputs = inputs.items;
     st->view.input_count = inputs.count;
@@ -162,7 +179,7 @@ static graft_status describe_inputs(splitter *s, stage *st, name_list inputs, gr
     return GRAFT_OK;
 }
 
-static bool describe_outputs(splitter *s, stage *st) {
+static graft_status describe_outputs(splitter *s, stage *st, graft_error *err) {
     name_list names = {0};
     bool added = true;
     for (uint32_t i = 0; added && i < st->boundary.output_count; i++)
@@ -172,11 +189,23 @@ static bool describe_outputs(splitter *s, stage *st) {
             (graft_deep_traits(s->graph, &s->calls, st->nodes[i].raw) & GRAFT_EFFECT_TRAITS) != 0;
     for (uint32_t i = 0; added && st->has_effects && graft_names_nodes(s->graph) && i < st->node_count; i++)
         added = add_awaited(s, st->nodes[i].raw);
-    for (uint32_t i = 0; added && i < st->outputs.list.count; i++)
-        added = add_name(s, &names, GRAFT_KEY_AT(graft_port, &st->outputs, i + 1));
+    GRAFT_NEED(added);
+    for (uint32_t i = 0; i < st->outputs.list.count; i++)
+        GRAFT_TRY(add_tensor(s, st, &names,
+                             graft_port_at(st->outputs.list.items[i].a, st->outputs.list.items[i].b), err));
     st->view.outputs = names.items;
     st->view.output_count = names.count;
-    return added;
+    return GRAFT_OK;
+}
+
+/* Each tensor that crosses is described where it is made, and the stages that read it copy that. */
+static graft_status describe_crossings(splitter *s, graft_error *err) {
+    bool *wanted;
+    GRAFT_NEED(GRAFT_ZEROED(s->scratch, wanted, s->graph->ports.count));
+    for (const stage *st = s->stages + 1; st <= s->stages + s->staging.count; st++)
+        for (uint32_t i = 0; i < st->boundary.output_count; i++)
+            wanted[graft_port_record_of(s->graph, st->boundary.outputs[i]) - s->graph->ports.items] = true;
+    return graft_write_main_shapes(s->graph, &s->shapes, wanted, err);
 }
 
 static graft_status describe_stages(splitter *s, graft_error *err) {
@@ -194,13 +223,18 @@ static graft_status describe_stages(splitter *s, graft_error *err) {
     }
     for (uint32_t i = 0; i < s->interface.feeds.count; i++) {
         graft_port port = s->interface.feeds.items[i].port;
-        GRAFT_NEED(add_name(s, &fed[s->staging.stage_of[port.node.raw]], port));
+        uint32_t number = s->staging.stage_of[port.node.raw];
+        GRAFT_TRY(add_tensor(s, &s->stages[number], &fed[number], port, err));
     }
     for (uint32_t number = 1; number <= s->staging.count; number++) {
         stage *st = &s->stages[number];
         GRAFT_TRY(graft_boundary_of(&boundaries, st->nodes, st->node_count, s->scratch, &st->boundary, err));
-        GRAFT_TRY(describe_inputs(s, st, fed[number], err));
-        GRAFT_NEED(describe_outputs(s, st));
+    }
+    if (graft_describes_values(s->graph))
+        GRAFT_TRY(describe_crossings(s, err));
+    for (uint32_t number = 1; number <= s->staging.count; number++) {
+        GRAFT_TRY(describe_inputs(s, &s->stages[number], fed[number], err));
+        GRAFT_TRY(describe_outputs(s, &s->stages[number], err));
     }
     return GRAFT_OK;
 }
@@ -288,7 +322,7 @@ static graft_status assemble(splitter *s, uint32_t number, graft_arena *scratch,
     }
     for (uint32_t i = 0; i < st->node_count; i++)
         GRAFT_NEED(put_back(graph, st->nodes[i]));
-    GRAFT_TRY(graft_add_inputs(graph, st->cuts, st->cut_count, scratch, made, err));
+    GRAFT_TRY(graft_add_inputs(graph, &s->shapes, st->cuts, st->cut_count, scratch, made, err));
     for (const graft_crossing *crossing = boundary->crossings;
          crossing < boundary->crossings + boundary->crossing_count; crossing++) {
         graft_port source = sources[crossing->source].node.raw ? sources[crossing->source]
@@ -366,7 +400,9 @@ graft_status graft_split(graft_graph *graph, const graft_plan *plan, const graft
         return graft_report_stale_plan(err);
     graft_arena_init(&scratch, graph->arena.allocator);
     graft_transaction transaction = graft_graph_begin(graph);
+    graft_shapes_init(&s.shapes, graph, false);
     graft_status status = split(&s, err);
+    graft_shapes_release(&s.shapes);
     graft_graph_end(graph, transaction, GRAFT_ERR_CANCELLED);
     graft_arena_release(&scratch);
     return status;

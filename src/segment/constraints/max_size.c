@@ -6,13 +6,13 @@
 typedef struct splitter {
     graft_round *round;
     const uint64_t *bytes;
-    graft_size most;
+    graft_set_size most;
     uint32_t *counted_in, *stack; /* By unit: the last visit that counted this constant. */
     uint32_t visit;
     graft_assignment pieces;
 } splitter;
 
-GRAFT_INLINE graft_size size_of(const splitter *s, uint32_t unit) {
+GRAFT_INLINE graft_set_size size_of(const splitter *s, uint32_t unit) {
     const graft_groups *units = &s->round->unit_vertices;
     return graft_size_of(s->round->vertices, s->bytes, units->items + units->first[unit],
                          graft_count_with_key(units, unit));
@@ -20,10 +20,10 @@ GRAFT_INLINE graft_size size_of(const splitter *s, uint32_t unit) {
 
 /* The unit, and the constants upstream of it that this visit has not counted yet. The walk ends once they are
  * too heavy for any piece, since every unit may read a long chain of them. */
-GRAFT_INLINE graft_size added_size(splitter *s, uint32_t root) {
+GRAFT_INLINE graft_set_size added_size(splitter *s, uint32_t root) {
     const graft_round *round = s->round;
     const uint32_t *segment_of = round->assignment.segment_of;
-    graft_size sum = {.weight_bytes = size_of(s, root).weight_bytes};
+    graft_set_size sum = {.weight_bytes = size_of(s, root).weight_bytes};
     uint32_t depth = 0;
     for (s->stack[depth++] = root; depth && sum.weight_bytes <= s->most.weight_bytes;) {
         uint32_t unit = s->stack[--depth];
@@ -49,15 +49,15 @@ static void split_segment(splitter *s, const uint32_t *units, uint32_t count) {
         uint64_t pieces = (total + most_nodes - 1) / most_nodes;
         most_nodes = GRAFT_MAX((total + pieces - 1) / pieces, round->planner->settings.options.min_size);
     }
-    graft_size held = {0};
+    graft_set_size held = {0};
     for (uint32_t i = 0; i < count; i++) {
         if (round->problem.vertices[units[i]].kind == GRAFT_VERTEX_CONSTANT)
             continue;
-        graft_size more = held.nodes ? added_size(s, units[i]) : held;
+        graft_set_size more = held.nodes ? added_size(s, units[i]) : held;
         if (!held.nodes || held.nodes + more.nodes > most_nodes ||
             held.weight_bytes + more.weight_bytes > s->most.weight_bytes) {
             s->visit++;
-            held = (graft_size){0};
+            held = (graft_set_size){0};
             more = added_size(s, units[i]);
             if (size_of(s, units[i]).nodes > s->most.nodes || more.weight_bytes > s->most.weight_bytes)
                 continue;

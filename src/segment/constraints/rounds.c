@@ -161,7 +161,7 @@ static graft_status accept_or_refuse(solver *s, uint32_t candidate, graft_error 
     const uint32_t *first = s->members.items + s->members.first[candidate],
                    *end = s->members.items + s->members.first[candidate + 1];
     uint32_t veto = 0, backend = backend_of(s, candidate);
-    graft_size size = graft_size_of(s->round.vertices, s->bytes, first, (uint32_t)(end - first));
+    graft_set_size size = graft_size_of(s->round.vertices, s->bytes, first, (uint32_t)(end - first));
     bool too_small = size.compute_nodes < p->settings.options.min_size;
     if (!too_small && p->settings.backends[backend].accepts)
         GRAFT_TRY(ask_backend(s, candidate, &veto, err));

@@ -1,5 +1,6 @@
 /* The limits within which a back end takes an op. */
 #include "analysis/constants.h"
+#include "analysis/shapes/shapes.h"
 #include "base/glob.h"
 #include "graph/notation/print.h"
 #include "segment/support/support.h"
@@ -10,7 +11,8 @@ typedef struct inspection {
     graft_node_id node;
     const graft_op_rule *rule;
     graft_arena *scratch;
-    graft_error *objection;
+    graft_error *objection; /* Its status is GRAFT_ERR_NOT_FOUND if a shape is unknown. */
+    graft_shapes *shapes;
 } inspection;
 
 #define OBJECT(in, ...) (graft_fail((in)->objection, GRAFT_ERR_UNSUPPORTED, __VA_ARGS__), GRAFT_OK)
@@ -96,13 +98,16 @@ static graft_status check_attrs(const inspection *in, graft_error *err) {
 
 static graft_status check_rank(const inspection *in, graft_error *err) {
     graft_port input = graft_node_input(in->graph, in->node, 0);
-    graft_shape shape = {-1};
+    graft_shape shape;
     if (!in->rule->ranks)
         return GRAFT_OK;
-    if (input.node.raw)
-        GRAFT_TRY(graft_port_shape(in->graph, input, in->scratch, &shape, err));
-    if (shape.rank < 0)
-        return OBJECT(in, "the rank of input 0 is unknown");
+    if (!input.node.raw)
+        return OBJECT(in, "it has no input 0, whose rank the back end limits");
+    GRAFT_TRY(graft_static_shape(in->shapes, input, in->scratch, &shape, err));
+    if (shape.rank < 0) {
+        graft_fail(in->objection, GRAFT_ERR_NOT_FOUND, "the rank of input 0 is unknown");
+        return GRAFT_OK;
+    }
     return shape.rank < 64 && in->rule->ranks >> shape.rank & 1
                ? GRAFT_OK
                : OBJECT(in, "input 0 has rank %lld, which the back end does not take", (long long)shape.rank);
@@ -147,9 +152,10 @@ static graft_status check_constants(const inspection *in, graft_error *err) {
     return GRAFT_OK;
 }
 
+/* The rank comes last, so that an unknown shape is blamed only if nothing else stands in the way. */
 static graft_status inspect(const inspection *in, graft_error *err) {
     static graft_status (*const checks[])(const inspection *, graft_error *) = {
-        check_version, check_device, check_types, check_attrs, check_rank, check_constants};
+        check_version, check_device, check_types, check_attrs, check_constants, check_rank};
     graft_status status = in->objection->status = GRAFT_OK;
     for (size_t i = 0; i < GRAFT_COUNT(checks) && status == GRAFT_OK && !in->objection->status; i++)
         status = checks[i](in, err);
@@ -181,12 +187,15 @@ graft_status graft_apply_op_rules(const graft_graph *graph, const graft_settings
         /* Backwards, so that the objection that remains is the first rule's. */
         for (uint32_t at = by_op.first[node->op + 1]; at > by_op.first[node->op]; at--) {
             GRAFT_TRY(inspect(
-                &(inspection){graph, {id}, &rules[by_op.items[at - 1]], &node_scratch, &objection}, err));
+                &(inspection){
+                    graph, {id}, &rules[by_op.items[at - 1]], &node_scratch, &objection, settings->shapes},
+                err));
             if (!objection.status)
                 break;
         }
-        GRAFT_NEED(!objection.status ||
-                   graft_refuse(support, id, backend, GRAFT_REASON_LIMIT, objection.message));
+        graft_reason reason =
+            objection.status == GRAFT_ERR_NOT_FOUND ? GRAFT_REASON_UNKNOWN_SHAPE : GRAFT_REASON_LIMIT;
+        GRAFT_NEED(!objection.status || graft_refuse(support, id, backend, reason, objection.message));
     }
     return GRAFT_OK;
 }

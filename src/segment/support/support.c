@@ -25,6 +25,7 @@ const char *graft_reason_text(graft_reason reason) {
     case GRAFT_REASON_TOO_SMALL: return "its segment is below the minimum size";
     case GRAFT_REASON_TOO_LARGE: return "it alone, or its group, is above the maximum size";
     case GRAFT_REASON_LIMIT: return "outside the back end's limits";
+    case GRAFT_REASON_UNKNOWN_SHAPE: return "a shape that the back end asks about is unknown";
     case GRAFT_REASON_PINNED: return "pinned to the host, or to a back end that cannot take it";
     case GRAFT_REASON_GROUP: return "its group or quantized unit cannot all go into one segment";
     case GRAFT_REASON_GROUP_CYCLE:

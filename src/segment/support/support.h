@@ -4,6 +4,7 @@
 
 #include "analysis/calls.h"
 #include "graft/partition.h"
+#include "graft/shapes.h"
 
 enum { GRAFT_MAX_PREFIX = 64 };
 
@@ -15,7 +16,8 @@ typedef struct graft_settings {
     bool vetoes_ports, gives_texts; /* Some back end does. */
     bool has_constraints;           /* A strategy's first answer may not be the last. */
     uint32_t assumed_op,
-        assumed_backend; /* This op counts as supported there, to see what that would gain. */
+        assumed_backend;  /* This op counts as supported there, to see what that would gain. */
+    graft_shapes *shapes; /* Runs only if a limit asks. */
 } graft_settings;
 
 /* The back ends' names go into `storage`. */

@@ -71,12 +71,8 @@ def test_stages_of_the_light_models(graft, path):
     model = models.load_packaged(path)
     options = ("--except", "AveragePool,MaxPool,LRN")
     check_split(graft, path, oracle.Baseline(path, model.feeds), options)
-    assert "onnx.shape_inference" in graft("split", path, "-o", "stages", *options).stderr
-
-    shaped = graft.write("shaped.onnx", onnx.shape_inference.infer_shapes(model.proto))
-    assert not graft("split", shaped, "-o", "shaped", *options).stderr
-    assert {"host", "default"} == set(stages.backends(graft.folder / "shaped"))
-    for stage in (graft.folder / "shaped").glob("*.onnx"):
+    assert {"host", "default"} == set(stages.backends(graft.folder / "stages"))
+    for stage in (graft.folder / "stages").glob("*.onnx"):
         assert oracle.checker_complaint(stage) is None
 
 
