@@ -29,6 +29,18 @@ int64_t graft_count_of(const graft_exprs *pool, const graft_fact *x) {
     return count;
 }
 
+bool graft_numbers_of(const graft_exprs *pool, const graft_fact *x, graft_arena *storage,
+                      graft_shape *shape) {
+    int64_t *dims;
+    if (!GRAFT_ALLOC(storage, dims, (size_t)GRAFT_MAX(x->rank, 0)))
+        return false;
+    for (int32_t axis = 0; axis < x->rank; axis++)
+        if (!graft_as_number(pool, x->dims[axis], &dims[axis]))
+            dims[axis] = -1;
+    *shape = (graft_shape){x->rank, dims};
+    return true;
+}
+
 static bool contents_equal(const graft_exprs *pool, const graft_contents *a, const graft_contents *b) {
     if (a->length != b->length || !a->items != !b->items || !graft_facts_equal(pool, a->any, b->any))
         return false;

@@ -71,6 +71,9 @@ graft_expr graft_product(graft_exprs *pool, graft_list list);
 /* The number of elements; -1 if it is no number. */
 int64_t graft_count_of(const graft_exprs *pool, const graft_fact *x);
 
+/* The sizes that are numbers, with -1 for the rest. False when out of memory. */
+bool graft_numbers_of(const graft_exprs *pool, const graft_fact *x, graft_arena *storage, graft_shape *shape);
+
 /* The bytes of an element; 0 if the type's elements are never carried. */
 static inline size_t graft_width_of(graft_type type) {
     return graft_type_bits(type) / 8;

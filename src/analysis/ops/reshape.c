@@ -106,14 +106,17 @@ const graft_fact *graft_op_reshape(graft_eval *e, const graft_fact *x, graft_lis
     if (solved < 0)
         return !may_be_empty && graft_proves_unequal(pool, given, taken) ? misfit(e, x, target)
                                                                          : graft_op_view(e, x, out.fact);
-    if ((free_axis < 0 || zeros == GRAFT_ZERO_IS_SKIPPED) &&
-        (may_be_empty || !graft_proves_at_least(pool, taken, 1)))
+    /* Where empty axes are skipped, those that both shapes have still cancel. */
+    bool skips = free_axis >= 0 && zeros == GRAFT_ZERO_IS_SKIPPED;
+    if ((free_axis < 0 || skips) && (!graft_proves_at_least(pool, taken, 1) ||
+                                     (may_be_empty && !(skips && graft_proves_at_least(pool, given, 1)))))
         return out.fact;
-    for (int32_t axis = 0; axis < rank; axis++)
+    for (int32_t axis = 0; axis < rank && !skips; axis++)
         if (axis != solved)
             graft_require_at_least(e, out.dims[axis], 1);
     out.dims[solved] = graft_floor_div(pool, given, taken);
-    if (e->conflict || graft_proves_unequal(pool, graft_mul(pool, out.dims[solved], taken), given)) {
+    if (e->conflict || (!(skips && may_be_empty) &&
+                        graft_proves_unequal(pool, graft_mul(pool, out.dims[solved], taken), given))) {
         e->conflict = NULL;
         return misfit(e, x, target);
     }

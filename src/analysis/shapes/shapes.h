@@ -80,6 +80,9 @@ struct graft_shapes {
     uint64_t specific_uses; /* Counts the nodes whose facts depend on which call they are in. */
     graft_status status;    /* The first failure, which `error` describes. */
     graft_error *error;
+    /* variables.c */
+    graft_tuples reshaped; /* A variable's key, and an axis whose size assignments may change. */
+    bool has_new_reshapes;
     /* inputs.c */
     GRAFT_VEC(graft_expr) named_sizes; /* By symbol in the pool's `names`. */
     GRAFT_VEC(graft_input_symbol) input_symbols;
@@ -133,10 +136,20 @@ const graft_fact *graft_keep_fact(graft_shapes *shapes, const graft_fact *fact);
 /* Gives unknown sizes their symbols, and stores the outputs. True if any has changed. */
 bool graft_store_outputs(graft_eval *e);
 bool graft_infer_node(graft_shapes *shapes, uint32_t node);
-/* Whether it is the merge that a v1 loop comes back to. */
-bool graft_heads_loop(const graft_graph *graph, const graft_node *node);
 /* A NULL argument has the shape that the file states. */
 void graft_infer_region(graft_shapes *shapes, uint32_t region, graft_facts arguments);
+
+/* ---- frames.c ---- */
+
+/* Whether it is the merge that a v1 loop comes back to. */
+bool graft_heads_loop(const graft_graph *graph, const graft_node *node);
+/* Infers the nodes of a region that has such loops. `order` is topological. */
+void graft_infer_loops(graft_shapes *shapes, uint32_t region, graft_u32_vec order);
+
+/* ---- variables.c ---- */
+
+/* Infers the main region, again if assignments turn out to change a variable's shape. */
+void graft_infer_main(graft_shapes *shapes);
 
 /* ---- regions.c ---- */
 

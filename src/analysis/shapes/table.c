@@ -73,7 +73,7 @@ static graft_status infer_all(graft_shapes *shapes, graft_error *err) {
     graft_read_inputs(shapes);
     shapes->scope.is_unconditional = true;
     shapes->regions.items[GRAFT_MAIN].is_inferred = true;
-    graft_infer_region(shapes, GRAFT_MAIN, (graft_facts){0});
+    graft_infer_main(shapes);
     graft_run_other_functions(shapes);
     graft_shapes_go_on(shapes, GRAFT_OK);
     return shapes->status;
@@ -178,7 +178,7 @@ static bool follow_edits(graft_shapes *shapes, graft_arena *scratch) {
     shapes->scope = (graft_shape_scope){0};
     if (shapes->has_new_open_functions && !r.is_hopeless)
         graft_run_other_functions(shapes);
-    return !r.is_hopeless;
+    return !r.is_hopeless && !shapes->has_new_reshapes;
 }
 
 graft_status graft_shapes_update(graft_shapes *shapes, graft_error *err) {

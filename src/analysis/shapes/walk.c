@@ -3,9 +3,6 @@
 #include "analysis/ops/ops.h"
 #include "analysis/shapes/shapes.h"
 
-/* The sweeps over a region with v1 loops, after which their values are given up. */
-enum { MAX_SWEEPS = 8 };
-
 bool graft_shapes_go_on(graft_shapes *shapes, graft_status status) {
     if (shapes->status == GRAFT_OK)
         shapes->status =
@@ -314,28 +311,6 @@ static void infer_rim(graft_shapes *shapes, uint32_t region, graft_facts argumen
     graft_store_outputs(&e);
 }
 
-bool graft_heads_loop(const graft_graph *graph, const graft_node *node) {
-    for (uint32_t slot = 0; node->traits & GRAFT_TRAIT_MERGE && slot < node->input_count; slot++)
-        if (graft_is_back_edge(graft_node_at(graph, graft_edges_of(graph, node)[slot].from), node))
-            return node->port_count != 0;
-    return false;
-}
-
-/* Whether the facts at the head of a loop have changed. With `forgets` they start anew, and with `gives_up`
- * they are unknown. */
-static bool sweep(graft_shapes *shapes, graft_u32_vec order, bool forgets, bool gives_up) {
-    bool changed = false;
-    for (uint32_t i = 0; i < order.count && shapes->status == GRAFT_OK; i++) {
-        const graft_node *node = graft_node_at(shapes->graph, order.items[i]);
-        bool is_head = graft_heads_loop(shapes->graph, node);
-        if (is_head && (forgets || gives_up))
-            shapes->facts.items[node->first_port] = forgets ? NULL : &graft_unknown_fact;
-        if (!graft_is_rim(node))
-            changed |= graft_infer_node(shapes, order.items[i]) && is_head;
-    }
-    return changed;
-}
-
 static bool has_loops(const graft_graph *graph, graft_u32_vec order) {
     for (uint32_t i = 0; i < order.count; i++)
         if (graft_node_at(graph, order.items[i])->traits & GRAFT_TRAIT_NEXT_ITERATION)
@@ -350,18 +325,13 @@ void graft_infer_region(graft_shapes *shapes, uint32_t region, graft_facts argum
             shapes, graft_quick_order(shapes->graph, region, &shapes->arena, &state->order, shapes->error)))
         return;
     infer_rim(shapes, region, arguments);
-    if (!has_loops(shapes->graph, state->order)) {
-        sweep(shapes, state->order, false, false);
+    if (has_loops(shapes->graph, state->order)) {
+        graft_infer_loops(shapes, region, state->order);
         return;
     }
-    const graft_shape_scope scope = shapes->scope;
-    shapes->scope.is_trial = true;
-    shapes->scope.is_unconditional = false;
-    uint32_t sweeps = 0;
-    while (sweeps < MAX_SWEEPS && sweep(shapes, state->order, !sweeps, false))
-        sweeps++;
-    shapes->scope = scope;
-    sweep(shapes, state->order, false, sweeps == MAX_SWEEPS);
+    for (uint32_t i = 0; i < state->order.count && shapes->status == GRAFT_OK; i++)
+        if (!graft_is_rim(graft_node_at(shapes->graph, state->order.items[i])))
+            graft_infer_node(shapes, state->order.items[i]);
 }
 
 const graft_shape_rule *graft_find_shape_rule(const graft_shape_rule *rules, size_t count, graft_string op) {

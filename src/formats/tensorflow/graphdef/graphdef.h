@@ -81,6 +81,7 @@ typedef struct graft_tf {
 
 extern const graft_dialect graft_tf_dialect;
 extern const graft_codec graft_tf_codec;
+extern const struct graft_shape_format graft_tf_shape_format;
 
 static inline graft_tf *graft_tf_of(const graft_graph *graph) {
     return graph->dialect_state;

@@ -177,5 +177,9 @@ static bool stored_attr_names(graft_string source, bool (*found)(void *user, gra
     return true;
 }
 
-const graft_codec graft_tf_codec = {stored_attr, stored_attr_names, NULL, true,
-                                    .list_gradients = graft_tf_list_gradients};
+const graft_codec graft_tf_codec = {stored_attr,
+                                    stored_attr_names,
+                                    NULL,
+                                    true,
+                                    .list_gradients = graft_tf_list_gradients,
+                                    .shapes = &graft_tf_shape_format};
