@@ -83,7 +83,10 @@ static void print_term(printer *p, const graft_monomial *term, bool is_first) {
     put(p, term->factor < 0 ? "-" : is_first ? "" : "+");
     if (size != 1 || !degree)
         put_number(p, size);
-    bool stands_alone = size == 1 && degree == 1 && !(is_first && term->factor < 0);
+    /* A minus would bind tighter than //, and would reach only the first term of what is printed as a sum. */
+    bool minus_binds =
+        term->factor < 0 && (is_first || graft_expr_is(p->pool, term->atoms[0], GRAFT_EXPR_NONZERO));
+    bool stands_alone = size == 1 && degree == 1 && !minus_binds;
     for (uint32_t k = degree; k--;) {
         put(p, size != 1 || k + 1 < degree ? "*" : "");
         print(p, term->atoms[k], stands_alone ? IN_SUM : IN_PRODUCT);
