@@ -11,13 +11,24 @@ static bool may_be_empty(graft_exprs *pool, const graft_fact *x) {
     return x->rank < 0;
 }
 
+/* Runtimes overlook the other sizes of an empty part, so one that is always empty says nothing of the rest.
+ */
+static bool is_empty(const graft_fact *x) {
+    for (int32_t axis = 0; axis < x->rank; axis++)
+        if (x->dims[axis] == GRAFT_ZERO)
+            return true;
+    return false;
+}
+
 const graft_fact *graft_op_concat(graft_eval *e, const graft_fact *const *parts, size_t count,
                                   graft_expr axis) {
     graft_exprs *pool = e->pool;
     const graft_fact *model = count ? parts[0] : &graft_unknown_fact;
     for (size_t i = 1; i < count; i++)
-        if (model->rank < 0 ||
-            (parts[i]->rank >= 0 && parts[i]->rank != model->rank && may_be_empty(pool, model)))
+        if (is_empty(model) ? !is_empty(parts[i])
+                            : !is_empty(parts[i]) &&
+                                  (model->rank < 0 || (parts[i]->rank >= 0 && parts[i]->rank != model->rank &&
+                                                       may_be_empty(pool, model))))
             model = parts[i];
     int32_t along;
     if (!graft_axis_in(e, axis, model->rank, &along))
@@ -28,9 +39,8 @@ const graft_fact *graft_op_concat(graft_eval *e, const graft_fact *const *parts,
         bool fits = part->rank < 0 || part->rank == model->rank;
         for (int32_t other = 0; fits && other < part->rank; other++)
             if (other != along && part->dims[other] != out.dims[other] &&
-                (fits = !graft_proves_unequal(pool, part->dims[other], out.dims[other])))
+                (fits = !graft_proves_unequal(pool, part->dims[other], out.dims[other])) && !is_empty(part))
                 out.dims[other] = graft_same_size(e, out.dims[other], part->dims[other]);
-        /* Runtimes overlook the other sizes of an empty part. */
         if (!fits && (may_be_empty(pool, part) || may_be_empty(pool, model)))
             return graft_new_tensor(e, model->type, part->rank == model->rank ? model->rank : -1).fact;
         if (!fits)

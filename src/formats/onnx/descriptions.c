@@ -1,5 +1,7 @@
 /* What a saved model states of its values' types and shapes. */
+#include "analysis/shapes/shapes.h"
 #include "formats/onnx/save.h"
+#include "formats/onnx/shapes/rules.h"
 
 graft_status graft_onnx_type_follows(const graft_onnx_saver *saver, graft_port port, bool *follows,
                                      graft_error *err) {
@@ -48,7 +50,7 @@ graft_status graft_onnx_describes_values(const graft_onnx_saver *saver, uint32_t
 }
 
 /* ONNX Runtime forgives a body that states a wrong shape, unless the body is in a function. So one that
- * moves there keeps only the shapes that decide how it runs. */
+ * moves there keeps only the shapes that decide how it runs, and of those the wrong ones are mended. */
 
 static uint64_t flow_of(const graft_onnx_saver *s, const graft_node *owner) {
     return graft_last_number(graft_onnx_op_of(s->onnx, owner->op).schema, ONNX_SCHEMA_FLOW);
@@ -74,7 +76,7 @@ static bool states_all_sizes(graft_string value_info) {
     return shape.data != NULL;
 }
 
-bool graft_onnx_can_drop_shapes(const graft_onnx_saver *saver, uint32_t body) {
+static bool can_drop_shapes(const graft_onnx_saver *saver, uint32_t body) {
     const graft_graph *graph = saver->graph;
     const graft_node *results = graft_node_at(graph, graft_node_in_place(graph, body, GRAFT_AT_RESULTS));
     /* Where such a shape is incomplete, the runtime works the rest out from the others. */
@@ -84,5 +86,38 @@ bool graft_onnx_can_drop_shapes(const graft_onnx_saver *saver, uint32_t body) {
             !states_all_sizes(graft_info_of(graph, port)->source))
             return false;
     }
-    return flow_of(saver, graft_node_at(graph, graft_region_at(graph, body)->owner)) != 0;
+    return true;
+}
+
+uint8_t graft_onnx_shapes_after_move(const graft_onnx_saver *saver, uint32_t body) {
+    const graft_node *owner = graft_node_at(saver->graph, graft_region_at(saver->graph, body)->owner);
+    if (!flow_of(saver, owner))
+        return 0;
+    uint8_t around = saver->regions[owner->region];
+    bool outer_keeps = around & ONNX_MENDS_SHAPES && !(around & ONNX_DROPS_SHAPES);
+    return ONNX_REWRITE | ONNX_MENDS_SHAPES |
+           (!outer_keeps && can_drop_shapes(saver, body) ? ONNX_DROPS_SHAPES : 0);
+}
+
+static bool contradicts(const graft_exprs *pool, const graft_fact *fact, graft_shape stated) {
+    for (int32_t axis = 0; axis < GRAFT_MIN(fact->rank, stated.rank); axis++)
+        if (stated.dims[axis] >= 0 && graft_is_number(pool, fact->dims[axis]) &&
+            graft_number_in(pool, fact->dims[axis]) != stated.dims[axis])
+            return true;
+    return fact->rank >= 0 && fact->rank != stated.rank;
+}
+
+graft_status graft_onnx_mend_description(graft_onnx_saver *saver, graft_port port, graft_arena *storage,
+                                         graft_string *description, graft_error *err) {
+    graft_shape stated = {.rank = -1};
+    GRAFT_NEED(graft_onnx_read_shape(*description, storage, &stated));
+    if (stated.rank < 0)
+        return GRAFT_OK;
+    if (!saver->shapes)
+        GRAFT_TRY(graft_shapes_create(saver->graph, &saver->shapes, err));
+    GRAFT_TRY(graft_shapes_update(saver->shapes, err));
+    const graft_fact *fact = graft_fact_of(saver->shapes, port);
+    return contradicts(&saver->shapes->pool, fact, stated)
+               ? graft_onnx_restate(&saver->shapes->pool, fact, false, storage, description, err)
+               : GRAFT_OK;
 }

@@ -133,9 +133,9 @@ static graft_status prepare_bodies(graft_onnx_saver *s, const graft_node *owner,
             s->regions[body] |= s->regions[owner->region] & ONNX_REWRITE;
         bool has_moved = owner->region == around.outermost
                              ? !graft_region_at(s->graph, owner->region)->source.data
-                             : s->regions[owner->region] & ONNX_DROPS_SHAPES;
-        if (has_moved && graft_onnx_can_drop_shapes(s, body))
-            s->regions[body] |= ONNX_DROPS_SHAPES | ONNX_REWRITE;
+                             : s->regions[owner->region] & ONNX_MENDS_SHAPES;
+        if (has_moved)
+            s->regions[body] |= graft_onnx_shapes_after_move(s, body);
         GRAFT_TRY(prepare_region(s, body, around, err));
         s->regions[owner->region] |= s->regions[body] & (ONNX_REWRITE | ONNX_REFERS);
     }

@@ -192,8 +192,11 @@ static graft_status save(graft_onnx_saver *s, graft_error *err) {
 graft_status graft_onnx_emit(graft_emitter *emitter, const void *subject, graft_error *err) {
     const graft_graph *graph = subject;
     graft_onnx_saver saver = {graph, graph->dialect_state, emitter, emitter->scratch};
-    if (graft_regions_are_edited(graph, GRAFT_MAIN, saver.onnx->other_fields.count))
-        return save(&saver, err);
+    if (graft_regions_are_edited(graph, GRAFT_MAIN, saver.onnx->other_fields.count)) {
+        graft_status status = save(&saver, err);
+        graft_shapes_destroy(saver.shapes);
+        return status;
+    }
     graft_emit_raw(emitter, saver.onnx->model);
     return GRAFT_OK;
 }

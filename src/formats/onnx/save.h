@@ -4,6 +4,7 @@
 
 #include "base/keys.h"
 #include "formats/onnx/onnx.h"
+#include "graft/shapes.h"
 #include "graph/edit.h"
 
 /* graft_onnx_saver.regions. */
@@ -13,7 +14,8 @@ enum {
     ONNX_HAS_INITIALIZERS = 1 << 2,
     ONNX_HAS_DESCRIPTIONS = 1 << 3, /* Some of its nodes' outputs have a ValueInfoProto. */
     ONNX_REFERS = 1 << 4,           /* A node in it, at any depth, refers to an attribute of the function. */
-    ONNX_DROPS_SHAPES = 1 << 5      /* A body that has moved into a function: see descriptions.c. */
+    ONNX_DROPS_SHAPES = 1 << 5,     /* For a body that has moved into a function: see descriptions.c. */
+    ONNX_MENDS_SHAPES = 1 << 6
 };
 
 /* A domain that a function or one of its bodies uses. */
@@ -41,6 +43,7 @@ typedef struct graft_onnx_saver {
     uint32_t *domain_of;            /* By op symbol, from 1; 0 until it is needed. */
     uint64_t types;                 /* A bit for each graft_type that an edited region has. */
     bool nests_calls, has_foreign_ops;
+    graft_shapes *shapes; /* NULL until a shape has to be checked. */
 } graft_onnx_saver;
 
 static inline bool graft_onnx_is_initializer(const graft_node *node) {
@@ -84,10 +87,14 @@ graft_status graft_onnx_needs_description(const graft_onnx_saver *saver, graft_p
 /* Whether a function that is written anew needs value_info. A segment's call describes its results too. */
 graft_status graft_onnx_describes_values(const graft_onnx_saver *saver, uint32_t function, bool *describes,
                                          graft_error *err);
-/* Whether a body means the same without its shapes, but for those that the next function names. */
-bool graft_onnx_can_drop_shapes(const graft_onnx_saver *saver, uint32_t body);
+/* What is done to the shapes of a body that has moved into a function, as flags for `regions`. Dropping
+ * leaves those that the next function names. */
+uint8_t graft_onnx_shapes_after_move(const graft_onnx_saver *saver, uint32_t body);
 /* Whether the runtime reads the shape that a body states for this input or output. */
 bool graft_onnx_shape_is_read(const graft_onnx_saver *saver, uint32_t body, bool is_output, uint32_t index);
+/* Replaces a ValueInfoProto of the port if inference proves its shape wrong. */
+graft_status graft_onnx_mend_description(graft_onnx_saver *saver, graft_port port, graft_arena *storage,
+                                         graft_string *description, graft_error *err);
 
 static inline bool graft_onnx_is_described(const graft_graph *graph, graft_port port) {
     return graft_last_bytes(graft_info_of(graph, port)->source, ONNX_VALUE_NAME).size != 0;

@@ -39,6 +39,18 @@ WRONG_SHAPES = {
         then_branch = t () => (float[8] p) <float[4] m> { m = Neg(a) s = ReduceSum(m) p = Add(s, a) }>""",
     "a carried value": """y = Loop(n, c, a) <body = b (int64 i, bool k, float[8] v) => (bool d, float[4] w)
         { d = Identity(k) w = Add(v, a) }>""",
+    "a stacked value": """z = Loop(n, c) <body = b (int64 i, bool k) => (bool d, float[4] w)
+        { d = Identity(k) w = Neg(a) }>
+        y = Einsum <equation = "ij->j"> (z)""",
+    "a value beside an open stack": """z = Loop(n, c) <body = b (int64 i, bool k) => (bool d, float[?] w)
+        <float[2, 4] m> { d = Identity(k) m = Neg(a) s = ReduceSum <keepdims = 0> (m) w = Add(s, a) }>
+        y = Einsum <equation = "ij->j"> (z)""",
+    "a branch beside an open stack": f"""z = Loop(n, c) <body = b (int64 i, bool k) => (bool d, float[?] w)
+        {{ d = Identity(k) m = {BRANCHES % "float[4]"} w = Neg(m) }}>
+        y = Einsum <equation = "ij->j"> (z)""",
+    "a scanned value": """z = Scan(a) <num_scan_inputs = 1, body = b (float e) => (float[4] w)
+        { w = Add(e, a) }>
+        y = Einsum <equation = "ij->j"> (z)""",
     "a branch in a loop": f"""z = Loop(n, c) <body = b (int64 i, bool k) => (bool d, float[8] w)
         {{ d = Identity(k) w = {BRANCHES % "float[4]"} }}>
         y = Einsum <equation = "ij->j"> (z)""",

@@ -30,6 +30,15 @@ static const graft_fact *item_of_any_count(graft_eval *e, uint32_t body, uint32_
     return both.fact;
 }
 
+/* Whether each turn puts one item into the sequence that it carries in this slot of the node. */
+static bool grows_by_one(const graft_graph *graph, uint32_t body, uint32_t slot) {
+    graft_region_id region = {body};
+    graft_node_id last = graft_node_input(graph, graft_region_results(graph, region), slot - 1).node;
+    graft_port before = graft_node_input(graph, last, 0);
+    return graft_string_is(graft_node_op(graph, last), "SequenceInsert") &&
+           before.node.raw == graft_region_arguments(graph, region).raw && before.index == slot;
+}
+
 const graft_fact *graft_onnx_loop(graft_eval *e) {
     enum { ITERATION, CONDITION, FIRST_CARRIED };
     graft_loop loop = {graft_region_in(e, "body"),
@@ -67,6 +76,12 @@ const graft_fact *graft_onnx_loop(graft_eval *e) {
                           GRAFT_ZERO, count)
             : has_turn ? graft_across_turns(e, last)
                        : loop.arguments.items[FIRST_CARRIED + index];
+        if (index < carried && grows_by_one(e->graph, loop.body, FIRST_CARRIED + index)) {
+            graft_expr length =
+                graft_add(e->pool, graft_contents_of(e->inputs[FIRST_CARRIED + index]).length, count);
+            e->outputs[index] = graft_container(
+                e, e->outputs[index], (graft_contents){length, graft_contents_of(e->outputs[index]).any});
+        }
     }
     return e->output_count ? e->outputs[0] : &graft_unknown_fact;
 }
@@ -85,28 +100,29 @@ static const graft_fact *without_axis(graft_eval *e, const graft_fact *x, graft_
 const graft_fact *graft_onnx_scan(graft_eval *e) {
     /* The first version takes the sequences' lengths first, and has a batch axis before all others. */
     bool is_batched = graft_eval_version(e) < 9;
-    graft_loop loop = {graft_region_in(e, "body"), graft_inputs_from(e, is_batched)};
+    graft_facts arguments = graft_inputs_from(e, is_batched);
     graft_list input_axes = graft_attr_ints(e, "scan_input_axes"),
                output_axes = graft_attr_ints(e, "scan_output_axes");
     graft_expr batch = GRAFT_UNKNOWN, count = GRAFT_UNKNOWN;
     int64_t scanned;
     if (!graft_as_number(e->pool, graft_attr_int(e, "num_scan_inputs", 0), &scanned) || scanned < 0 ||
-        scanned > loop.arguments.count)
+        scanned > arguments.count)
         return &graft_unknown_fact;
-    loop.carried_count = loop.arguments.count - (uint32_t)scanned;
-    for (uint32_t i = 0; i < loop.arguments.count; i++) {
-        const graft_fact **argument = &loop.arguments.items[i];
+    /* Unlike a Loop's, the states keep their shapes, so one turn stands for all. */
+    uint32_t states = arguments.count - (uint32_t)scanned;
+    for (uint32_t i = 0; i < arguments.count; i++) {
+        const graft_fact **argument = &arguments.items[i];
+        *argument = graft_shaped_like(e, *argument, (*argument)->type);
         if (is_batched)
             *argument = without_axis(e, *argument, GRAFT_ZERO, &batch);
-        if (i >= loop.carried_count)
-            *argument = without_axis(e, *argument, listed_axis(input_axes, i - loop.carried_count), &count);
+        if (i >= states)
+            *argument = without_axis(e, *argument, listed_axis(input_axes, i - states), &count);
     }
-    graft_facts results = graft_run_loop(e, &loop);
+    graft_facts results = graft_run_region(e, graft_region_in(e, "body"), arguments);
     for (uint32_t index = 0; index < e->output_count; index++) {
-        const graft_fact *output = index < loop.carried_count
-                                       ? loop.arguments.items[index]
-                                       : stacked(e, graft_fact_at(results, index),
-                                                 listed_axis(output_axes, index - loop.carried_count), count);
+        const graft_fact *output = index < states ? arguments.items[index]
+                                                  : stacked(e, graft_fact_at(results, index),
+                                                            listed_axis(output_axes, index - states), count);
         e->outputs[index] = is_batched ? stacked(e, output, GRAFT_ZERO, batch) : output;
     }
     return e->output_count ? e->outputs[0] : &graft_unknown_fact;

@@ -17,20 +17,36 @@ graft_onnx_rule graft_onnx_cast, graft_onnx_cast_like, graft_onnx_clip, graft_on
     graft_onnx_slice, graft_onnx_split, graft_onnx_concat, graft_onnx_pad, graft_onnx_range, graft_onnx_trilu,
     graft_onnx_gather, graft_onnx_gather_elements, graft_onnx_gather_nd, graft_onnx_scatter_nd,
     graft_onnx_nonzero, graft_onnx_reduce, graft_onnx_arg_reduce, graft_onnx_cumsum, graft_onnx_top_k,
-    graft_onnx_one_hot, graft_onnx_gemm, graft_onnx_einsum;
+    graft_onnx_one_hot, graft_onnx_einsum;
 /* The variant is the slot of the second matrix. */
-graft_onnx_rule graft_onnx_matmul;
+graft_onnx_rule graft_onnx_matmul, graft_onnx_gemm, graft_onnx_quantized_gemm;
+graft_onnx_rule graft_onnx_fused_matmul;
+
+/* ---- axes.c ---- */
+
+graft_onnx_rule graft_onnx_center_crop_pad, graft_onnx_compress, graft_onnx_unique, graft_onnx_dft,
+    graft_onnx_stft, graft_onnx_pack, graft_onnx_unpack, graft_onnx_gather_blocks,
+    graft_onnx_quantized_concat;
 
 /* ---- windows.c ---- */
 
-/* The variant is the slot of the weights, plus this for images whose channels come last. */
-enum { ONNX_CHANNELS_LAST = 1 << 8 };
+/* The variant is the slot of the weights, plus one of these for images whose channels come last, always or if
+ * `channels_last` says so. */
+enum { ONNX_WEIGHTS_SLOT = 0xff, ONNX_CHANNELS_LAST = 1 << 8, ONNX_CHANNELS_BY_ATTR = 1 << 9 };
 graft_onnx_rule graft_onnx_conv, graft_onnx_conv_transpose, graft_onnx_pool, graft_onnx_global_pool,
-    graft_onnx_resize;
+    graft_onnx_unpool, graft_onnx_resize;
 
 /* ---- layers.c ---- */
 
-graft_onnx_rule graft_onnx_layer_norm, graft_onnx_recurrent;
+graft_onnx_rule graft_onnx_layer_norm, graft_onnx_recurrent, graft_onnx_prelu, graft_onnx_attention,
+    graft_onnx_linear_attention, graft_onnx_group_query_attention, graft_onnx_multi_head_attention,
+    graft_onnx_loss, graft_onnx_optimizer, graft_onnx_gradient;
+
+/* ---- learners.c ---- */
+
+graft_onnx_rule graft_onnx_decode_image, graft_onnx_tf_idf, graft_onnx_cast_map, graft_onnx_dict_vectorizer,
+    graft_onnx_feature_vectorizer, graft_onnx_one_hot_encoder, graft_onnx_linear_classifier,
+    graft_onnx_svm_classifier, graft_onnx_tree_classifier, graft_onnx_zip_map;
 
 /* ---- flow.c ---- */
 
@@ -42,7 +58,23 @@ graft_onnx_rule graft_onnx_sequence, graft_onnx_sequence_at, graft_onnx_sequence
     graft_onnx_sequence_erase, graft_onnx_sequence_length, graft_onnx_split_to_sequence,
     graft_onnx_concat_sequence, graft_onnx_optional, graft_onnx_optional_has, graft_onnx_optional_get;
 
-/* ---- table.c ---- */
+/* ---- stated.c ---- */
+
+/* Puts the fact in a ValueInfoProto, if it makes a whole type. One of the model's interface keeps a rank and
+ * its own names for sizes. */
+graft_status graft_onnx_restate(graft_exprs *pool, const graft_fact *fact, bool is_interface,
+                                graft_arena *storage, graft_string *description, graft_error *err);
+
+/* ---- table.c and runtime_table.c ---- */
+
+#define FORMULA(text) graft_rule_formula, 0, text
+
+typedef struct graft_onnx_rule_table {
+    const graft_shape_rule *rows; /* Sorted by op. */
+    size_t count;
+} graft_onnx_rule_table;
+
+extern const graft_onnx_rule_table graft_onnx_standard_rules, graft_onnx_runtime_rules;
 
 const graft_shape_rule *graft_onnx_shape_rule(const graft_graph *graph, uint32_t node);
 

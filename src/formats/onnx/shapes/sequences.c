@@ -94,13 +94,25 @@ const graft_fact *graft_onnx_split_to_sequence(graft_eval *e) {
                        : container(e, GRAFT_TYPE_SEQUENCE, (graft_contents){length, graft_fact_at(items, 0)});
 }
 
+/* ONNX Runtime overlooks the shape of an empty item. */
+static const graft_fact *stack_items(graft_eval *e, const graft_fact *const *items, size_t count,
+                                     graft_expr axis) {
+    const graft_fact *stack = graft_op_stack(e, items, count, axis);
+    for (size_t i = 0; e->conflict && i < count; i++)
+        if (!graft_proves_at_least(e->pool, graft_product(e->pool, graft_dims_of(items[i])), 1)) {
+            e->conflict = NULL;
+            return &graft_unknown_fact;
+        }
+    return stack;
+}
+
 const graft_fact *graft_onnx_concat_sequence(graft_eval *e) {
     graft_contents contents = graft_contents_of(graft_in(e, 0));
     graft_expr axis = graft_attr_int(e, "axis", 0), stacks = graft_attr_int(e, "new_axis", 0);
     if (!contents.any || !axis || !stacks)
         return &graft_unknown_fact;
     if (contents.items)
-        return (stacks == GRAFT_ZERO ? graft_op_concat : graft_op_stack)(
+        return (stacks == GRAFT_ZERO ? graft_op_concat : stack_items)(
             e, contents.items, (size_t)graft_number_in(e->pool, contents.length), axis);
     const graft_fact *item = graft_shaped_like(e, contents.any, contents.any->type);
     if (stacks != GRAFT_ZERO)

@@ -49,6 +49,11 @@ static bool states(const graft_graph *graph, graft_port port) {
     return graft_last_bytes(graft_info_of(graph, port)->source, ONNX_VALUE_NAME).size != 0;
 }
 
+static bool states_shape(const graft_graph *graph, graft_port port) {
+    graft_string type = graft_last_bytes(graft_info_of(graph, port)->source, ONNX_VALUE_TYPE);
+    return graft_last_bytes(tensor_in(type), ONNX_TYPE_SHAPE).data != NULL;
+}
+
 typedef struct type_writer {
     graft_encoder encoder;
     graft_exprs *pool;
@@ -151,23 +156,30 @@ static void put_type(type_writer *w, uint32_t number, const graft_fact *fact, gr
     close_field(w, type);
 }
 
+graft_status graft_onnx_restate(graft_exprs *pool, const graft_fact *fact, bool is_interface,
+                                graft_arena *storage, graft_string *description, graft_error *err) {
+    graft_string old = graft_last_bytes(*description, ONNX_VALUE_TYPE),
+                 name = graft_last_bytes(*description, ONNX_VALUE_NAME);
+    if (!is_writable(fact, old))
+        return GRAFT_OK;
+    type_writer w = {{{storage}}, pool, is_interface};
+    /* Saving puts in the value's name. This one only marks the description as one to save. */
+    put_field(&w,
+              (graft_field){GRAFT_BYTES_TAG(ONNX_VALUE_NAME), .bytes = name.size ? name : GRAFT_S("value")});
+    put_type(&w, ONNX_VALUE_TYPE, fact, old);
+    put_fields_after(&w, *description, ONNX_VALUE_TYPE);
+    GRAFT_NEED(!w.failed);
+    return graft_encoder_finish(&w.encoder, description, err);
+}
+
 static graft_status write_port(graft_graph *graph, graft_port port, graft_exprs *pool, const graft_fact *fact,
                                graft_arena *scratch, graft_error *err) {
     const graft_port_info info = *graft_info_of(graph, port);
     const graft_node *node = graft_node_at(graph, port.node.raw);
-    graft_string old = graft_last_bytes(info.source, ONNX_VALUE_TYPE), description;
-    if (!is_writable(fact, old))
-        return GRAFT_OK;
+    graft_string description = info.source;
     bool is_output = graft_reaches_rim(graph, graft_port_record_of(graph, port)->first_reader);
-    type_writer w = {
-        {{scratch}}, pool, .is_interface = node->region == GRAFT_MAIN && (is_output || graft_is_rim(node))};
-    /* Saving puts in the value's name. This one only marks the description as one to save. */
-    put_field(&w, (graft_field){GRAFT_BYTES_TAG(ONNX_VALUE_NAME),
-                                .bytes = info.name.size ? info.name : GRAFT_S("value")});
-    put_type(&w, ONNX_VALUE_TYPE, fact, old);
-    put_fields_after(&w, info.source, ONNX_VALUE_TYPE);
-    GRAFT_NEED(!w.failed);
-    GRAFT_TRY(graft_encoder_finish(&w.encoder, &description, err));
+    GRAFT_TRY(graft_onnx_restate(pool, fact, node->region == GRAFT_MAIN && (is_output || graft_is_rim(node)),
+                                 scratch, &description, err));
     if (graft_string_equal(description, info.source))
         return GRAFT_OK;
     GRAFT_NEED(graft_string_keep(&graph->arena, &description) &&
@@ -186,8 +198,12 @@ static graft_status write_node(graft_graph *graph, uint32_t id, graft_exprs *poo
     bool adds = !is_too_old && !(node->traits & GRAFT_TRAIT_IMPLICIT && !graft_is_rim(node));
     bool is_formal = node->position == GRAFT_AT_CAPTURES ||
                      (node->position == GRAFT_AT_ARGUMENTS && node->region != GRAFT_MAIN);
+    /* In a function's bodies, ONNX Runtime refuses even a right shape if its own inference is wrong. */
+    bool is_strict = outermost != GRAFT_MAIN && outermost != node->region;
     for (uint32_t index = 0; index < count; index++) {
         graft_port port = graft_port_at(id, index);
+        if (is_strict && !states_shape(graph, port))
+            continue;
         /* Where a body's argument has no rank, the runtime chooses one, which no statement may change. */
         if (facts[index] && (states(graph, port) || (adds && !is_formal)) &&
             !(is_formal && facts[index]->rank < 0) &&

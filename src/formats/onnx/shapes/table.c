@@ -1,14 +1,12 @@
-/* Which shape function each ONNX op has. */
+/* Which shape function each op of the standard has. */
 #include "formats/onnx/shapes/rules.h"
 
-#define FORMULA(text) graft_rule_formula, 0, text
-
-/* Sorted by op. */
 static const graft_shape_rule rules[] = {
     {"Abs", graft_rule_unary, GRAFT_OP_ABS},
     {"Acos", graft_rule_unary},
     {"Acosh", graft_rule_unary},
     {"Add", graft_rule_binary, GRAFT_OP_ADD},
+    {"AffineGrid", FORMULA("[values1[0], values1[2:], len(values1) - 2]")},
     {"And", graft_rule_binary, GRAFT_OP_AND},
     {"ArgMax", graft_onnx_arg_reduce},
     {"ArgMin", graft_onnx_arg_reduce},
@@ -16,6 +14,7 @@ static const graft_shape_rule rules[] = {
     {"Asinh", graft_rule_unary},
     {"Atan", graft_rule_unary},
     {"Atanh", graft_rule_unary},
+    {"Attention", graft_onnx_attention},
     {"AveragePool", graft_onnx_pool},
     {"BatchNormalization", FORMULA("in0; in3")},
     {"Bernoulli", graft_rule_same_shape},
@@ -25,11 +24,16 @@ static const graft_shape_rule rules[] = {
     {"BitwiseNot", graft_rule_unary, GRAFT_OP_BIT_NOT},
     {"BitwiseOr", graft_rule_binary, GRAFT_OP_OR},
     {"BitwiseXor", graft_rule_binary, GRAFT_OP_XOR},
+    {"BlackmanWindow", FORMULA("[values0[0]]")},
     {"Cast", graft_onnx_cast},
     {"CastLike", graft_onnx_cast_like},
+    {"CausalConvWithState", FORMULA("in0; [in0[0], in0[1], (in1[2] - 1) * default(dilation, 1)]")},
     {"Ceil", graft_rule_unary, GRAFT_OP_CEIL},
     {"Celu", graft_rule_unary},
+    {"CenterCropPad", graft_onnx_center_crop_pad},
     {"Clip", graft_onnx_clip},
+    {"Col2Im", FORMULA("[in0[0], in0[1] // product(values2), values1[:]]")},
+    {"Compress", graft_onnx_compress},
     {"Concat", graft_onnx_concat},
     {"ConcatFromSequence", graft_onnx_concat_sequence},
     {"Constant", graft_onnx_constant},
@@ -41,10 +45,13 @@ static const graft_shape_rule rules[] = {
     {"Cosh", graft_rule_unary},
     {"CumProd", graft_rule_unary},
     {"CumSum", graft_onnx_cumsum},
+    {"DFT", graft_onnx_dft},
     {"DeformConv", graft_onnx_conv, 1},
     {"DepthToSpace",
      FORMULA("[in0[0], in0[1] // (blocksize * blocksize), in0[2] * blocksize, in0[3] * blocksize]")},
     {"DequantizeLinear", graft_rule_same_shape},
+    {"DequantizePacked", FORMULA("[shape[:]]")},
+    {"Det", FORMULA("[in0[:-2]]")},
     {"Div", graft_rule_binary, GRAFT_OP_DIV},
     {"Dropout", graft_rule_same_shape},
     {"DynamicQuantizeLinear", FORMULA("in0; []")},
@@ -62,6 +69,7 @@ static const graft_shape_rule rules[] = {
     {"Gather", graft_onnx_gather},
     {"GatherElements", graft_onnx_gather_elements},
     {"GatherND", graft_onnx_gather_nd},
+    {"GeGLU", FORMULA("broadcast(in0, in1)")},
     {"Gelu", graft_rule_unary},
     {"Gemm", graft_onnx_gemm, 1},
     {"GlobalAveragePool", graft_onnx_global_pool},
@@ -69,11 +77,16 @@ static const graft_shape_rule rules[] = {
     {"GlobalMaxPool", graft_onnx_global_pool},
     {"Greater", graft_rule_binary, GRAFT_OP_GREATER},
     {"GreaterOrEqual", graft_rule_binary, GRAFT_OP_GREATER_EQUAL},
+    {"GridSample", FORMULA("[in0[0], in0[1], in1[1:-1]]")},
     {"GroupNormalization", graft_rule_unary},
+    {"GroupedMatMul", FORMULA("[in2[0], in2[1], if(equal(default(transB, 0), 0), in1[2], in1[1])]")},
+    {"HammingWindow", FORMULA("[values0[0]]")},
+    {"HannWindow", FORMULA("[values0[0]]")},
     {"HardSigmoid", graft_rule_unary},
     {"HardSwish", graft_rule_unary},
     {"Hardmax", graft_rule_unary},
     {"If", graft_onnx_if},
+    {"ImageDecoder", graft_onnx_decode_image},
     {"InstanceNormalization", graft_rule_unary},
     {"IsInf", graft_rule_same_shape},
     {"IsNaN", graft_rule_unary, GRAFT_OP_IS_NAN},
@@ -83,8 +96,10 @@ static const graft_shape_rule rules[] = {
     {"LeakyRelu", graft_rule_unary},
     {"Less", graft_rule_binary, GRAFT_OP_LESS},
     {"LessOrEqual", graft_rule_binary, GRAFT_OP_LESS_EQUAL},
+    {"LinearAttention", graft_onnx_linear_attention},
     {"Log", graft_rule_unary, GRAFT_OP_LOG},
     {"Log1p", graft_rule_unary},
+    {"LogCumSumExp", graft_rule_unary},
     {"LogSoftmax", graft_rule_unary},
     {"Loop", graft_onnx_loop},
     {"LpNormalization", graft_rule_unary},
@@ -93,13 +108,18 @@ static const graft_shape_rule rules[] = {
     {"MatMulInteger", graft_onnx_matmul, 1},
     {"Max", graft_rule_binary, GRAFT_OP_MAX},
     {"MaxPool", graft_onnx_pool},
+    {"MaxRoiPool", FORMULA("[in1[0], in0[1], pooled_shape[:]]")},
+    {"MaxUnpool", graft_onnx_unpool},
     {"Mean", graft_rule_binary},
     {"MeanVarianceNormalization", graft_rule_unary},
+    {"MelWeightMatrix", FORMULA("[values1[0] // 2 + 1, values0[0]]")},
     {"Min", graft_rule_binary, GRAFT_OP_MIN},
     {"Mish", graft_rule_unary},
     {"Mod", graft_onnx_mod},
     {"Mul", graft_rule_binary, GRAFT_OP_MUL},
+    {"Multinomial", FORMULA("[in0[0], default(sample_size, 1)]")},
     {"Neg", graft_rule_unary, GRAFT_OP_NEG},
+    {"NegativeLogLikelihoodLoss", graft_onnx_loss},
     {"NonMaxSuppression", FORMULA("[new, 3]")},
     {"NonZero", graft_onnx_nonzero},
     {"Not", graft_rule_unary, GRAFT_OP_NOT},
@@ -108,7 +128,8 @@ static const graft_shape_rule rules[] = {
     {"OptionalGetElement", graft_onnx_optional_get},
     {"OptionalHasElement", graft_onnx_optional_has},
     {"Or", graft_rule_binary, GRAFT_OP_OR},
-    {"PRelu", graft_rule_unary},
+    {"PRelu", graft_onnx_prelu},
+    {"Pack", graft_onnx_pack},
     {"Pad", graft_onnx_pad},
     {"Pow", graft_rule_binary, GRAFT_OP_POW},
     {"QLinearConv", graft_onnx_conv, 3},
@@ -137,8 +158,10 @@ static const graft_shape_rule rules[] = {
     {"Reshape", graft_onnx_reshape},
     {"Resize", graft_onnx_resize},
     {"ReverseSequence", graft_rule_unary},
+    {"RoiAlign", FORMULA("[in1[0], in0[1], default(output_height, 1), default(output_width, 1)]")},
     {"RotaryEmbedding", graft_rule_unary},
     {"Round", graft_rule_unary, GRAFT_OP_ROUND},
+    {"STFT", graft_onnx_stft},
     {"Scan", graft_onnx_scan},
     {"Scatter", graft_rule_unary},
     {"ScatterElements", graft_rule_unary},
@@ -160,6 +183,7 @@ static const graft_shape_rule rules[] = {
     {"Size", graft_onnx_size},
     {"Slice", graft_onnx_slice},
     {"Softmax", graft_rule_unary},
+    {"SoftmaxCrossEntropyLoss", graft_onnx_loss},
     {"Softplus", graft_rule_unary},
     {"Softsign", graft_rule_unary},
     {"SpaceToDepth",
@@ -169,25 +193,61 @@ static const graft_shape_rule rules[] = {
     {"Sqrt", graft_rule_unary, GRAFT_OP_SQRT},
     {"Squeeze", graft_onnx_squeeze},
     {"StringConcat", graft_rule_binary},
+    {"StringNormalizer", FORMULA("[in0[:-1], new]")},
+    {"StringSplit", FORMULA("[in0[:], new]; in0")},
     {"Sub", graft_rule_binary, GRAFT_OP_SUB},
     {"Sum", graft_rule_binary, GRAFT_OP_ADD},
+    {"SwiGLU", FORMULA("same(in0, in1)")},
     {"Swish", graft_rule_unary},
     {"Tan", graft_rule_unary},
     {"Tanh", graft_rule_unary, GRAFT_OP_TANH},
     {"TensorScatter", graft_rule_unary},
+    {"TfIdfVectorizer", graft_onnx_tf_idf},
     {"ThresholdedRelu", graft_rule_unary},
     {"Tile", graft_onnx_tile},
     {"TopK", graft_onnx_top_k},
     {"Transpose", graft_onnx_transpose},
     {"Trilu", graft_onnx_trilu},
+    {"Unique", graft_onnx_unique},
+    {"Unpack", graft_onnx_unpack},
     {"Unsqueeze", graft_onnx_unsqueeze},
     {"Upsample", graft_onnx_resize},
     {"Where", graft_rule_select},
     {"Xor", graft_rule_binary, GRAFT_OP_XOR},
+    {"ai.onnx.ml.ArrayFeatureExtractor",
+     FORMULA("if(len(in0) - 1, [in0[:-1], product(in1)], [1, product(in1)])")},
+    {"ai.onnx.ml.Binarizer", graft_rule_same_shape},
+    {"ai.onnx.ml.CastMap", graft_onnx_cast_map},
+    {"ai.onnx.ml.CategoryMapper", graft_rule_same_shape},
+    {"ai.onnx.ml.DictVectorizer", graft_onnx_dict_vectorizer},
+    {"ai.onnx.ml.FeatureVectorizer", graft_onnx_feature_vectorizer},
+    {"ai.onnx.ml.Imputer", graft_rule_same_shape},
+    {"ai.onnx.ml.LabelEncoder", graft_rule_same_shape},
+    {"ai.onnx.ml.LinearClassifier", graft_onnx_linear_classifier},
+    {"ai.onnx.ml.LinearRegressor", FORMULA("[if(len(in0) - 1, in0[0], 1), default(targets, 1)]")},
+    {"ai.onnx.ml.Normalizer", graft_rule_same_shape},
+    {"ai.onnx.ml.OneHotEncoder", graft_onnx_one_hot_encoder},
+    {"ai.onnx.ml.SVMClassifier", graft_onnx_svm_classifier},
+    {"ai.onnx.ml.SVMRegressor", FORMULA("[if(len(in0) - 1, in0[0], 1), 1]")},
+    {"ai.onnx.ml.Scaler", graft_rule_same_shape},
+    {"ai.onnx.ml.TreeEnsemble", FORMULA("[if(len(in0) - 1, in0[0], 1), n_targets]")},
+    {"ai.onnx.ml.TreeEnsembleClassifier", graft_onnx_tree_classifier},
+    {"ai.onnx.ml.TreeEnsembleRegressor", FORMULA("[if(len(in0) - 1, in0[0], 1), n_targets]")},
+    {"ai.onnx.ml.ZipMap", graft_onnx_zip_map},
+    {"ai.onnx.preview.FlexAttention", FORMULA("[in0[0], in0[1], in0[2], in2[3]]")},
+    {"ai.onnx.preview.training.Adagrad", graft_onnx_optimizer},
+    {"ai.onnx.preview.training.Adam", graft_onnx_optimizer},
+    {"ai.onnx.preview.training.Gradient", graft_onnx_gradient},
+    {"ai.onnx.preview.training.Momentum", graft_onnx_optimizer},
 };
 
+const graft_onnx_rule_table graft_onnx_standard_rules = {rules, GRAFT_COUNT(rules)};
+
 static const graft_shape_rule *listed_rule(const graft_graph *graph, uint32_t node) {
-    return graft_find_shape_rule(rules, GRAFT_COUNT(rules), graft_op_of(graph, graft_node_at(graph, node)));
+    graft_string op = graft_op_of(graph, graft_node_at(graph, node));
+    const graft_shape_rule *rule = graft_find_shape_rule(rules, GRAFT_COUNT(rules), op);
+    return rule ? rule
+                : graft_find_shape_rule(graft_onnx_runtime_rules.rows, graft_onnx_runtime_rules.count, op);
 }
 
 /* An op that may have changed keeps its rule only for the nodes that use nothing new. */
@@ -207,8 +267,19 @@ static const graft_fact *unless_aligned(graft_eval *e) {
     return graft_attr_int(e, "broadcast", 0) == GRAFT_ZERO ? graft_rule_binary(e) : graft_rule_same_shape(e);
 }
 
+/* An initializer that training changes is no constant, but keeps its shape. */
+static const graft_fact *trained_initializer(graft_eval *e) {
+    graft_tensor tensor = {.shape.rank = -1};
+    e->pool->out_of_memory |= graft_port_shape(e->graph, graft_port_at(e->node, 0), e->scratch, &tensor.shape,
+                                               NULL) == GRAFT_ERR_NO_MEMORY;
+    return graft_fact_of_tensor(e, &tensor, 0);
+}
+
 const graft_shape_rule *graft_onnx_shape_rule(const graft_graph *graph, uint32_t node) {
-    static const graft_shape_rule checked = {"", if_signature_fits}, old_binary = {"", unless_aligned};
+    static const graft_shape_rule checked = {"", if_signature_fits}, old_binary = {"", unless_aligned},
+                                  initializer = {"", trained_initializer};
+    if (graft_node_at(graph, node)->traits & GRAFT_TRAIT_IMPLICIT)
+        return &initializer;
     graft_onnx_op op = graft_onnx_op_of(graph->dialect_state, graft_node_at(graph, node)->op);
     const graft_shape_rule *rule = op.schema.size ? listed_rule(graph, node) : NULL;
     if (rule && op.may_differ)

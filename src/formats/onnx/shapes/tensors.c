@@ -312,7 +312,41 @@ static const graft_fact *as_matrix(graft_eval *e, int64_t slot, const char *tran
 }
 
 const graft_fact *graft_onnx_gemm(graft_eval *e) {
-    return graft_op_matmul(e, as_matrix(e, 0, "transA"), as_matrix(e, e->rule->variant, "transB"));
+    enum { WITH_BATCHES = 29 };
+    const graft_fact *a = graft_in(e, 0);
+    a = a->rank != 2 && graft_eval_version(e) >= WITH_BATCHES
+            ? graft_op_swap_last(e, a, graft_attr_int(e, "transA", 0))
+            : as_matrix(e, 0, "transA");
+    return graft_op_matmul(e, graft_shaped_like(e, a, GRAFT_TYPE_UNKNOWN),
+                           as_matrix(e, e->rule->variant, "transB"));
+}
+
+/* With no zero point for its result, it gives floats. */
+const graft_fact *graft_onnx_quantized_gemm(graft_eval *e) {
+    const graft_fact *zero_point = graft_in(e, 8);
+    return graft_shaped_like(e, graft_onnx_gemm(e),
+                             graft_is_given(zero_point) ? zero_point->type : GRAFT_TYPE_FLOAT32);
+}
+
+/* With `batches_move`, the rows are the first axis instead of the last but one. */
+static const graft_fact *fused_operand(graft_eval *e, int64_t slot, const char *transposes,
+                                       const char *batches_move) {
+    const graft_fact *x = graft_in(e, slot);
+    graft_expr moves = graft_attr_int(e, batches_move, 0);
+    graft_list dims = graft_dims_of(x);
+    if (!moves)
+        x = graft_new_tensor(e, x->type, x->rank).fact;
+    else if (moves != GRAFT_ZERO && x->rank > 2)
+        x = graft_tensor_of(
+            e, x->type,
+            graft_append(e, graft_append(e, graft_sublist(dims, 1, -1), graft_sublist(dims, 0, 1)),
+                         graft_sublist(dims, -1, x->rank)));
+    return graft_op_swap_last(e, x, graft_attr_int(e, transposes, 0));
+}
+
+const graft_fact *graft_onnx_fused_matmul(graft_eval *e) {
+    return graft_op_matmul(e, fused_operand(e, 0, "transA", "transBatchA"),
+                           fused_operand(e, 1, "transB", "transBatchB"));
 }
 
 const graft_fact *graft_onnx_einsum(graft_eval *e) {

@@ -14,6 +14,11 @@ static graft_expr item_or(graft_list list, int32_t index, graft_expr fallback) {
     return list.count == GRAFT_LIST_ABSENT || !list.count ? fallback : graft_item(list, index);
 }
 
+static bool has_channels_last(graft_eval *e) {
+    return e->rule->variant & ONNX_CHANNELS_LAST ||
+           (e->rule->variant & ONNX_CHANNELS_BY_ATTR && graft_attr_int(e, "channels_last", 0) != GRAFT_ZERO);
+}
+
 static windows read_windows(graft_eval *e, const graft_fact *weights) {
     windows all = {graft_attr_ints(e, "kernel_shape"), graft_attr_ints(e, "strides"),
                    graft_attr_ints(e, "dilations"), graft_attr_ints(e, "pads"),
@@ -21,7 +26,7 @@ static windows read_windows(graft_eval *e, const graft_fact *weights) {
     if (all.sizes.count <= 0)
         all.sizes = graft_sublist(graft_dims_of(weights), 2, GRAFT_MAX_RANK);
     all.count = graft_in(e, 0)->rank >= 2 ? graft_in(e, 0)->rank - 2 : all.sizes.count;
-    bool channels_last = e->rule->variant & ONNX_CHANNELS_LAST;
+    bool channels_last = has_channels_last(e);
     all.first_axis = channels_last ? 1 : 2;
     all.channel_axis = channels_last ? all.count + 1 : 1;
     return all;
@@ -50,7 +55,7 @@ static graft_new_fact new_image(graft_eval *e, const windows *all, graft_expr ch
 }
 
 const graft_fact *graft_onnx_conv(graft_eval *e) {
-    const graft_fact *x = graft_in(e, 0), *weights = graft_in(e, e->rule->variant & ~ONNX_CHANNELS_LAST);
+    const graft_fact *x = graft_in(e, 0), *weights = graft_in(e, e->rule->variant & ONNX_WEIGHTS_SLOT);
     windows all = read_windows(e, weights);
     graft_expr channels = graft_mul(e->pool, graft_dim(weights, 1), graft_attr_int(e, "group", 1));
     if ((x->rank >= 0 && weights->rank >= 0 && x->rank != weights->rank) ||
@@ -67,7 +72,7 @@ const graft_fact *graft_onnx_conv(graft_eval *e) {
 
 const graft_fact *graft_onnx_conv_transpose(graft_eval *e) {
     graft_exprs *pool = e->pool;
-    const graft_fact *x = graft_in(e, 0), *weights = graft_in(e, e->rule->variant & ~ONNX_CHANNELS_LAST);
+    const graft_fact *x = graft_in(e, 0), *weights = graft_in(e, e->rule->variant & ONNX_WEIGHTS_SLOT);
     windows all = read_windows(e, weights);
     graft_list given = graft_attr_ints(e, "output_shape"), extra = graft_attr_ints(e, "output_padding");
     graft_new_fact out =
@@ -108,9 +113,21 @@ const graft_fact *graft_onnx_pool(graft_eval *e) {
 
 const graft_fact *graft_onnx_global_pool(graft_eval *e) {
     graft_new_fact out = graft_copy_shape(e, graft_in(e, 0));
-    int32_t first = e->rule->variant & ONNX_CHANNELS_LAST ? 1 : 2;
+    int32_t first = has_channels_last(e) ? 1 : 2;
     for (int32_t i = 0; i < out.fact->rank - 2; i++)
         out.dims[first + i] = GRAFT_ONE;
+    return out.fact;
+}
+
+const graft_fact *graft_onnx_unpool(graft_eval *e) {
+    const graft_fact *x = graft_in(e, 0);
+    if (graft_is_given(graft_in(e, 2)))
+        return graft_tensor_of(e, x->type, graft_elements(e, graft_in(e, 2)));
+    windows all = read_windows(e, &graft_unknown_fact);
+    graft_new_fact out = new_image(e, &all, graft_dim(x, all.channel_axis));
+    for (int32_t i = 0; out.dims && i < all.count; i++)
+        out.dims[all.first_axis + i] =
+            graft_window_extent(e, graft_dim(x, all.first_axis + i), window_at(&all, i, GRAFT_ROUND_DOWN));
     return out.fact;
 }
 
