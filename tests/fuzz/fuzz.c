@@ -71,6 +71,7 @@ void fuzz_passes(graft_graph *graph, uint32_t seed) {
                                          "dedupe-ports",
                                          "partition(strategy=connected)",
                                          "partition(max-size=2)",
+                                         "infer-shapes",
                                          "calibrate"};
     for (uint32_t step = 0; step < seed % 4; step++) {
         graft_pipeline_run(graph, passes[graft_hash_number(seed * 4 + step) % GRAFT_COUNT(passes)], NULL,

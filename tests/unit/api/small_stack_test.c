@@ -92,6 +92,7 @@ static graft_status run_each_pass(graft_graph *graph, const huge_job *job, graft
         "sort, dedupe-control, remove-identity, fuse(device=cpu), prune, cse",
         "rewrite(text=\"rule r { n = Neg(x) => n = x }\")",
         "partition(except=Erf, strategy=connected, min-size=2), dedupe-ports, inline",
+        "infer-shapes",
         "calibrate(ops=Erf), finish-calibration(min=0, max=1)",
         strcmp(job->format, "onnx") ? "layout(preset=mkl), fix-metadata, check-metadata" : ""};
     for (size_t i = 0; i < GRAFT_COUNT(pipelines); i++) {

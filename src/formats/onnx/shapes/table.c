@@ -269,10 +269,10 @@ static const graft_fact *unless_aligned(graft_eval *e) {
 
 /* An initializer that training changes is no constant, but keeps its shape. */
 static const graft_fact *trained_initializer(graft_eval *e) {
-    graft_tensor tensor = {.shape.rank = -1};
-    e->pool->out_of_memory |= graft_port_shape(e->graph, graft_port_at(e->node, 0), e->scratch, &tensor.shape,
-                                               NULL) == GRAFT_ERR_NO_MEMORY;
-    return graft_fact_of_tensor(e, &tensor, 0);
+    graft_attr value = graft_eval_attr(e, "value");
+    if (value.kind != GRAFT_ATTR_TENSOR || !value.count)
+        return NULL;
+    return graft_fact_of_tensor(e, &(graft_tensor){.shape = value.as.tensors->shape}, 0);
 }
 
 const graft_shape_rule *graft_onnx_shape_rule(const graft_graph *graph, uint32_t node) {
