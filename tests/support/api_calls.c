@@ -68,11 +68,13 @@ graft_graph *api_set_up(api_arguments *a, const graft_allocator *allocator) {
         a->body = graft_node_body(a->graph, producer(a, "y"), 0);
     graft_partition_options options = {sizeof options, &backend, 1, .explain = true};
     assert_ok(graft_plan_create(a->graph, &options, &a->plan, a->err));
+    assert_ok(graft_shapes_create(a->graph, &a->shapes, a->err));
     return a->graph;
 }
 
 void api_tear_down(api_arguments *a) {
     graft_plan_destroy(a->plan);
+    graft_shapes_destroy(a->shapes);
     graft_arena_release(&a->arena);
 }
 
@@ -157,6 +159,7 @@ static void *sized(const api_arguments *a, void *options) {
 typedef struct results {
     graft_graph *graph;
     graft_plan *plan;
+    graft_shapes *shapes;
     graft_rules *rules;
     graft_layout *layout;
     size_t count;
@@ -334,6 +337,15 @@ static graft_status call_at(api_arguments *a, size_t index, results *out, const 
                      err));
     CALL(graft_graph_diff(a->graph, ITEMS(a->graph), SIZED(graft_diff_options, NULL), OUT(other), err));
     CALL(graft_model_diff(a->graph, ITEMS(a->graph), SIZED(graft_diff_options, NULL), OUT(other), err));
+    CALL(graft_shapes_create(a->graph, OUT(shapes), err));
+    CALL(graft_shapes_of(ITEMS(a->shapes), a->port, a->storage, OUT(other), err));
+    CALL(graft_shapes_check(ITEMS(a->shapes), err));
+    CALL(graft_shapes_losses(ITEMS(a->shapes), a->storage, OUT(other), COUNT, err));
+    CALL(graft_shapes_input_sizes(ITEMS(a->shapes), (graft_port){0}, a->storage, OUT(other), COUNT, err));
+    CALL(graft_port_set_shape(a->graph, a->port, (graft_string){TEXT("[2]"), 3}, err));
+    CALL(graft_graph_set_sizes(a->graph, SIZED(graft_input_sizes, ITEMS(&GRAFT_S("x=n")), 1, GRAFT_S("n=2")),
+                               err));
+    CALL(graft_infer_shapes(a->graph, err));
     CALL(graft_calibrate(a->graph, SIZED(graft_partition_options, ITEMS(&backend), 1), NULL, err));
     CALL(graft_calibration_taps(a->graph, a->storage, OUT(other), COUNT, err));
     CALL(graft_finish_calibration(a->graph, SIZED(graft_calibration_options, ITEMS(ANSWERS(give_range)), a),
@@ -354,6 +366,7 @@ graft_status api_call(api_arguments *a, size_t index) {
     graft_status status = call_at(a, index, &out, &text);
     graft_graph_destroy(out.graph);
     graft_plan_destroy(out.plan);
+    graft_shapes_destroy(out.shapes);
     graft_rules_destroy(out.rules);
     graft_layout_destroy(out.layout);
     return status;

@@ -13,6 +13,7 @@ typedef struct api_arguments {
     graft_port port, constant;
     graft_region_id region, function, body;
     graft_plan *plan;
+    graft_shapes *shapes;
     graft_rules *rules;
     graft_layout *layout;
     graft_arena *storage;

@@ -3,6 +3,7 @@
 #define GRAFT_CPP_OWNERS_HPP
 
 #include "graft/cpp/backend.hpp"
+#include "graft/cpp/shapes.hpp"
 #include "graft/graft.h"
 
 namespace graft {
@@ -99,6 +100,7 @@ class GraphRef {
     Plan plan(const std::vector<Backend> &backends, const PartitionOptions &options = {}) const {
         return {graph_, backends, options};
     }
+    Shapes shapes() const { return Shapes(graph_); }
 
     /* ---- Editing ---- */
 
@@ -156,6 +158,20 @@ class GraphRef {
         call(graft_graph_declare, graph_, &signature);
     }
 
+    /** As the command's --shape and --dim. */
+    void set_sizes(const std::vector<std::string_view> &input_shapes, std::string_view dims = {}) {
+        std::vector<graft_string> texts(input_shapes.size());
+        std::transform(input_shapes.begin(), input_shapes.end(), texts.begin(), str);
+        auto sizes = detail::defaults<graft_input_sizes>();
+        sizes.shapes = texts.data(), sizes.shape_count = texts.size();
+        sizes.dims = str(dims);
+        call(graft_graph_set_sizes, graph_, &sizes);
+    }
+    void set_shape(Port port, std::string_view shape) {
+        call(graft_port_set_shape, graph_, own(port), str(shape));
+    }
+    void infer_shapes() { call(graft_infer_shapes, graph_); }
+
     void apply(Plan &planned) { call(graft_plan_apply, planned.get(), graph_); }
     /** Plans and applies. */
     Plan partition(const std::vector<Backend> &backends, const PartitionOptions &options = {}) {
@@ -202,12 +218,9 @@ class GraphRef {
     void point_at(graft_graph *graph) noexcept { graph_ = graph; }
 
   private:
-    /** The view's id, which in another graph would mean something else. */
     template <class View>
     decltype(std::declval<View>().id()) own(View item) const {
-        if (item && item.graph() != graph_)
-            throw Error(GRAFT_ERR_ARGUMENT, "the node, port or region belongs to another graph");
-        return item.id();
+        return detail::id_in(graph_, item);
     }
 
     graft_graph *graph_;

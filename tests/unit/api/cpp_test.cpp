@@ -241,6 +241,37 @@ void an_exception_from_any_callback_comes_out_and_changes_nothing(void **) {
     assert_int_equal(graph.partition({without_erf()}).size(), 2);
 }
 
+graft_status formula_of(void *, const graft_graph *graph, graft_node_id node, graft_arena *,
+                        graft_string *formula, graft_error *) {
+    if (graft::view(graft_node_op(graph, node)) == "Dense")
+        *formula = graft::str("[product(in0[:-1]), units]");
+    return GRAFT_OK;
+}
+
+void shapes_follow_formulas_and_edits(void **) {
+    auto dialect = graft::detail::defaults<graft_dialect>();
+    dialect.shape_formula = formula_of;
+    auto options = graft::detail::defaults<graft_graph_options>();
+    options.dialect = &dialect;
+    Graph graph(&options);
+    graph.parse("inputs(x); d = Dense(x) {units = 5}; o = Odd(d); e = Dense(o) {units = 2}; outputs(e)");
+    graph.set_sizes({"x=n,3,4"}, "n=1..10");
+    graft::Shapes shapes = graph.shapes();
+    shapes.check();
+    const std::vector<graft::Size> sizes = shapes.of(graph.port("d")).sizes.value();
+    assert_same(sizes.at(0).text + " " + sizes.at(1).text, "3*n 5");
+    assert_int_equal(sizes[0].max, 30);
+    assert_same(shapes.input_sizes(graph.port("d")).at(0).name, "n");
+    assert_false(shapes.of(graph.port("o")).sizes.has_value());
+    assert_true(shapes.losses().at(0).port == graph.port("o"));
+
+    graph.set_shape(graph.port("o"), "[n, 2, 7]");
+    assert_same(shapes.of(graph.port("e")).sizes.value().at(0).text, "2*n");
+    assert_true(shapes.losses().empty());
+    assert_true(throws<graft::Error>([&] { graph.set_sizes({}, "m=1"); }));
+    assert_true(throws<graft::Error>([&] { shapes.of(parsed().port("a")); }));
+}
+
 void misuse_throws(void **) {
     Graph graph = parsed(), twin = parsed();
     const std::string before = text_of(graph);
@@ -286,6 +317,7 @@ int main() {
         cmocka_unit_test(a_selector_grows_and_filters),
         cmocka_unit_test(rules_and_passes_take_lambdas),
         cmocka_unit_test(an_exception_from_any_callback_comes_out_and_changes_nothing),
+        cmocka_unit_test(shapes_follow_formulas_and_edits),
         cmocka_unit_test(misuse_throws),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);
