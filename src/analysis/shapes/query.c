@@ -28,21 +28,11 @@ static graft_status check_port(graft_shapes *shapes, graft_port port, graft_erro
     return graft_shapes_update(shapes, err);
 }
 
-graft_status graft_shape_of_fact(const graft_shapes *shapes, const graft_fact *fact, graft_arena *storage,
-                                 graft_shape *shape, graft_error *err) {
-    int64_t *dims;
-    GRAFT_NEED(GRAFT_ALLOC(storage, dims, (size_t)GRAFT_MAX(fact->rank, 0)));
-    for (int32_t axis = 0; axis < fact->rank; axis++)
-        if (!graft_as_number(&shapes->pool, fact->dims[axis], &dims[axis]))
-            dims[axis] = -1;
-    *shape = (graft_shape){fact->rank, dims};
-    return GRAFT_OK;
-}
-
 graft_status graft_static_shape(graft_shapes *shapes, graft_port port, graft_arena *storage,
                                 graft_shape *shape, graft_error *err) {
     GRAFT_TRY(check_port(shapes, port, err));
-    return graft_shape_of_fact(shapes, graft_fact_of(shapes, port), storage, shape, err);
+    GRAFT_NEED(graft_numbers_of(&shapes->pool, graft_fact_of(shapes, port), storage, shape));
+    return GRAFT_OK;
 }
 
 static const graft_size *describe_sizes(graft_exprs *pool, graft_list list, int64_t least,
@@ -62,7 +52,7 @@ static const graft_size *describe_sizes(graft_exprs *pool, graft_list list, int6
 graft_status graft_describe_fact(graft_shapes *shapes, const graft_fact *fact, graft_arena *storage,
                                  graft_inferred *out_inferred, graft_error *err) {
     graft_inferred inferred = {0};
-    GRAFT_TRY(graft_shape_of_fact(shapes, fact, storage, &inferred.shape, err));
+    GRAFT_NEED(graft_numbers_of(&shapes->pool, fact, storage, &inferred.shape));
     graft_number_kind kind = graft_kind_of_type(fact->type);
     inferred.type = fact->type;
     GRAFT_NEED(inferred.sizes = describe_sizes(&shapes->pool, graft_dims_of(fact), 0, storage));

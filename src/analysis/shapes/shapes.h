@@ -116,9 +116,7 @@ static inline const graft_fact *graft_fact_of(const graft_shapes *shapes, graft_
 /* The numbers alone, as graft_inferred has them. It updates first. */
 graft_status graft_static_shape(graft_shapes *shapes, graft_port port, graft_arena *storage,
                                 graft_shape *shape, graft_error *err);
-/* The same, and graft_shapes_of, for a caller that goes by facts from before its edits. */
-graft_status graft_shape_of_fact(const graft_shapes *shapes, const graft_fact *fact, graft_arena *storage,
-                                 graft_shape *shape, graft_error *err);
+/* graft_shapes_of, for a caller that goes by facts from before its edits. */
 graft_status graft_describe_fact(graft_shapes *shapes, const graft_fact *fact, graft_arena *storage,
                                  graft_inferred *out_inferred, graft_error *err);
 /* What the sizes of a fact come to at worst; DYNAMIC for a tensor of unknown rank. */

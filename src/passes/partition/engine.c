@@ -208,8 +208,8 @@ static graft_status describe_ports(graft_graph *graph, graft_node_id call, const
         else
             ports[i] =
                 facts.outputs ? facts.outputs[i - inputs] : graft_output_of(call, (uint32_t)(i - inputs));
-        GRAFT_TRY(graft_shape_of_fact(facts.shapes, graft_fact_of(facts.shapes, ports[i]), scratch,
-                                      &shapes[i], err));
+        GRAFT_NEED(graft_numbers_of(&facts.shapes->pool, graft_fact_of(facts.shapes, ports[i]), scratch,
+                                    &shapes[i]));
     }
     if (graft_describes_values(graph))
         GRAFT_TRY(graft_write_shapes_like(graph, facts.shapes, call.raw, ports + inputs, scratch, err));

@@ -300,6 +300,7 @@ static graft_status apply(graft_graph *graph, const graft_input_sizes *sizes, gr
 }
 
 graft_status graft_port_set_shape(graft_graph *graph, graft_port port, graft_string shape, graft_error *err) {
+    GRAFT_REQUIRE_AS(shape.data || !shape.size, "shape");
     GRAFT_RETURN_ATOMIC(graph, apply(graph, NULL, port, shape, err));
 }
 
@@ -309,6 +310,9 @@ graft_status graft_graph_set_sizes(graft_graph *graph, const graft_input_sizes *
     GRAFT_REQUIRE(sizes);
     GRAFT_TRY(graft_read_options(&given, sizeof given, sizes, err));
     GRAFT_REQUIRE_AS(given.shapes || !given.shape_count, "shapes");
+    GRAFT_REQUIRE_AS(given.dims.data || !given.dims.size, "dims");
+    for (size_t i = 0; i < given.shape_count; i++)
+        GRAFT_REQUIRE_AS(given.shapes[i].data || !given.shapes[i].size, "a shape");
     if (!given.shape_count && !graft_string_trim(given.dims).size)
         return GRAFT_OK;
     GRAFT_RETURN_ATOMIC(graph, apply(graph, &given, (graft_port){0}, (graft_string){0}, err));

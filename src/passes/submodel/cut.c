@@ -75,7 +75,7 @@ static graft_status add_placeholder(graft_graph *graph, const graft_shapes *shap
                                     graft_error *err) {
     GRAFT_NEED(name.data);
     graft_node_request request = {GRAFT_ROLE_INPUT};
-    GRAFT_TRY(graft_shape_of_fact(shapes, cut->fact, scratch, &request.shape, err));
+    GRAFT_NEED(graft_numbers_of(&shapes->pool, cut->fact, scratch, &request.shape));
     *input = (graft_port){0};
     return graft_add_plumbing(graph, GRAFT_MAIN, request,
                               (graft_node_spec){.name = name, .output_count = 1, .output_types = &cut->type},

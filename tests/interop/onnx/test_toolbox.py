@@ -1,6 +1,7 @@
 """Clean-ups, inlining, sub-models and calibration, judged by ONNX Runtime and the checker."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -13,6 +14,7 @@ import oracle
 import pytest
 import random_models
 import stages
+from needs import missing
 from pipelines import CLEANUPS, random_pipeline
 
 X = np.float32([1, -2, 3, 4])
@@ -289,3 +291,39 @@ def test_stages_of_package_models_with_sequences_and_bodies(graft):
             print(path, seed)
             check_split(graft, path, baseline, models.op_list(model.proto, seed))
     assert compared > 20
+
+
+def test_a_tap_does_not_hide_a_constant_from_the_runtime(graft):
+    model = models.parse("""g (float[n, 1, 2, 2] x) => (float[n, 1, 4, 4] y)
+        <int64[1] from = {0}, int64[1] to = {2}, int64[2] image = {4, 4}> {
+            all = Shape(x)
+            head = Slice(all, from, to)
+            sizes = Concat<axis = 0>(head, image)
+            y = Resize(x, , , sizes)
+        }""")
+    baseline = oracle.Baseline(model, {"x": X.reshape(1, 1, 2, 2)})
+    graft("run", graft.write("in.onnx", model), "-o", "tapped.onnx", "--passes", "calibrate(except=[Erf])")
+    assert oracle.checker_complaint(graft.folder / "tapped.onnx") is None
+    taps = oracle.run(graft.folder / "tapped.onnx", baseline.feeds[0])[1:]
+    assert len(taps) == 4
+    graft.write("r.json", json.dumps({name: [0, 4] for name, _ in taps}).encode())
+    graft("run", "tapped.onnx", "-o", "out.onnx", "--verify", "--passes", "finish-calibration(ranges=r.json)")
+    baseline.check(graft.folder / "out.onnx")
+
+
+def test_stages_take_any_batch_whatever_the_file_says(graft):
+    model = models.parse("""g (float[n, 4] x) => (float[n, 4] y) <float[1, 4] a, float[1, 4] b>
+        { a = Abs(x) b = Neg(a) y = Sin(b) }""")
+    path = graft.write("in.onnx", model)
+    check_split(graft, path, oracle.Baseline(path, {"x": np.float32([X, X, X])}), ("--except", "Neg"))
+
+
+def test_parts_of_exports_pass_the_checker(graft):
+    paths = sorted(Path(os.environ.get("GRAFT_CORPUS", ""), "exports").glob("*.onnx"))
+    if not paths:
+        missing("GRAFT_CORPUS does not name a corpus with models in exports/")
+    for path in paths:
+        graft("split", path, "-o", "parts", "--except", "Softmax,MaxPool,Resize,LSTM")
+        graft("run", path, "-o", "parts/tapped.onnx", "--passes", "calibrate(except=[Softmax])")
+        for part in (graft.folder / "parts").glob("*.onnx"):
+            assert oracle.checker_complaint(part) is None, (path.name, part.name)

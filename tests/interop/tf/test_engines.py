@@ -60,3 +60,16 @@ def test_a_calibrated_segment_stays_a_call_if_no_engine_can_be_it(graft):
     ops = [node.op for node in made.node]
     assert (ops.count("PartitionedCall"), ops.count("TRTEngineOp")) == (1, 1)
     Baseline(graph, [Step(["out", "m"], X)]).check(engines.to_calls(made))
+
+
+def test_engines_list_inferred_shapes(graft):
+    graph = parse(START + "e = Erf(a); p = Pack(e, e, e); out = Erf(p)")
+    made = as_graph(graft.partition(graph, "--except", "Erf", "--engine").model)
+    listed = [
+        [
+            [dim.size for dim in each.attr[side].list.shape[0].dim]
+            for side in ("input_shapes", "output_shapes")
+        ]
+        for each in engines.engines_of(made)
+    ]
+    assert listed == [[[2], [2]], [[2], [3, 2]]]

@@ -204,3 +204,19 @@ def test_files_of_tensorflow_and_keras_that_hold_no_graph_are_named(graft, model
     expected |= {f"run/{name}": "TensorFlow checkpoint" for name in names}
     for path, kind in expected.items():
         assert kind in graft("info", path, status=1).stderr
+
+
+def test_a_shape_by_its_key_keeps_the_signatures_true(graft):
+    module = tf.Module()
+    module.w = tf.Variable([[1.0, 2.0, 3.0]] * 4)
+    module.f = tf.function(lambda rows: {"out": rows @ module.w}, input_signature=[tf.TensorSpec([None, 4])])
+    tf.saved_model.save(module, str(graft.folder / "model"), {"first": module.f, "second": module.f})
+    graft("convert", "model", "-o", "fixed", "--shape", "rows=2x4")
+    with tf.Graph().as_default(), v1.Session() as session:
+        signatures = v1.saved_model.load(session, ["serve"], str(graft.folder / "fixed")).signature_def
+        for name in ("first", "second"):
+            rows, out = signatures[name].inputs["rows"], signatures[name].outputs["out"]
+            assert [tf.TensorShape(each.tensor_shape) for each in (rows, out)] == [[2, 4], [2, 3]]
+            assert session.graph.get_tensor_by_name(rows.name).shape == [2, 4]
+            assert session.run(out.name, {rows.name: [[1.0] * 4] * 2}).tolist() == [[4, 8, 12]] * 2
+    assert 'did you mean "rows"?' in graft("info", "model", "--shape", "row=2x4", status=1).stderr

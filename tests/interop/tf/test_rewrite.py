@@ -139,8 +139,8 @@ def test_plain_fuse_makes_only_what_a_gpu_runs_too(graft, activation):
 def test_fuse_needs_an_inner_size_above_zero(graft, known, inner, transpose):
     def build(x):
         w = weights(4, inner) if transpose else weights(inner, 4)
-        a = x if known in ("both", "left") else tf.tile(x, [1, 1])
-        b = w if known in ("both", "right") else tf.tile(w, [1, 1])
+        a = x if known in ("both", "left") else tf.compat.v1.placeholder_with_default(x, [None, None])
+        b = w if known in ("both", "right") else tf.compat.v1.placeholder_with_default(w, [None, None])
         return bias(ops.MatMul(a=a, b=b, transpose_a=transpose, transpose_b=transpose))
 
     # TensorFlow's own optimisers abort on some of the empty products.
