@@ -97,6 +97,9 @@ def test_sizes_reach_the_output(graft, model, command, options, y):
         ("--shape", "image=1x3x4.5x4", 2, '"4.5" is not a size'),
         ("--shape", "image=1x3x-2x4", 2, '"-2" is not a size'),
         ("--shape", "image=1x3x99999999999999999999x4", 2, "is not a size"),
+        ("--shape", "image=1*3*4*4", 2, "separate the sizes by x or by commas"),
+        ("--dim", "batch=1;height=2", 2, "separate the sizes by commas"),
+        ("--dim", "batch=1 height=2", 2, "separate the sizes by commas"),
         ("--shape", "image=", 2, "the shape is empty"),
         ("--dim", "bacth=1", 1, 'no input has a size named "bacth"; did you mean "batch"?'),
         ("--dim", "batch=1,batch=2", 2, '"batch" is given twice'),
@@ -115,3 +118,10 @@ def test_a_shape_that_cannot_fit_names_the_node_and_both_shapes(graft):
     )
     message = graft("check", model, "--shape", "x=7", status=1).stderr
     assert all(part in message for part in ('"y"', "Reshape", "[7]", "[2,3]")), message
+
+
+def test_an_input_takes_one_shape(graft, model):
+    assert shapes_in(graft, model, "--shape", "extra=1x2", "--shape", "extra=1,2")["extra"] == [1, 2]
+    assert (
+        "two shapes" in graft("info", model, "--shape", "extra=1x2", "--shape", "extra=1x3", status=2).stderr
+    )

@@ -7,6 +7,7 @@ typedef struct setter {
     graft_graph *graph;
     graft_shapes shapes; /* As they were before the statements that are being read. */
     graft_arena scratch;
+    const graft_size_statement *before; /* The newest statement from an earlier call. */
 } setter;
 
 /* Takes the text up to a comma that is outside brackets. */
@@ -93,6 +94,18 @@ static graft_status record(setter *s, graft_size_statement statement, graft_erro
     return GRAFT_OK;
 }
 
+/* As a shape, "3*224*224" would be one axis, which nobody means. */
+static bool is_product_of_numbers(graft_string text) {
+    return memchr(text.data + 1, '*', text.size - 1) && strspn(text.data, "0123456789* ") == text.size;
+}
+
+static bool contradicts(const graft_size_statement *a, const graft_size_statement *b) {
+    bool differs = a->rank != b->rank;
+    for (uint32_t axis = 0; !differs && axis < a->rank; axis++)
+        differs = !graft_string_equal(a->sizes[axis], b->sizes[axis]);
+    return differs && graft_port_equal(a->port, b->port);
+}
+
 static graft_status state_shape(setter *s, graft_port port, graft_string text, bool keeps_rank,
                                 graft_error *err) {
     graft_arena *arena = &s->graph->arena;
@@ -101,6 +114,8 @@ static graft_status state_shape(setter *s, graft_port port, graft_string text, b
         return graft_fail(err, GRAFT_ERR_ARGUMENT,
                           "the shape is empty; expected one such as 1x3x224x224, or [] for a scalar");
     GRAFT_NEED(graft_string_keep(arena, &text));
+    if (is_product_of_numbers(text))
+        return graft_fail(err, GRAFT_ERR_ARGUMENT, "separate the sizes by x or by commas, as in 1x3x224x224");
     bool has_brackets = (text.data[0] == '[' && text.data[text.size - 1] == ']') ||
                         (text.data[0] == '(' && text.data[text.size - 1] == ')');
     bool has_commas = has_brackets || memchr(text.data, ',', text.size);
@@ -127,6 +142,9 @@ static graft_status state_shape(setter *s, graft_port port, graft_string text, b
                               : "; if a name has an x in it, separate the sizes by commas");
     statement.sizes = sizes.items;
     statement.rank = sizes.count;
+    for (const graft_size_statement *other = s->graph->sizes; other != s->before; other = other->earlier)
+        if (contradicts(other, &statement))
+            return graft_fail(err, GRAFT_ERR_ARGUMENT, "the input is given two shapes");
     return record(s, statement, err);
 }
 
@@ -220,7 +238,10 @@ static graft_status state_dim(setter *s, graft_string text, const graft_size_sta
     GRAFT_NEED(graft_string_keep(&s->graph->arena, &text));
     GRAFT_TRY(split_setting(text, "batch=1", &statement.name, &value, err));
     if (!graft_symbol_find(&s->shapes.pool.names, statement.name))
-        return refuse_name(s, statement.name, err);
+        return memchr(statement.name.data, '=', statement.name.size)
+                   ? graft_fail(err, GRAFT_ERR_ARGUMENT,
+                                "separate the sizes by commas, as in batch=1,width=8")
+                   : refuse_name(s, statement.name, err);
     if (!read_range(value, &statement, &is_range))
         return graft_fail(err, GRAFT_ERR_ARGUMENT,
                           "expected a range of whole numbers from 0, the smaller first, such as 1..2048");
@@ -287,6 +308,7 @@ static graft_status apply(graft_graph *graph, const graft_input_sizes *sizes, gr
                           graft_string shape, graft_error *err) {
     setter s;
     s.graph = graph;
+    s.before = graph->sizes;
     graft_arena_init(&s.scratch, graph->arena.allocator);
     graft_shapes_init(&s.shapes, graph, false);
     graft_status status = sizes ? state_sizes(&s, sizes, err) : state_port(&s, port, shape, err);
