@@ -1,5 +1,5 @@
 # Programs that the scripts in docs, bench and interop build.
-set(programs docs/parse.c bench/small_model.c bench/c_api.c interop/select_randomly.c)
+set(programs docs/parse.c bench/small_model.c bench/c_api.c bench/infer_shapes.c interop/select_randomly.c)
 if(CMAKE_CXX_COMPILER)
   list(APPEND programs bench/cpp_layer.cpp)
 endif()

@@ -11,11 +11,15 @@ graft_expr graft_window_count(graft_eval *e, graft_expr size, graft_window windo
         return GRAFT_UNKNOWN;
     if (window.rounding == GRAFT_PAD_SAME)
         return graft_ceil_div(pool, size, window.stride);
-    graft_expr front = graft_add(pool, size, window.before);
-    graft_expr slack = graft_sub(pool, graft_add(pool, front, window.after), dilated_size(pool, window));
+    /* The numbers are added first, which is far quicker than adding each to an expression. */
+    graft_expr margin =
+        graft_sub(pool, graft_add(pool, window.before, window.after), dilated_size(pool, window));
+    if (window.stride == GRAFT_ONE && window.rounding != GRAFT_ROUND_UP)
+        return graft_add(pool, size, graft_plus(pool, margin, 1));
+    graft_expr slack = graft_add(pool, size, margin);
     if (window.rounding == GRAFT_ROUND_UP)
         return graft_min(pool, graft_plus(pool, graft_ceil_div(pool, slack, window.stride), 1),
-                         graft_ceil_div(pool, front, window.stride));
+                         graft_ceil_div(pool, graft_add(pool, size, window.before), window.stride));
     return graft_plus(
         pool,
         (window.rounding == GRAFT_ROUND_DOWN ? graft_floor_div : graft_trunc_div)(pool, slack, window.stride),

@@ -34,10 +34,14 @@ graft_status graft_onnx_tensor_of(const graft_attr *attr, graft_arena *storage, 
 static graft_status constant(void *state, const graft_graph *graph, graft_node_id node, graft_arena *storage,
                              graft_tensor *tensor, graft_error *err) {
     (void)state;
-    const graft_attr *attrs;
-    size_t count;
-    graft_attr value = {0};
-    GRAFT_TRY(graft_node_attrs(graph, node, storage, &attrs, &count, err));
+    const graft_attr *attrs = NULL;
+    size_t count = 0;
+    graft_attr value;
+    GRAFT_TRY(graft_blame_node(
+        graph, node.raw,
+        graft_own_attr(graph, graft_node_at(graph, node.raw), GRAFT_S("value"), storage, &value, err), err));
+    if (!graft_attr_is_set(&value))
+        GRAFT_TRY(graft_node_attrs(graph, node, storage, &attrs, &count, err));
     for (size_t i = 0; i < count; i++)
         if (graft_starts_with(attrs[i].name, GRAFT_S("value")) ||
             graft_string_is(attrs[i].name, "sparse_value"))
