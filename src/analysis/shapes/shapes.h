@@ -14,8 +14,9 @@ enum {
     GRAFT_SHAPE_ASSUMED = 1 << 1,  /* A bound rests on its running. */
     GRAFT_SHAPE_CONFLICT = 1 << 2, /* It cannot run, or calls a node that cannot. */
     GRAFT_SHAPE_NO_RULE = 1 << 3,
-    GRAFT_SHAPE_FED = 1 << 4,   /* Callers may feed one of its outputs. */
-    GRAFT_SHAPE_STATED = 1 << 5 /* graft_port_set_shape gave one of its outputs a shape. */
+    GRAFT_SHAPE_FED = 1 << 4,    /* Callers may feed one of its outputs. */
+    GRAFT_SHAPE_STATED = 1 << 5, /* graft_port_set_shape gave one of its outputs a shape. */
+    GRAFT_SHAPE_UNFIT = 1 << 6   /* The model may run, but the runtime's own inference would fail on it. */
 };
 
 typedef struct graft_shape_conflict {
@@ -76,6 +77,7 @@ struct graft_shapes {
     graft_tuples call_sites;
     graft_shape_scope scope;
     bool has_new_open_functions;
+    size_t steps;
     uint64_t steps_left;    /* Calls within calls multiply, so following them is given up in the end. */
     uint64_t specific_uses; /* Counts the nodes whose facts depend on which call they are in. */
     graft_status status;    /* The first failure, which `error` describes. */

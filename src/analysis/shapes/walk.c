@@ -2,6 +2,7 @@
 #include "graph/walk.h"
 #include "analysis/ops/ops.h"
 #include "analysis/shapes/shapes.h"
+#include "graph/dialect_flags.h"
 
 bool graft_shapes_go_on(graft_shapes *shapes, graft_status status) {
     if (shapes->status == GRAFT_OK)
@@ -82,8 +83,7 @@ bool graft_begin_eval(graft_shapes *shapes, uint32_t id, graft_eval *e) {
                       .inputs = facts,
                       .outputs = facts + input_count,
                       .max_elements = GRAFT_SMALL_TENSOR,
-                      .surely_runs = shapes->scope.is_unconditional &&
-                                     !(graph->dialect.flags & GRAFT_DIALECT_ON_DEMAND)};
+                      .surely_runs = shapes->scope.is_unconditional && !graft_runs_on_demand(graph)};
     const graft_edge *edges = graft_edges_of(graph, node);
     for (uint32_t slot = 0; slot < input_count; slot++)
         facts[slot] =
@@ -121,6 +121,7 @@ static void note_conflict(graft_eval *e) {
     graft_shape_conflict conflict = {e->node, e->node};
     for (const graft_call_frame *call = e->calls; call; call = call->outer)
         conflict.marked = call->call;
+    shapes->marks.items[e->node] |= shapes->scope.is_unconditional ? 0 : GRAFT_SHAPE_UNFIT;
     if (!shapes->scope.is_unconditional || shapes->marks.items[conflict.marked] & GRAFT_SHAPE_CONFLICT)
         return;
     graft_buffer shapes_text = {e->scratch};
@@ -272,7 +273,9 @@ static const graft_fact *apply_rule(graft_eval *e, uint32_t traits) {
 bool graft_infer_node(graft_shapes *shapes, uint32_t id) {
     uint32_t traits = graft_node_at(shapes->graph, id)->traits;
     graft_eval e;
-    if (!graft_begin_eval(shapes, id, &e))
+    if (!graft_shapes_go_on(shapes,
+                            graft_check_cancel_at(++shapes->steps, &shapes->graph->cancel, shapes->error)) ||
+        !graft_begin_eval(shapes, id, &e))
         return false;
     shapes->steps_left -= shapes->steps_left != 0;
     shapes->marks.items[id] &= (uint8_t) ~(GRAFT_SHAPE_CONFLICT | GRAFT_SHAPE_NO_RULE);

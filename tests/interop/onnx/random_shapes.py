@@ -162,6 +162,8 @@ class Scope:
 
     def add(self, op: str, *inputs: str, outputs: int = 1, reads: Iterable[str] = (), **attrs) -> str:
         """Runs a node and keeps it. `reads` is what its bodies capture."""
+        if not self.feeds:
+            raise RejectedError
         attrs = {name: value for name, value in attrs.items() if value is not None}
         domain = DOMAIN if op.startswith("f") else None
         # Plain nodes get the same names each time, so that their sessions can be used again.
@@ -521,6 +523,7 @@ def branch(s: Scope) -> None:
         body.feeds = own if len(own) >= 3 else body.feeds
         body.grow(2)
         bodies.append(body.graph([], [body.result()]))
+    s.feeds = {feed for feed in s.feeds if feed in scopes[s.values[truth][feed].item()].feeds}
     s.add("If", truth, else_branch=bodies[0], then_branch=bodies[1], reads=[truth, *captured(s, *bodies)])
     for taken, body in enumerate(scopes):
         s.adopt(body, lambda feed, taken=taken: s.values[truth][feed].item() == taken)
@@ -543,6 +546,7 @@ def loop(s: Scope) -> None:
     following = body.add(op, *reads, axis=0 if op == "Concat" else None)
     again = body.add("Identity", go) if s.rng.random() < 0.7 else body.add("Less", turn, body.constant(0))
     graph = body.graph(inputs, [again, following, stacked])
+    s.feeds &= body.feeds
     s.add("Loop", count, goes, x, body=graph, outputs=2, reads=[x, *captured(s, graph)])
     turns = {feed for feed in s.feeds if s.values[count][feed] > 0 and (not goes or s.values[goes][feed])}
     s.adopt(body, turns.__contains__)
@@ -562,6 +566,7 @@ def scan(s: Scope) -> None:
     body.grow(2)
     graph = body.graph(inputs, [body.add("Add", state, body.rng.choice([state, item])), body.result()])
     axes = {"scan_input_axes": [axis], "scan_output_axes": [s.rng.choice([0, -1])]}
+    s.feeds &= body.feeds
     s.add("Scan", start, x, body=graph, num_scan_inputs=1, outputs=2, reads=[x, *captured(s, graph)], **axes)
     s.adopt(body, lambda _feed: True)
 
@@ -575,6 +580,7 @@ def call(s: Scope) -> None:
     result, name = body.result(), f"f{s.name()}"
     imports = model_of(onnx.GraphProto(), s.opset).opset_import
     s.root.functions.append(helper.make_function(DOMAIN, name, inputs, [result], body.nodes, imports))
+    s.feeds &= body.feeds
     s.add(name, *arguments)
     s.adopt(body, lambda _feed: True)
     if s.rng.random() < 0.5:

@@ -228,6 +228,30 @@ def test_sizes_of_minus_one_are_unknown_and_unrelated(graft):
     assert stated_shapes.check(graft, model, feeds) == {"y": [None, 3]}
 
 
+def test_a_dead_branch_that_cannot_run_stays_hidden_from_the_runtime(graft):
+    """PyTorch exports `squeeze` like this. The runtime cannot follow the Div, so it loads the original."""
+    model = models.parse(f"""g (float[n,6] x) => (y) <{numbers(one=1, two=2, rest=-1)}> {{
+        s = Shape <start = 1> (x) h = Div(s, two) t = Concat <axis = 0> (rest, h) r = Reshape(x, t)
+        c = Equal(h, one)
+        i = If(c) <then_branch = a () => (p) {{ p = Squeeze(r, one) }},
+                   else_branch = b () => (q) {{ q = Identity(r) }}>
+        after = Neg(i) y = Abs(after) }}""")
+    assert not {"after", "y"} & set(
+        stated_shapes.check(graft, model, stated_shapes.feeds_at(model, {"n": 2}))
+    )
+
+
+def test_a_window_that_onnx_miscounts_loads_in_a_body_of_a_function(graft):
+    pool = "MaxPool <kernel_shape = [1], strides = [2], ceil_mode = 1> (u)"
+    model = models.parse(
+        f"""g (float[1,1,8] x, bool c) => (y) {{ y = my.F(x, c) }}
+        {FUNCTION} F (u, k) => (r) {{ r = If(k) <then_branch = a () => (p) {{ m = {pool} p = ReduceSum(m) }},
+            else_branch = b () => (q) {{ q = ReduceSum(u) }}> }}""",
+        my=1,
+    )
+    assert not stated_shapes.check(graft, model, models.random_feeds(model))
+
+
 def test_a_small_external_tensor_decides_a_shape(graft):
     model = models.parse("g (float[n,6] x) => (y) { y = Reshape(x, t) }")
     model.graph.initializer.append(numpy_helper.from_array(np.array([-1, 2, 3]), "t"))

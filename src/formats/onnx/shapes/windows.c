@@ -1,4 +1,5 @@
 /* ONNX's convolutions, poolings and resizing. */
+#include "analysis/shapes/shapes.h"
 #include "formats/onnx/shapes/rules.h"
 
 #include <math.h>
@@ -93,6 +94,19 @@ const graft_fact *graft_onnx_conv_transpose(graft_eval *e) {
     return out.fact;
 }
 
+/* Before opset 22, ONNX Runtime's inference counts a window that its kernel drops. That matters only to an
+ * If, whose results get their memory beforehand. */
+static void note_miscount(graft_eval *e, graft_expr size, graft_window window, graft_expr count) {
+    enum { COUNTS_RIGHTLY = 22 };
+    if (window.rounding != GRAFT_ROUND_UP || e->graph->regions.count == GRAFT_MAIN + 1 ||
+        !graft_is_number(e->pool, size) || graft_eval_version(e) >= COUNTS_RIGHTLY)
+        return;
+    window.rounding = GRAFT_ROUND_DOWN;
+    if (graft_window_count(e, graft_add(e->pool, size, graft_plus(e->pool, window.stride, -1)), window) !=
+        count)
+        e->shapes->marks.items[e->node] |= GRAFT_SHAPE_UNFIT;
+}
+
 const graft_fact *graft_onnx_pool(graft_eval *e) {
     const graft_fact *x = graft_in(e, 0);
     windows all = read_windows(e, &graft_unknown_fact);
@@ -104,6 +118,7 @@ const graft_fact *graft_onnx_pool(graft_eval *e) {
         /* ONNX Runtime pads as if there were no dilation. */
         if (window.rounding != GRAFT_PAD_SAME || window.dilation == GRAFT_ONE)
             out.dims[all.first_axis + i] = graft_window_count(e, graft_dim(x, all.first_axis + i), window);
+        note_miscount(e, graft_dim(x, all.first_axis + i), window, out.dims[all.first_axis + i]);
         if (!out.dims[all.first_axis + i] && e->output_count > 1)
             out.dims[all.first_axis + i] = graft_new_size(e, GRAFT_UNKNOWN);
     }
