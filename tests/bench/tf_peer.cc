@@ -24,7 +24,9 @@
 #include "tensorflow/compiler/jit/flags.h"
 #include "tensorflow/compiler/jit/mark_for_compilation_pass_test_helper.h"
 #include "tensorflow/core/common_runtime/graph_constructor.h"
+#include "tensorflow/core/framework/graph_def_util.h"
 #include "tensorflow/core/graph/algorithm.h"
+#include "tensorflow/core/grappler/costs/graph_properties.h"
 #include "tensorflow/core/grappler/grappler_item.h"
 #include "tensorflow/core/grappler/optimizers/common_subgraph_elimination.h"
 #include "tensorflow/core/grappler/optimizers/dependency_optimizer.h"
@@ -205,6 +207,16 @@ size_t optimize(Job &job, tf::grappler::GraphOptimizer &&optimizer) {
     return result.node_size();
 }
 
+// Grappler's shape inference at its quickest: it trusts the placeholders, and keeps no tensor's value.
+size_t graph_properties(Job &job) {
+    tf::grappler::GrapplerItem item;
+    item.graph = job.def();
+    require(tf::AddDefaultAttrsToGraphDef(&item.graph, *tf::OpRegistry::Global(), 0));
+    tf::grappler::GraphProperties properties(item);
+    job.time([&] { require(properties.InferStatically(true, false, false, false)); });
+    return item.graph.node_size();
+}
+
 // Turns the fewest possible segments, found outside the timer, into calls.
 size_t encapsulate(Job &job) {
     const auto graph = job.graph();
@@ -376,6 +388,7 @@ const std::map<std::string, size_t (*)(Job &)> phases = {
     {"graph_cycles", graph_cycles},
     {"tflite_partition", tflite_partition},
     {"mkl_layout", mkl_layout},
+    {"graph_properties", graph_properties},
     {"pruner", [](Job &job) { return optimize(job, tf::grappler::ModelPruner()); }},
     {"dependency", [](Job &job) { return optimize(job, tf::grappler::DependencyOptimizer()); }},
     {"cse", [](Job &job) { return optimize(job, tf::grappler::CommonSubgraphElimination()); }},

@@ -50,7 +50,8 @@ graft_tf_rule graft_tf_add_n, graft_tf_equal, graft_tf_truncate_div, graft_tf_sq
 graft_tf_rule graft_tf_shape, graft_tf_size, graft_tf_rank, graft_tf_ensure_shape, graft_tf_reshape,
     graft_tf_squeeze, graft_tf_expand_dims, graft_tf_transpose, graft_tf_broadcast_to,
     graft_tf_broadcast_args, graft_tf_reduced_axes, graft_tf_fill, graft_tf_tile, graft_tf_pack,
-    graft_tf_range, graft_tf_one_hot, graft_tf_matrix_diag, graft_tf_matrix_diag_part;
+    graft_tf_range, graft_tf_one_hot, graft_tf_matrix_diag, graft_tf_matrix_diag_part,
+    graft_tf_ragged_to_tensor;
 /* The variant is the value. */
 graft_tf_rule graft_tf_fill_like;
 /* The variant is 1 if the axis comes before the parts. */
@@ -102,6 +103,10 @@ graft_tf_rule graft_tf_array, graft_tf_array_read, graft_tf_array_gather, graft_
 graft_tf_rule graft_tf_listed_shapes;
 graft_tf_rule graft_tf_parse_example, graft_tf_queue, graft_tf_dequeue, graft_tf_dequeue_many,
     graft_tf_dequeue_up_to, graft_tf_hash_table, graft_tf_table_find;
+
+/* ---- stated.c ---- */
+
+const graft_fact *graft_tf_stated(graft_eval *e, graft_port port);
 
 /* ---- table.c ---- */
 

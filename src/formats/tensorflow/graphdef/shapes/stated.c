@@ -1,7 +1,51 @@
-/* Writing facts into the attributes in which a GraphDef states shapes. */
+/* The shapes that a GraphDef states: reading them as facts, and writing facts back. */
 #include "formats/tensorflow/graphdef/shapes/rules.h"
 #include "formats/tensorflow/savedmodel/savedmodel.h"
 #include "graph/edit.h"
+
+/* The DtypeAndShape of the variable that a function's argument names, which holds until the arguments change.
+ */
+static graft_string handle_data_of(const graft_graph *graph, graft_port port) {
+    enum { ARG_HANDLE_DATA = 7 };
+    const graft_node *node = graft_node_at(graph, port.node.raw);
+    uint32_t index = 0;
+    if (node->position != GRAFT_AT_ARGUMENTS || node->region == GRAFT_MAIN ||
+        node->state & GRAFT_EDITED_PORTS)
+        return (graft_string){0};
+    graft_string signature =
+        graft_last_bytes(graft_region_at(graph, node->region)->source, TF_FUNCTION_SIGNATURE);
+    GRAFT_EACH_BYTES (argument, signature, TF_OP_INPUT)
+        if (index++ == port.index)
+            return graft_last_bytes(argument, ARG_HANDLE_DATA);
+    return (graft_string){0};
+}
+
+static const graft_fact *read_variable(graft_eval *e, graft_string handle_data) {
+    graft_string shape = graft_last_bytes(handle_data, TF_TENSOR_SHAPE);
+    graft_list dims = {!shape.data || graft_last_number(shape, TF_SHAPE_UNKNOWN_RANK) ? GRAFT_LIST_UNKNOWN
+                                                                                      : 0};
+    GRAFT_EACH_BYTES (dim, shape, TF_SHAPE_DIM) {
+        uint64_t size = graft_last_number(dim, TF_DIM_SIZE);
+        graft_expr item = size <= INT64_MAX ? graft_number(e->pool, (int64_t)size) : GRAFT_UNKNOWN;
+        dims = dims.count > GRAFT_MAX_RANK ? dims : graft_append(e, dims, (graft_list){1, &item});
+    }
+    const graft_fact *value =
+        graft_tensor_of(e, graft_tf_type(graft_last_number(handle_data, TF_TENSOR_TYPE)), dims);
+    return graft_container(e, graft_new_tensor(e, GRAFT_TYPE_RESOURCE, 0).fact,
+                           (graft_contents){GRAFT_UNKNOWN, value});
+}
+
+const graft_fact *graft_tf_stated(graft_eval *e, graft_port port) {
+    graft_string handle_data = graft_port_type(e->graph, port) == GRAFT_TYPE_RESOURCE
+                                   ? handle_data_of(e->graph, port)
+                                   : (graft_string){0};
+    if (handle_data.data)
+        return read_variable(e, handle_data);
+    graft_tensor tensor = {.shape.rank = -1};
+    e->pool->out_of_memory |=
+        graft_port_shape(e->graph, port, e->scratch, &tensor.shape, NULL) == GRAFT_ERR_NO_MEMORY;
+    return graft_fact_of_tensor(e, &tensor, 0);
+}
 
 static bool has_attr(const graft_graph *graph, const graft_node *node, graft_string name) {
     const graft_attr *edited = graft_edited_attr(graph, node, name);
@@ -96,5 +140,6 @@ static graft_status write_node(graft_graph *graph, uint32_t id, graft_exprs *poo
     return write_list(&w, "_output_shapes", false, err);
 }
 
-const graft_shape_format graft_tf_shape_format = {graft_tf_shape_rule, .states = states, .write = write_node,
+const graft_shape_format graft_tf_shape_format = {graft_tf_shape_rule, .stated = graft_tf_stated,
+                                                  .states = states, .write = write_node,
                                                   .list_input_keys = graft_tf_list_input_keys};

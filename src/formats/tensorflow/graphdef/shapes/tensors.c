@@ -146,3 +146,20 @@ const graft_fact *graft_tf_matrix_diag(graft_eval *e) {
 const graft_fact *graft_tf_matrix_diag_part(graft_eval *e) {
     return names_main_diagonal(e) ? graft_tf_infer_as(e, GRAFT_S("MatrixDiagPart")) : &graft_unknown_fact;
 }
+
+/* The shape has -1 for a size that the longest row decides. The number of rows is an input of its own if
+ * row ids describe them. */
+const graft_fact *graft_tf_ragged_to_tensor(graft_eval *e) {
+    graft_attr kinds = graft_eval_attr(e, "row_partition_types");
+    const graft_fact *values = graft_in(e, 1);
+    if (kinds.kind != GRAFT_ATTR_STRING || !kinds.count || values->rank < 1)
+        return &graft_unknown_fact;
+    int64_t ragged = (int64_t)kinds.count - graft_string_is(kinds.as.strings[0], "FIRST_DIM_SIZE");
+    graft_list given = graft_in(e, 0)->rank == 1 ? graft_tf_values(e, 0) : (graft_list){0};
+    graft_new_fact out = graft_new_tensor(e, values->type, ragged + values->rank);
+    for (int32_t axis = 0; axis < out.fact->rank; axis++)
+        out.dims[axis] = axis > ragged ? values->dims[axis - ragged]
+                         : graft_proves_at_least(e->pool, graft_item(given, axis), 0) ? given.items[axis]
+                                                                                      : GRAFT_UNKNOWN;
+    return out.fact;
+}

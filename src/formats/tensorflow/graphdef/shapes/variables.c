@@ -96,6 +96,10 @@ const graft_fact *graft_tf_assign_variable(graft_eval *e) {
 
 const graft_fact *graft_tf_read_variable(graft_eval *e) {
     const graft_fact *value = value_of(graft_in(e, 0));
+    /* Older files state a captured variable's shape only where it is read. It does not depend on the inputs.
+     */
+    if (graft_in(e, 0)->form != GRAFT_CONTAINER && !e->rule->text && e->output_count)
+        return graft_variable_shape(e, GRAFT_ANY_VARIABLE, graft_tf_stated(e, graft_port_at(e->node, 0)));
     graft_facts operands = e->rule->text ? graft_inputs_from(e, 0) : (graft_facts){0};
     if (!operands.count)
         return value;
