@@ -357,6 +357,7 @@ static graft_status apply(graft_match *match) {
     graft_graph *graph = match->graph;
     const graft_replacement *plan = &match->plan;
     uint32_t root = match->nodes[0], first_added = graph->nodes.count, sinks = find_sinks(match);
+    graft_site_of(match->rewriter, root)->replacements++;
     GRAFT_TRY(clear_away(match));
     for (uint32_t i = 0; i < plan->added.count; i++)
         GRAFT_TRY(add_planned(match, plan->added.items[i], first_added));

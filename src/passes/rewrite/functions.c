@@ -167,6 +167,24 @@ static graft_status broadcast(graft_match *match, const graft_attr *arguments, i
     return give(match, graft_dims_of(graft_op_broadcast(&e, a, b)), true, value);
 }
 
+/* Whether a transposition moves only axes of size 1, and so leaves the elements in their order. */
+static graft_status keeps_order(graft_match *match, const graft_attr *arguments, int variant,
+                                graft_attr *value) {
+    (void)variant;
+    graft_eval e = graft_rule_eval(match);
+    graft_list dims = list_of(&e, match, arguments);
+    int64_t last = -1;
+    for (size_t i = 0; i < arguments[1].count; i++) {
+        int64_t axis = place_of(&arguments[1], i, dims.count);
+        if (axis < 0)
+            return GRAFT_OK;
+        if (dims.items[axis] != GRAFT_ONE && axis < last)
+            return give_number(match, false, value);
+        last = dims.items[axis] == GRAFT_ONE ? last : axis;
+    }
+    return give_number(match, true, value);
+}
+
 /* What stands in a target for a size that the input has on that axis already. */
 enum { SPELL_OUT, ZERO_COPIES, ONE_BROADCASTS };
 
@@ -191,6 +209,24 @@ static graft_status target(graft_match *match, const graft_attr *arguments, int 
     /* Beside an empty axis, -1 could be any size. */
     return free_count > (variant != ONE_BROADCASTS && !may_be_empty) ? GRAFT_OK
                                                                      : give(match, to, true, value);
+}
+
+/* The one element of a tensor that is an attribute, as a float, if that holds it exactly. */
+static graft_status element(graft_match *match, const graft_attr *arguments, int variant, graft_attr *value) {
+    (void)variant;
+    graft_error *err = match->err;
+    const graft_tensor *tensor = arguments->as.tensors;
+    graft_scalar number;
+    if (arguments->kind != GRAFT_ATTR_TENSOR || arguments->is_list || !graft_kind_of_type(tensor->type) ||
+        graft_shape_elements(tensor->shape) != 1 || tensor->data.size != graft_width_of(tensor->type) ||
+        !graft_convert(tensor->type, GRAFT_TYPE_FLOAT64,
+                       graft_load_scalar(tensor->type, tensor->data.data, 0), &number) ||
+        (float)number.real != number.real)
+        return GRAFT_OK;
+    const float *real = graft_arena_copy(&match->scratch, &(float){(float)number.real}, 1, sizeof *real);
+    GRAFT_NEED(real);
+    *value = graft_attr_of(NULL, GRAFT_ATTR_FLOAT, real);
+    return GRAFT_OK;
 }
 
 /* The bits of a number's size that a type holds exactly, and those of its exponent. */
@@ -242,9 +278,11 @@ static const graft_rule_function functions[] = {
     {"put", 3, put},
     {"without", 2, without},
     {"broadcast", 2, broadcast},
+    {"keeps_order", 2, keeps_order},
     {"reshaping", 2, target, SPELL_OUT},
     {"reshaping_with_copies", 2, target, ZERO_COPIES},
     {"expanding", 2, target, ONE_BROADCASTS},
+    {"element", 1, element},
     {"holds", 2, holds},
 };
 

@@ -50,7 +50,8 @@ static bool bind_operand(graft_match *match, graft_rule_operand operand, graft_p
         return true;
     if (*bound >> operand.slot & 1)
         return graft_port_equal(graft_port_of(match, operand), port);
-    if (!port.node.raw || (operand.kind == GRAFT_NAME_MATCHED && port.index != operand.index))
+    if ((!port.node.raw && !(match->rule->optional_slots >> operand.slot & 1)) ||
+        (operand.kind == GRAFT_NAME_MATCHED && port.index != operand.index))
         return false;
     *bound |= UINT64_C(1) << operand.slot;
     match->ports[operand.slot] = graft_port_at(port.node.raw, port.index - operand.index);
@@ -76,18 +77,38 @@ static graft_status finish(graft_match *match) {
 
 static graft_status match_from(graft_match *match, uint32_t step, uint64_t bound);
 
-static graft_status match_inputs(graft_match *match, uint32_t step, bool swapped, uint64_t bound) {
+/* The operands that each stand for one input. */
+static uint32_t count_single(const graft_pattern_node *pattern) {
+    return pattern->inputs.count - pattern->open_ended - pattern->open_fronted;
+}
+
+/* Those operands take the inputs from `first` on. */
+static graft_status match_inputs(graft_match *match, uint32_t step, uint32_t first, bool swapped,
+                                 uint64_t bound) {
     const graft_pattern_node *pattern = &match->rule->nodes.items[step];
-    uint32_t id = match->nodes[step], fixed = pattern->inputs.count - pattern->open_ended;
-    const graft_edge *edges = graft_edges_of(match->graph, graft_node_at(match->graph, id));
+    uint32_t id = match->nodes[step], fixed = count_single(pattern);
+    const graft_node *node = graft_node_at(match->graph, id);
+    const graft_edge *edges = graft_edges_of(match->graph, node);
+    const graft_rule_operand *operands = pattern->inputs.items;
+    uint32_t given = pattern->optional_count ? graft_own_input_count(match->graph, node) : UINT32_MAX;
+    if (pattern->open_fronted)
+        bind_operand(match, *operands++, graft_port_at(id, first), &bound);
     match->progress = 2 * step + 1;
     for (uint32_t i = 0; i < fixed; i++)
-        if (!bind_operand(match, pattern->inputs.items[i], graft_edge_source(&edges[i ^ swapped]), &bound))
+        if (!bind_operand(match, operands[i],
+                          i < given ? graft_edge_source(&edges[first + (i ^ swapped)]) : (graft_port){0},
+                          &bound))
             return graft_decline(match, id, "has another tensor as input %u than \"%.*s\" asks for",
-                                 i ^ swapped, GRAFT_FMT(pattern->name));
+                                 first + (i ^ swapped), GRAFT_FMT(pattern->name));
     if (pattern->open_ended)
-        bind_operand(match, pattern->inputs.items[fixed], graft_port_at(id, fixed), &bound);
+        bind_operand(match, operands[fixed], graft_port_at(id, first + fixed), &bound);
     return match_from(match, step + 1, bound);
+}
+
+static graft_status count_try(graft_match *match) {
+    return ++match->tries > MOST_SWAPS
+               ? graft_fail(match->err, GRAFT_ERR_LIMIT, "more than %d orders of operands to try", MOST_SWAPS)
+               : GRAFT_OK;
 }
 
 static graft_status match_node(graft_match *match, uint32_t step, uint32_t id, uint64_t bound) {
@@ -95,7 +116,7 @@ static graft_status match_node(graft_match *match, uint32_t step, uint32_t id, u
     const graft_pattern_node *pattern = &match->rule->nodes.items[step];
     const graft_node *node = graft_node_at(match->graph, id);
     uint32_t inputs = graft_own_input_count(match->graph, node);
-    uint32_t fixed = pattern->inputs.count - pattern->open_ended;
+    uint32_t fixed = count_single(pattern);
     match->progress = 2 * step;
     GRAFT_NEED(node->op < match->rewriter->op_symbols.count || graft_rewriter_op_use(match->rewriter, id));
     if (step && graft_is_rim(node))
@@ -103,22 +124,27 @@ static graft_status match_node(graft_match *match, uint32_t step, uint32_t id, u
     if (!has_op(match, pattern, node))
         return graft_decline(match, id, "has another op than \"%.*s\" asks for", GRAFT_FMT(pattern->name));
     match->progress++;
-    if (pattern->open_ended ? inputs < fixed : inputs != fixed)
+    if (inputs < fixed - pattern->optional_count || (!pattern->open_ended && inputs > fixed))
         return graft_decline(match, id, "has %u inputs, where \"%.*s\" has %u", inputs,
                              GRAFT_FMT(pattern->name), fixed);
+    if (pattern->open_fronted && inputs > MOST_SIBLINGS)
+        return graft_decline(match, id, "has more than %d inputs to search", MOST_SIBLINGS);
     for (uint32_t earlier = 0; earlier < step; earlier++)
         if (match->nodes[earlier] == id)
             return graft_decline(match, id, "cannot stand for two nodes of the pattern");
     match->nodes[step] = id;
     match->ports[pattern->slot] = graft_port_at(id, step ? 0 : match->root_output);
     bound |= UINT64_C(1) << pattern->slot;
-    GRAFT_TRY(match_inputs(match, step, false, bound));
-    if (match->accepted || fixed != 2 || pattern->open_ended ||
+    GRAFT_TRY(match_inputs(match, step, 0, false, bound));
+    for (uint32_t first = 1; pattern->open_fronted && !match->accepted && first + fixed <= inputs; first++) {
+        GRAFT_TRY(count_try(match));
+        GRAFT_TRY(match_inputs(match, step, first, false, bound));
+    }
+    if (match->accepted || fixed != 2 || pattern->open_ended || pattern->optional_count ||
         !(pattern->commutative || node->traits & GRAFT_TRAIT_COMMUTATIVE))
         return GRAFT_OK;
-    if (++match->tries > MOST_SWAPS)
-        return graft_fail(err, GRAFT_ERR_LIMIT, "more than %d orders of operands to try", MOST_SWAPS);
-    return match_inputs(match, step, true, bound);
+    GRAFT_TRY(count_try(match));
+    return match_inputs(match, step, 0, true, bound);
 }
 
 static graft_status match_from(graft_match *match, uint32_t step, uint64_t bound) {
@@ -200,7 +226,8 @@ graft_status graft_infer(graft_match *match, uint32_t first_clause, graft_port p
     graft_error *err = match->err;
     graft_rewriter *rewriter = match->rewriter;
     port = graft_follow_captures(match->graph, port);
-    graft_tuple key = {first_clause, port.node.raw, port.index};
+    uint32_t age = graft_site_of(rewriter, port.node.raw)->replacements;
+    graft_tuple key = {first_clause + age * rewriter->rules->clauses.count, port.node.raw, port.index};
     uint32_t known = graft_tuple_find(&rewriter->inference_keys, key);
     if (known) {
         *value = rewriter->inferences.items[known - 1];

@@ -53,34 +53,6 @@ graft_status graft_plan_attrs(graft_match *match, const graft_attr_templates *te
     return GRAFT_OK;
 }
 
-static graft_status plan_inputs(graft_match *match, const graft_rule_operands *operands,
-                                graft_node_spec *spec) {
-    graft_error *err = match->err;
-    GRAFT_VEC(graft_port) ports = {0};
-    size_t most = GRAFT_MAX_RULE_ITEMS;
-    for (uint32_t i = 0; i < match->rule->nodes.count; i++)
-        most += graft_node_at(match->graph, match->nodes[i])->input_count;
-    for (uint32_t i = 0; i < operands->count; i++) {
-        graft_rule_operand operand = operands->items[i];
-        graft_port port =
-            operand.kind == GRAFT_NAME_IGNORED ? (graft_port){0} : graft_port_of(match, operand);
-        if (operand.kind != GRAFT_NAME_REST) {
-            GRAFT_NEED(GRAFT_PUSH(&match->scratch, &ports, port));
-            continue;
-        }
-        const graft_node *node = graft_node_at(match->graph, port.node.raw);
-        uint32_t end = graft_own_input_count(match->graph, node);
-        for (const graft_edge *edges = graft_edges_of(match->graph, node); port.index < end; port.index++)
-            GRAFT_NEED(GRAFT_PUSH(&match->scratch, &ports, graft_edge_source(&edges[port.index])));
-        if (ports.count > most)
-            return graft_fail(err, GRAFT_ERR_LIMIT, "a node would gain more than %d inputs",
-                              GRAFT_MAX_RULE_ITEMS);
-    }
-    spec->inputs = ports.items;
-    spec->input_count = ports.count;
-    return GRAFT_OK;
-}
-
 static bool plan_node(graft_match *match, graft_node_spec spec, graft_node_id *id) {
     *id = graft_node_id_of(GRAFT_PLANNED | match->plan.added.count);
     return GRAFT_PUSH(&match->scratch, &match->plan.added, spec);
@@ -110,14 +82,14 @@ static bool convert_items(const graft_attr *value, graft_type type, char *bytes)
 }
 
 /* Unless told, a float has the root's type if that is a float's. */
-static graft_status plan_constant(graft_match *match, const graft_action *action) {
+static graft_status plan_constant(graft_match *match, const graft_terms *terms, graft_port *port) {
     graft_error *err = match->err;
     const graft_graph *graph = match->graph;
     graft_type of_root = graft_port_type(graph, graft_port_at(match->nodes[0], 0));
     graft_attr value, type = {0};
-    GRAFT_TRY(graft_evaluate(match, &action->constant.items[0], &value));
-    if (action->constant.count > 1)
-        GRAFT_TRY(graft_evaluate(match, &action->constant.items[1], &type));
+    GRAFT_TRY(graft_evaluate(match, &terms->items[0], &value));
+    if (terms->count > 1)
+        GRAFT_TRY(graft_evaluate(match, &terms->items[1], &type));
     struct {
         graft_tensor tensor;
         int64_t count;
@@ -127,8 +99,7 @@ static graft_status plan_constant(graft_match *match, const graft_action *action
                (bytes = graft_arena_alloc(&match->scratch, value.count, sizeof(graft_scalar))));
     made->count = (int64_t)value.count;
     made->tensor.type =
-        action->constant.count > 1
-            ? (type.kind == GRAFT_ATTR_TYPE && type.count ? *type.as.types : GRAFT_TYPE_UNKNOWN)
+        terms->count > 1 ? (type.kind == GRAFT_ATTR_TYPE && type.count ? *type.as.types : GRAFT_TYPE_UNKNOWN)
         : value.kind == GRAFT_ATTR_BOOL                          ? GRAFT_TYPE_BOOL
         : value.kind != GRAFT_ATTR_FLOAT                         ? GRAFT_TYPE_INT64
         : !of_root || graft_kind_of_type(of_root) == GRAFT_FLOAT ? of_root
@@ -139,20 +110,55 @@ static graft_status plan_constant(graft_match *match, const graft_action *action
         return graft_decline(match, 0, "the value of a constant is unknown, or does not fit its type");
     made->tensor.shape = (graft_shape){value.is_list, &made->count};
     made->tensor.data = (graft_string){bytes, value.count * graft_width_of(made->tensor.type)};
-    graft_node_spec spec = {sizeof spec, .name = action->name, .output_count = 1,
+    graft_node_spec spec = {sizeof spec, .name = GRAFT_S("constant"), .output_count = 1,
                             .output_types = &made->tensor.type};
     graft_node_request request = {GRAFT_ROLE_CONSTANT, .value = &made->tensor,
                                   .region = {match->rewriter->region}};
     GRAFT_TRY(graph->dialect.make_node(graph->dialect_state, graph, &request, &match->scratch, &spec, err));
-    match->ports[action->slot].index = 0;
-    GRAFT_NEED(plan_node(match, spec, &match->ports[action->slot].node));
+    port->index = 0;
+    GRAFT_NEED(plan_node(match, spec, &port->node));
+    return GRAFT_OK;
+}
+
+/* Optional inputs at the end that are left out take no slot. */
+static graft_status plan_inputs(graft_match *match, const graft_rule_operands *operands,
+                                graft_node_spec *spec) {
+    graft_error *err = match->err;
+    GRAFT_VEC(graft_port) ports = {0};
+    size_t most = GRAFT_MAX_RULE_ITEMS;
+    for (uint32_t i = 0; i < match->rule->nodes.count; i++)
+        most += graft_node_at(match->graph, match->nodes[i])->input_count;
+    for (uint32_t i = 0; i < operands->count; i++) {
+        graft_rule_operand operand = operands->items[i];
+        graft_port port =
+            operand.kind == GRAFT_NAME_IGNORED ? (graft_port){0} : graft_port_of(match, operand);
+        if (operand.kind != GRAFT_NAME_REST) {
+            bool is_left_out = operand.kind == GRAFT_NAME_VARIABLE && !port.node.raw;
+            if (is_left_out && graft_default_of(match->rule, operand.slot))
+                GRAFT_STEP(match, plan_constant(match, graft_default_of(match->rule, operand.slot), &port));
+            GRAFT_NEED(GRAFT_PUSH(&match->scratch, &ports, port));
+            spec->input_count = is_left_out && !port.node.raw ? spec->input_count : ports.count;
+            continue;
+        }
+        const graft_node *node = graft_node_at(match->graph, port.node.raw);
+        bool is_front = match->rule->front_slots >> operand.slot & 1;
+        uint32_t end = is_front ? port.index : graft_own_input_count(match->graph, node);
+        port.index = is_front ? 0 : port.index;
+        for (const graft_edge *edges = graft_edges_of(match->graph, node); port.index < end; port.index++)
+            GRAFT_NEED(GRAFT_PUSH(&match->scratch, &ports, graft_edge_source(&edges[port.index])));
+        spec->input_count = ports.count;
+        if (ports.count > most)
+            return graft_fail(err, GRAFT_ERR_LIMIT, "a node would gain more than %d inputs",
+                              GRAFT_MAX_RULE_ITEMS);
+    }
+    spec->inputs = ports.items;
     return GRAFT_OK;
 }
 
 static graft_status plan_action(graft_match *match, const graft_action *action) {
     graft_error *err = match->err;
     if (action->kind == GRAFT_ACTION_CONSTANT)
-        return plan_constant(match, action);
+        return plan_constant(match, &action->constant, &match->ports[action->slot]);
     graft_port *named = &match->ports[action->slot];
     graft_node_spec spec = {sizeof spec, action->op, action->name, action->device,
                             .output_count = action->output_count};
@@ -163,7 +169,9 @@ static graft_status plan_action(graft_match *match, const graft_action *action) 
         memcpy((char *)memcpy(text, action->op.data, action->op.size) + action->op.size, op.data, op.size);
         spec.op = (graft_string){text, action->op.size + op.size};
     }
-    GRAFT_TRY(plan_inputs(match, &action->inputs, &spec));
+    if (action->op_like.kind == GRAFT_NAME_MATCHED)
+        spec.op = graft_node_op(match->graph, match->ports[action->op_like.slot].node);
+    GRAFT_STEP(match, plan_inputs(match, &action->inputs, &spec));
     bool shared = action->kind == GRAFT_ACTION_REPLACE && action->by_attrs && match->memo;
     match->plan.root_is_shared |= shared;
     if (!shared || !graft_memo_of(match, match->memo)->op)

@@ -31,6 +31,7 @@ typedef struct graft_site {
     uint32_t fetched_ports; /* Callers may fetch the outputs below this. */
     uint32_t rank;          /* It never falls along an edge, back edges aside. */
     uint32_t stamp;         /* The last walk that met it. */
+    uint32_t replacements;  /* How often it has been a root, which outdates what was inferred of it. */
     uint32_t attr_key;      /* Once known, equal for nodes with the same op, device and attributes. */
 } graft_site;
 

@@ -11,7 +11,7 @@ enum { GRAFT_MAX_RULE_ITEMS = 1 << 16 };
 
 typedef enum graft_name_kind {
     GRAFT_NAME_VARIABLE,
-    GRAFT_NAME_REST, /* The remaining inputs of a node. */
+    GRAFT_NAME_REST, /* The remaining inputs of a node, or those before the ones that the pattern names. */
     GRAFT_NAME_MATCHED,
     GRAFT_NAME_MADE,
     GRAFT_NAME_IGNORED
@@ -60,6 +60,9 @@ typedef enum graft_term_kind {
     GRAFT_TERM_PLACED,
     GRAFT_TERM_SPLAT,
     GRAFT_TERM_ELEMENTS,
+    GRAFT_TERM_KNOWN,
+    GRAFT_TERM_LIMITS,
+    GRAFT_TERM_OUTPUTS,
     GRAFT_TERM_INFERRED, /* By the clauses that `value.name` names. */
     GRAFT_TERM_CALL      /* Of `function`, on the values of the arguments. */
 } graft_term_kind;
@@ -115,7 +118,11 @@ typedef struct graft_pattern_node {
     uint32_t slot, output_count;
     graft_u32_vec ops; /* Symbols of graft_rules.ops; none for any op. */
     graft_rule_operands inputs;
+    uint32_t optional_count; /* So many of its last operands may be missing. */
     bool commutative;
+    bool shared;                   /* It stays if something outside the match needs it. */
+    bool deterministic;            /* The rule's conditions rule out that it is random. */
+    bool open_fronted;             /* Its first operand takes the inputs before the others. */
     bool open_ended;               /* Its last operand takes all remaining inputs. */
     const graft_rule_operand *via; /* Unless a reader has bound it, it is sought among the readers of this. */
 } graft_pattern_node;
@@ -139,7 +146,8 @@ typedef enum graft_action_kind {
 typedef struct graft_action {
     graft_action_kind kind;
     graft_string name, op, device;
-    bool op_is_prefix; /* The root's op follows it. */
+    bool op_is_prefix;          /* The root's op follows it. */
+    graft_rule_operand op_like; /* If `op` is empty, the matched node whose op it has. */
     uint32_t slot, output_count;
     graft_rule_operands inputs;
     graft_attr_templates attrs;
@@ -147,12 +155,20 @@ typedef struct graft_action {
     bool by_attrs;        /* As for conditions. */
 } graft_action;
 
+/* The value of an optional input that is left out. */
+typedef struct graft_rule_default {
+    uint32_t slot;
+    graft_terms value;
+} graft_rule_default;
+
 typedef struct graft_rule {
     graft_string name;
     uint32_t id; /* Unique within its text. */
 
     GRAFT_VEC(graft_rule_binding) bindings;
     uint32_t slot_count;
+    uint64_t optional_slots, front_slots; /* A bit for each input that may be left out; each leading run. */
+    GRAFT_VEC(graft_rule_default) defaults;
     GRAFT_VEC(graft_pattern_node) nodes; /* In matching order: the root first. */
     GRAFT_VEC(graft_condition) conditions;
     GRAFT_VEC(graft_action) actions;
@@ -160,6 +176,14 @@ typedef struct graft_rule {
     graft_terms result; /* One, for a clause of `infer`, which has no replacement. */
     bool has_siblings;  /* Some node does not feed the root. */
 } graft_rule;
+
+/* NULL if the input has none. */
+static inline const graft_terms *graft_default_of(const graft_rule *rule, uint32_t slot) {
+    for (uint32_t i = 0; i < rule->defaults.count; i++)
+        if (rule->defaults.items[i].slot == slot)
+            return &rule->defaults.items[i].value;
+    return NULL;
+}
 
 /* What the rules do with an op. */
 typedef struct graft_op_use {
@@ -185,6 +209,7 @@ typedef struct graft_rule_parser {
     graft_rule *rule;
     uint32_t rule_count;
     unsigned nesting;
+    bool in_default;
 } graft_rule_parser;
 
 /* The text and the callbacks are copied to `arena`, which is also where all that is parsed goes. */

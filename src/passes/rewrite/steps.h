@@ -63,6 +63,15 @@ graft_status graft_check_conditions(graft_match *match);
 /* Whether each device that the node could be bound to has `kind` in its name. */
 bool graft_is_on(const graft_rewriter *rewriter, uint32_t node, graft_string kind);
 
+/* ---- tensors.c ---- */
+
+/* value, values or splat. */
+graft_status graft_evaluate_values(graft_match *match, graft_port port, graft_term_kind kind,
+                                   graft_attr *value);
+/* Whether folding can read the tensor. This does not read it. */
+graft_status graft_has_known_elements(graft_match *match, graft_port port, bool *known);
+graft_status graft_evaluate_limits(graft_match *match, graft_port port, graft_attr *value);
+
 /* ---- sizes.c ---- */
 
 /* A kind of value that only rules have: `ints` holds a graft_expr for each size, and not all are numbers. */

@@ -3,8 +3,6 @@
 #include "base/output.h"
 #include "passes/rewrite/steps.h"
 
-enum { MOST_ELEMENTS = 4096 };
-
 static graft_status make_items(graft_match *match, graft_attr_kind kind, const void *items, size_t count,
                                graft_attr *value) {
     graft_error *err = match->err;
@@ -16,78 +14,6 @@ static graft_status make_items(graft_match *match, graft_attr_kind kind, const v
 /* A negative number is unknown. */
 static graft_status make_count(graft_match *match, int64_t number, graft_attr *value) {
     return number < 0 ? GRAFT_OK : make_items(match, GRAFT_ATTR_INT, &number, 1, value);
-}
-
-/* Its type is unknown and its rank -1 unless the port gives a constant that the dialect can read. */
-static graft_status read_constant(graft_match *match, graft_port port, graft_tensor *tensor) {
-    const graft_graph *graph = match->graph;
-    uint32_t node = graft_constant_behind(match->graph, port);
-    graft_status status = node && graph->dialect.constant
-                              ? graph->dialect.constant(graph->dialect_state, graph, graft_node_id_of(node),
-                                                        &match->scratch, tensor, match->err)
-                              : GRAFT_ERR_UNSUPPORTED;
-    if (status != GRAFT_ERR_UNSUPPORTED)
-        return status;
-    *tensor = (graft_tensor){.shape = {-1}};
-    return GRAFT_OK;
-}
-
-/* False if the element is not a number that an attribute can hold exactly. */
-static bool read_element(const graft_tensor *tensor, size_t index, int64_t *integer, float *real) {
-    graft_number_kind kind = graft_kind_of_type(tensor->type);
-    size_t stored = kind ? tensor->data.size / graft_width_of(tensor->type) : 0;
-    graft_scalar element =
-        stored ? graft_load_scalar(tensor->type, tensor->data.data, GRAFT_MIN(index, stored - 1))
-               : (graft_scalar){0};
-    if (kind != GRAFT_FLOAT) {
-        *integer = element.integer;
-        return graft_is_integer_type(tensor->type);
-    }
-    *real = (float)element.real;
-    return tensor->type != GRAFT_TYPE_FLOAT64 || *real == element.real;
-}
-
-static bool is_splat(const graft_tensor *tensor) {
-    size_t width = graft_width_of(tensor->type), size = tensor->data.size;
-    return size <= width || !memcmp(tensor->data.data, tensor->data.data + width, size - width);
-}
-
-/* `value`, `values` or `splat`. */
-static graft_status evaluate_values(graft_match *match, graft_port port, graft_term_kind kind,
-                                    graft_attr *value) {
-    graft_error *err = match->err;
-    graft_tensor tensor;
-    GRAFT_TRY(read_constant(match, port, &tensor));
-    int64_t count = graft_shape_elements(tensor.shape), *integers;
-    float *reals;
-    if (kind == GRAFT_TERM_SPLAT && count > 0 && is_splat(&tensor))
-        count = 1;
-    if (count < 0 || count > MOST_ELEMENTS || (kind != GRAFT_TERM_VALUES && count != 1) ||
-        !graft_width_of(tensor.type))
-        return GRAFT_OK;
-    if (tensor.location.size) {
-        const graft_fact *fact;
-        GRAFT_TRY(graft_rewriter_fact(match->rewriter, port, &fact, err));
-        graft_eval e = graft_rule_eval(match);
-        fact = graft_with_elements(&e, fact);
-        GRAFT_NEED(!e.pool->out_of_memory);
-        if (!fact || fact->form != GRAFT_BYTES)
-            return GRAFT_OK;
-        tensor.data =
-            (graft_string){fact->bytes, (size_t)graft_count_of(e.pool, fact) * graft_width_of(fact->type)};
-        if (kind == GRAFT_TERM_SPLAT && !is_splat(&tensor))
-            return GRAFT_OK;
-    }
-    GRAFT_NEED(GRAFT_ALLOC(&match->scratch, integers, (size_t)count) &&
-               GRAFT_ALLOC(&match->scratch, reals, (size_t)count));
-    for (size_t i = 0; i < (size_t)count; i++)
-        if (!read_element(&tensor, i, &integers[i], &reals[i]))
-            return GRAFT_OK;
-    *value = graft_is_integer_type(tensor.type)
-                 ? graft_attr_list_of(NULL, GRAFT_ATTR_INT, integers, (size_t)count)
-                 : graft_attr_list_of(NULL, GRAFT_ATTR_FLOAT, reals, (size_t)count);
-    value->is_list = kind == GRAFT_TERM_VALUES;
-    return GRAFT_OK;
 }
 
 static graft_status evaluate_call(graft_match *match, const graft_term *term, graft_attr *value) {
@@ -238,9 +164,26 @@ bool graft_is_on(const graft_rewriter *rewriter, uint32_t node, graft_string kin
     return device_is(rewriter->graph, device, kind);
 }
 
+/* An optional input that is left out is a constant, with its default as its value. */
+static graft_status evaluate_left_out(graft_match *match, const graft_term *term, graft_attr *value) {
+    const graft_terms *fallback = graft_default_of(match->rule, term->subject.slot);
+    switch (term->kind) {
+    case GRAFT_TERM_CONSTANT:
+    case GRAFT_TERM_KNOWN: return make_items(match, GRAFT_ATTR_BOOL, &(int64_t){true}, 1, value);
+    case GRAFT_TERM_VALUE:
+    case GRAFT_TERM_VALUES:
+    case GRAFT_TERM_SPLAT:
+    case GRAFT_TERM_ELEMENTS:
+        return fallback ? graft_evaluate_sizes(match, fallback->items, value) : GRAFT_OK;
+    default: return GRAFT_OK;
+    }
+}
+
 static graft_status evaluate_function(graft_match *match, const graft_term *term, graft_attr *value) {
     const graft_graph *graph = match->graph;
     graft_port port = graft_port_of(match, term->subject);
+    if (!port.node.raw)
+        return evaluate_left_out(match, term, value);
     switch (term->kind) {
     case GRAFT_TERM_OP:
     case GRAFT_TERM_DEVICE: {
@@ -249,6 +192,7 @@ static graft_status evaluate_function(graft_match *match, const graft_term *term
         return make_items(match, GRAFT_ATTR_STRING, &text, 1, value);
     }
     case GRAFT_TERM_VERSION: return make_count(match, graft_op_version(graph, port.node), value);
+    case GRAFT_TERM_OUTPUTS: return make_count(match, graft_node_at(graph, port.node.raw)->port_count, value);
     case GRAFT_TERM_TYPE: {
         graft_type type = graft_port_type(graph, port);
         return type ? make_items(match, GRAFT_ATTR_TYPE, &type, 1, value) : GRAFT_OK;
@@ -258,7 +202,13 @@ static graft_status evaluate_function(graft_match *match, const graft_term *term
                           1, value);
     case GRAFT_TERM_VALUE:
     case GRAFT_TERM_VALUES:
-    case GRAFT_TERM_SPLAT: return evaluate_values(match, port, term->kind, value);
+    case GRAFT_TERM_SPLAT: return graft_evaluate_values(match, port, term->kind, value);
+    case GRAFT_TERM_LIMITS: return graft_evaluate_limits(match, port, value);
+    case GRAFT_TERM_KNOWN: {
+        bool known;
+        GRAFT_TRY(graft_has_known_elements(match, port, &known));
+        return make_items(match, GRAFT_ATTR_BOOL, &(int64_t){known}, 1, value);
+    }
     case GRAFT_TERM_ON:
     case GRAFT_TERM_PLACED: {
         graft_attr kind;

@@ -4,8 +4,7 @@ typedef struct writer {
     graft_graph *graph;
     graft_shapes *shapes;
     bool only_stated;
-    const bool *wanted;   /* If set, only the main region is written. */
-    const bool *withheld; /* By node, or NULL. If set, bodies and functions get nothing new either. */
+    const bool *wanted; /* If set, only the main region is written. */
 } writer;
 
 static bool is_wanted(const writer *w, graft_port port) {
@@ -13,9 +12,7 @@ static bool is_wanted(const writer *w, graft_port port) {
     const graft_node *node = graft_node_at(graph, port.node.raw);
     if (graft_is_model_input(graph, port.node.raw))
         return !w->wanted;
-    bool adds =
-        !w->only_stated && !(w->withheld && (w->withheld[port.node.raw] || node->region != GRAFT_MAIN));
-    return adds || (w->wanted && w->wanted[node->first_port + port.index]) ||
+    return !w->only_stated || (w->wanted && w->wanted[node->first_port + port.index]) ||
            w->shapes->marks.items[port.node.raw] & GRAFT_SHAPE_STATED ||
            graft_shape_format_of(graph)->states(graph, port);
 }
@@ -51,48 +48,9 @@ static graft_status write_nodes(const writer *w, graft_error *err) {
     return status;
 }
 
-static bool withhold(graft_arena *scratch, bool *withheld, graft_u32_vec *pending, uint32_t id) {
-    if (!id || withheld[id])
-        return true;
-    withheld[id] = true;
-    return GRAFT_PUSH(scratch, pending, id);
-}
-
-/* ONNX Runtime refuses a model once it can see that a branch cannot run, even one that is never taken. So the
- * nodes that lead to one that is unfit get no new shapes. `withheld` stays NULL if there are none. */
-static graft_status find_withheld(writer *w, graft_arena *scratch, graft_error *err) {
-    const graft_graph *graph = w->graph;
-    const graft_shapes *shapes = w->shapes;
-    graft_u32_vec pending = {0};
-    bool *withheld = NULL;
-    for (uint32_t id = 1; id < shapes->marks.count; id++)
-        if (shapes->marks.items[id] & GRAFT_SHAPE_UNFIT && graft_node_at(graph, id)->region)
-            GRAFT_NEED((withheld || GRAFT_ZEROED(scratch, withheld, graph->nodes.count)) &&
-                       withhold(scratch, withheld, &pending, id));
-    while (withheld && pending.count) {
-        const graft_node *node = graft_node_at(graph, pending.items[--pending.count]);
-        graft_u32_vec callers = shapes->regions.items[node->region].callers;
-        GRAFT_NEED(withhold(scratch, withheld, &pending, graft_region_at(graph, node->region)->owner));
-        for (uint32_t slot = 0; slot < node->input_count; slot++)
-            GRAFT_NEED(withhold(scratch, withheld, &pending, graft_edges_of(graph, node)[slot].from));
-        for (uint32_t i = 0; i < callers.count; i++)
-            GRAFT_NEED(withhold(scratch, withheld, &pending, callers.items[i]));
-    }
-    w->withheld = withheld;
-    return GRAFT_OK;
-}
-
 graft_status graft_write_shapes(graft_graph *graph, graft_shapes *shapes, bool only_stated,
                                 graft_error *err) {
-    writer w = {graph, shapes, only_stated};
-    graft_arena scratch;
-    graft_arena_init(&scratch, graph->arena.allocator);
-    graft_status status =
-        !only_stated && graft_describes_values(graph) ? find_withheld(&w, &scratch, err) : GRAFT_OK;
-    if (status == GRAFT_OK)
-        status = write_nodes(&w, err);
-    graft_arena_release(&scratch);
-    return status;
+    return write_nodes(&(writer){graph, shapes, only_stated}, err);
 }
 
 graft_status graft_write_main_shapes(graft_graph *graph, graft_shapes *shapes, const bool *wanted,

@@ -62,6 +62,8 @@ static graft_status parse_input(graft_rule_parser *p, graft_action *action) {
     const graft_action *fate = empty ? NULL : fate_of(p->rule, operand.slot);
     if (forwards && operand.kind == GRAFT_NAME_REST)
         return GRAFT_RULE_ERROR(p, token.start, "the number of outputs must be known, so name each");
+    if (forwards && p->rule->optional_slots >> operand.slot & 1)
+        return GRAFT_RULE_ERROR(p, token.start, "an input that may be left out cannot stand for an output");
     if (operand.kind == GRAFT_NAME_MADE && operand.index >= fate->output_count)
         return GRAFT_RULE_ERROR(p, token.start, "\"%.*s\" has no output %u; declare them with \"-> %u\"",
                                 GRAFT_FMT(fate->name), operand.index, operand.index + 1);
@@ -98,6 +100,14 @@ static graft_status parse_new_node(graft_rule_parser *p, graft_action *action, g
     if (!graft_lexer_at(lexer, "(") || !action->op.size)
         return GRAFT_RULE_ERROR(p, op_at, "\"%.*s\" is not bound, and an op needs \"(\" after it",
                                 GRAFT_FMT(action->op));
+    const graft_pattern_node *model =
+        graft_ends_with(action->op, GRAFT_S(".op")) && !action->op_is_prefix
+            ? pattern_node_named(p->rule, (graft_string){action->op.data, action->op.size - strlen(".op")})
+            : NULL;
+    if (model) {
+        action->op = (graft_string){0};
+        action->op_like = (graft_rule_operand){GRAFT_NAME_MATCHED, model->slot};
+    }
     GRAFT_TRY(parse_inputs(p, action));
     GRAFT_TRY(graft_parse_attr_templates(p, &action->attrs));
     action->by_attrs = graft_go_by_attrs(&action->attrs, false);

@@ -2,9 +2,9 @@
 #include "passes/rewrite/rules.h"
 
 /* In the order of graft_term_kind and graft_relation. */
-static const char *const functions[] = {"op",      "device", "version",  "type",  "rank",
-                                        "dims",    "size",   "constant", "value", "values",
-                                        "readers", "on",     "placed",   "splat", "elements"};
+static const char *const functions[] = {"op",     "device",   "version",  "type",   "rank",    "dims",
+                                        "size",   "constant", "value",    "values", "readers", "on",
+                                        "placed", "splat",    "elements", "known",  "limits",  "outputs"};
 static const char *const relations[] = {"==", "!=", "<", "<=", ">", ">=", "~"};
 
 static graft_status parse_term(graft_rule_parser *p, graft_term *term);
@@ -51,6 +51,8 @@ static graft_status parse_function(graft_rule_parser *p, graft_term *term) {
     GRAFT_TRY(graft_parse_bound(p, &term->subject));
     if (!graft_is_tensor(&term->subject))
         return GRAFT_RULE_ERROR(p, at, "a function takes one tensor or node of the pattern");
+    if (p->in_default && p->rule->optional_slots >> term->subject.slot & 1)
+        return GRAFT_RULE_ERROR(p, at, "a default cannot depend on an optional input");
     if (term->kind == GRAFT_TERM_READERS)
         GRAFT_TRY(graft_lexer_accept(lexer, ",", &more));
     if (takes_kind)

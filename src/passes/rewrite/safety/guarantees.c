@@ -35,7 +35,16 @@ static bool find_inputs(graft_match *match) {
     return noted;
 }
 
-/* A matched node stays if the plan reads it, directly or through other matched nodes. So do constants. */
+static bool is_needed_outside(const graft_match *match, uint32_t id) {
+    for (uint32_t index = 0; index < graft_node_at(match->graph, id)->port_count; index++)
+        GRAFT_EACH_READER (edge, match->graph, graft_port_at(id, index))
+            if (graft_matched_index(match, match->graph->edges.items[edge].to) == match->rule->nodes.count)
+                return true;
+    return graft_site_of(match->rewriter, id)->flags & GRAFT_SITE_FETCHED;
+}
+
+/* A matched node stays if the plan reads it, directly or through other matched nodes. So do constants, and
+ * shared nodes that others need. */
 static graft_status find_gone(graft_match *match) {
     const graft_graph *graph = match->graph;
     uint32_t count = match->rule->nodes.count;
@@ -43,7 +52,8 @@ static graft_status find_gone(graft_match *match) {
     for (uint32_t i = 0; i < match->plan.inputs.count; i++)
         stays |= UINT64_C(1) << graft_matched_index(match, match->plan.inputs.items[i].node.raw);
     for (uint32_t i = 1; i < count; i++)
-        if (graft_node_at(graph, match->nodes[i])->traits & GRAFT_TRAIT_CONSTANT &&
+        if ((graft_node_at(graph, match->nodes[i])->traits & GRAFT_TRAIT_CONSTANT ||
+             (match->rule->nodes.items[i].shared && is_needed_outside(match, match->nodes[i]))) &&
             !graft_forward_of(match, match->nodes[i]))
             stays |= UINT64_C(1) << i;
     for (uint32_t i = 0; stays & ~followed; i = (i + 1) % count) {
@@ -90,6 +100,8 @@ static graft_status check_kind(graft_match *match, uint32_t index) {
     /* Naming an op that the dialect does not know is the rule's word that it is pure. */
     if (traits & GRAFT_TRAIT_UNKNOWN && match->rule->nodes.items[index].ops.count)
         traits &= ~(uint32_t)(GRAFT_TRAIT_UNKNOWN | GRAFT_TRAIT_CALL);
+    if (match->rule->nodes.items[index].deterministic)
+        traits &= ~(uint32_t)GRAFT_TRAIT_RANDOM;
     /* A rule may name an identity that is a fence by its op, but it cannot know of a node's own notes. */
     if (traits & GRAFT_TRAIT_FENCE && (traits & GRAFT_TRAIT_IMMOVABLE || !(traits & GRAFT_TRAIT_IDENTITY)))
         return graft_decline(match, id,
