@@ -37,6 +37,8 @@ bool graft_recall(graft_match *match) {
     graft_rewriter *rewriter = match->rewriter;
     uint32_t count = match->rule->nodes.count, key = match->rule->id | GRAFT_MEMO_RULE;
     match->memo = 0;
+    if (rewriter->apply)
+        return true;
     for (uint32_t i = 0; i < count; i += 2) {
         uint32_t first, second = 1;
         if (!graft_find_attr_key(rewriter, match->nodes[i], &first) ||

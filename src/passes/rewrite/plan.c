@@ -197,9 +197,52 @@ static bool root_is_planned(const graft_match *match) {
     return match->plan.root.op.size || match->plan.forwards.count;
 }
 
+/* Plans the actions with the root's name standing for one output, and gives what takes that output's place.
+ */
+static graft_status plan_output(graft_match *match, uint32_t index, graft_port *target) {
+    const graft_rule *rule = match->rule;
+    graft_port *root = &match->ports[rule->nodes.items[0].slot];
+    for (uint32_t i = 0; i < rule->actions.count; i++) {
+        graft_action action = rule->actions.items[i];
+        action.kind = action.kind == GRAFT_ACTION_REPLACE ? GRAFT_ACTION_ADD : action.kind;
+        *root = graft_port_at(match->nodes[0], index);
+        graft_status status = plan_action(match, &action);
+        if (status == GRAFT_OK && match->accepted && action.slot == rule->nodes.items[0].slot)
+            *target = action.kind == GRAFT_ACTION_ADD
+                          ? *root
+                          : *match->plan.forwards.items[--match->plan.forwards.count].targets;
+        *root = graft_port_at(match->nodes[0], 0);
+        GRAFT_STEP(match, status);
+    }
+    return GRAFT_OK;
+}
+
+/* An output that nothing can see gets no nodes of its own. */
+static graft_status plan_each_output(graft_match *match) {
+    graft_error *err = match->err;
+    uint32_t root = match->nodes[0], count = graft_node_at(match->graph, root)->port_count;
+    bool is_fetched = graft_site_of(match->rewriter, root)->flags & GRAFT_SITE_FETCHED;
+    graft_port *targets, any = {0};
+    GRAFT_NEED(GRAFT_ZEROED(&match->scratch, targets, count));
+    for (uint32_t index = 0; index < count; index++) {
+        if (is_fetched || graft_first_reader(match->graph, graft_port_at(root, index)).node.raw) {
+            GRAFT_STEP(match, plan_output(match, index, &targets[index]));
+            any = targets[index];
+        }
+    }
+    if (!any.node.raw)
+        return graft_decline(match, root, "has no output that is read");
+    for (uint32_t index = 0; index < count; index++)
+        targets[index] = targets[index].node.raw ? targets[index] : any;
+    GRAFT_NEED(plan_forward(match, root, targets, count));
+    return GRAFT_OK;
+}
+
 graft_status graft_plan_replacement(graft_match *match) {
     const graft_rule *rule = match->rule;
     match->plan = (graft_replacement){0};
+    if (rule->is_per_output)
+        return plan_each_output(match);
     for (uint32_t i = 0; i < rule->actions.count; i++)
         GRAFT_STEP(match, plan_action(match, &rule->actions.items[i]));
     if (!rule->replace)

@@ -106,11 +106,15 @@ const graft_op_use *graft_rewriter_op_use(graft_rewriter *rewriter, uint32_t nod
     return &rewriter->rules->uses[symbols->items[op]];
 }
 
-static void drop_findings(graft_rewriter *rewriter) {
-    rewriter->demand_known = false;
+void graft_rewriter_drop_inferences(graft_rewriter *rewriter) {
     rewriter->inference_keys = (graft_tuples){0};
     rewriter->inferences.items = NULL;
     rewriter->inferences.count = rewriter->inferences.capacity = 0;
+}
+
+static void drop_findings(graft_rewriter *rewriter) {
+    rewriter->demand_known = false;
+    graft_rewriter_drop_inferences(rewriter);
 }
 
 graft_status graft_rewriter_enter(graft_rewriter *rewriter, uint32_t region, graft_error *err) {
@@ -189,17 +193,19 @@ static graft_status fire(graft_match *match, uint32_t rule, graft_u32_vec *queue
     graft_rewriter *rewriter = match->rewriter;
     const graft_graph *graph = match->graph;
     uint32_t root = match->nodes[0], first_added = graph->nodes.count;
-    rewriter->last_fired[rule] = rewriter->rewrites + 1;
-    if (rewriter->rewrites == rewriter->max_rewrites)
+    if (rewriter->rewrites == rewriter->max_rewrites) {
+        rewriter->last_fired[rule] = rewriter->rewrites + 1;
         return report_unsettled(rewriter, err);
-    rewriter->rewrites++;
-    rewriter->counts[rule]++;
+    }
     /* Readers first, since a root that is forwarded takes the way to them with it. */
     graft_u32_vec touched = {0};
     for (uint32_t index = 0; index < graft_node_at(graph, root)->port_count; index++)
         GRAFT_EACH_READER (edge, graph, graft_port_at(root, index))
             GRAFT_NEED(GRAFT_PUSH(&match->scratch, &touched, graph->edges.items[edge].to));
-    GRAFT_TRY(graft_apply_replacement(match));
+    GRAFT_STEP(match,
+               rewriter->apply ? rewriter->apply(rewriter->user, match) : graft_apply_replacement(match));
+    rewriter->last_fired[rule] = ++rewriter->rewrites;
+    rewriter->counts[rule]++;
     for (uint32_t id = first_added; rewriter->counts[rule] == 1 && id <= graph->nodes.count; id++)
         GRAFT_TRY(check_made(match, id < graph->nodes.count ? id : root));
     rewriter->stamp++;

@@ -65,6 +65,10 @@ typedef struct graft_rewriter {
     graft_u32_vec op_symbols; /* From the graph's to those of `rules`. */
     size_t *counts, *last_fired, rewrites, max_rewrites;
     bool checks_nodes; /* The dialect judges what each rule makes, the first time that it fires. */
+    /* If set, it stands in for graft_apply_replacement, and may clear `accepted` and undo the rewrite. Memos
+     * are then not kept, since they could outlast what they refer to. */
+    graft_status (*apply)(void *user, graft_match *match);
+    void *user;
 
     uint32_t region, region_traits;
     graft_arena region_arena;
@@ -163,6 +167,8 @@ void graft_rewriter_release(graft_rewriter *rewriter);
 bool graft_rewriter_use(graft_rewriter *rewriter, const graft_rules *rules, size_t max_rewrites);
 /* Makes a region the current one, and sets `order` and the ranks. */
 graft_status graft_rewriter_enter(graft_rewriter *rewriter, uint32_t region, graft_error *err);
+/* Forgets what `infer` clauses have found. */
+void graft_rewriter_drop_inferences(graft_rewriter *rewriter);
 /* Applies the rules in the current region until none matches. */
 graft_status graft_rewriter_settle(graft_rewriter *rewriter, graft_error *err);
 /* Puts the new nodes of the current region ahead of their readers. */

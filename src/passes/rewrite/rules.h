@@ -63,6 +63,7 @@ typedef enum graft_term_kind {
     GRAFT_TERM_KNOWN,
     GRAFT_TERM_LIMITS,
     GRAFT_TERM_OUTPUTS,
+    GRAFT_TERM_OUTPUT,
     GRAFT_TERM_INFERRED, /* By the clauses that `value.name` names. */
     GRAFT_TERM_CALL      /* Of `function`, on the values of the arguments. */
 } graft_term_kind;
@@ -174,6 +175,7 @@ typedef struct graft_rule {
     GRAFT_VEC(graft_action) actions;
     const graft_rule_callback *replace;
     graft_terms result; /* One, for a clause of `infer`, which has no replacement. */
+    bool is_per_output; /* The replacement is made once for each output of the root. */
     bool has_siblings;  /* Some node does not feed the root. */
 } graft_rule;
 
@@ -225,6 +227,10 @@ graft_status graft_parse_rule_name(graft_rule_parser *p, graft_rules *rules);
 graft_status graft_parse_rule_body(graft_rule_parser *p, graft_rules *rules);
 /* Call it after the last rule. */
 bool graft_index_rules(graft_rules *rules, graft_arena *arena);
+/* Those whose names `keep` accepts. They borrow from `rules`, and are not destroyed. NULL when out of memory.
+ */
+graft_rules *graft_select_rules(const graft_rules *rules, bool (*keep)(void *user, graft_string name),
+                                void *user, graft_arena *arena);
 /* Gives a name of the current rule a new slot. With NULL as its `data`, the slot has no name. */
 graft_status graft_bind_name(graft_rule_parser *p, graft_string name, graft_name_kind kind, const char *at,
                              graft_rule_operand *operand);

@@ -192,6 +192,7 @@ static graft_status evaluate_function(graft_match *match, const graft_term *term
         return make_items(match, GRAFT_ATTR_STRING, &text, 1, value);
     }
     case GRAFT_TERM_VERSION: return make_count(match, graft_op_version(graph, port.node), value);
+    case GRAFT_TERM_OUTPUT: return make_count(match, port.index, value);
     case GRAFT_TERM_OUTPUTS: return make_count(match, graft_node_at(graph, port.node.raw)->port_count, value);
     case GRAFT_TERM_TYPE: {
         graft_type type = graft_port_type(graph, port);

@@ -79,6 +79,18 @@ static graft_status parse_ops(graft_rule_parser *p, graft_rules *rules, graft_u3
     return GRAFT_OK;
 }
 
+/* "-> each" */
+static graft_status accept_each(graft_rule_parser *p) {
+    graft_lexer ahead = p->lexer;
+    if (graft_lexer_at(&ahead, "->") && graft_lexer_advance(&ahead) == GRAFT_OK &&
+        graft_lexer_at(&ahead, "each")) {
+        p->rule->is_per_output = true;
+        p->lexer = ahead;
+        return graft_lexer_advance(&p->lexer);
+    }
+    return GRAFT_OK;
+}
+
 static graft_status parse_pattern_node(graft_rule_parser *p, graft_rules *rules) {
     graft_lexer *lexer = &p->lexer;
     graft_error *err = lexer->err;
@@ -109,7 +121,12 @@ static graft_status parse_pattern_node(graft_rule_parser *p, graft_rules *rules)
     GRAFT_TRY(graft_bind_name(p, node.name, GRAFT_NAME_MATCHED, node.at, &self));
     node.slot = self.slot;
     GRAFT_TRY(graft_parse_attr_conditions(p, node.name, self));
-    GRAFT_TRY(graft_parse_outputs(p, self, &node.output_count));
+    GRAFT_TRY(accept_each(p));
+    if (p->rule->is_per_output && p->rule->nodes.count)
+        return GRAFT_RULE_ERROR(p, node.at, "a pattern with \"-> each\" has only that node");
+    node.output_count = 1;
+    if (!p->rule->is_per_output)
+        GRAFT_TRY(graft_parse_outputs(p, self, &node.output_count));
     GRAFT_NEED(GRAFT_PUSH(lexer->arena, &p->rule->nodes, node));
     return GRAFT_OK;
 }

@@ -180,6 +180,8 @@ graft_status graft_parse_replacement(graft_rule_parser *p) {
     graft_error *err = lexer->err;
     graft_rule *rule = p->rule;
     const char *at = lexer->token.start;
+    if (graft_lexer_at(lexer, "@") && rule->is_per_output)
+        return GRAFT_RULE_ERROR(p, at, "a callback cannot replace a pattern with \"-> each\"");
     if (graft_lexer_at(lexer, "@"))
         return graft_parse_callback(p, &rule->replace);
     while (!graft_lexer_at(lexer, "}")) {

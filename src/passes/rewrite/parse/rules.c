@@ -148,6 +148,25 @@ bool graft_index_rules(graft_rules *rules, graft_arena *arena) {
     return true;
 }
 
+static void keep_rules(graft_rules *rules, bool (*keep)(void *user, graft_string name), void *user) {
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < rules->list.count; i++)
+        if (!keep || keep(user, rules->list.items[i].name))
+            rules->list.items[kept++] = rules->list.items[i];
+    rules->list.count = kept;
+}
+
+graft_rules *graft_select_rules(const graft_rules *rules, bool (*keep)(void *user, graft_string name),
+                                void *user, graft_arena *arena) {
+    graft_rules *part = graft_arena_copy(arena, rules, 1, sizeof *rules);
+    if (!part || !(part->list.items =
+                       graft_arena_copy(arena, rules->list.items, rules->list.count, sizeof(graft_rule))))
+        return NULL;
+    keep_rules(part, keep, user);
+    part->depth = 0;
+    return graft_index_rules(part, arena) ? part : NULL;
+}
+
 static graft_status parse_rules(graft_rules *rules, graft_string text, const graft_rules_options *options,
                                 graft_error *err) {
     graft_rule_parser p;
@@ -164,11 +183,7 @@ static graft_status parse_rules(graft_rules *rules, graft_string text, const gra
         GRAFT_TRY(graft_parse_rule_name(&p, rules));
         GRAFT_TRY(graft_parse_rule_body(&p, rules));
     }
-    uint32_t kept = 0;
-    for (uint32_t i = 0; i < rules->list.count; i++)
-        if (!options->keep || options->keep(options->user, rules->list.items[i].name))
-            rules->list.items[kept++] = rules->list.items[i];
-    rules->list.count = kept;
+    keep_rules(rules, options->keep, options->user);
     GRAFT_NEED(graft_index_rules(rules, &rules->arena));
     return GRAFT_OK;
 }

@@ -2,9 +2,9 @@
 #include "passes/rewrite/rules.h"
 
 /* In the order of graft_term_kind and graft_relation. */
-static const char *const functions[] = {"op",     "device",   "version",  "type",   "rank",    "dims",
-                                        "size",   "constant", "value",    "values", "readers", "on",
-                                        "placed", "splat",    "elements", "known",  "limits",  "outputs"};
+static const char *const functions[] = {
+    "op",      "device", "version", "type",  "rank",     "dims",  "size",   "constant", "value", "values",
+    "readers", "on",     "placed",  "splat", "elements", "known", "limits", "outputs",  "output"};
 static const char *const relations[] = {"==", "!=", "<", "<=", ">", ">=", "~"};
 
 static graft_status parse_term(graft_rule_parser *p, graft_term *term);

@@ -288,11 +288,12 @@ static graft_status check_gone_node(graft_match *match, uint32_t index) {
     uint32_t id = match->nodes[index];
     const graft_node *node = graft_node_at(match->graph, id);
     bool stands = index == 0 || graft_forward_of(match, id);
+    uint32_t kept =
+        match->rule->is_per_output ? node->port_count : match->rule->nodes.items[index].output_count;
     GRAFT_STEP(match, check_kind(match, index));
     GRAFT_STEP(match, check_placement(match, index));
     GRAFT_STEP(match, graft_check_quantized(match, id));
-    GRAFT_STEP(match,
-               check_outputs(match, id, stands ? match->rule->nodes.items[index].output_count : 0, stands));
+    GRAFT_STEP(match, check_outputs(match, id, stands ? kept : 0, stands));
     bool replaces_several = match->plan.forwards.count + (match->plan.root.op.size != 0) > 1;
     if (stands && replaces_several && graft_runs_on_demand(match->graph))
         GRAFT_STEP(match, check_own_inputs(match, index));
