@@ -98,8 +98,9 @@ const graft_fact *graft_onnx_reshape(graft_eval *e) {
     graft_list target = graft_operand(e, 1, "shape");
     if (!allows_zero)
         return graft_new_tensor(e, graft_in(e, 0)->type, target.count).fact;
+    /* The specification forbids -1 beside a 0 that is allowed, but ONNX Runtime 1.32 runs it. */
     return graft_op_reshape(e, graft_in(e, 0), target,
-                            allows_zero == GRAFT_ZERO ? GRAFT_ZERO_COPIES : GRAFT_ZERO_IS_ZERO);
+                            allows_zero == GRAFT_ZERO ? GRAFT_ZERO_COPIES : GRAFT_ZERO_IS_SKIPPED);
 }
 
 const graft_fact *graft_onnx_flatten(graft_eval *e) {
