@@ -77,6 +77,8 @@ struct graft_shapes {
     graft_tuples call_sites;
     graft_shape_scope scope;
     bool has_new_open_functions;
+    /* What it takes to see that some node with GRAFT_SHAPE_UNFIT is so. */
+    enum { GRAFT_ALL_FIT, GRAFT_UNFIT_BY_SIZES, GRAFT_UNFIT_BY_RANKS } unfitness;
     size_t steps;
     uint64_t steps_left;    /* Calls within calls multiply, so following them is given up in the end. */
     uint64_t specific_uses; /* Counts the nodes whose facts depend on which call they are in. */

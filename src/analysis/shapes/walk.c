@@ -116,12 +116,32 @@ static const graft_fact *completed(graft_eval *e, graft_port port, const graft_f
     return fact->form == GRAFT_CONTAINER ? graft_container(e, out.fact, *fact->contents) : out.fact;
 }
 
+/* Runs the node's rule again, on inputs that have lost their sizes. */
+static bool conflicts_by_ranks(const graft_eval *e) {
+    graft_eval again = *e;
+    graft_facts inputs = graft_inputs_from(&again, 0);
+    if (!e->rule || inputs.count != e->input_count ||
+        graft_node_at(e->graph, e->node)->traits & (GRAFT_TRAIT_CALL | GRAFT_TRAIT_HAS_BODY))
+        return true;
+    for (uint32_t slot = 0; slot < inputs.count; slot++)
+        if (inputs.items[slot]->form == GRAFT_NO_ELEMENTS)
+            inputs.items[slot] =
+                graft_new_tensor(&again, inputs.items[slot]->type, inputs.items[slot]->rank).fact;
+    again.inputs = inputs.items;
+    again.conflict = NULL;
+    e->rule->infer(&again);
+    return again.conflict != NULL;
+}
+
 static void note_conflict(graft_eval *e) {
     graft_shapes *shapes = e->shapes;
     graft_shape_conflict conflict = {e->node, e->node};
     for (const graft_call_frame *call = e->calls; call; call = call->outer)
         conflict.marked = call->call;
     shapes->marks.items[e->node] |= shapes->scope.is_unconditional ? 0 : GRAFT_SHAPE_UNFIT;
+    if (!shapes->scope.is_unconditional && shapes->unfitness != GRAFT_UNFIT_BY_RANKS &&
+        !graft_names_nodes(e->graph))
+        shapes->unfitness = conflicts_by_ranks(e) ? GRAFT_UNFIT_BY_RANKS : GRAFT_UNFIT_BY_SIZES;
     if (!shapes->scope.is_unconditional || shapes->marks.items[conflict.marked] & GRAFT_SHAPE_CONFLICT)
         return;
     graft_buffer shapes_text = {e->scratch};

@@ -18,7 +18,7 @@ graft_status graft_make_sizes(graft_match *match, graft_list sizes, bool is_list
     *value = (graft_attr){0};
     GRAFT_NEED(!pool->out_of_memory && GRAFT_ALLOC(&match->scratch, items, (size_t)sizes.count));
     for (int32_t i = 0; i < sizes.count; i++) {
-        if (!sizes.items[i])
+        if (!sizes.items[i] && !is_list)
             return GRAFT_OK;
         are_numbers &= graft_as_number(pool, sizes.items[i], &items[i]);
     }

@@ -93,7 +93,7 @@ graft_status graft_evaluate_shape(graft_match *match, graft_port port, graft_ter
 graft_eval graft_rule_eval(graft_match *match);
 /* Of a value that holds sizes. */
 graft_expr graft_size_at(const graft_match *match, const graft_attr *value, size_t index);
-/* Plain integers if all are numbers. Unknown if any is. */
+/* Plain integers if all are numbers. A list may hold unknown sizes, as where a function's calls differ. */
 graft_status graft_make_sizes(graft_match *match, graft_list sizes, bool is_list, graft_attr *value);
 graft_status graft_pick_size(graft_match *match, const graft_attr *sizes, size_t index, graft_attr *value);
 graft_status graft_total_of_sizes(graft_match *match, const graft_attr *sizes, bool is_product,

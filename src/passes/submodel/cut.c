@@ -13,9 +13,12 @@ graft_status graft_describe_cut(const graft_shapes *shapes, graft_port port, gra
                                 graft_untyped *untyped, graft_cut *cut, graft_error *err) {
     const graft_graph *graph = shapes->graph;
     const graft_node *node = graft_node_at(graph, port.node.raw);
-    *cut = (graft_cut){port, graft_name_of(node), *graft_info_of(graph, port),
+    *cut = (graft_cut){port,
+                       graft_name_of(node),
+                       *graft_info_of(graph, port),
                        graft_port_record_of(graph, port)->type & ~(graft_type)GRAFT_TYPE_REF,
-                       graft_fact_of(shapes, port)};
+                       graft_fact_of(shapes, port),
+                       node->traits & GRAFT_TRAIT_IMPLICIT && !graft_is_rim(node)};
     cut->type = cut->type ? cut->type : cut->fact->type;
     /* Only a file has to state types, and it said all there is to say of its own inputs. */
     bool lacks_type =
@@ -129,7 +132,7 @@ static graft_status describe_weights(graft_graph *graph, graft_shapes *shapes, c
     const graft_fact **facts;
     GRAFT_NEED(GRAFT_ALLOC(scratch, facts, count));
     for (size_t i = 0; i < count; i++)
-        facts[i] = cuts[i].info.source.size ? NULL : cuts[i].fact;
+        facts[i] = cuts[i].is_weight && !cuts[i].info.source.size ? cuts[i].fact : NULL;
     return graft_shape_format_of(graph)->write(graph,
                                                graft_node_in_place(graph, GRAFT_MAIN, GRAFT_AT_ARGUMENTS),
                                                &shapes->pool, facts, scratch, err);

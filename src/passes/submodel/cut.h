@@ -14,6 +14,7 @@ typedef struct graft_cut {
     graft_port_info info;
     graft_type type;
     const graft_fact *fact;
+    bool is_weight;
 } graft_cut;
 
 /* The cut tensors whose types are not known well enough. */

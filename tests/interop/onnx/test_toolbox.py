@@ -327,3 +327,36 @@ def test_parts_of_exports_pass_the_checker(graft):
         graft("run", path, "-o", "parts/tapped.onnx", "--passes", "calibrate(except=[Softmax])")
         for part in (graft.folder / "parts").glob("*.onnx"):
             assert oracle.checker_complaint(part) is None, (path.name, part.name)
+
+
+@pytest.mark.parametrize("axis", ["two", "four"], ids=["by its size", "by the rank"])
+def test_stated_shapes_do_not_expose_a_branch_that_never_runs(graft, axis):
+    """As PyTorch exports `squeeze`. ONNX Runtime refuses the Squeeze if it can see the shape."""
+    text = """g (float[n, 8] x) => (float[?, ?, ?] y)
+        <int64[1] two = {2}, int64[1] four = {4}, int64[1] zero = {0}, int64[1] first = {1},
+         int64 last = {2}, int64 one = {1}> {
+            batch = Shape<end = 1>(x)
+            rows = Div(four, two)
+            most = Concat<axis = 0>(batch, rows, four, four)
+            end = Add(rows, first)
+            to = Slice(most, zero, end)
+            r = Reshape(x, to)
+            a = Neg(r)
+            sizes = Shape(a)
+            size = Gather(sizes, last)
+            c = Equal(size, one)
+            y = If(c) <then_branch = t () => (float[?, ?] p) { p = Squeeze(a, AXIS) },
+                       else_branch = e () => (float[?, ?, ?] q) { q = Identity(a) }>
+        }"""
+    path, feeds = (
+        graft.write("in.onnx", models.parse(text.replace("AXIS", axis))),
+        {"x": np.float32([[*X, *X]])},
+    )
+    check_split(graft, path, oracle.Baseline(path, feeds), ("--except", "Neg"))
+    a = -feeds["x"].reshape(1, 2, 4)
+    graft("run", path, "-o", "tapped.onnx", "--passes", "calibrate(except=[Neg])")
+    oracle.assert_same_value(run_file(graft.folder / "tapped.onnx", ["y"], feeds)[0], a, "y")
+    graft("extract", path, "-o", "part.onnx", "--inputs", "a", "--outputs", "y")
+    oracle.assert_same_value(run_file(graft.folder / "part.onnx", ["y"], {"a": a})[0], a, "y")
+    if axis == "two":
+        onnx.checker.check_model(graft.folder / "part.onnx")

@@ -68,6 +68,27 @@ static void only_numbers_go_into_attributes(void **state) {
     graft_arena_release(&storage);
 }
 
+static void a_size_that_differs_between_calls_hides_no_other(void **state) {
+    graft_graph *graph =
+        test_parse_model("onnx", "inputs(x: float32, y: float32); a = f(x); b = f(y); outputs(a, b);"
+                                 "function f { inputs(v); n = Abs(v); outputs(n) }");
+    const graft_string shapes[] = {GRAFT_S("x=1,4"), GRAFT_S("y=2,4")};
+    graft_rules *rules;
+    size_t counts[3];
+    (void)state;
+    assert_ok(graft_graph_set_sizes(graph, &(graft_input_sizes){sizeof(graft_input_sizes), shapes, 2},
+                                    &test_error));
+    assert_ok(graft_rules_parse(GRAFT_S("rule one { n = Abs(v) where dims(v)[0] == 1 => n = Sin(v) }"
+                                        "rule other { n = Abs(v) where dims(v) != [1, 4] => n = Cos(v) }"
+                                        "rule four { n = Abs(v) where dims(v)[1] == 4 => n = Neg(v) }"),
+                                NULL, &rules, &test_error));
+    assert_ok(graft_rewrite(graph, rules, &(graft_rewrite_options){sizeof(graft_rewrite_options), 0, counts},
+                            &test_error));
+    assert_int_equal(counts[2], 1);
+    graft_rules_destroy(rules);
+    graft_graph_destroy(graph);
+}
+
 static graft_graph *set_up(void *user, const graft_allocator *allocator) {
     (void)user;
     return make_graph(allocator);
@@ -98,6 +119,7 @@ static void new_nodes_have_shapes(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(conditions_hold_only_if_proved),
                                        cmocka_unit_test(only_numbers_go_into_attributes),
+                                       cmocka_unit_test(a_size_that_differs_between_calls_hides_no_other),
                                        cmocka_unit_test(new_nodes_have_shapes)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
