@@ -112,6 +112,8 @@ uint32_t graft_tf_data_type(graft_type type);
 /* Decodes a checked AttrValue; the name of `attr` is left alone. */
 graft_status graft_tf_decode_attr(graft_string value, graft_arena *storage, graft_attr *attr,
                                   graft_error *err);
+/* Reads a checked TensorShapeProto. False when out of memory. */
+bool graft_tf_slice_shape(graft_string proto, graft_arena *storage, graft_shape *shape);
 /* The value under `key` in a map whose entries are field `number` of `message`; `data` is NULL if none. */
 graft_string graft_tf_map_value(graft_string message, uint32_t number, graft_string key);
 

@@ -12,6 +12,19 @@ static bool read_shape(const GraftTf__TensorShapeProto *proto, graft_arena *stor
     return true;
 }
 
+bool graft_tf_slice_shape(graft_string proto, graft_arena *storage, graft_shape *shape) {
+    int64_t *dims, rank = 0;
+    /* Each axis takes at least two bytes. */
+    if (!GRAFT_ALLOC(storage, dims, proto.size / 2))
+        return false;
+    GRAFT_EACH_BYTES (dim, proto, TF_SHAPE_DIM) {
+        uint64_t size = graft_last_number(dim, TF_DIM_SIZE);
+        dims[rank++] = size <= INT64_MAX ? (int64_t)size : -1;
+    }
+    *shape = (graft_shape){graft_last_number(proto, TF_SHAPE_UNKNOWN_RANK) ? -1 : rank, dims};
+    return true;
+}
+
 #define ARRAY_BYTES(proto, field)                                                                            \
     ((graft_string){(const char *)(proto)->field, (proto)->n_##field * sizeof *(proto)->field})
 
@@ -51,17 +64,35 @@ static bool read_tensor(const GraftTf__TensorProto *proto, graft_arena *storage,
                              : narrow(proto->int_val, proto->n_int_val, storage, tensor);
 }
 
-/* Unpacking would copy the weights, so they are sliced out and only the shape is unpacked. */
+/* The elements of a tensor that has them as bytes, or of one int32, which most small constants are. Empty for
+ * any other. */
+static graft_string plain_elements(graft_string tensor, graft_arena *storage) {
+    enum { INT_VALUES = 7 };
+    graft_string content = graft_last_bytes(tensor, TF_TENSOR_CONTENT), packed = {0};
+    if (content.size || graft_tf_type(graft_last_number(tensor, TF_TENSOR_TYPE)) != GRAFT_TYPE_INT32)
+        return content;
+    graft_cursor cursor = graft_cursor_over(tensor);
+    for (graft_field field; graft_next_field(&cursor, &field);) {
+        if (field.tag >> 3 > TF_TENSOR_SHAPE && (field.tag != GRAFT_BYTES_TAG(INT_VALUES) || packed.data))
+            return (graft_string){0};
+        packed = field.tag >> 3 > TF_TENSOR_SHAPE ? field.bytes : packed;
+    }
+    uint64_t value, more;
+    cursor = graft_cursor_over(packed);
+    if (!graft_read_varint(&cursor, &value) || graft_read_varint(&cursor, &more))
+        return (graft_string){0};
+    const char *low_bytes = graft_arena_copy(storage, &value, 1, sizeof(int32_t));
+    return (graft_string){low_bytes, low_bytes ? sizeof(int32_t) : 0};
+}
+
+/* Unpacking would copy the weights, and is slow, so they and the shape are sliced out. */
 static graft_status slice_weights(graft_string bytes, graft_string content, graft_arena *storage,
                                   graft_attr *attr, graft_error *err) {
-    GraftTf__TensorShapeProto *shape;
     graft_tensor *tensor;
-    GRAFT_TRY(graft_message_decode(&graft_tf__tensor_shape_proto__descriptor,
-                                   graft_last_bytes(bytes, TF_TENSOR_SHAPE), storage, &shape, err));
     GRAFT_NEED(attr->as.items = GRAFT_ALLOC(storage, tensor, 1));
     *tensor = (graft_tensor){graft_tf_type(graft_last_number(bytes, TF_TENSOR_TYPE)), .data = content};
     attr->kind = GRAFT_ATTR_TENSOR;
-    GRAFT_NEED(read_shape(shape, storage, &tensor->shape));
+    GRAFT_NEED(graft_tf_slice_shape(graft_last_bytes(bytes, TF_TENSOR_SHAPE), storage, &tensor->shape));
     return GRAFT_OK;
 }
 
@@ -139,8 +170,15 @@ graft_status graft_tf_decode_attr(graft_string value, graft_arena *storage, graf
         GRAFT_NEED(attr->as.items = graft_arena_copy(storage, &type, 1, sizeof type));
         return GRAFT_OK;
     }
+    /* Shape inference asks for many flags and axes. */
+    if (field.tag == GRAFT_VARINT_TAG(TF_VALUE_INT) || field.tag == GRAFT_VARINT_TAG(TF_VALUE_BOOL)) {
+        attr->kind = field.tag == GRAFT_VARINT_TAG(TF_VALUE_INT) ? GRAFT_ATTR_INT : GRAFT_ATTR_BOOL;
+        int64_t number = attr->kind == GRAFT_ATTR_INT ? (int64_t)field.number : field.number != 0;
+        GRAFT_NEED(attr->as.items = graft_arena_copy(storage, &number, 1, sizeof number));
+        return GRAFT_OK;
+    }
     graft_string content = field.tag == GRAFT_BYTES_TAG(TF_VALUE_TENSOR)
-                               ? graft_last_bytes(field.bytes, TF_TENSOR_CONTENT)
+                               ? plain_elements(field.bytes, storage)
                                : (graft_string){0};
     return content.size ? slice_weights(field.bytes, content, storage, attr, err)
                         : unpack(value, storage, attr, err);

@@ -22,15 +22,11 @@ static graft_string handle_data_of(const graft_graph *graph, graft_port port) {
 
 static const graft_fact *read_variable(graft_eval *e, graft_string handle_data) {
     graft_string shape = graft_last_bytes(handle_data, TF_TENSOR_SHAPE);
-    graft_list dims = {!shape.data || graft_last_number(shape, TF_SHAPE_UNKNOWN_RANK) ? GRAFT_LIST_UNKNOWN
-                                                                                      : 0};
-    GRAFT_EACH_BYTES (dim, shape, TF_SHAPE_DIM) {
-        uint64_t size = graft_last_number(dim, TF_DIM_SIZE);
-        graft_expr item = size <= INT64_MAX ? graft_number(e->pool, (int64_t)size) : GRAFT_UNKNOWN;
-        dims = dims.count > GRAFT_MAX_RANK ? dims : graft_append(e, dims, (graft_list){1, &item});
-    }
+    graft_tensor tensor = {.shape.rank = -1};
+    e->pool->out_of_memory |= shape.data && !graft_tf_slice_shape(shape, e->scratch, &tensor.shape);
     const graft_fact *value =
-        graft_tensor_of(e, graft_tf_type(graft_last_number(handle_data, TF_TENSOR_TYPE)), dims);
+        graft_shaped_like(e, graft_fact_of_tensor(e, &tensor, 0),
+                          graft_tf_type(graft_last_number(handle_data, TF_TENSOR_TYPE)));
     return graft_container(e, graft_new_tensor(e, GRAFT_TYPE_RESOURCE, 0).fact,
                            (graft_contents){GRAFT_UNKNOWN, value});
 }
