@@ -26,6 +26,26 @@ typedef struct graft_segment {
     graft_node_id call; /**< Zero until it has been applied. */
 } graft_segment;
 
+/** Every number in the attribute lies in the range, ends included. */
+typedef struct graft_attr_range {
+    const char *name;
+    double min, max;
+} graft_attr_range;
+
+typedef enum graft_side { GRAFT_ALL_TENSORS = 0, GRAFT_ONE_INPUT, GRAFT_ONE_OUTPUT } graft_side;
+
+/** Sizes lie in the range, ends included, whatever the model is fed. An input that is left out passes. */
+typedef struct graft_size_range {
+    int64_t min, max;
+    graft_side side;
+    uint32_t index; /**< Of the input or output. */
+    bool one_axis;  /**< Otherwise the range is for each. */
+    int32_t axis;   /**< Negative: from the end. */
+} graft_size_range;
+
+/** As a rule's `op`: every op that has no rule of its own. */
+#define GRAFT_OTHER_OPS ""
+
 /** An op, and the limits within which a back end takes it. What the model does not state fails a limit. */
 typedef struct graft_op_rule {
     size_t struct_size;
@@ -41,6 +61,10 @@ typedef struct graft_op_rule {
     const char *device;               /**< A glob. */
     const uint32_t *constant_inputs;  /**< Slots that must be constant if they are given. */
     size_t constant_input_count;
+    const graft_attr_range *attr_ranges; /**< More alternatives, beside those of `attrs`. */
+    size_t attr_range_count;
+    const graft_size_range *sizes; /**< All must hold. */
+    size_t size_count;
 } graft_op_rule;
 #define GRAFT_OP_RULE_INIT                                                                                   \
     { sizeof(graft_op_rule) }
@@ -126,6 +150,11 @@ typedef struct graft_backend {
     bool (*accepts)(void *user, const graft_graph *graph, const graft_segment *segment, const char **reason);
     const graft_selector *selector;
     const graft_engine *engine; /**< NULL: portable calls. Borrowed by the plan. */
+    /** It takes only nodes whose tensors all have static shapes. If it would lose one to a size that the
+     *  model's inputs leave open, planning fails with GRAFT_ERR_UNSUPPORTED, and names those sizes. */
+    bool static_shapes;
+    uint64_t max_weight_bytes; /**< As in graft_partition_options, for its own segments. 0: no limit. */
+    const char *rewrites; /**< Its own rules for lowering, as docs/rewrite.md writes them. May be NULL. */
 } graft_backend;
 #define GRAFT_BACKEND_INIT                                                                                   \
     { sizeof(graft_backend) }

@@ -138,6 +138,9 @@ GRAFT_API void graft_nearest_offer(graft_nearest *nearest, graft_string candidat
 /** Reads the whole number that a user has typed for the option `name`, which starts the message of a failure.
  *  Leaves *value alone if `text` is NULL. */
 GRAFT_API graft_status graft_parse_count(const char *name, const char *text, size_t *value, graft_error *err);
+/** The same for a number of bytes above 0, which may end in K, M or G for powers of 1024. */
+GRAFT_API graft_status graft_parse_bytes(const char *name, const char *text, uint64_t *value,
+                                         graft_error *err);
 
 #ifdef __cplusplus
 }

@@ -10,8 +10,9 @@ extern "C" {
 #endif
 
 /** Partitions into portable calls, whatever engines the back ends have, and puts a tap that can be fetched on
- *  each numeric input of each. Segments in loops, branches and functions get none, since their inputs cannot
- *  be fetched; `out_untapped`, which may be NULL, counts them. Fails if the model would have no taps. */
+ *  each floating-point input of each, weights apart. Segments in loops, branches and functions get none,
+ * since their inputs cannot be fetched; `out_untapped`, which may be NULL, counts them. Fails if the model
+ * would have no taps. */
 GRAFT_API graft_status graft_calibrate(graft_graph *graph, const graft_partition_options *options,
                                        size_t *out_untapped, graft_error *err);
 

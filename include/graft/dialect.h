@@ -90,6 +90,8 @@ typedef struct graft_node_request {
     graft_region_id region; /**< Where a constant will stand. */
 } graft_node_request;
 
+struct graft_shapes;
+
 struct graft_dialect {
     size_t struct_size;
     const char *name;
@@ -145,6 +147,16 @@ struct graft_dialect {
      *  docs/shapes.md. Leaves `formula` empty for an op that it does not know. */
     graft_status (*shape_formula)(void *state, const graft_graph *graph, graft_node_id node,
                                   graft_arena *storage, graft_string *formula, graft_error *err);
+    /** The op that users mean by another spelling, which may be written into `room`; otherwise `spelling`. */
+    graft_string (*respell_op)(void *state, graft_string spelling, char *room, size_t room_size);
+    /** The numbers that an absent attribute stands for where it has no fixed default, such as a stride of 1
+     * on each axis. One may stand for all. Leaves `attr` alone if they are not known. */
+    graft_status (*implied_attr)(void *state, const graft_graph *graph, graft_node_id node, graft_string name,
+                                 struct graft_shapes *shapes, graft_arena *storage, graft_attr *attr,
+                                 graft_error *err);
+    /** The paths of the source modules that a node came from, outermost first, for pins and groups. */
+    graft_status (*scopes)(void *state, const graft_graph *graph, graft_node_id node, graft_arena *storage,
+                           const graft_string **out_scopes, size_t *out_count, graft_error *err);
 };
 #define GRAFT_DIALECT_INIT                                                                                   \
     { sizeof(graft_dialect) }

@@ -17,9 +17,10 @@ typedef enum graft_strategy {
     GRAFT_SELECTOR    /**< Each back end's `selector` grows them. */
 } graft_strategy;
 
-/** A node's exact name overrules a glob. A pin that matches nothing is GRAFT_ERR_NOT_FOUND. */
+/** A node's exact name overrules a module's, an inner module's an outer one's, and any of them a glob. A pin
+ * that matches nothing is GRAFT_ERR_NOT_FOUND. */
 typedef struct graft_pin {
-    const char *nodes;   /**< A name as graft_node_label gives it, or a glob. */
+    const char *nodes;   /**< A name as graft_node_label gives it, a source module's path, or a glob. */
     const char *backend; /**< The only one that may take them. NULL or "host": none. */
 } graft_pin;
 
@@ -118,6 +119,11 @@ typedef struct graft_left_out {
 
 typedef struct graft_plan graft_plan;
 
+/** Gives each reader of a dequantize node its own, so that every quantized op forms a unit, and cuts fall on
+ *  quantized tensors. graft_partition and the passes do this unless `split_quantized` is set. Planning
+ * changes nothing, so call it before graft_plan_create. */
+GRAFT_API graft_status graft_separate_quantized(graft_graph *graph, graft_error *err);
+
 /** The plan borrows the graph. `*out_plan` is NULL after a failure. */
 GRAFT_API graft_status graft_plan_create(const graft_graph *graph, const graft_partition_options *options,
                                          graft_plan **out_plan, graft_error *err);
@@ -195,7 +201,7 @@ GRAFT_API graft_status graft_plan_apply_segment(graft_plan *plan, graft_graph *g
  *  a failure, the graph and the plan can only be destroyed. Not for use inside a transaction or a pass. */
 GRAFT_API graft_status graft_plan_apply_without_undo(graft_plan *plan, graft_graph *graph, graft_error *err);
 
-/** Plans and applies. */
+/** Separates quantized units, plans and applies. */
 GRAFT_API graft_status graft_partition(graft_graph *graph, const graft_partition_options *options,
                                        graft_error *err);
 

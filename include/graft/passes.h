@@ -3,6 +3,7 @@
 #ifndef GRAFT_PASSES_H
 #define GRAFT_PASSES_H
 
+#include "graft/backend.h"
 #include "graft/edit.h"
 
 #ifdef __cplusplus
@@ -35,6 +36,9 @@ GRAFT_API graft_status graft_pass_option_count(const graft_pass_context *context
                                                size_t *value, graft_error *err);
 GRAFT_API graft_status graft_pass_option_bool(const graft_pass_context *context, const char *name,
                                               bool *value, graft_error *err);
+/** The back ends that the option `backend` names, in the pass's scratch storage; none if it is not given. */
+GRAFT_API graft_status graft_pass_backends(graft_pass_context *context, graft_backend **out_backends,
+                                           size_t *out_count, graft_error *err);
 /** Adds to a named count in the pass's report. */
 GRAFT_API graft_status graft_pass_count(graft_pass_context *context, graft_string what, size_t amount,
                                         graft_error *err);
@@ -70,6 +74,9 @@ typedef struct graft_pipeline_options {
     void (*report)(void *user, const graft_pass_report *report); /**< Called after each pass. */
     void *user;
     void (*warn)(void *user, const char *pass, const char *message);
+    /** Fills in the back end that a pass's `backend=NAME` stands for. `backend` starts as GRAFT_BACKEND_INIT,
+     *  and what it points to must last until the pass ends. */
+    graft_status (*backend)(void *user, const char *name, graft_backend *backend, graft_error *err);
 } graft_pipeline_options;
 #define GRAFT_PIPELINE_OPTIONS_INIT                                                                          \
     { sizeof(graft_pipeline_options) }

@@ -69,5 +69,7 @@ graft_status graft_parse_limit(const char *name, const char *text, size_t *value
 }
 
 graft_status graft_parse_bytes(const char *name, const char *text, uint64_t *value, graft_error *err) {
+    GRAFT_REQUIRE(name);
+    GRAFT_REQUIRE(value);
     return parse_amount(name, text, 1, true, value, err);
 }

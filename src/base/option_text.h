@@ -11,7 +11,5 @@ graft_status graft_parse_choice(const char *name, const char *text, const char *
 graft_status graft_parse_flag(const char *name, const char *text, bool *value, graft_error *err);
 /* As graft_parse_count, but above 0. */
 graft_status graft_parse_limit(const char *name, const char *text, size_t *value, graft_error *err);
-/* Above 0. It may end in K, M or G, for powers of 1024. */
-graft_status graft_parse_bytes(const char *name, const char *text, uint64_t *value, graft_error *err);
 
 #endif

@@ -1,6 +1,8 @@
 /* Back-end descriptions in JSON. See docs/backends.md. */
 #include "plan.h"
 
+#include <math.h>
+
 enum { FILE_VERSION = 1, MOST_RANK = 63 };
 
 typedef struct reader {
@@ -149,6 +151,18 @@ static graft_status read_value(const reader *r, const char *place, json_t *value
     return GRAFT_OK;
 }
 
+static graft_status read_attr_range(const reader *r, const char *place, json_t *object,
+                                    graft_attr_range *range) {
+    static const char *const keys[] = {"min", "max", NULL};
+    const json_t *min = json_object_get(object, "min"), *max = json_object_get(object, "max");
+    CLI_TRY(check_keys(r, place, object, keys));
+    if ((!min && !max) || (min && !json_is_number(min)) || (max && !json_is_number(max)))
+        return refuse(r, place, "expected a number as \"min\", \"max\" or both");
+    range->min = min ? json_number_value(min) : -HUGE_VAL;
+    range->max = max ? json_number_value(max) : HUGE_VAL;
+    return range->min > range->max ? refuse(r, place, "min is above max") : GRAFT_OK;
+}
+
 static graft_status read_attrs(const reader *r, const char *place, json_t *object, graft_op_rule *rule) {
     if (object && !json_is_object(object))
         return refuse(r, place, "expected an object");
@@ -156,13 +170,20 @@ static graft_status read_attrs(const reader *r, const char *place, json_t *objec
     for (void *entry = json_object_iter(object); entry; entry = json_object_iter_next(object, entry))
         count += item_count(json_object_iter_value(entry));
     graft_attr *attrs = cli_allocate(r->job, count, sizeof *attrs);
+    graft_attr_range *ranges = cli_allocate(r->job, count, sizeof *ranges);
     rule->attrs = attrs;
+    rule->attr_ranges = ranges;
     for (void *entry = json_object_iter(object); entry; entry = json_object_iter_next(object, entry)) {
         const char *name = cli_format(r->job, "%s", json_object_iter_key(entry)),
                    *here = cli_format(r->job, "%s.%s", place, name);
         json_t *values = json_object_iter_value(entry);
         CLI_TRY(check_not_empty(r, here, values));
         for (size_t i = 0; i < item_count(values); i++) {
+            if (json_is_object(item_at(values, i))) {
+                ranges[rule->attr_range_count].name = name;
+                CLI_TRY(read_attr_range(r, here, item_at(values, i), &ranges[rule->attr_range_count++]));
+                continue;
+            }
             attrs[rule->attr_count].name = graft_str(name);
             CLI_TRY(read_value(r, here, item_at(values, i), &attrs[rule->attr_count++]));
         }
@@ -170,19 +191,52 @@ static graft_status read_attrs(const reader *r, const char *place, json_t *objec
     return GRAFT_OK;
 }
 
+#define AT(key) cli_format(r->job, "%s." key, place), json_object_get(limits, key)
+
+static graft_status read_size(const reader *r, const char *place, json_t *limits, graft_size_range *range) {
+    static const char *const keys[] = {"input", "output", "axis", "min", "max", NULL};
+    int64_t input = -1, output = -1, axis = 0;
+    *range = (graft_size_range){0, INT64_MAX, .one_axis = json_object_get(limits, "axis")};
+    CLI_TRY(check_keys(r, place, limits, keys));
+    CLI_TRY(read_number(r, AT("input"), 0, INT32_MAX, &input));
+    CLI_TRY(read_number(r, AT("output"), 0, INT32_MAX, &output));
+    CLI_TRY(read_number(r, AT("axis"), -MOST_RANK, MOST_RANK, &axis));
+    CLI_TRY(read_number(r, AT("min"), 0, INT64_MAX, &range->min));
+    CLI_TRY(read_number(r, AT("max"), 0, INT64_MAX, &range->max));
+    if (input >= 0 ? output >= 0 : output < 0 && range->one_axis)
+        return refuse(r, place, "expected either \"input\" or \"output\", to say which tensor is meant");
+    if (!json_object_get(limits, "min") && !json_object_get(limits, "max"))
+        return refuse(r, place, "expected \"min\", \"max\" or both");
+    range->side = input >= 0 ? GRAFT_ONE_INPUT : output >= 0 ? GRAFT_ONE_OUTPUT : GRAFT_ALL_TENSORS;
+    range->index = (uint32_t)(input >= 0 ? input : output >= 0 ? output : 0);
+    range->axis = (int32_t)axis;
+    return range->min > range->max ? refuse(r, place, "min is above max") : GRAFT_OK;
+}
+
+/* Adds to those that the rule has from the top of the file. */
+static graft_status read_sizes(const reader *r, const char *place, json_t *value, graft_op_rule *rule) {
+    graft_size_range *sizes = cli_allocate(r->job, rule->size_count + item_count(value), sizeof *sizes);
+    for (size_t i = 0; i < rule->size_count; i++)
+        sizes[i] = rule->sizes[i];
+    rule->sizes = sizes;
+    for (size_t i = 0; i < item_count(value); i++)
+        CLI_TRY(read_size(r, json_is_array(value) ? cli_format(r->job, "%s[%zu]", place, i) : place,
+                          item_at(value, i), &sizes[rule->size_count++]));
+    return GRAFT_OK;
+}
+
 static graft_status read_limits(const reader *r, const char *place, json_t *limits, graft_op_rule *rule) {
-    static const char *const keys[] = {"op",    "types",  "attrs",           "rank",
-                                       "opset", "device", "constant_inputs", NULL};
+    static const char *const keys[] = {"op",     "types",           "attrs", "rank", "opset",
+                                       "device", "constant_inputs", "sizes", NULL};
     int64_t versions[2] = {0, INT64_MAX};
     CLI_TRY(check_keys(r, place, limits, keys));
-#define AT(key) cli_format(r->job, "%s." key, place), json_object_get(limits, key)
     CLI_TRY(read_types(r, AT("types"), rule));
     CLI_TRY(read_attrs(r, AT("attrs"), rule));
     CLI_TRY(read_ranks(r, AT("rank"), &rule->ranks));
     CLI_TRY(read_range(r, AT("opset"), 1, INT32_MAX, versions));
     CLI_TRY(read_text(r, AT("device"), &rule->device));
     CLI_TRY(read_slots(r, AT("constant_inputs"), rule));
-#undef AT
+    CLI_TRY(read_sizes(r, AT("sizes"), rule));
     rule->min_version = versions[0];
     rule->max_version = versions[1] == INT64_MAX ? 0 : versions[1];
     return GRAFT_OK;
@@ -220,6 +274,14 @@ static json_t *names_in(json_t *entry) {
 
 static graft_status read_ops(const reader *r, json_t *entries, graft_op_rule defaults,
                              graft_backend *backend) {
+    if (!entries) {
+        graft_op_rule *all = cli_allocate(r->job, 1, sizeof *all);
+        *all = defaults;
+        all->op = GRAFT_OTHER_OPS;
+        backend->rules = all;
+        backend->rule_count = 1;
+        return GRAFT_OK;
+    }
     if (!json_is_array(entries))
         return refuse(r, "ops", "expected a list of ops");
     size_t count = 0;
@@ -247,29 +309,112 @@ static graft_status read_ops(const reader *r, json_t *entries, graft_op_rule def
     return GRAFT_OK;
 }
 
+static graft_status read_flag(const reader *r, json_t *root, const char *key, bool *flag) {
+    const json_t *value = json_object_get(root, key);
+    *flag = json_is_true(value);
+    return value && !json_is_boolean(value) ? refuse(r, key, "expected true or false") : GRAFT_OK;
+}
+
+static graft_status read_bytes(const reader *r, const char *place, const json_t *value, uint64_t *bytes) {
+    int64_t number = 0;
+    if (json_is_string(value))
+        return graft_parse_bytes(cli_format(r->job, "%s: %s", r->path, place), json_string_value(value),
+                                 bytes, &r->job->error) == GRAFT_OK
+                   ? GRAFT_OK
+                   : (r->job->error.status = GRAFT_ERR_INVALID);
+    CLI_TRY(read_number(r, place, value, 1, INT64_MAX, &number));
+    *bytes = (uint64_t)number;
+    return GRAFT_OK;
+}
+
+static graft_status check_rewrites(const reader *r, const char *place, graft_string text) {
+    graft_rules *rules = NULL;
+    graft_error fault;
+    graft_status status = graft_rules_parse(text, NULL, &rules, &fault);
+    graft_rules_destroy(rules);
+    return status == GRAFT_OK ? GRAFT_OK
+                              : refuse(r, "rules", cli_format(r->job, "%s%s", place, fault.message));
+}
+
+static graft_status read_rule_file(const reader *r, const char *name, const char **rules) {
+    bool is_absolute = strchr("/\\", name[0]) || name[1] == ':';
+    int folder_size = is_absolute ? 0 : (int)(process_file_name(r->path) - r->path);
+    const char *path = cli_format(r->job, "%.*s%s", folder_size, r->path, name);
+    graft_string text;
+    if (cli_read_text(r->job, path, &text) != GRAFT_OK)
+        return refuse(r, "rules", cli_format(r->job, "%s", r->job->error.message));
+    *rules = cli_format(r->job, "%.*s", (int)text.size, text.data);
+    return check_rewrites(r, cli_format(r->job, "%s:", path), text);
+}
+
+/* Either the rules themselves, line by line, or their files. A rule has a brace. */
+static graft_status read_rewrites(const reader *r, json_t *value, const char **rewrites) {
+    bool are_lines = false;
+    for (size_t i = 0; i < item_count(value); i++) {
+        if (!json_is_string(item_at(value, i)))
+            return refuse(r, "rules", "expected rules or the name of their file, or a list of either");
+        are_lines |= strchr(json_string_value(item_at(value, i)), '{') != NULL;
+    }
+    const char *text = NULL;
+    for (size_t i = 0; i < item_count(value); i++) {
+        const char *item = json_string_value(item_at(value, i));
+        if (!are_lines) {
+            CLI_TRY(read_text(r, "rules", item_at(value, i), &item));
+            CLI_TRY(read_rule_file(r, item, &item));
+        }
+        text = cli_format(r->job, "%s%s\n", text ? text : "", item);
+    }
+    *rewrites = text;
+    return text ? check_rewrites(r, "", graft_str(text)) : GRAFT_OK;
+}
+
+/* Formats share some names of ops, so another format's list would match a few of them by chance. */
+static graft_status check_format(const reader *r, const json_t *value) {
+    const char *own = graft_graph_dialect(r->job->graphs[0])->name, *format = own;
+    CLI_TRY(read_text(r, "format", value, &format));
+    return strcmp(format, own)
+               ? refuse(r, "format",
+                        cli_format(r->job, "it is for \"%s\" models, but this one is \"%s\"", format, own))
+               : GRAFT_OK;
+}
+
 static graft_status read_description(const reader *r, json_t *root, graft_backend *backend) {
-    static const char *const keys[] = {"version", "name", "description", "stateful", "types", "ops", NULL};
-    const json_t *stateful = json_object_get(root, "stateful");
+    static const char *const keys[] = {"version",  "name",          "description", "source", "format",
+                                       "stateful", "static_shapes", "max_weights", "rules",  "types",
+                                       "sizes",    "ops",           NULL};
     int64_t version = FILE_VERSION;
     CLI_TRY(read_number(r, "version", json_object_get(root, "version"), 1, INT32_MAX, &version));
     if (version != FILE_VERSION)
         return refuse(r, "version", cli_format(r->job, "this graft reads version %d", FILE_VERSION));
     CLI_TRY(check_keys(r, "", root, keys));
-    if (stateful && !json_is_boolean(stateful))
-        return refuse(r, "stateful", "expected true or false");
+    CLI_TRY(check_format(r, json_object_get(root, "format")));
     const char *file = process_file_name(r->path);
-    *backend = (graft_backend){sizeof *backend, cli_format(r->job, "%.*s", (int)strcspn(file, "."), file), "",
-                               .stateful = json_is_true(stateful)};
+    *backend =
+        (graft_backend){sizeof *backend, cli_format(r->job, "%.*s", (int)strcspn(file, "."), file), ""};
     graft_op_rule defaults = GRAFT_OP_RULE_INIT;
     CLI_TRY(read_text(r, "name", json_object_get(root, "name"), &backend->name));
+    CLI_TRY(read_flag(r, root, "stateful", &backend->stateful));
+    CLI_TRY(read_flag(r, root, "static_shapes", &backend->static_shapes));
+    CLI_TRY(read_bytes(r, "max_weights", json_object_get(root, "max_weights"), &backend->max_weight_bytes));
+    CLI_TRY(read_rewrites(r, json_object_get(root, "rules"), &backend->rewrites));
     CLI_TRY(read_types(r, "types", json_object_get(root, "types"), &defaults));
+    CLI_TRY(read_sizes(r, "sizes", json_object_get(root, "sizes"), &defaults));
     return read_ops(r, json_object_get(root, "ops"), defaults, backend);
 }
 
 graft_status cli_read_backend(cli_job *job, const char *path, graft_backend *backend) {
     json_t *root;
-    CLI_TRY(cli_read_json(job, path, 0, &root));
-    graft_status status = read_description(&(reader){job, path}, root, backend);
+    graft_string text;
+    graft_status status = cli_read_text(job, path, &text);
+    /* A file comes before a description of its name, so a new description never changes what a command means.
+     */
+    if (status != GRAFT_OK && !strpbrk(path, "./\\")) {
+        graft_error unread = job->error;
+        status = cli_find_shipped(job, path, unread.message, &text);
+    }
+    CLI_TRY(status);
+    CLI_TRY(cli_parse_json(job, path, text, 0, &root));
+    status = read_description(&(reader){job, path}, root, backend);
     json_decref(root);
     return status;
 }

@@ -3,12 +3,16 @@
 
 #include <float.h>
 #include <math.h>
+#include <stdlib.h>
+
+#define TAP_SUFFIX "/tap_"
 
 enum { FILE_VERSION = 1 };
 
 typedef struct range_file {
     const char *path;
     json_t *json; /* Each range is taken out once it is used. */
+    json_t *used; /* The names of the taps that have taken one, without ":0". */
 } range_file;
 
 static float to_float(const json_t *number) {
@@ -16,12 +20,16 @@ static float to_float(const json_t *number) {
     return value > FLT_MAX ? INFINITY : value < -FLT_MAX ? -INFINITY : (float)value;
 }
 
+static graft_string without_index(graft_string name) {
+    name.size -= name.size > 2 && memcmp(name.data + name.size - 2, ":0", 2) == 0 ? 2 : 0;
+    return name;
+}
+
 static graft_status find_range(void *user, const graft_tap *tap, graft_range *range, graft_error *err) {
     const range_file *file = user;
     graft_string name = tap->name;
-    if (!json_object_getn(file->json, name.data, name.size) && name.size > 2 &&
-        memcmp(name.data + name.size - 2, ":0", 2) == 0)
-        name.size -= 2;
+    if (!json_object_getn(file->json, name.data, name.size))
+        name = without_index(name);
     json_t *entry = json_object_getn(file->json, name.data, name.size);
     if (!entry)
         return graft_fail(err, GRAFT_ERR_NOT_FOUND, "%s has no range for it", file->path);
@@ -33,6 +41,7 @@ static graft_status find_range(void *user, const graft_tap *tap, graft_range *ra
                           file->path);
     *range = (graft_range){to_float(min), to_float(max)};
     json_object_deln(file->json, name.data, name.size);
+    json_object_setn_new(file->used, tap->name.data, without_index(tap->name).size, json_true());
     return GRAFT_OK;
 }
 
@@ -54,12 +63,22 @@ static graft_status read_ranges(cli_job *job, range_file *file, graft_error *err
     return GRAFT_OK;
 }
 
+/* Whether it names an input that a segment has, but that needs no tap. graft 0.1 tapped those too. */
+static bool is_untapped(const graft_graph *graph, const range_file *file, const char *name,
+                        const char *suffix) {
+    graft_node_id call =
+        graft_find_node(graph, graft_main_region(), (graft_string){name, (size_t)(suffix - name)});
+    return call.raw && strtoul(suffix + strlen(TAP_SUFFIX), NULL, 10) < graft_node_input_count(graph, call) &&
+           !json_object_getn(file->used, name, without_index(graft_str(name)).size);
+}
+
 /* Taps are numbered alike in every model, so only one that is left over betrays another plan's file. */
-static graft_status refuse_unused(const range_file *file, graft_error *err) {
+static graft_status refuse_unused(const graft_graph *graph, const range_file *file, graft_error *err) {
     const char *name;
     json_t *entry;
     json_object_foreach(file->json, name, entry) {
-        if (strstr(name, "/tap_"))
+        const char *suffix = strstr(name, TAP_SUFFIX);
+        if (suffix && !is_untapped(graph, file, name, suffix))
             return graft_fail(err, GRAFT_ERR_INVALID,
                               "%s: \"%s\" is no tap of this model, or is given twice; were the ranges "
                               "collected from another model?",
@@ -75,6 +94,7 @@ static graft_status finish(graft_graph *graph, graft_pass_context *context, graf
     graft_calibration_options options = {sizeof options, find_range, &file, preset ? &engine : NULL};
     if (!file.path)
         return graft_fail(err, GRAFT_ERR_ARGUMENT, "it needs ranges=FILE");
+    file.used = json_object();
     graft_status status =
         preset ? graft_engine_preset(graph, preset, graft_pass_scratch(context), &engine, err) : GRAFT_OK;
     if (status == GRAFT_OK)
@@ -82,8 +102,9 @@ static graft_status finish(graft_graph *graph, graft_pass_context *context, graf
     if (status == GRAFT_OK)
         status = graft_finish_calibration(graph, &options, err);
     if (status == GRAFT_OK)
-        status = refuse_unused(&file, err);
+        status = refuse_unused(graph, &file, err);
     json_decref(file.json);
+    json_decref(file.used);
     return status;
 }
 

@@ -42,11 +42,12 @@ typedef struct cli_command {
     graft_status (*run)(cli_job *job);
     void (*more_help)(void); /* May be NULL. */
     bool plans;              /* It also has the options of graft_partition_option, after the first list. */
+    bool reads_no_model;     /* Its operands may be left out, and it has no options of loading. */
 } cli_command;
 
 extern const cli_command cli_simplify_command, cli_partition_command, cli_draw_command, cli_run_command,
     cli_split_command, cli_extract_command, cli_diff_command, cli_convert_command, cli_info_command,
-    cli_check_command;
+    cli_check_command, cli_backends_command;
 
 #define CLI_TRY(call)                                                                                        \
     do {                                                                                                     \
@@ -98,8 +99,12 @@ graft_status cli_save_to_stream(cli_job *job, const graft_graph *graph, const ch
 
 /* ---- json_file.c ---- */
 
+/* A whole file, less its byte order mark. */
+graft_status cli_read_text(cli_job *job, const char *path, graft_string *text);
 /* `flags` are Jansson's. The caller releases *root, which is NULL after a failure. */
 graft_status cli_read_json(cli_job *job, const char *path, size_t flags, json_t **root);
+/* The same for text that came from `path`. */
+graft_status cli_parse_json(cli_job *job, const char *path, graft_string text, size_t flags, json_t **root);
 
 /* ---- calibration.c ---- */
 

@@ -4,17 +4,10 @@
 #include <errno.h>
 #include <stdlib.h>
 
-static const cli_command *const commands[] = {&cli_simplify_command,
-                                              &cli_partition_command,
-                                              &cli_draw_command,
-                                              &cli_run_command,
-                                              &cli_split_command,
-                                              &cli_extract_command,
-                                              &cli_diff_command,
-                                              &cli_convert_command,
-                                              &cli_info_command,
-                                              &cli_check_command,
-                                              NULL};
+static const cli_command *const commands[] = {
+    &cli_simplify_command, &cli_partition_command, &cli_draw_command,     &cli_run_command,
+    &cli_split_command,    &cli_extract_command,   &cli_diff_command,     &cli_convert_command,
+    &cli_info_command,     &cli_check_command,     &cli_backends_command, NULL};
 
 static void print_overview(FILE *stream) {
     fputs("graft cuts and rewrites dataflow graphs.\n\nUsage: graft COMMAND MODEL [OPTIONS]\n\nCommands:\n",

@@ -12,8 +12,9 @@ static const cli_option general_options[] = {
     {"timing", NULL, "print each phase's time on standard error"}, {"help", NULL, "show this help"}, {0}};
 
 static const cli_option *option_at(const cli_command *command, size_t index) {
-    const cli_option *const lists[] = {command->options[0], command->options[1], command->options[2],
-                                       command->options[3], command->options[4], cli_load_options,
+    const cli_option *const lists[] = {command->options[0], command->options[1],
+                                       command->options[2], command->options[3],
+                                       command->options[4], command->reads_no_model ? NULL : cli_load_options,
                                        general_options};
     for (size_t i = 0; i < sizeof lists / sizeof lists[0]; i++) {
         for (const cli_option *option = lists[i]; option && option->name; option++)
@@ -133,7 +134,7 @@ graft_status cli_parse_options(cli_job *job, int argc, char **argv, bool *help) 
         open_ended = option->value && strstr(option->value, "...") ? option : NULL;
         CLI_TRY(add_setting(job, option, value));
     }
-    return operands == command->operand_count
+    return operands == command->operand_count || command->reads_no_model
                ? GRAFT_OK
                : cli_misuse(job, "usage: graft %s %s", command->name, command->usage);
 }

@@ -25,8 +25,8 @@ static const char *option_text(void *job, const char *name) {
 
 static graft_status check_usage(cli_job *job, graft_partition_options *options) {
     bool has_files = cli_value(job, "backend");
-    if (has_files + !!cli_value(job, "ops") + !!cli_value(job, "except") != 1)
-        return cli_misuse(job, "%s needs either --ops or --except, or else --backend", job->command->name);
+    if (has_files + !!cli_value(job, "ops") + !!cli_value(job, "except") > 1)
+        return cli_misuse(job, "%s takes only one of --ops, --except and --backend", job->command->name);
     if (has_files && (cli_value(job, "name") || cli_value(job, "stateful")))
         return cli_misuse(job, "with --backend, \"name\" and \"stateful\" go in the file");
     graft_status status =
@@ -66,6 +66,8 @@ graft_status cli_prepare_plan(cli_job *job, graft_partition_options *options) {
 }
 
 graft_status cli_make_plan(cli_job *job, const graft_partition_options *options, graft_plan **plan) {
+    if (!options->split_quantized)
+        CLI_TRY(cli_in_model(job, graft_separate_quantized(job->graphs[0], &job->error)));
     CLI_TRY(cli_in_model(job, graft_plan_create(job->graphs[0], options, plan, &job->error)));
     cli_end_phase(job, "plan");
     return GRAFT_OK;

@@ -20,7 +20,11 @@ graft_status cli_finish_report(cli_job *job, cli_report report, graft_status sta
 /* Warns of an op that neither the model nor its format knows. */
 void cli_check_op(cli_job *job, const char *place, graft_string op);
 
-/* Reads a back-end file into the job's storage. The model must be loaded. */
+/* The text of a description that ships with graft. `preface`, which may be NULL, starts the error. */
+graft_status cli_find_shipped(cli_job *job, const char *name, const char *preface, graft_string *text);
+
+/* Reads a back-end file, or the description of that name, into the job's storage. The model must be loaded.
+ */
 graft_status cli_read_backend(cli_job *job, const char *path, graft_backend *backend);
 
 /* The model as Graphviz's DOT. `plan` may be NULL. */

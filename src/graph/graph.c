@@ -2,6 +2,7 @@
 #include "base/arguments.h"
 #include "graft/rewrite.h"
 #include "graph/edit.h"
+#include "graph/op_names.h"
 
 static graft_status set_up(graft_graph *graph, const graft_graph_options *options, graft_error *err) {
     graft_arena *arena = &graph->arena;
@@ -78,7 +79,22 @@ graft_string graft_graph_known_op(const graft_graph *graph, size_t index) {
     return graph->dialect.known_op ? graph->dialect.known_op(graph->dialect_state, index) : (graft_string){0};
 }
 
+enum { LONGEST_RESPELT_OP = 256 };
+
+static graft_string respell(const graft_graph *graph, graft_string op, char room[LONGEST_RESPELT_OP]) {
+    return graph->dialect.respell_op && !graft_symbol_find(&graph->ops, op)
+               ? graph->dialect.respell_op(graph->dialect_state, op, room, LONGEST_RESPELT_OP)
+               : op;
+}
+
+uint32_t graft_find_op(const graft_graph *graph, graft_string spelling) {
+    char room[LONGEST_RESPELT_OP];
+    return graft_symbol_find(&graph->ops, respell(graph, spelling, room));
+}
+
 bool graft_graph_knows_op(const graft_graph *graph, graft_string op, graft_string *nearest) {
+    char room[LONGEST_RESPELT_OP];
+    op = respell(graph, op, room);
     if (graft_symbol_find(&graph->ops, op))
         return true;
     graft_string known;

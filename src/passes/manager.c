@@ -46,6 +46,31 @@ graft_status graft_pass_option_bool(const graft_pass_context *context, const cha
     return graft_parse_flag(name, graft_pass_option(context, name), value, err);
 }
 
+graft_status graft_pass_backends(graft_pass_context *context, graft_backend **out_backends, size_t *out_count,
+                                 graft_error *err) {
+    GRAFT_REQUIRE(out_backends);
+    GRAFT_REQUIRE(out_count);
+    const graft_pipeline_options *options = context->options;
+    GRAFT_VEC(graft_backend) backends = {0};
+    graft_string rest = graft_str(graft_pass_option(context, "backend")), name;
+    while (graft_string_split(&rest, ',', &name)) {
+        graft_backend backend = GRAFT_BACKEND_INIT;
+        GRAFT_NEED(graft_string_keep(&context->scratch, &name));
+        if (!options->backend)
+            return graft_fail(
+                err, GRAFT_ERR_NOT_FOUND,
+                "no back end is named \"%s\"; the pipeline's options have no `backend` callback", name.data);
+        GRAFT_TRY(GRAFT_CALL_BACK(err, options->backend(options->user, name.data, &backend, err)));
+        backend.struct_size = sizeof backend; /* The caller may have been built with a shorter struct. */
+        GRAFT_NEED(GRAFT_PUSH(&context->scratch, &backends, backend));
+    }
+    if (!backends.count && graft_pass_option(context, "backend"))
+        return graft_fail(err, GRAFT_ERR_ARGUMENT, "backend: the list is empty");
+    *out_backends = backends.items;
+    *out_count = backends.count;
+    return GRAFT_OK;
+}
+
 graft_status graft_pass_count(graft_pass_context *context, graft_string what, size_t amount,
                               graft_error *err) {
     uint32_t symbol;

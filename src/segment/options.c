@@ -102,7 +102,7 @@ static const struct option_row {
     graft_option option;
     graft_status (*read)(const given_option *given, graft_error *err);
     size_t offset; /* Of the field, in parsed_options. */
-} rows[] = {GRAFT_PARTITION_OPTION_TABLE(ROW, ROW)};
+} rows[] = {GRAFT_PARTITION_OPTION_TABLE(ROW)};
 
 const graft_option *graft_partition_option(size_t index) {
     return index < GRAFT_COUNT(rows) ? &rows[index].option : NULL;

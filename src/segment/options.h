@@ -5,14 +5,14 @@
 
 /* A row has the name, what help calls the value (NULL for a flag), where the value goes, and the help.
  *
- * OPTION rows are taken by the command and the passes, COMMAND_OPTION rows by the command alone. The value
- * goes INTO(reader, field) of graft_partition_options or INTO_BACKEND(reader, field), by a reader in
- * options.c. One that needs the model or a file is LEFT_TO_CALLER. */
+ * The value goes INTO(reader, field) of graft_partition_options or INTO_BACKEND(reader, field), by a reader
+ * in options.c. One that needs the model or a file is LEFT_TO_CALLER. */
 /* clang-format off */
-#define GRAFT_PARTITION_OPTION_TABLE(OPTION, COMMAND_OPTION)                                                 \
+#define GRAFT_PARTITION_OPTION_TABLE(OPTION)                                                                 \
     OPTION("ops", "LIST", INTO_BACKEND(read_text, ops), "the ops that the back end supports")                \
     OPTION("except", "LIST", INTO_BACKEND(read_text, except), "the only ops that it does not support")       \
-    COMMAND_OPTION("backend", "FILE...", LEFT_TO_CALLER, "back-end descriptions in JSON, in priority order") \
+    OPTION("backend", "FILE...", LEFT_TO_CALLER,                                                             \
+           "back-end files, or names from `graft backends`, in priority order")                              \
     OPTION("name", "NAME", INTO_BACKEND(read_text, name),                                                    \
            "the name of the back end that --ops or --except describes (default)")                            \
     OPTION("stateful", NULL, INTO_BACKEND(read_flag, stateful),                                              \
@@ -35,10 +35,8 @@
 /* clang-format on */
 
 #define GRAFT_OPTION_NAME(name, value, target, help) ", " name
-#define GRAFT_OPTION_SKIPPED(name, value, target, help)
 
 /* "ops, except, ...", for a pass's `options`. */
-#define GRAFT_PARTITION_OPTION_NAMES                                                                         \
-    (&GRAFT_PARTITION_OPTION_TABLE(GRAFT_OPTION_NAME, GRAFT_OPTION_SKIPPED)[sizeof ", " - 1])
+#define GRAFT_PARTITION_OPTION_NAMES (&GRAFT_PARTITION_OPTION_TABLE(GRAFT_OPTION_NAME)[sizeof ", " - 1])
 
 #endif

@@ -14,6 +14,10 @@ static graft_status read_parts(graft_backend *backend, graft_arena *storage, gra
         GRAFT_REQUIRE_ITEMS(rules[i].types, rules[i].type_count);
         GRAFT_REQUIRE_ITEMS(rules[i].attrs, rules[i].attr_count);
         GRAFT_REQUIRE_ITEMS(rules[i].constant_inputs, rules[i].constant_input_count);
+        GRAFT_REQUIRE_ITEMS(rules[i].attr_ranges, rules[i].attr_range_count);
+        GRAFT_REQUIRE_ITEMS(rules[i].sizes, rules[i].size_count);
+        for (size_t range = 0; range < rules[i].attr_range_count; range++)
+            GRAFT_REQUIRE(rules[i].attr_ranges[range].name);
         if (!rules[i].op)
             return graft_fail(err, GRAFT_ERR_ARGUMENT, "rule %zu of back end \"%s\" has no op", i,
                               backend->name);
@@ -43,8 +47,10 @@ static graft_status read_backend(graft_settings *settings, size_t index, const v
     GRAFT_TRY(graft_add_engine_limits(backend, storage, err));
     settings->stateful_backends |= (uint32_t)backend->stateful << index;
     settings->vetoes_ports |= backend->allows_input || backend->allows_output;
-    settings->gives_texts |= backend->supports || backend->rule_count || backend->accepts;
-    settings->has_constraints |= settings->vetoes_ports || backend->accepts;
+    settings->gives_texts |=
+        backend->supports || backend->rule_count || backend->accepts || backend->static_shapes;
+    settings->limits_weights |= backend->max_weight_bytes || settings->options.max_weight_bytes;
+    settings->has_constraints |= settings->vetoes_ports || backend->accepts || settings->limits_weights;
     return read_parts(backend, storage, err);
 }
 
@@ -68,8 +74,8 @@ graft_status graft_read_settings(const graft_partition_options *given, graft_are
     options->name_prefix = options->name_prefix ? options->name_prefix : "graft_segment_";
     if (strlen(options->name_prefix) > GRAFT_MAX_PREFIX)
         return graft_fail(err, GRAFT_ERR_LIMIT, "the name prefix is longer than %d bytes", GRAFT_MAX_PREFIX);
-    settings->has_constraints = options->min_size > 1 || options->max_size || options->max_weight_bytes ||
-                                options->strategy == GRAFT_SELECTOR;
+    settings->has_constraints =
+        options->min_size > 1 || options->max_size || options->strategy == GRAFT_SELECTOR;
     for (size_t i = 0; i < options->backend_count; i++)
         GRAFT_TRY(read_backend(
             settings, i, (const char *)options->backends + i * options->backends->struct_size, storage, err));

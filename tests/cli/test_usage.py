@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pytest
 
-COMMANDS = ["partition", "draw", "run", "split", "extract", "diff", "convert", "info", "check"]
+COMMANDS = ["simplify", "partition", "draw", "run", "split", "extract", "diff", "convert", "info", "check"]
 MODEL = Path(__file__).parents[2] / "examples/tiny_model.pb"
 
 
 def test_help_lists_every_command(graft):
-    assert set(re.findall(r"^  (\w+)  ", graft("--help").stdout, re.MULTILINE)) == set(COMMANDS)
+    assert set(re.findall(r"^  (\w+)  ", graft("--help").stdout, re.MULTILINE)) == {*COMMANDS, "backends"}
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -263,6 +263,8 @@ static graft_status call_at(api_arguments *a, size_t index, results *out, const 
     CALL(graft_graph_undeclare(a->graph, err));
 
     CALL(graft_parse_count(ITEMS("limit"), "3", OUT(other), err));
+    CALL(graft_parse_bytes(ITEMS("limit"), "3K", OUT(other), err));
+    CALL(graft_separate_quantized(a->graph, err));
     CALL(graft_graph_check_op_name(a->graph, GRAFT_S("Relu"), err));
     CALL(graft_partition_options_parse(ITEMS(option_text), NULL, a->storage, OUT(other), err));
     CALL(graft_plan_create(a->graph, SIZED(graft_partition_options, ITEMS(&backend), 1), OUT(plan), err));

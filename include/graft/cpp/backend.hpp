@@ -28,7 +28,8 @@ struct Backend {
     std::function<bool(Port tensor)> allows_output;
     std::function<bool(Segment)> accepts;
     std::optional<Selector> selector;
-    /** The other settings: rules, `stateful` and the engine. The members above replace their namesakes. */
+    /** The other settings: limits on ops, `static_shapes`, `max_weight_bytes`, `rewrites`, `stateful` and the
+     * engine. The members above replace their namesakes. */
     graft_backend raw = detail::defaults<graft_backend>();
 };
 

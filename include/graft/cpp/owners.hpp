@@ -173,11 +173,17 @@ class GraphRef {
     void infer_shapes() { call(graft_infer_shapes, graph_); }
 
     void apply(Plan &planned) { call(graft_plan_apply, planned.get(), graph_); }
-    /** Plans and applies. */
+    /** Gives each reader of a dequantize node its own. Call it before `plan`. */
+    void separate_quantized() { call(graft_separate_quantized, graph_); }
+    /** Separates quantized units, plans and applies. */
     Plan partition(const std::vector<Backend> &backends, const PartitionOptions &options = {}) {
-        Plan planned = plan(backends, options);
-        apply(planned);
-        return planned;
+        std::optional<Plan> planned;
+        transaction([&] {
+            if (!options.split_quantized)
+                separate_quantized();
+            apply(planned.emplace(plan(backends, options)));
+        });
+        return std::move(*planned);
     }
 
     /** Returns how often each rule fired. */
@@ -189,9 +195,11 @@ class GraphRef {
         return fired;
     }
 
-    /** Runs a pipeline. `report` is called after each pass. */
+    /** Runs a pipeline. `report` is called after each pass. A pass's `backend=` picks from `backends` by
+     * name. */
     void run(const std::string &pipeline, const std::vector<Pass> &passes = {},
-             std::function<void(const graft_pass_report &)> report = {}) {
+             std::function<void(const graft_pass_report &)> report = {},
+             const std::vector<Backend> &backends = {}) {
         auto run_pass = [](graft_graph *graph, graft_pass_context *context, graft_error *err) {
             return detail::guard_status(err, [&] {
                 static_cast<const Pass *>(graft_pass_user(context))->run(GraphRef(graph), context);
@@ -205,10 +213,25 @@ class GraphRef {
         auto options = detail::defaults<graft_pipeline_options>();
         options.passes = described.data();
         options.pass_count = described.size();
-        options.user = &report;
+        struct State {
+            decltype(report) &on_report;
+            const std::vector<Backend> &known;
+        } state{report, backends};
+        options.user = &state;
+        options.backend = [](void *user, const char *name, graft_backend *found, graft_error *err) {
+            for (const Backend &backend : static_cast<State *>(user)->known) {
+                graft_selector unused;
+                if (backend.name != name)
+                    continue;
+                *found = detail::to_c(backend, unused);
+                found->selector = nullptr; // No pass has the strategy that asks it.
+                return GRAFT_OK;
+            }
+            return graft_fail(err, GRAFT_ERR_NOT_FOUND, "no back end is named \"%s\"", name);
+        };
         if (report)
             options.report = [](void *user, const graft_pass_report *made) {
-                detail::guard(false, [&] { return (*static_cast<decltype(report) *>(user))(*made), true; });
+                detail::guard(false, [&] { return static_cast<State *>(user)->on_report(*made), true; });
             };
         // The C API cannot learn that `report` threw, so the undoing is done here.
         transaction([&] { call(graft_pipeline_run, graph_, pipeline.c_str(), &options); });

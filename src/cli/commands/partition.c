@@ -57,7 +57,7 @@ static graft_status partition(cli_job *job) {
 const cli_command cli_partition_command = {
     "partition",
     "cut a model into the fewest segments that a back end can take",
-    "MODEL [-o OUT] (--ops LIST | --except LIST | --backend FILE...) [OPTIONS]",
+    "MODEL [-o OUT] [--ops LIST | --except LIST | --backend FILE...] [OPTIONS]",
     "  graft partition frozen.pb -o out.pb --except Softmax,MaxPool\n"
     "  graft partition model.onnx --backend npu.json dsp.json --pin 'head/*' --why conv1,conv9\n"
     "  graft partition frozen.pb --ops Conv2D,BiasAdd,Relu --min-size 3 --json\n"

@@ -1,5 +1,5 @@
 /* The run command. */
-#include "../cli.h"
+#include "../plan.h"
 
 static void report_pass(void *user, const graft_pass_report *report) {
     cli_job *job = user;
@@ -18,10 +18,19 @@ static void warn_of_pass(void *job, const char *pass, const char *message) {
     cli_warn("pass %s: %s", pass, cli_printable(job, graft_str(message)));
 }
 
+static graft_status read_backend(void *user, const char *name, graft_backend *backend, graft_error *err) {
+    cli_job *job = user;
+    graft_status status = cli_read_backend(job, name, backend);
+    if (status != GRAFT_OK && err != &job->error)
+        *err = job->error;
+    return status;
+}
+
 static graft_status run(cli_job *job) {
     const char *output, *passes;
-    graft_pipeline_options options = {sizeof options, .verify = cli_value(job, "verify"),
-                                      .report = report_pass, .user = job, .warn = warn_of_pass};
+    graft_pipeline_options options = {sizeof options,        .verify = cli_value(job, "verify"),
+                                      .report = report_pass, .user = job,
+                                      .warn = warn_of_pass,  .backend = read_backend};
     graft_pass own = cli_finish_calibration_pass(job);
     options.passes = &own;
     options.pass_count = 1;

@@ -220,4 +220,7 @@ const graft_dialect graft_onnx_dialect = {
     .may_inline = may_inline,
     .private_prefix = "__graft_",
     .check_node = check_node,
+    .respell_op = graft_onnx_respell_op,
+    .implied_attr = graft_onnx_implied_attr,
+    .scopes = graft_onnx_scopes,
 };

@@ -277,4 +277,14 @@ graft_status graft_onnx_bring_files(const graft_graph *graph, graft_saving *savi
                                     graft_arena *scratch, graft_string *message, graft_error *err);
 graft_string graft_onnx_preset(void *state, graft_string name);
 
+/* ---- conventions.c: callbacks of the dialect ---- */
+
+graft_string graft_onnx_respell_op(void *state, graft_string spelling, char *room, size_t room_size);
+graft_status graft_onnx_implied_attr(void *state, const graft_graph *graph, graft_node_id node,
+                                     graft_string name, struct graft_shapes *shapes, graft_arena *storage,
+                                     graft_attr *attr, graft_error *err);
+graft_status graft_onnx_scopes(void *state, const graft_graph *graph, graft_node_id node,
+                               graft_arena *storage, const graft_string **out_scopes, size_t *out_count,
+                               graft_error *err);
+
 #endif

@@ -4,10 +4,12 @@
 #include "base/arguments.h"
 
 #include "analysis/branches.h"
+#include "analysis/constants.h"
 #include "analysis/interface.h"
 #include "graph/dialect_flags.h"
 #include "graph/walk.h"
 #include "passes/partition/engine.h"
+#include "passes/partition/quantized.h"
 #include "passes/utils/plumbing.h"
 #include "passes/utils/write_shapes.h"
 #include "segment/plan.h"
@@ -20,9 +22,37 @@ static const char *private_name(const graft_graph *graph, const char *name, graf
     return graft_string_format(storage, "%s%s", graft_private_prefix(graph), name).data;
 }
 
-/* A type that is not known may well be a number. */
+/* A type that is not known may well be a float. */
 static bool has_range(graft_type type) {
-    return !type || (graft_type_bits(type) && type != GRAFT_TYPE_COMPLEX64 && type != GRAFT_TYPE_COMPLEX128);
+    return !type || graft_kind_of_type(type & ~(graft_type)GRAFT_TYPE_REF) == GRAFT_FLOAT;
+}
+
+/* By node id: constants, variables, initializers that callers could override, and what is computed from those
+ * alone. A back end finds their ranges without running the model. */
+static graft_status find_weights(const graft_graph *graph, graft_arena *scratch, bool **is_weight,
+                                 graft_error *err) {
+    graft_call_graph calls;
+    graft_interface interface;
+    graft_u32_vec order;
+    GRAFT_TRY(graft_call_graph_of(graph, scratch, &calls, err));
+    GRAFT_TRY(graft_interface_of(graph, GRAFT_MAIN, scratch, &interface, err));
+    GRAFT_TRY(graft_quick_order(graph, GRAFT_MAIN, scratch, &order, err));
+    GRAFT_NEED(GRAFT_ZEROED(scratch, *is_weight, graph->nodes.count));
+    for (const uint32_t *id = order.items; id < order.items + order.count; id++) {
+        const graft_node *node = graft_node_at(graph, *id);
+        graft_port output = graft_port_at(*id, 0);
+        bool reads_weights = node->input_count, reads_only_weights = true;
+        for (uint32_t slot = 0; slot < node->input_count; slot++)
+            reads_only_weights &= !graft_edges_of(graph, node)[slot].from ||
+                                  (*is_weight)[graft_edges_of(graph, node)[slot].from];
+        if (graft_is_rim(node) || !node->port_count || !reads_only_weights)
+            continue;
+        unsigned fed = graft_marks_of(&interface, node) & GRAFT_FED;
+        (*is_weight)[*id] = (!fed && (node->traits & (GRAFT_TRAIT_CONSTANT | GRAFT_TRAIT_IMPLICIT) ||
+                                      graft_origin_of(graph, &output, 0) == GRAFT_VARIABLE)) ||
+                            graft_computes_constant(graph, &calls, *id, reads_weights, fed);
+    }
+    return GRAFT_OK;
 }
 
 static graft_status add_tap(graft_graph *graph, graft_shapes *shapes, const graft_segment *segment,
@@ -56,13 +86,19 @@ static graft_status add_tap(graft_graph *graph, graft_shapes *shapes, const graf
     return GRAFT_OK;
 }
 
+static graft_type type_of(const graft_graph *graph, const graft_shapes *shapes, const graft_segment *segment,
+                          uint32_t slot) {
+    graft_type stated = graft_port_type(graph, graft_node_input(graph, segment->call, slot));
+    return stated ? stated : graft_fact_of(shapes, segment->inputs[slot])->type;
+}
+
 static graft_status tap_segment(graft_graph *graph, graft_shapes *shapes, const graft_segment *segment,
-                                graft_arena *scratch, graft_error *err) {
+                                const bool *is_weight, graft_arena *scratch, graft_error *err) {
     graft_string *names;
     const char *attr_name = private_name(graph, "taps", scratch);
     GRAFT_NEED(attr_name && GRAFT_ZEROED(scratch, names, segment->input_count));
     for (uint32_t slot = 0; slot < segment->input_count; slot++)
-        if (has_range(graft_port_type(graph, graft_node_input(graph, segment->call, slot))))
+        if (!is_weight[segment->inputs[slot].node.raw] && has_range(type_of(graph, shapes, segment, slot)))
             GRAFT_TRY(add_tap(graph, shapes, segment, slot, scratch, &names[slot], err));
     graft_attr taps = graft_attr_list_of(attr_name, GRAFT_ATTR_STRING, names, segment->input_count);
     return graft_node_set_attr(graph, segment->call, &taps, err);
@@ -74,12 +110,14 @@ static graft_status apply_with_taps(graft_graph *graph, graft_plan *plan, graft_
     const graft_segment *segment;
     if (graft_describes_values(graph))
         GRAFT_TRY(graft_shapes_update(plan->shapes, err));
+    bool *is_weight;
+    GRAFT_TRY(find_weights(graph, scratch, &is_weight, err));
     GRAFT_TRY(graft_plan_apply(plan, graph, err));
     GRAFT_TRY(graft_branches_of(graph, GRAFT_MAIN, scratch, &branches, err));
     for (size_t i = 0; (segment = graft_plan_segment(plan, i)); i++) {
         if (segment->region.raw == GRAFT_MAIN &&
             !graft_is_conditional(&branches, graft_node_at(graph, segment->call.raw)))
-            GRAFT_TRY(tap_segment(graph, plan->shapes, segment, scratch, err));
+            GRAFT_TRY(tap_segment(graph, plan->shapes, segment, is_weight, scratch, err));
         else
             ++*untapped;
     }
@@ -91,12 +129,12 @@ static graft_status apply_with_taps(graft_graph *graph, graft_plan *plan, graft_
             err, GRAFT_ERR_NOT_FOUND, "there is nothing to calibrate: %s",
             *untapped ? "the segments are in loops, branches or functions, where nothing can be fetched; "
                         "`inline(all)` brings those of called functions out"
-                      : "no new segment has a numeric input");
+                      : "no new segment has a floating-point input other than weights");
     return graft_plan_segment_count(plan) ? graft_region_sort(graph, graft_main_region(), NULL, 0, err)
                                           : GRAFT_OK;
 }
 
-static graft_status plan_without_engines(const graft_graph *graph, const graft_partition_options *given,
+static graft_status plan_without_engines(graft_graph *graph, const graft_partition_options *given,
                                          graft_arena *scratch, graft_plan **plan, graft_error *err) {
     graft_partition_options options;
     graft_backend *backends;
@@ -111,7 +149,7 @@ static graft_status plan_without_engines(const graft_graph *graph, const graft_p
     }
     options.struct_size = sizeof options;
     options.backends = options.backends ? backends : NULL;
-    return graft_plan_create(graph, &options, plan, err);
+    return graft_separate_and_plan(graph, &options, plan, err);
 }
 
 graft_status graft_calibrate(graft_graph *graph, const graft_partition_options *options, size_t *out_untapped,

@@ -7,6 +7,7 @@
 #include "graph/dialect_flags.h"
 #include "graph/edit.h"
 #include "passes/partition/engine.h"
+#include "passes/partition/quantized.h"
 #include "segment/plan.h"
 
 typedef struct applier {
@@ -415,10 +416,14 @@ graft_status graft_plan_apply_without_undo(graft_plan *plan, graft_graph *graph,
     return status;
 }
 
-graft_status graft_partition(graft_graph *graph, const graft_partition_options *options, graft_error *err) {
+static graft_status partition(graft_graph *graph, const graft_partition_options *options, graft_error *err) {
     graft_plan *plan;
-    GRAFT_TRY(graft_plan_create(graph, options, &plan, err));
+    GRAFT_TRY(graft_separate_and_plan(graph, options, &plan, err));
     graft_status status = graft_plan_apply(plan, graph, err);
     graft_plan_destroy(plan);
     return status;
+}
+
+graft_status graft_partition(graft_graph *graph, const graft_partition_options *options, graft_error *err) {
+    GRAFT_RETURN_ATOMIC(graph, partition(graph, options, err));
 }

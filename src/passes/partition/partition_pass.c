@@ -2,6 +2,7 @@
 #include "passes/partition/partition_pass.h"
 
 #include "graph/graph.h"
+#include "passes/partition/quantized.h"
 #include "passes/registry.h"
 #include "passes/utils/op_warning.h"
 
@@ -32,13 +33,22 @@ graft_status graft_partition_pass_options(const graft_graph *graph, graft_pass_c
     GRAFT_TRY(graft_pass_option_bool(context, "engine", &as_engines, err));
     check_op_list(graph, context, "ops");
     check_op_list(graph, context, "except");
+    graft_backend *backends;
+    size_t count;
+    graft_engine *engine;
+    GRAFT_TRY(graft_pass_backends(context, &backends, &count, err));
+    const graft_backend *listed = options->backends;
+    if (count && (listed->ops || listed->except || listed->name || listed->stateful))
+        return graft_fail(err, GRAFT_ERR_ARGUMENT,
+                          "with backend=, the ops, the name and `stateful` go in the back end's description");
+    GRAFT_NEED(count || (backends = graft_arena_copy(scratch, listed, count = 1, sizeof *backends)));
+    options->backends = backends;
+    options->backend_count = count;
     if (!as_engines)
         return GRAFT_OK;
-    graft_backend *backend = graft_arena_copy(scratch, options->backends, 1, sizeof *backend);
-    graft_engine *engine;
-    GRAFT_NEED(backend && GRAFT_ALLOC(scratch, engine, 1));
-    backend->engine = engine;
-    options->backends = backend;
+    GRAFT_NEED(GRAFT_ALLOC(scratch, engine, 1));
+    for (size_t i = 0; i < count; i++)
+        backends[i].engine = engine;
     return graft_engine_preset(graph, "engine", scratch, engine, err);
 }
 
@@ -46,7 +56,7 @@ graft_status graft_partition_pass(graft_graph *graph, graft_pass_context *contex
     graft_partition_options options;
     graft_plan *plan;
     GRAFT_TRY(graft_partition_pass_options(graph, context, &options, err));
-    GRAFT_TRY(graft_plan_create(graph, &options, &plan, err));
+    GRAFT_TRY(graft_separate_and_plan(graph, &options, &plan, err));
     graft_status status = apply_plan(graph, plan, context, err);
     graft_plan_destroy(plan);
     return status;

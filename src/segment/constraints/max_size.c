@@ -80,22 +80,33 @@ static bool reconnect(graft_round *round, graft_assignment *pieces) {
     return graft_assign_connected(&rest, apart, round->scratch, pieces);
 }
 
+/* The tighter of the caller's limit and that of the class's back end. */
+static uint64_t most_weight_bytes(const graft_round *round, uint32_t class_id) {
+    const graft_settings *settings = &round->planner->settings;
+    uint64_t all = settings->options.max_weight_bytes,
+             own = class_id ? settings->backends[graft_backend_of(&round->problem, class_id)].max_weight_bytes
+                            : 0;
+    return GRAFT_MIN(all ? all : UINT64_MAX, own ? own : UINT64_MAX);
+}
+
 bool graft_split_large(graft_round *round, const uint64_t *bytes) {
     const graft_partition_options *options = &round->planner->settings.options;
     uint32_t count = round->problem.count, *room;
-    splitter s = {round,
-                  bytes,
-                  {.nodes = options->max_size ? GRAFT_MIN(options->max_size, UINT32_MAX) : UINT32_MAX,
-                   .weight_bytes = options->max_weight_bytes ? options->max_weight_bytes : UINT64_MAX}};
+    splitter s = {
+        round, bytes, {.nodes = options->max_size ? GRAFT_MIN(options->max_size, UINT32_MAX) : UINT32_MAX}};
+    const uint32_t *class_of = graft_segment_classes(&round->problem, &round->assignment, round->scratch);
     graft_groups units;
-    if (!GRAFT_ZEROED(round->scratch, s.counted_in, count) || !GRAFT_ALLOC(round->scratch, s.stack, count) ||
+    if (!class_of || !GRAFT_ZEROED(round->scratch, s.counted_in, count) ||
+        !GRAFT_ALLOC(round->scratch, s.stack, count) ||
         !GRAFT_ZEROED(round->scratch, s.pieces.segment_of, count) ||
         !graft_group_by(round->scratch, round->assignment.segment_of, count,
                         round->assignment.segment_count + 1, &units))
         return false;
-    for (uint32_t segment = 1; segment <= round->assignment.segment_count; segment++)
+    for (uint32_t segment = 1; segment <= round->assignment.segment_count; segment++) {
+        s.most.weight_bytes = most_weight_bytes(round, class_of[segment]);
         split_segment(&s, units.items + units.first[segment],
                       units.first[segment + 1] - units.first[segment]);
+    }
     if ((options->strategy == GRAFT_CONNECTED && !reconnect(round, &s.pieces)) ||
         !GRAFT_ALLOC(round->scratch, room, s.pieces.segment_count + 1))
         return false;

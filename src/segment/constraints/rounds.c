@@ -199,7 +199,7 @@ static bool find_candidates(solver *s) {
         return false;
     if (options->strategy == GRAFT_SELECTOR)
         refuse_unassigned(s, GRAFT_REASON_NOT_SELECTED);
-    if (options->max_size || options->max_weight_bytes) {
+    if (options->max_size || round->planner->settings.limits_weights) {
         if (!graft_split_large(round, s->bytes))
             return false;
         refuse_unassigned(s, GRAFT_REASON_TOO_LARGE);
@@ -270,7 +270,7 @@ static graft_status run_rounds(solver *s, graft_error *err) {
     graft_region_state *state = s->round.state;
     GRAFT_NEED(GRAFT_ZEROED(state->scratch, s->accepted.segment_of, state->problem.count) &&
                GRAFT_ALLOC(s->scratch, s->refused, state->problem.count) &&
-               (!p->settings.options.max_weight_bytes || weigh_constants(s)));
+               (!p->settings.limits_weights || weigh_constants(s)));
     uint32_t before;
     do {
         before = s->accepted.segment_count;

@@ -18,6 +18,13 @@ static uint32_t only_reader(const graft_graph *graph, uint32_t id) {
     return graft_node_at(graph, only)->traits & (GRAFT_TRAIT_IMPLICIT | GRAFT_TRAIT_MARKED) ? 0 : only;
 }
 
+static bool is_only_quantized(const graft_graph *graph, graft_port port) {
+    graft_reader reader = graft_first_reader(graph, port);
+    while (graft_node_traits(graph, reader.node) & GRAFT_TRAIT_QUANTIZE && !reader.slot)
+        reader = graft_next_reader(graph, reader);
+    return !reader.node.raw;
+}
+
 /* An op, the dequantize nodes that only it reads, and the quantize nodes that alone read its outputs. */
 static void join_quantized(const graft_planner *p, const graft_region_state *s, uint32_t *group_of) {
     const graft_graph *graph = p->graph;
@@ -28,10 +35,10 @@ static void join_quantized(const graft_planner *p, const graft_region_state *s, 
             continue;
         graft_unite(group_of, v, p->vertex_of[op]);
         for (uint32_t index = 0; index < graft_node_at(graph, op)->port_count; index++) {
-            graft_reader reader = graft_first_reader(graph, graft_port_at(op, index));
-            if (graft_node_traits(graph, reader.node) & GRAFT_TRAIT_QUANTIZE && !reader.slot &&
-                !graft_next_reader(graph, reader).node.raw)
-                graft_unite(group_of, v, p->vertex_of[reader.node.raw]);
+            if (!is_only_quantized(graph, graft_port_at(op, index)))
+                continue;
+            GRAFT_EACH_READER (edge, graph, graft_port_at(op, index))
+                graft_unite(group_of, v, p->vertex_of[graph->edges.items[edge].to]);
         }
     }
 }

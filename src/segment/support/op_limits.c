@@ -3,6 +3,7 @@
 #include "analysis/shapes/shapes.h"
 #include "base/glob.h"
 #include "graph/notation/print.h"
+#include "graph/op_names.h"
 #include "segment/support/support.h"
 
 /* One node against one rule. A check that fails sets `objection`. */
@@ -37,10 +38,9 @@ static graft_status check_types(const inspection *in, graft_error *err) {
         if (input.node.raw && graft_origin_of(in->graph, &source, GRAFT_TRAIT_IDENTITY) != GRAFT_CONSTANT)
             check_type(in, input, "input", slot);
     }
-    /* Outputs that nothing reads, such as a mask, are not computed. */
     for (uint32_t index = 0; !in->objection->status && index < graft_node_output_count(in->graph, in->node);
          index++)
-        if (!index || graft_first_reader(in->graph, graft_output_of(in->node, index)).node.raw)
+        if (graft_is_computed(in->graph, graft_output_of(in->node, index)))
             check_type(in, graft_output_of(in->node, index), "output", index);
     return GRAFT_OK;
 }
@@ -76,22 +76,95 @@ static graft_status object_to_value(const inspection *in, graft_string name, con
                   GRAFT_FMT(text));
 }
 
+/* A float is compared as one, so that 0.2 is not above a maximum of 0.2. */
+static bool lies_within(const graft_attr *value, const graft_attr_range *range) {
+    bool within = is_whole(value) || value->kind == GRAFT_ATTR_FLOAT;
+    for (size_t i = 0; within && i < value->count; i++)
+        within = is_whole(value)
+                     ? (double)value->as.ints[i] >= range->min && (double)value->as.ints[i] <= range->max
+                     : value->as.floats[i] >= (float)range->min && value->as.floats[i] <= (float)range->max;
+    return within;
+}
+
+static graft_status check_attr(const inspection *in, graft_string name, graft_error *err) {
+    const graft_graph *graph = in->graph;
+    const graft_op_rule *rule = in->rule;
+    graft_attr value;
+    graft_status status = graft_node_attr(graph, in->node, name, in->scratch, &value, err);
+    if (status == GRAFT_ERR_NOT_FOUND)
+        value = (graft_attr){0};
+    else
+        GRAFT_TRY(status);
+    for (size_t i = 0; i < rule->attr_count; i++)
+        if (graft_string_equal(rule->attrs[i].name, name) &&
+            (status == GRAFT_OK ? value_matches(&value, &rule->attrs[i])
+                                : !graft_attr_is_set(&rule->attrs[i])))
+            return GRAFT_OK;
+    for (size_t i = 0; i < rule->attr_range_count; i++) {
+        if (!graft_string_is(name, rule->attr_ranges[i].name))
+            continue;
+        if (!graft_attr_is_set(&value) && graph->dialect.implied_attr)
+            GRAFT_TRY(graph->dialect.implied_attr(graph->dialect_state, graph, in->node, name, in->shapes,
+                                                  in->scratch, &value, err));
+        if (lies_within(&value, &rule->attr_ranges[i]))
+            return GRAFT_OK;
+    }
+    if (status == GRAFT_OK || graft_attr_is_set(&value))
+        return object_to_value(in, name, &value, err);
+    return OBJECT(in, "attribute %.*s is not set", GRAFT_FMT(name));
+}
+
 static graft_status check_attrs(const inspection *in, graft_error *err) {
-    const graft_attr *first = in->rule->attrs;
-    for (size_t i = 0; i < in->rule->attr_count; i++) {
-        graft_attr value;
-        graft_status status = graft_node_attr(in->graph, in->node, first[i].name, in->scratch, &value, err);
-        if (status != GRAFT_ERR_NOT_FOUND)
-            GRAFT_TRY(status);
-        bool allowed = false;
-        for (size_t other = 0; !allowed && other < in->rule->attr_count; other++)
-            allowed = graft_string_equal(first[other].name, first[i].name) &&
-                      (status == GRAFT_OK ? value_matches(&value, &first[other])
-                                          : !graft_attr_is_set(&first[other]));
-        if (!allowed && status == GRAFT_OK)
-            return object_to_value(in, first[i].name, &value, err);
-        if (!allowed)
-            return OBJECT(in, "attribute %.*s is not set", GRAFT_FMT(first[i].name));
+    for (size_t i = 0; !in->objection->status && i < in->rule->attr_count; i++)
+        GRAFT_TRY(check_attr(in, in->rule->attrs[i].name, err));
+    for (size_t i = 0; !in->objection->status && i < in->rule->attr_range_count; i++)
+        GRAFT_TRY(check_attr(in, graft_str(in->rule->attr_ranges[i].name), err));
+    return GRAFT_OK;
+}
+
+static graft_status check_size(const inspection *in, const graft_size_range *range, graft_port port,
+                               const char *side, size_t index, graft_error *err) {
+    graft_inferred inferred;
+    GRAFT_TRY(graft_shapes_of(in->shapes, port, in->scratch, &inferred, err));
+    int64_t rank = inferred.shape.rank,
+            first = !range->one_axis ? 0 : range->axis + (range->axis < 0 ? rank : 0);
+    if (rank < 0) {
+        graft_fail(in->objection, GRAFT_ERR_NOT_FOUND, "the rank of %s %zu is unknown", side, index);
+        return GRAFT_OK;
+    }
+    if (range->one_axis && (first < 0 || first >= rank))
+        return OBJECT(in, "%s %zu has no axis %d, which the back end limits", side, index, (int)range->axis);
+    for (int64_t axis = first; !in->objection->status && axis < (range->one_axis ? first + 1 : rank);
+         axis++) {
+        graft_size size = inferred.sizes[axis];
+        if (size.max < range->min || size.min > range->max)
+            return OBJECT(in, "axis %lld of %s %zu is %.*s, which the back end does not take",
+                          (long long)axis, side, index, GRAFT_FMT(size.text));
+        if (size.min < range->min || size.max > range->max)
+            graft_fail(in->objection, GRAFT_ERR_NOT_FOUND,
+                       "axis %lld of %s %zu is not known to be within the back end's range", (long long)axis,
+                       side, index);
+    }
+    return GRAFT_OK;
+}
+
+static bool covers(const graft_size_range *range, graft_side side, size_t index) {
+    return range->side == GRAFT_ALL_TENSORS || (range->side == side && range->index == index);
+}
+
+static graft_status check_sizes(const inspection *in, graft_error *err) {
+    const graft_graph *graph = in->graph;
+    for (size_t i = 0; i < in->rule->size_count; i++) {
+        const graft_size_range *range = &in->rule->sizes[i];
+        for (size_t slot = 0; !in->objection->status && slot < graft_node_input_count(graph, in->node);
+             slot++)
+            if (covers(range, GRAFT_ONE_INPUT, slot) && graft_node_input(graph, in->node, slot).node.raw)
+                GRAFT_TRY(check_size(in, range, graft_node_input(graph, in->node, slot), "input", slot, err));
+        for (uint32_t index = 0; !in->objection->status && index < graft_node_output_count(graph, in->node);
+             index++)
+            if (covers(range, GRAFT_ONE_OUTPUT, index) &&
+                graft_is_computed(graph, graft_output_of(in->node, index)))
+                GRAFT_TRY(check_size(in, range, graft_output_of(in->node, index), "output", index, err));
     }
     return GRAFT_OK;
 }
@@ -152,10 +225,10 @@ static graft_status check_constants(const inspection *in, graft_error *err) {
     return GRAFT_OK;
 }
 
-/* The rank comes last, so that an unknown shape is blamed only if nothing else stands in the way. */
+/* Ranks and sizes come last, so that an unknown shape is blamed only if nothing else stands in the way. */
 static graft_status inspect(const inspection *in, graft_error *err) {
     static graft_status (*const checks[])(const inspection *, graft_error *) = {
-        check_version, check_device, check_types, check_attrs, check_constants, check_rank};
+        check_version, check_device, check_types, check_attrs, check_constants, check_rank, check_sizes};
     graft_status status = in->objection->status = GRAFT_OK;
     for (size_t i = 0; i < GRAFT_COUNT(checks) && status == GRAFT_OK && !in->objection->status; i++)
         status = checks[i](in, err);
@@ -170,22 +243,23 @@ graft_status graft_apply_op_rules(const graft_graph *graph, const graft_settings
     graft_groups by_op;
     if (!count)
         return GRAFT_OK;
+    uint32_t others = graph->ops.strings.count + 1;
     GRAFT_NEED(GRAFT_ALLOC(scratch, ops, count));
-    for (uint32_t i = 0; i < count; i++) {
-        ops[i] = graft_symbol_find(&graph->ops, graft_str(rules[i].op));
-        ops[i] = ops[i] == settings->assumed_op && backend == settings->assumed_backend ? 0 : ops[i];
-    }
-    GRAFT_NEED(graft_group_by(scratch, ops, count, graph->ops.strings.count + 1, &by_op));
+    for (uint32_t i = 0; i < count; i++)
+        ops[i] = strcmp(rules[i].op, GRAFT_OTHER_OPS) ? graft_find_op(graph, graft_str(rules[i].op)) : others;
+    GRAFT_NEED(graft_group_by(scratch, ops, count, others + 1, &by_op));
     graft_arena node_scratch;
     graft_arena_init(&node_scratch, scratch->allocator);
     graft_error objection;
     for (uint32_t id = 1; id < graph->nodes.count; id++) {
         const graft_node *node = graft_node_at(graph, id);
-        if (!(support->backends[id] >> backend & 1) || node->traits & GRAFT_TRAIT_CONSTANT)
+        if (!(support->backends[id] >> backend & 1) || node->traits & GRAFT_TRAIT_CONSTANT ||
+            (node->op == settings->assumed_op && backend == settings->assumed_backend))
             continue;
+        uint32_t op = graft_count_with_key(&by_op, node->op) ? node->op : others;
         objection.status = GRAFT_OK;
         /* Backwards, so that the objection that remains is the first rule's. */
-        for (uint32_t at = by_op.first[node->op + 1]; at > by_op.first[node->op]; at--) {
+        for (uint32_t at = by_op.first[op + 1]; at > by_op.first[op]; at--) {
             GRAFT_TRY(inspect(
                 &(inspection){
                     graph, {id}, &rules[by_op.items[at - 1]], &node_scratch, &objection, settings->shapes},

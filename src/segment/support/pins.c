@@ -1,5 +1,5 @@
 /* The constraints that name nodes: pins and groups. Names are matched in every region, so they still match
- * once their nodes have moved into a function. */
+ * once their nodes have moved into a function. A node also goes by the source modules that it came from. */
 #include "base/glob.h"
 #include "base/keys.h"
 #include "base/union_find.h"
@@ -13,7 +13,9 @@ typedef struct matcher {
     graft_groups by_label;
     graft_u32_vec found;
     uint32_t implicit; /* The first match that is never placed, such as an initializer. Not in `found`. */
-    bool exact;        /* What was found has the pattern as its name. */
+    size_t precedence; /* Of the match: a node's name, then a module's, inner ones first, then a glob (0). */
+    graft_symbols scopes;
+    graft_u32_vec scope_of, scoped_nodes; /* In pairs, by ascending node. */
 } matcher;
 
 static bool is_implicit(const matcher *m, uint32_t id) {
@@ -33,6 +35,39 @@ static bool index_labels(matcher *m) {
                           &m->by_label);
 }
 
+static graft_status index_scopes(matcher *m, graft_error *err) {
+    const graft_graph *graph = m->graph;
+    for (uint32_t id = 1; graph->dialect.scopes && id < graph->nodes.count; id++) {
+        const graft_string *scopes;
+        size_t count = 0;
+        uint32_t scope;
+        if (m->label_of[id] && !is_implicit(m, id))
+            GRAFT_TRY(graph->dialect.scopes(graph->dialect_state, graph, graft_node_id_of(id), m->scratch,
+                                            &scopes, &count, err));
+        for (size_t i = 0; i < count; i++)
+            GRAFT_NEED(graft_symbol_intern(m->scratch, &m->scopes, scopes[i], &scope) &&
+                       GRAFT_PUSH(m->scratch, &m->scope_of, scope) &&
+                       GRAFT_PUSH(m->scratch, &m->scoped_nodes, id));
+    }
+    return GRAFT_OK;
+}
+
+/* A node may be added more than once. */
+static bool add_scoped(matcher *m, const char *pattern) {
+    uint32_t exact = graft_symbol_find(&m->scopes, graft_str(pattern));
+    bool *matches;
+    if (!GRAFT_ZEROED(m->scratch, matches, m->scopes.strings.count + 1))
+        return false;
+    m->precedence = exact ? strlen(pattern) : 0;
+    for (uint32_t scope = 1; scope <= m->scopes.strings.count; scope++)
+        matches[scope] =
+            exact ? scope == exact : graft_glob_matches(pattern, graft_symbol_text(&m->scopes, scope).data);
+    for (uint32_t i = 0; i < m->scope_of.count; i++)
+        if (matches[m->scope_of.items[i]] && !GRAFT_PUSH(m->scratch, &m->found, m->scoped_nodes.items[i]))
+            return false;
+    return true;
+}
+
 static bool add_labelled(matcher *m, uint32_t label) {
     for (uint32_t at = m->by_label.first[label]; at < m->by_label.first[label + 1]; at++) {
         uint32_t id = m->by_label.items[at];
@@ -47,11 +82,14 @@ static bool add_labelled(matcher *m, uint32_t label) {
 static graft_status match(matcher *m, const char *what, const char *pattern, graft_error *err) {
     if (!pattern)
         return graft_fail(err, GRAFT_ERR_ARGUMENT, "a %s names no nodes", what);
-    GRAFT_NEED(m->label_of || index_labels(m));
+    if (!m->label_of) {
+        GRAFT_NEED(index_labels(m));
+        GRAFT_TRY(index_scopes(m, err));
+    }
     uint32_t exact = graft_symbol_find(&m->labels, graft_str(pattern));
     m->found.count = m->implicit = 0;
-    m->exact = exact != 0;
-    GRAFT_NEED(!exact || add_labelled(m, exact));
+    m->precedence = SIZE_MAX;
+    GRAFT_NEED(exact ? add_labelled(m, exact) : add_scoped(m, pattern));
     for (uint32_t label = 1; !exact && label <= m->labels.strings.count; label++)
         GRAFT_NEED(!graft_glob_matches(pattern, graft_symbol_text(&m->labels, label).data) ||
                    add_labelled(m, label));
@@ -61,6 +99,8 @@ static graft_status match(matcher *m, const char *what, const char *pattern, gra
     for (uint32_t id = 1; id < m->graph->nodes.count; id++)
         if (!is_implicit(m, id))
             graft_nearest_offer(&nearest, graft_symbol_text(&m->labels, m->label_of[id]));
+    for (uint32_t scope = 1; scope <= m->scopes.strings.count; scope++)
+        graft_nearest_offer(&nearest, graft_symbol_text(&m->scopes, scope));
     graft_fail(err, GRAFT_ERR_NOT_FOUND, "%s \"%s\" matches no node", what, pattern);
     if (m->implicit)
         graft_error_append(err, ", only values that no segment holds, such as \"%.*s\" (%.*s)",
@@ -73,7 +113,7 @@ static graft_status match(matcher *m, const char *what, const char *pattern, gra
 typedef struct node_pin {
     const graft_pin *pin;
     uint32_t backends; /* One bit, or none for the host. */
-    bool exact;
+    size_t precedence;
 } node_pin;
 
 static const char *place_of(const graft_pin *pin) {
@@ -106,11 +146,11 @@ static graft_status add_pin(matcher *m, const graft_settings *settings, const gr
         node_pin *own = &pins[id];
         /* What an earlier partition made, or moved, is where it was meant to go. */
         possible |= support->reason[id] == GRAFT_REASON_ALREADY_DONE ? bit : support->backends[id];
-        if (own->pin && own->exact == m->exact && own->backends != bit)
+        if (own->pin && own->precedence == m->precedence && own->backends != bit)
             return GRAFT_FAIL_AT(m->graph, id, GRAFT_ERR_ARGUMENT, "\"%s\" pins it to %s, but \"%s\" to %s",
                                  own->pin->nodes, place_of(own->pin), pin->nodes, place_of(pin));
-        if (m->exact || !own->exact)
-            *own = (node_pin){pin, bit, m->exact};
+        if (m->precedence >= own->precedence)
+            *own = (node_pin){pin, bit, m->precedence};
     }
     if (!bit || possible & bit)
         return GRAFT_OK;

@@ -1,6 +1,7 @@
 #include "segment/support/support.h"
 
 #include "graph/dialect_flags.h"
+#include "graph/op_names.h"
 
 const char *graft_reason_text(graft_reason reason) {
     switch (reason) {
@@ -95,7 +96,7 @@ static void mark_listed(const graft_graph *graph, const char *list, uint32_t bit
                         uint32_t *by_op) {
     graft_string rest = graft_str(list), op;
     while (graft_string_split(&rest, ',', &op)) {
-        uint32_t *bits = &by_op[graft_symbol_find(&graph->ops, graft_string_trim(op))];
+        uint32_t *bits = &by_op[graft_find_op(graph, graft_string_trim(op))];
         *bits = listed ? *bits | bit : *bits & ~bit;
     }
 }
@@ -107,11 +108,14 @@ static uint32_t *backends_by_op(const graft_graph *graph, const graft_settings *
         return NULL;
     for (size_t i = 0; i < settings->options.backend_count; i++) {
         const graft_backend *backend = &settings->backends[i];
-        for (uint32_t op = 0; !backend->ops && !backend->rule_count && op <= graph->ops.strings.count; op++)
+        bool takes_all = !backend->ops && !backend->rule_count;
+        for (size_t rule = 0; rule < backend->rule_count; rule++) {
+            takes_all |= !strcmp(backend->rules[rule].op, GRAFT_OTHER_OPS);
+            by_op[graft_find_op(graph, graft_str(backend->rules[rule].op))] |= 1u << i;
+        }
+        for (uint32_t op = 0; takes_all && op <= graph->ops.strings.count; op++)
             by_op[op] |= 1u << i;
         mark_listed(graph, backend->ops, 1u << i, true, by_op);
-        for (size_t rule = 0; rule < backend->rule_count; rule++)
-            by_op[graft_symbol_find(&graph->ops, graft_str(backend->rules[rule].op))] |= 1u << i;
         mark_listed(graph, backend->except, 1u << i, false, by_op);
     }
     by_op[settings->assumed_op] |= 1u << settings->assumed_backend;
@@ -218,6 +222,10 @@ graft_status graft_find_support(const graft_graph *graph, const graft_call_graph
         GRAFT_NEED(ask_backend(graph, settings, i, support));
     }
     GRAFT_TRY(graft_apply_pins_and_groups(graph, settings, scratch, support, err));
+    /* After the pins, by which a caller can keep what is dynamic on the host. */
+    for (size_t i = 0; i < settings->options.backend_count; i++)
+        if (settings->backends[i].static_shapes)
+            GRAFT_TRY(graft_require_static_shapes(graph, settings, i, scratch, support, err));
     GRAFT_NEED(!calls->calls.count || restrict_callers(graph, calls, scratch, support));
     return GRAFT_OK;
 }
