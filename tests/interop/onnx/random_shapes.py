@@ -559,6 +559,8 @@ def loop(s: Scope) -> None:
 def scan(s: Scope) -> None:
     x, body = image(s), s.body()
     axis = s.rng.randrange(1, s.rank(x))
+    if any(s.values[x][feed].ndim <= axis for feed in s.feeds):
+        raise RejectedError
     item = body.argument({feed: np.asarray(s.values[x][feed].take(0, axis), order="C") for feed in s.feeds})
     start = s.tensor()
     state = body.argument(s.values[start])
