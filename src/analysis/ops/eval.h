@@ -43,6 +43,8 @@ struct graft_eval {
     bool has_kernel;   /* One has, or would have. */
     bool rounds;       /* Its last bits may differ from the runtime's. */
     bool is_stepwise;  /* The last bit of a float that it reads could change its result by much. */
+    bool finds_branch; /* No body or function runs. */
+    uint32_t branch;   /* The one that the node is known to take, with its inputs but the first. */
     const char *conflict; /* Why the node cannot run. */
 };
 

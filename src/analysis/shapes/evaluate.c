@@ -81,6 +81,19 @@ graft_status graft_probe_kernel(graft_evaluator *evaluator, uint32_t node, graft
     return evaluator->shapes->status;
 }
 
+graft_status graft_find_taken_branch(graft_evaluator *evaluator, uint32_t node, uint32_t *region,
+                                     graft_error *err) {
+    graft_eval e = {0};
+    evaluator->shapes->error = err;
+    if (begin(evaluator, node, &e)) {
+        e.finds_branch = true;
+        e.rule->infer(&e);
+    }
+    *region = e.branch;
+    graft_shapes_go_on(evaluator->shapes, GRAFT_OK);
+    return evaluator->shapes->status;
+}
+
 static const graft_fact *value_of(const graft_evaluator *evaluator, graft_port port) {
     const graft_fact *fact = port.node.raw ? graft_fact_of(evaluator->shapes, port) : &graft_absent_fact;
     return is_literal(fact) ? fact : evaluator->values[index_of(evaluator->shapes->graph, port)];

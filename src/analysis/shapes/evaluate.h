@@ -25,6 +25,10 @@ bool graft_evaluator_init(graft_evaluator *evaluator, graft_shapes *shapes, bool
 graft_status graft_probe_kernel(graft_evaluator *evaluator, uint32_t node, graft_kernel_facts *kernel,
                                 graft_error *err);
 
+/* The body or function that the node is known to choose; 0 if there is none. */
+graft_status graft_find_taken_branch(graft_evaluator *evaluator, uint32_t node, uint32_t *region,
+                                     graft_error *err);
+
 /* Runs the kernels of a port's node, and of those before it, as far back as elements are known. The tensor
  * lasts until the next call. Its type is unknown if a kernel gave up or, with `doubts_rounding`, if the last
  * bits of an approximation could decide the result. */

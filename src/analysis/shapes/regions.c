@@ -126,7 +126,7 @@ static graft_facts run_region(graft_eval *e, uint32_t region, graft_facts argume
     graft_region_shapes *state = &shapes->regions.items[region];
     const graft_region *record = graft_region_at(e->graph, region);
     scope.is_unconditional &= is_unconditional;
-    if (!region || record->state & GRAFT_REGION_OPAQUE)
+    if (!region || record->state & GRAFT_REGION_OPAQUE || e->finds_branch)
         return (graft_facts){0};
     if (record->kind == GRAFT_REGION_BODY) {
         state->run_by = e->node;
@@ -162,6 +162,10 @@ const graft_fact *graft_op_call(graft_eval *e, uint32_t function, graft_facts ar
 const graft_fact *graft_op_branch(graft_eval *e, const uint32_t *branches, uint32_t count, graft_expr chosen,
                                   graft_facts arguments) {
     graft_facts joined = graft_new_facts(e, e->output_count);
+    int64_t index;
+    if (graft_as_number(e->pool, chosen, &index) && index >= 0 && index < count &&
+        arguments.count + 1 == e->input_count)
+        e->branch = branches[index];
     for (uint32_t branch = 0; branch < count; branch++) {
         graft_facts results = graft_run_region(e, branches[branch], arguments);
         for (uint32_t i = 0;

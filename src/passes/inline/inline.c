@@ -19,6 +19,7 @@ typedef struct function_facts {
 typedef struct inliner {
     graft_graph *graph;
     bool all, keeps_segments;
+    const graft_taken_branch *taken; /* By node. If it is set, only these are expanded. */
     size_t count;
     /* The rest is for one round. */
     graft_arena *scratch;
@@ -132,7 +133,8 @@ static graft_status find_references(inliner *in, graft_error *err) {
     return GRAFT_OK;
 }
 
-static bool fits(const graft_graph *graph, const graft_node *call, uint32_t function) {
+/* `given` of the call's inputs are arguments. */
+static bool fits(const graft_graph *graph, const graft_node *call, uint32_t given, uint32_t function) {
     const graft_node *arguments =
         graft_node_at(graph, graft_node_in_place(graph, function, GRAFT_AT_ARGUMENTS));
     bool typed = graft_calls_need_types(graph), reads_ref = false;
@@ -141,11 +143,31 @@ static bool fits(const graft_graph *graph, const graft_node *call, uint32_t func
         graft_type type = graft_port_type(graph, graft_edge_source(edge));
         reads_ref |= type & GRAFT_TYPE_REF || (typed && !type);
     }
-    return !reads_ref &&
-           (typed ? call->input_count == arguments->port_count
-                  : call->input_count <= arguments->port_count) &&
+    return !reads_ref && (typed ? given == arguments->port_count : given <= arguments->port_count) &&
            call->port_count <=
                graft_node_at(graph, graft_node_in_place(graph, function, GRAFT_AT_RESULTS))->input_count;
+}
+
+static bool may_take(const inliner *in, const graft_call *call) {
+    const graft_graph *graph = in->graph;
+    const graft_node *node = graft_node_at(graph, call->node);
+    if (in->taken[call->node].region != call->region ||
+        !fits(graph, node, graft_own_input_count(graph, node) - 1, call->region))
+        return false;
+    if (graft_region_at(graph, call->region)->owner)
+        return !(graft_region_at(graph, call->region)->state & GRAFT_REGION_FROZEN);
+    return in->functions[call->region].is_movable && !in->refers[call->region] && graph->dialect.may_inline &&
+           graph->dialect.may_inline(graph->dialect_state, graph, graft_node_id_of(call->node),
+                                     (graft_region_id){call->region});
+}
+
+/* A node may name one function for several of its branches. */
+static void choose_branches(inliner *in) {
+    for (uint32_t i = 0, last = 0; i < in->calls.calls.count; i++) {
+        const graft_call *call = &in->calls.calls.items[i];
+        in->chosen[i] = call->node != last && may_take(in, call);
+        last = in->chosen[i] ? call->node : last;
+    }
 }
 
 static graft_status choose(inliner *in, uint32_t index, graft_error *err) {
@@ -154,7 +176,8 @@ static graft_status choose(inliner *in, uint32_t index, graft_error *err) {
     const graft_node *node = graft_node_at(graph, call->node);
     bool runs_more = (index && call[-1].node == call->node) ||
                      (index + 1 < in->calls.calls.count && call[1].node == call->node);
-    if (runs_more || !in->functions[call->region].is_movable || !fits(graph, node, call->region) ||
+    if (runs_more || !in->functions[call->region].is_movable ||
+        !fits(graph, node, node->input_count, call->region) ||
         graft_region_at(graph, node->region)->state & GRAFT_REGION_FROZEN)
         return GRAFT_OK;
     in->chosen[index] = node->traits & GRAFT_TRAIT_MARKED && !in->keeps_segments;
@@ -291,11 +314,15 @@ static graft_status expand(inliner *in, graft_inline_site *site, graft_call call
     function_facts *facts = &in->functions[call.region];
     graft_arena scratch;
     graft_arena_init(&scratch, in->scratch->allocator);
-    uint32_t function = --facts->callers_left || facts->stays
+    bool is_body = graft_region_at(in->graph, call.region)->owner;
+    uint32_t function = !is_body && (--facts->callers_left || facts->stays)
                             ? graft_clone_function(in->graph, call.region, &scratch)
                             : call.region;
-    graft_status status = function ? GRAFT_OK : graft_no_memory(err);
-    if (function && in->refers[call.region] &&
+    graft_status status =
+        function && (!in->taken || graft_open_branch(in->graph, call.node, in->taken[call.node]))
+            ? GRAFT_OK
+            : graft_no_memory(err);
+    if (function && !in->taken && in->refers[call.region] &&
         !(graft_node_at(in->graph, call.node)->traits & GRAFT_TRAIT_MARKED))
         status = graft_bind_attrs(in->graph, call.node, function, &scratch, err);
     if (status == GRAFT_OK)
@@ -345,7 +372,9 @@ static graft_status run_round(inliner *in, graft_error *err) {
     GRAFT_TRY(graft_call_graph_of(in->graph, in->scratch, &in->calls, err));
     GRAFT_NEED(classify_functions(in) && GRAFT_ZEROED(in->scratch, in->chosen, in->calls.calls.count));
     GRAFT_TRY(find_references(in, err));
-    for (uint32_t i = 0; i < in->calls.calls.count; i++)
+    if (in->taken)
+        choose_branches(in);
+    for (uint32_t i = 0; !in->taken && i < in->calls.calls.count; i++)
         GRAFT_TRY(choose(in, i, err));
     GRAFT_TRY(check_growth(in, err));
     GRAFT_NEED(put_off_deep_calls(in));
@@ -359,6 +388,17 @@ static graft_status run_round(inliner *in, graft_error *err) {
         GRAFT_TRY(status);
     }
     return GRAFT_OK;
+}
+
+graft_status graft_inline_branches(graft_graph *graph, const graft_taken_branch *taken, size_t *count,
+                                   graft_error *err) {
+    graft_arena scratch;
+    graft_arena_init(&scratch, graph->arena.allocator);
+    inliner in = {graph, .all = true, .taken = taken, .scratch = &scratch};
+    graft_status status = run_round(&in, err);
+    graft_arena_release(&scratch);
+    *count += in.count;
+    return status;
 }
 
 graft_status graft_inline(graft_graph *graph, const graft_inline_options *options, size_t *out_count,

@@ -4,6 +4,7 @@
 
 #include "analysis/branches.h"
 #include "analysis/interface.h"
+#include "passes/inline/branches.h"
 
 /* The region whose calls are being expanded. */
 typedef struct graft_inline_site {
@@ -21,5 +22,8 @@ typedef struct graft_inline_site {
 /* Moves the nodes of `function` to the end of the call's region, and removes the function and the call. */
 graft_status graft_expand_call(graft_inline_site *site, uint32_t call, uint32_t function, bool has_effects,
                                graft_arena *scratch, graft_error *err);
+
+/* Makes a plain call of a node that is known to take this branch. */
+bool graft_open_branch(graft_graph *graph, uint32_t node, graft_taken_branch taken);
 
 #endif

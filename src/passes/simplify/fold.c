@@ -1,4 +1,4 @@
-/* One sweep of folding: what each node is tied to, the two rewrites, and removing what they leave unread. */
+/* One sweep of folding: what each node is tied to, the rewrites, and removing what they leave unread. */
 #include "passes/simplify/fold.h"
 
 #include "graph/edit.h"
@@ -20,7 +20,9 @@ static void find_ties(graft_folder *f) {
             ties.inputs |= f->ties[edge->from].inputs;
         }
         f->ties[id] = ties;
-        f->was_used[id] = graft_node_is_used(graph, id);
+        f->is_spare[id] =
+            graft_node_is_used(graph, id) && !graft_is_rim(node) && !graft_is_visible(f, node) &&
+            !(graft_deep_traits(graph, &f->calls, id) & (GRAFT_EFFECT_TRAITS | GRAFT_TRAIT_INPUT));
     }
 }
 
@@ -29,11 +31,8 @@ static bool remove_unread(graft_folder *f) {
     graft_graph *graph = f->graph;
     for (uint32_t i = f->order.count; i--;) {
         uint32_t id = f->order.items[i];
-        const graft_node *node = graft_node_at(graph, id);
-        if (f->was_used[id] && node->region && !graft_is_rim(node) && !graft_node_is_used(graph, id) &&
-            !graft_is_visible(f, node) &&
-            !(graft_deep_traits(graph, &f->calls, id) & (GRAFT_EFFECT_TRAITS | GRAFT_TRAIT_INPUT)) &&
-            !graft_erase_node(graph, id))
+        if (id < f->node_count && f->is_spare[id] && graft_node_at(graph, id)->region &&
+            !graft_node_is_used(graph, id) && !graft_erase_node(graph, id))
             return false;
     }
     return true;
@@ -46,8 +45,10 @@ static graft_status fold_regions(graft_folder *f, graft_error *err) {
     GRAFT_TRY(graft_interface_of(graph, GRAFT_MAIN, f->scratch, &f->interface, err));
     GRAFT_TRY(graft_call_graph_of(graph, f->scratch, &f->calls, err));
     GRAFT_NEED(GRAFT_ZEROED(f->scratch, f->ties, graph->nodes.count) &&
-               GRAFT_ZEROED(f->scratch, f->was_used, graph->nodes.count) &&
+               GRAFT_ZEROED(f->scratch, f->is_spare, graph->nodes.count) &&
                (in_segment = graft_find_segment_regions(graph, &f->calls, f->scratch)));
+    f->node_count = graph->nodes.count;
+    f->known_branches.count = f->known_branches.capacity = 0;
     GRAFT_TRY(graft_start_folding(f, err));
     GRAFT_EACH_REGION (region, graph) {
         if (graft_region_at(graph, region)->state & GRAFT_REGION_FROZEN || in_segment[region])
@@ -58,8 +59,15 @@ static graft_status fold_regions(graft_folder *f, graft_error *err) {
         GRAFT_TRY(graft_fold_constants(f, err));
         if (f->shares_sizes)
             GRAFT_TRY(graft_share_sizes(f, err));
+        if (f->takes_branches)
+            GRAFT_TRY(graft_find_branches(f, err));
         GRAFT_NEED(remove_unread(f));
     }
+    if (!f->known_branches.count)
+        return GRAFT_OK;
+    GRAFT_TRY(graft_take_branches(f, err));
+    GRAFT_TRY(graft_quick_order(graph, GRAFT_MAIN, f->scratch, &f->order, err));
+    GRAFT_NEED(remove_unread(f));
     return GRAFT_OK;
 }
 

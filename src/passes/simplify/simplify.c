@@ -161,6 +161,7 @@ static graft_status simplify(simplifier *s, const graft_simplify_options *option
     GRAFT_TRY(graft_rules_parse(graft_graph_preset(graph, GRAFT_S("simplify")), &reading, &s->rules, err));
     s->folder =
         (graft_folder){graph, s->applies[FOLD], s->applies[SIZES], options->exact, UINT32_MAX, &s->arena};
+    s->folder.takes_branches = s->applies[BRANCHES];
     for (uint32_t round = 0;; round++) {
         uint64_t version = graph->version;
         uint32_t refused = s->folder.refused.count;
@@ -173,6 +174,7 @@ static graft_status simplify(simplifier *s, const graft_simplify_options *option
         }
     }
     s->counts[FOLD] = s->folder.folded;
+    s->counts[BRANCHES] = s->folder.branches;
     s->counts[SIZES] = s->folder.shared;
     for (size_t i = 0; options->report && i < SIMPLIFICATION_COUNT; i++)
         if (s->counts[i])

@@ -9,6 +9,11 @@
 graft_status graft_add_plumbing(graft_graph *graph, uint32_t region, graft_node_request request,
                                 graft_node_spec spec, graft_arena *scratch, uint32_t *node, graft_error *err);
 
+/* Turns a node into an identity of `input`. It keeps its name, its device, its control edges and the readers
+ * of its first output; its other outputs must have none. */
+graft_status graft_make_identity(graft_graph *graph, uint32_t node, graft_port input, graft_arena *scratch,
+                                 graft_error *err);
+
 /* Replaces each of `ports` by a new identity of it that waits for all of them, through the new node *join,
  * which the caller may give more to wait for. The identities are added after it, last in the region.
  * One identity of several tensors would not do: an optimiser may drop an input whose output goes unread, and

@@ -161,9 +161,13 @@ static bool asks_to_stay(graft_string message, uint32_t number) {
 static bool may_inline(void *state, const graft_graph *graph, graft_node_id call, graft_region_id function) {
     (void)state;
     graft_string op = graft_node_op(graph, call);
-    return (graft_string_is(op, "PartitionedCall") || graft_string_is(op, "StatefulPartitionedCall") ||
-            graft_string_equal(op, graft_region_name(graph, function))) &&
-           !asks_to_stay(graft_source_of(graft_node_at(graph, call.raw)), TF_NODE_ATTR) &&
+    /* A branch has an input more than its function, so it is inlined only once that input has decided. */
+    static const char *const ops[] = {
+        "PartitionedCall", "StatefulPartitionedCall", "If", "StatelessIf", "Case", "StatelessCase"};
+    bool is_plain = graft_string_equal(op, graft_region_name(graph, function));
+    for (size_t i = 0; i < GRAFT_COUNT(ops); i++)
+        is_plain |= graft_string_is(op, ops[i]);
+    return is_plain && !asks_to_stay(graft_source_of(graft_node_at(graph, call.raw)), TF_NODE_ATTR) &&
            !asks_to_stay(graft_region_at(graph, function.raw)->source, TF_FUNCTION_ATTR) &&
            /* Whether a node's own gradient counts, and what it may capture, depends on its function. */
            !(graft_node_traits(graph, call) & GRAFT_TRAIT_FENCE) &&
