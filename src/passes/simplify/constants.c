@@ -165,7 +165,8 @@ static void find_wanted(graft_folder *f) {
         bool stays = c->is_wanted && !is_worth_storing(f, id);
         for (const graft_edge *edge = graft_edges_of(f->graph, node), *end = edge + node->input_count;
              edge < end; edge++) {
-            f->candidates[edge->from].is_wanted |= stays;
+            /* Along a loop's back edge, the source has been settled already. It is no constant. */
+            f->candidates[edge->from].is_wanted |= stays && f->candidates[edge->from].is_constant;
             f->candidates[edge->from].feeds_step |= c->is_computed && (c->is_stepwise || c->feeds_step);
         }
         c->is_wanted &= !stays;
