@@ -56,6 +56,21 @@ static graft_facts run_in_scope(graft_eval *e, uint32_t region, graft_facts argu
     return results_of(e, region);
 }
 
+/* A port's sizes are all known, so one on which the calls differ gets a symbol that is the port's own. */
+static const graft_fact *with_symbols(graft_eval *e, uint32_t port, const graft_fact *fact) {
+    int32_t axis = 0;
+    while (fact && axis < fact->rank && fact->dims[axis])
+        axis++;
+    if (!fact || axis >= fact->rank)
+        return fact;
+    graft_new_fact out = graft_copy_shape(e, fact);
+    for (; axis < out.fact->rank; axis++) {
+        graft_symbol_key key = {0, port, (uint32_t)axis, .call_site = UINT32_MAX, .bounds = {0, INT64_MAX}};
+        out.dims[axis] = out.dims[axis] ? out.dims[axis] : graft_symbol(e->pool, key, GRAFT_FROM_DATA);
+    }
+    return fact->form == GRAFT_CONTAINER ? graft_container(e, out.fact, *fact->contents) : out.fact;
+}
+
 /* Adds the call that has just been run to what holds for all, and leaves that in the table. */
 static void join_call(graft_eval *e, graft_region_shapes *state, uint32_t first_written,
                       graft_shape_scope scope) {
@@ -69,7 +84,8 @@ static void join_call(graft_eval *e, graft_region_shapes *state, uint32_t first_
         uint32_t port = shapes->written.items[shapes->written.count - 1];
         const graft_fact **fact = &shapes->facts.items[port], **joined = &shapes->joined.items[port];
         if (!scope.is_trial) {
-            const graft_fact *both = graft_join(e, state->has_many_calls ? *joined : NULL, *fact);
+            const graft_fact *both =
+                with_symbols(e, port, graft_join(e, state->has_many_calls ? *joined : NULL, *fact));
             *joined = graft_facts_equal(e->pool, both, *joined) ? *joined : graft_keep_fact(shapes, both);
         }
         *fact = *joined ? *joined : *fact;
