@@ -107,6 +107,20 @@ def test_each_call_has_its_own_sizes(graft):
     assert sizes_of(graft, build, [None, 3], [[0, 3], [2, 3]]) == [[3, "a"], [3, "a", 1], ["?", 2], ["?", 2]]
 
 
+def test_a_size_on_which_calls_differ_leaves_the_others_to_rules(graft):
+    @tf.function(input_signature=[tf.TensorSpec([None, 4, 4, 3])])
+    def layer(x):
+        return tf.nn.relu(tf.nn.bias_add(tf.nn.conv2d(x, tf.ones([1, 1, 3, 2]), 1, "SAME"), tf.ones([2])))
+
+    with tf.Graph().as_default() as graph:
+        for batch in (1, 2):
+            layer(v1.placeholder(tf.float32, [batch, 4, 4, 3]))
+    (function,) = oracle.as_graph(
+        graft.rewrite("run", graph.as_graph_def(), "--passes", "fuse")
+    ).library.function
+    assert "_FusedConv2D" in {node.op for node in function.node_def}
+
+
 def test_gradients_through_a_loop(graft, flow):
     def build(x):
         return tf.gradients(tf.reduce_mean(tf.scan(lambda state, row: tf.tanh(state * row), x), 0), x)
