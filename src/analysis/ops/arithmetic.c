@@ -23,15 +23,15 @@ static bool divide_integers(graft_operation operation, graft_type type, int64_t 
     bool is_signed = graft_kind_of_type(type) == GRAFT_SIGNED;
     if (!b || (is_signed && b == -1 && a == -(int64_t)(((uint64_t)1 << (graft_type_bits(type) - 1)) - 1) - 1))
         return false;
+    /* ONNX Runtime takes the remainder of `fmod` through doubles. */
+    const int64_t exact = (int64_t)1 << 53;
     if (!is_signed) {
         *result = wants_quotient ? (uint64_t)a / (uint64_t)b : (uint64_t)a % (uint64_t)b;
-        return true;
+        return operation != GRAFT_OP_FMOD || ((uint64_t)a | (uint64_t)b) < (uint64_t)exact;
     }
     bool adjusts =
         (operation == GRAFT_OP_FLOOR_DIV || operation == GRAFT_OP_MOD) && a % b && (a < 0) != (b < 0);
     *result = (uint64_t)(wants_quotient ? a / b - adjusts : a % b + (adjusts ? b : 0));
-    /* ONNX Runtime takes this remainder through doubles. */
-    const int64_t exact = (int64_t)1 << 53;
     return operation != GRAFT_OP_FMOD || (a > -exact && a < exact && b > -exact && b < exact);
 }
 
@@ -135,7 +135,10 @@ static bool compute_real(const graft_eval *e, graft_operation operation, graft_t
     case GRAFT_OP_MAX:
         *result = (a < b) == (operation == GRAFT_OP_MIN) ? a : b;
         return is_ordered && (a != b || !signbit(a) == !signbit(b));
-    default: *result = approximate(operation, a); return graft_is_approximate(operation) && e->may_round;
+    default:
+        /* An approximation that clamps its argument may turn NaN into a number. */
+        *result = approximate(operation, a);
+        return graft_is_approximate(operation) && e->may_round && !isnan(a);
     }
 }
 

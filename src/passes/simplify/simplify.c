@@ -5,6 +5,7 @@
 #include "graft/rewrite.h"
 #include "passes/registry.h"
 #include "passes/simplify/fold.h"
+#include "passes/simplify/outputs.h"
 #include "passes/utils/write_shapes.h"
 
 /* Each round can only open up a little for the next, so real models take three or four. */
@@ -24,7 +25,7 @@ static const graft_simplification simplifications[] = {
     {"targets", "give Reshape and Expand constant targets"},
     {"no-ops", "remove ops that change nothing"},
     {"chains", "shorten chains of Reshape, Squeeze, Transpose, Cast, Slice and Concat"},
-    {"pads", "move padding into convolutions"},
+    {"pads", "move padding into convolutions", true},
     {"weights", "move normalizations, scales and biases into weights", true},
     {"arithmetic", "use one op for several, as Div for Mul by Reciprocal", true},
 };
@@ -138,9 +139,9 @@ static graft_status apply_rules(simplifier *s, graft_error *err) {
 }
 
 static graft_status fold(simplifier *s, graft_error *err) {
+    graft_shapes_release(&s->shapes);
     GRAFT_TRY(graft_fold(&s->folder, &s->shapes, err));
     GRAFT_NEED(keep_bounds(s));
-    graft_shapes_release(&s->shapes);
     s->folder.first_made = UINT32_MAX;
     return GRAFT_OK;
 }
@@ -149,6 +150,8 @@ static graft_status run_round(simplifier *s, graft_error *err) {
     GRAFT_TRY(inline_calls(s, err));
     GRAFT_TRY(fold(s, err));
     GRAFT_TRY(run_pass(s, IDENTITIES, "remove-identity", err));
+    if (s->applies[IDENTITIES])
+        GRAFT_TRY(graft_remove_output_identities(s->graph, &s->arena, &s->counts[IDENTITIES], err));
     GRAFT_TRY(run_pass(s, MERGE, "cse", err));
     GRAFT_TRY(run_pass(s, PRUNE, "prune", err));
     return apply_rules(s, err);
@@ -172,6 +175,11 @@ static graft_status simplify(simplifier *s, const graft_simplify_options *option
             GRAFT_TRY(fold(s, err));
             break;
         }
+    }
+    /* A runtime believes the shapes that a model states, stale ones too. */
+    if (graft_describes_values(graph)) {
+        GRAFT_TRY(graft_shapes_update(&s->shapes, err));
+        GRAFT_TRY(graft_write_shapes(graph, &s->shapes, true, err));
     }
     s->counts[FOLD] = s->folder.folded;
     s->counts[BRANCHES] = s->folder.branches;
