@@ -34,6 +34,14 @@ typedef struct graft_simplify_options {
 GRAFT_API graft_status graft_simplify(graft_graph *graph, const graft_simplify_options *options,
                                       graft_error *err);
 
+/** The `location` of a tensor that follows from external data, and that no file holds until the model is
+ *  saved. Its `offset` means something only to its own graph. */
+#define GRAFT_COMPUTED "/computed"
+
+/** Works out the `length` bytes of such a tensor. */
+GRAFT_API graft_status graft_tensor_compute(const graft_graph *graph, const graft_tensor *tensor, void *bytes,
+                                            graft_error *err);
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,4 +1,5 @@
 /* From a graph to a sink or a file. */
+#include "analysis/ops/recipe.h"
 #include "base/arguments.h"
 #include "formats/foreign.h"
 #include "formats/format.h"
@@ -35,11 +36,27 @@ static graft_status save_graph(const graft_graph *graph, graft_encoding encoding
     return status;
 }
 
+static bool has_computed_tensors(const graft_graph *graph) {
+    for (uint32_t id = 1; graph->recipes.count && id < graph->nodes.count; id++) {
+        const graft_node *node = graft_node_at(graph, id);
+        const graft_node_extra *extra = graft_extra_of(graph, node);
+        for (uint32_t i = 0; node->region && i < extra->attr_count; i++)
+            if (extra->attrs[i].kind == GRAFT_ATTR_TENSOR && extra->attrs[i].count &&
+                graft_recipe_of_tensor(graph, extra->attrs[i].as.tensors))
+                return true;
+    }
+    return false;
+}
+
 graft_status graft_save(const graft_graph *graph, graft_encoding encoding, graft_sink sink,
                         graft_error *err) {
     GRAFT_REQUIRE(sink.write);
     GRAFT_TRY(check_encoding(encoding, err));
     GRAFT_TRY(graft_check_format(graph, err));
+    if (has_computed_tensors(graph))
+        return graft_fail(
+            err, GRAFT_ERR_ARGUMENT,
+            "the model has new weights for a data file, but a sink has no folder; save it as a file");
     graft_cancellable_sink out = {sink, graph->cancel};
     return graft_status_or_cancelled(save_graph(graph, encoding, graft_sink_of_cancellable(&out), err),
                                      &out.cancel, err);

@@ -182,6 +182,9 @@ struct graft_graph {
     const graft_declaration *declared;
     const graft_size_statement *sizes;
 
+    /* Of computed tensors, by their `offset`. It only grows, so undoing has nothing to do here. */
+    GRAFT_VEC(const struct graft_recipe *) recipes;
+
     /* Entries are never taken out: a lookup checks what it finds, so undoing has nothing to do here. */
     graft_table node_names, port_names, function_names;
 

@@ -1,6 +1,7 @@
 /* The elements of facts, as numbers and as expressions. */
 #include "analysis/ops/eval.h"
 #include "analysis/ops/minifloat.h"
+#include "analysis/ops/recipe.h"
 #include "analysis/shapes/format.h"
 
 graft_number_kind graft_kind_of_type(graft_type type) {
@@ -18,7 +19,7 @@ graft_number_kind graft_kind_of_type(graft_type type) {
         value.field = loaded;                                                                                \
     } while (0)
 
-graft_scalar graft_load_scalar(graft_type type, const char *bytes, size_t index) {
+GRAFT_INLINE graft_scalar load(graft_type type, const char *bytes, size_t index) {
     graft_scalar value = {0};
     switch (type) {
     case GRAFT_TYPE_FLOAT32: LOAD(float, real); break;
@@ -28,6 +29,11 @@ graft_scalar graft_load_scalar(graft_type type, const char *bytes, size_t index)
     case GRAFT_TYPE_INT32: LOAD(int32_t, integer); break;
     case GRAFT_TYPE_INT16: LOAD(int16_t, integer); break;
     case GRAFT_TYPE_INT8: LOAD(int8_t, integer); break; /* NOLINT(bugprone-signed-char-misuse) */
+    case GRAFT_TYPE_FLOAT16:
+    case GRAFT_TYPE_BFLOAT16:
+        LOAD(uint16_t, integer);
+        value.real = graft_minifloat_value(graft_minifloat_of(type), (uint32_t)value.integer);
+        break;
     case GRAFT_TYPE_BOOL: value.integer = bytes[index] != 0; break;
     default:
         memcpy(&value.integer, bytes + index * graft_width_of(type), graft_width_of(type));
@@ -37,7 +43,7 @@ graft_scalar graft_load_scalar(graft_type type, const char *bytes, size_t index)
     return value;
 }
 
-void graft_store_scalar(graft_type type, char *bytes, size_t index, graft_scalar value) {
+GRAFT_INLINE void store(graft_type type, char *bytes, size_t index, graft_scalar value) {
     if (type == GRAFT_TYPE_FLOAT32) {
         float single = (float)value.real;
         memcpy(bytes + index * sizeof single, &single, sizeof single);
@@ -47,7 +53,44 @@ void graft_store_scalar(graft_type type, char *bytes, size_t index, graft_scalar
         value.integer = graft_minifloat_bits(graft_minifloat_of(type), (float)value.real);
     else if (type == GRAFT_TYPE_BOOL)
         value.integer = value.integer != 0;
-    memcpy(bytes + index * graft_width_of(type), &value, graft_width_of(type));
+    size_t width = graft_minifloat_of(type) ? graft_minifloat_of(type)->bits / 8u : graft_width_of(type);
+    memcpy(bytes + index * width, &value, width);
+}
+
+graft_scalar graft_load_scalar(graft_type type, const char *bytes, size_t index) {
+    return load(type, bytes, index);
+}
+
+void graft_store_scalar(graft_type type, char *bytes, size_t index, graft_scalar value) {
+    store(type, bytes, index, value);
+}
+
+/* The types of weights each get a loop of their own, in which `known` is a constant. */
+#define EACH_ELEMENT_OF(constant, statement)                                                                 \
+    case constant:                                                                                           \
+        for (size_t i = 0; i < count; i++) {                                                                 \
+            const graft_type known = constant;                                                               \
+            statement;                                                                                       \
+        }                                                                                                    \
+        return
+#define EACH_WEIGHT(statement)                                                                               \
+    switch (type) {                                                                                          \
+        EACH_ELEMENT_OF(GRAFT_TYPE_FLOAT32, statement);                                                      \
+        EACH_ELEMENT_OF(GRAFT_TYPE_FLOAT16, statement);                                                      \
+        EACH_ELEMENT_OF(GRAFT_TYPE_BFLOAT16, statement);                                                     \
+    default: break;                                                                                          \
+    }
+
+void graft_load_scalars(graft_type type, const char *bytes, size_t count, graft_scalar *values) {
+    EACH_WEIGHT(values[i] = load(known, bytes, i))
+    for (size_t i = 0; i < count; i++)
+        values[i] = graft_load_scalar(type, bytes, i);
+}
+
+void graft_store_scalars(graft_type type, char *bytes, size_t count, const graft_scalar *values) {
+    EACH_WEIGHT(store(known, bytes, i, values[i]))
+    for (size_t i = 0; i < count; i++)
+        graft_store_scalar(type, bytes, i, values[i]);
 }
 
 static const graft_fact *with_form(graft_eval *e, const graft_fact *shape, graft_form form,
@@ -67,7 +110,10 @@ static const char *dense_bytes(graft_eval *e, const graft_tensor *tensor, size_t
     const graft_shape_format *format = graft_shape_format_of(e->graph);
     char *bytes = graft_eval_alloc(e, count, width);
     if (bytes && tensor->location.size) {
-        graft_status status = format && format->read_external
+        const graft_recipe *recipe =
+            tensor->length == count * width ? graft_recipe_of_tensor(e->graph, tensor) : NULL;
+        graft_status status = recipe ? graft_read_recipe(e->graph, recipe, bytes, NULL)
+                              : format && format->read_external
                                   ? format->read_external(e->graph, tensor, bytes, count * width, e->scratch)
                                   : GRAFT_ERR_UNSUPPORTED;
         e->pool->out_of_memory |= status == GRAFT_ERR_NO_MEMORY;
@@ -108,6 +154,13 @@ const graft_fact *graft_with_elements(graft_eval *e, const graft_fact *x) {
     int64_t count = graft_count_of(e->pool, x);
     graft_tensor tensor = {.shape.rank = -1};
     e->has_kernel |= e->only_probes;
+    if (x->stored_in & GRAFT_IN_RECIPE) {
+        char *bytes = graft_eval_alloc(e, (size_t)count, graft_width_of(x->type));
+        graft_status status =
+            bytes ? graft_read_recipe(graph, graft_recipe_of_fact(e, x), bytes, NULL) : GRAFT_ERR_NO_MEMORY;
+        e->pool->out_of_memory |= status == GRAFT_ERR_NO_MEMORY;
+        return status == GRAFT_OK ? with_form(e, x, GRAFT_BYTES, bytes) : NULL;
+    }
     if (count > e->max_elements || e->only_probes || !(graft_node_traits(graph, node) & GRAFT_TRAIT_CONSTANT))
         return NULL;
     graft_status status =

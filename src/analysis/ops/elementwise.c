@@ -1,6 +1,5 @@
 /* Ops that work on each element alone, with broadcasting. */
-#include "analysis/ops/ops.h"
-#include "analysis/ops/strides.h"
+#include "analysis/ops/recipe.h"
 
 const graft_fact *graft_op_broadcast(graft_eval *e, const graft_fact *a, const graft_fact *b) {
     graft_exprs *pool = e->pool;
@@ -30,6 +29,28 @@ static bool may_have_elements(const graft_fact *x) {
     return x->form >= GRAFT_BYTES && x->form <= GRAFT_STORED && graft_kind_of_type(x->type);
 }
 
+/* The bytes of `x` as broadcast to the result, in `room` if that is given. NULL when out of memory. */
+static const char *spread(graft_eval *e, const graft_fact *x, const graft_result *result, char *room) {
+    size_t width = graft_width_of(x->type);
+    if (!result->count || (size_t)graft_count_of(e->pool, x) == result->count)
+        return x->bytes;
+    room = room ? room : graft_eval_alloc(e, result->count, width);
+    return room && graft_copy_along(e, room, width, x, graft_broadcast_strides(e, x, result->shape)) ? room
+                                                                                                     : NULL;
+}
+
+static const graft_fact *compute_bytes(graft_eval *e, graft_operation operation, const graft_result *result,
+                                       const graft_fact *a, const graft_fact *b) {
+    char *room = result->width == graft_width_of(a->type) ? result->bytes : NULL;
+    const char *left = spread(e, a, result, room),
+               *right = a == b ? NULL : spread(e, b, result, left == room ? NULL : room);
+    return !e->pool->out_of_memory &&
+                   graft_map_elements(e, (graft_mapping){operation, a->type, result->shape->type}, left,
+                                      right, result->bytes, result->count)
+               ? graft_end_result(e, result)
+               : result->shape;
+}
+
 /* A unary operation has `b` equal to `a`. */
 static const graft_fact *compute(graft_eval *e, graft_operation operation, const graft_fact *shape,
                                  const graft_fact *a, const graft_fact *b) {
@@ -44,26 +65,24 @@ static const graft_fact *compute(graft_eval *e, graft_operation operation, const
     if (e->rounds && !e->may_round && operation != GRAFT_OP_POW)
         return shape;
     if (!operation || !may_have_elements(a) || !may_have_elements(b) || a->type != b->type ||
-        graft_count_of(e->pool, shape) > e->max_elements || !(a = graft_with_elements(e, a)) ||
-        !(b = is_unary ? a : graft_with_elements(e, b)) ||
+        graft_count_of(e->pool, shape) > e->max_elements)
+        return shape;
+    const graft_fact *deferred = graft_defer_map(e, operation, shape, a, is_unary ? NULL : b);
+    if (deferred)
+        return deferred;
+    if (!(a = graft_with_elements(e, a)) || !(b = is_unary ? a : graft_with_elements(e, b)) ||
         !graft_allocate_result(e, shape, a->form == GRAFT_EXPRS || b->form == GRAFT_EXPRS, &result))
         return shape;
+    if (!result.symbolic)
+        return compute_bytes(e, operation, &result, a, b);
     graft_strides left = graft_broadcast_strides(e, a, shape), right = graft_broadcast_strides(e, b, shape);
     if (!left.axes || !right.axes)
         return shape;
     for (size_t i = 0; i < result.count; i++) {
-        size_t from_a = graft_next_offset(&left), from_b = graft_next_offset(&right);
-        graft_scalar value;
-        if (result.symbolic) {
-            graft_expr item = graft_compute_expr(e, operation, a->type, graft_element(e, a, from_a),
-                                                 graft_element(e, b, from_b));
-            memcpy(result.bytes + i * sizeof item, &item, sizeof item);
-        } else if (graft_compute(e, operation, a->type, graft_load_scalar(a->type, a->bytes, from_a),
-                                 graft_load_scalar(a->type, b->bytes, from_b), &value)) {
-            graft_store_scalar(shape->type, result.bytes, i, value);
-        } else {
-            return shape;
-        }
+        graft_expr x = graft_element(e, a, graft_next_offset(&left)),
+                   y = graft_element(e, b, graft_next_offset(&right));
+        graft_expr item = graft_compute_expr(e, operation, a->type, x, y);
+        memcpy(result.bytes + i * sizeof item, &item, sizeof item);
     }
     return graft_end_result(e, &result);
 }
@@ -120,21 +139,22 @@ const graft_fact *graft_op_cast(graft_eval *e, const graft_fact *x, graft_type t
     const graft_fact *shape = graft_shaped_like(e, x, type);
     graft_result result;
     e->is_stepwise |= graft_kind_of_type(x->type) == GRAFT_FLOAT && graft_kind_of_type(type) != GRAFT_FLOAT;
-    if (!may_have_elements(x) || !graft_kind_of_type(type) || !(x = graft_with_elements(e, x)) ||
-        !graft_allocate_result(e, shape, x->form == GRAFT_EXPRS, &result))
+    if (!may_have_elements(x) || !graft_kind_of_type(type))
         return shape;
-    for (size_t i = 0; i < result.count; i++) {
-        graft_scalar value;
-        if (result.symbolic) {
-            graft_expr item = graft_convert_expr(e, x->type, type, graft_element(e, x, i));
-            memcpy(result.bytes + i * sizeof item, &item, sizeof item);
-        } else if (graft_convert(x->type, type, graft_load_scalar(x->type, x->bytes, i), &value)) {
-            graft_store_scalar(type, result.bytes, i, value);
-        } else if (graft_allocate_result(e, shape, true, &result)) {
-            i = SIZE_MAX; /* Again, with that element unknown. A selection may yet drop it. */
-        } else {
-            return shape;
-        }
+    const graft_fact *deferred = graft_defer_map(e, 0, shape, x, NULL);
+    if (deferred)
+        return deferred;
+    if (!(x = graft_with_elements(e, x)) || !graft_allocate_result(e, shape, x->form == GRAFT_EXPRS, &result))
+        return shape;
+    /* An element that has no value in the type is unknown. A selection may yet drop it. */
+    if (!result.symbolic &&
+        !graft_map_elements(e, (graft_mapping){0, x->type, type}, x->bytes, NULL, result.bytes,
+                            result.count) &&
+        !graft_allocate_result(e, shape, true, &result))
+        return shape;
+    for (size_t i = 0; result.symbolic && i < result.count; i++) {
+        graft_expr item = graft_convert_expr(e, x->type, type, graft_element(e, x, i));
+        memcpy(result.bytes + i * sizeof item, &item, sizeof item);
     }
     return graft_end_result(e, &result);
 }

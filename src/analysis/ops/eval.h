@@ -38,13 +38,15 @@ struct graft_eval {
     bool has_assumed, has_read_call;
     /* For folding. */
     int64_t max_exprs; /* Of a tensor of which some elements are unknown, if that is more than a small one. */
-    int nudge;         /* -1 or 1: approximations are off by a few units in that direction. */
-    bool only_probes;  /* No kernel runs. */
-    bool has_kernel;   /* One has, or would have. */
-    bool rounds;       /* Its last bits may differ from the runtime's. */
-    bool is_stepwise;  /* The last bit of a float that it reads could change its result by much. */
-    bool finds_branch; /* No body or function runs. */
-    uint32_t branch;   /* The one that the node is known to take, with its inputs but the first. */
+    struct graft_recipes
+        *recipes;         /* If it is set, results that follow from other files may be left as these. */
+    int nudge;            /* -1 or 1: approximations are off by a few units in that direction. */
+    bool only_probes;     /* No kernel runs. */
+    bool has_kernel;      /* One has, or would have. */
+    bool rounds;          /* Its last bits may differ from the runtime's. */
+    bool is_stepwise;     /* The last bit of a float that it reads could change its result by much. */
+    bool finds_branch;    /* No body or function runs. */
+    uint32_t branch;      /* The one that the node is known to take, with its inputs but the first. */
     const char *conflict; /* Why the node cannot run. */
 };
 
@@ -147,6 +149,10 @@ typedef union graft_scalar {
 graft_scalar graft_load_scalar(graft_type type, const char *bytes, size_t index);
 /* Wraps integers, and rounds floats to the nearest. */
 void graft_store_scalar(graft_type type, char *bytes, size_t index, graft_scalar value);
+
+/* The same for several in a row. */
+void graft_load_scalars(graft_type type, const char *bytes, size_t count, graft_scalar *values);
+void graft_store_scalars(graft_type type, char *bytes, size_t count, const graft_scalar *values);
 
 /* The fact of a constant. Elements that it cannot borrow as they are stay STORED in `node`, unless that is 0.
  */

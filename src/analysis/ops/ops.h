@@ -59,6 +59,12 @@ bool graft_is_approximate(graft_operation operation);
 bool graft_compute(const graft_eval *e, graft_operation operation, graft_type type, graft_scalar a,
                    graft_scalar b, graft_scalar *result);
 bool graft_convert(graft_type from, graft_type to, graft_scalar value, graft_scalar *result);
+/* The same for several values, which the results replace. */
+bool graft_compute_each(const graft_eval *e, graft_operation operation, graft_type type, graft_scalar *a,
+                        const graft_scalar *b, size_t count);
+bool graft_convert_each(graft_type from, graft_type to, graft_scalar *values, size_t count);
+/* Whether the operation, or with 0 the cast, gives a float for all values where rounding is allowed. */
+bool graft_never_gives_up(graft_operation operation, graft_type from, graft_type to);
 
 /* ---- symbolic.c: the same for expressions ---- */
 

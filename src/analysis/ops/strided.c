@@ -1,6 +1,5 @@
 /* Transposing, broadcasting, tiling and slicing, which differ only in their strides. */
-#include "analysis/ops/ops.h"
-#include "analysis/ops/strides.h"
+#include "analysis/ops/recipe.h"
 
 graft_strides graft_dense_strides(graft_eval *e, const graft_fact *x) {
     graft_strides walk = {graft_eval_alloc(e, (size_t)x->rank, sizeof *walk.axes), x->rank};
@@ -20,16 +19,39 @@ graft_strides graft_broadcast_strides(graft_eval *e, const graft_fact *x, const 
     return walk;
 }
 
+graft_box_axis *graft_box_of(graft_eval *e, graft_strides walk) {
+    graft_box_axis *axes = walk.axes ? graft_eval_alloc(e, (size_t)walk.rank, sizeof *axes) : NULL;
+    int64_t step = 1;
+    for (int32_t axis = walk.rank; axes && axis--; step *= axes[axis].count)
+        axes[axis] = (graft_box_axis){walk.axes[axis].count, walk.axes[axis].step, step};
+    return axes;
+}
+
+bool graft_copy_along(graft_eval *e, char *out, size_t width, const graft_fact *x, graft_strides walk) {
+    graft_box_axis *axes = graft_box_of(e, walk);
+    if (axes)
+        graft_copy_box(out, x->bytes + (size_t)walk.offset * width, width, axes, walk.rank);
+    return axes != NULL;
+}
+
+/* The result has no bytes yet if it may become a recipe. */
+static bool begin_copy(graft_eval *e, const graft_fact *shape, const graft_fact **x, graft_result *result) {
+    if (!graft_may_defer(e, shape, *x))
+        return graft_begin_result(e, shape, x, 1, result);
+    *result = (graft_result){shape, .count = (size_t)graft_count_of(e->pool, shape)};
+    return true;
+}
+
 static const graft_fact *copy_along(graft_eval *e, graft_result *result, const graft_fact *x,
                                     graft_strides walk) {
-    if (!walk.axes)
-        return result->shape;
-    size_t run = 1;
-    for (; walk.rank && walk.axes[walk.rank - 1].step == (int64_t)run && result->count; walk.rank--)
-        run *= (size_t)walk.axes[walk.rank - 1].count;
-    for (size_t at = 0; at < result->count; at += run)
-        graft_put_elements(result, at, x, graft_next_offset(&walk), run);
-    return graft_end_result(e, result);
+    const graft_fact *shape = result->shape,
+                     *deferred = result->bytes ? NULL : graft_defer_copy(e, shape, x, walk);
+    if (deferred)
+        return deferred;
+    return (result->bytes || graft_begin_result(e, shape, &x, 1, result)) &&
+                   (!result->count || graft_copy_along(e, result->bytes, result->width, x, walk))
+               ? graft_end_result(e, result)
+               : shape;
 }
 
 const graft_fact *graft_op_transpose(graft_eval *e, const graft_fact *x, graft_list permutation) {
@@ -49,7 +71,7 @@ const graft_fact *graft_op_transpose(graft_eval *e, const graft_fact *x, graft_l
         out.dims[axis] = graft_dim(x, from[axis]);
     }
     graft_result result;
-    if (!graft_begin_result(e, out.fact, &x, 1, &result))
+    if (!begin_copy(e, out.fact, &x, &result))
         return out.fact;
     graft_strides walk = graft_dense_strides(e, x), source = graft_dense_strides(e, x);
     for (int32_t axis = 0; walk.axes && source.axes && axis < rank; axis++)
@@ -59,9 +81,8 @@ const graft_fact *graft_op_transpose(graft_eval *e, const graft_fact *x, graft_l
 
 static const graft_fact *broadcast_to(graft_eval *e, const graft_fact *x, const graft_fact *shape) {
     graft_result result;
-    return graft_begin_result(e, shape, &x, 1, &result)
-               ? copy_along(e, &result, x, graft_broadcast_strides(e, x, shape))
-               : shape;
+    return begin_copy(e, shape, &x, &result) ? copy_along(e, &result, x, graft_broadcast_strides(e, x, shape))
+                                             : shape;
 }
 
 const graft_fact *graft_op_expand(graft_eval *e, const graft_fact *x, graft_list shape) {
@@ -84,7 +105,7 @@ const graft_fact *graft_op_tile(graft_eval *e, const graft_fact *x, graft_list r
     for (int32_t axis = 0; axis < out.fact->rank; axis++)
         out.dims[axis] = graft_mul(e->pool, graft_dim(x, axis), graft_item(repeats, axis));
     graft_result result;
-    if (!graft_begin_result(e, out.fact, &x, 1, &result))
+    if (!begin_copy(e, out.fact, &x, &result))
         return out.fact;
     /* Each axis becomes two, of which the outer one stands still. */
     graft_strides source = graft_dense_strides(e, x);
@@ -136,7 +157,7 @@ const graft_fact *graft_op_slice(graft_eval *e, const graft_fact *x, const graft
     for (int32_t axis = 0; axis < out.fact->rank; axis++)
         out.dims[axis] = spans[axis].is_cut ? spans[axis].count : out.dims[axis];
     graft_result result;
-    if (!graft_begin_result(e, out.fact, &x, 1, &result))
+    if (!begin_copy(e, out.fact, &x, &result))
         return out.fact;
     graft_strides walk = graft_dense_strides(e, x);
     for (int32_t axis = 0; walk.axes && result.count && axis < x->rank; axis++) {

@@ -2,7 +2,7 @@
 #ifndef GRAFT_ANALYSIS_OPS_STRIDES_H
 #define GRAFT_ANALYSIS_OPS_STRIDES_H
 
-#include "analysis/ops/eval.h"
+#include "analysis/ops/dense.h"
 
 typedef struct graft_stride {
     int64_t count, step, index;
@@ -18,6 +18,11 @@ typedef struct graft_strides {
 graft_strides graft_dense_strides(graft_eval *e, const graft_fact *x);
 /* Walks `shape`, to which `x` broadcasts. */
 graft_strides graft_broadcast_strides(graft_eval *e, const graft_fact *x, const graft_fact *shape);
+
+/* The axes of the same walk, into a dense result. NULL when out of memory. */
+graft_box_axis *graft_box_of(graft_eval *e, graft_strides walk);
+/* Fills a dense result that is not empty. False when out of memory. */
+bool graft_copy_along(graft_eval *e, char *out, size_t width, const graft_fact *x, graft_strides walk);
 
 /* Gives the offset, and moves on. */
 static inline size_t graft_next_offset(graft_strides *walk) {

@@ -14,6 +14,7 @@ bool graft_evaluator_init(graft_evaluator *evaluator, graft_shapes *shapes, bool
     evaluator->may_round = may_round;
     evaluator->held = (graft_u32_vec){0};
     evaluator->held_bytes = 0;
+    evaluator->recipes = (graft_recipes){0};
     graft_arena_init(&evaluator->storage, shapes->arena.allocator);
     return GRAFT_ZEROED(&shapes->arena, evaluator->values, shapes->facts.count);
 }
@@ -22,6 +23,7 @@ static void forget(graft_evaluator *evaluator) {
     while (evaluator->held.count)
         evaluator->values[evaluator->held.items[--evaluator->held.count]] = NULL;
     evaluator->held_bytes = 0;
+    evaluator->recipes = (graft_recipes){0};
     graft_arena_release(&evaluator->storage);
 }
 
@@ -111,6 +113,7 @@ static bool run_kernel(graft_evaluator *evaluator, uint32_t id, int nudge) {
             value_of(evaluator, graft_node_input(shapes->graph, graft_node_id_of(id), slot));
     e.scratch = &evaluator->storage;
     e.nudge = nudge;
+    e.recipes = &evaluator->recipes;
     graft_set_out(&e, 0, has_rule ? e.rule->infer(&e) : graft_rule_identity(&e));
     for (uint32_t index = 0; index < e.output_count; index++) {
         const graft_fact *value = e.outputs[index] && !e.conflict ? e.outputs[index] : &graft_unknown_fact;
@@ -125,7 +128,8 @@ static bool run_kernel(graft_evaluator *evaluator, uint32_t id, int nudge) {
 }
 
 /* Depth first, with each node and the slot that it has come to on a stack. NULL when out of memory. */
-static const graft_fact *evaluate(graft_evaluator *evaluator, graft_port port, int nudge) {
+static const graft_fact *evaluate(graft_evaluator *evaluator, graft_port port, int nudge,
+                                  const graft_recipe **recipe) {
     const graft_graph *graph = evaluator->shapes->graph;
     graft_arena *storage = &evaluator->storage;
     graft_u32_vec path = {0};
@@ -141,8 +145,13 @@ static const graft_fact *evaluate(graft_evaluator *evaluator, graft_port port, i
         if (!run_kernel(evaluator, id, nudge))
             return NULL;
     }
-    graft_eval e = {&evaluator->shapes->pool, storage, graph, evaluator->shapes, .max_elements = INT32_MAX};
-    const graft_fact *value = graft_with_elements(&e, value_of(evaluator, port));
+    graft_eval e = {
+        &evaluator->shapes->pool,      storage, graph, evaluator->shapes, .max_elements = INT32_MAX,
+        .recipes = &evaluator->recipes};
+    const graft_fact *value = value_of(evaluator, port);
+    if (recipe && graft_may_defer(&e, value, value) && (*recipe = graft_recipe_of_fact(&e, value)))
+        return value;
+    value = graft_with_elements(&e, value);
     return e.pool->out_of_memory ? NULL : value && value->form == GRAFT_BYTES ? value : &graft_unknown_fact;
 }
 
@@ -168,7 +177,7 @@ static graft_status is_stable(graft_evaluator *evaluator, graft_port port, bool 
     for (int i = 0; i < 2; i++) {
         for (uint32_t at = 0; at < evaluator->held.count; at++)
             evaluator->values[evaluator->held.items[at]] = NULL;
-        GRAFT_NEED(results[i] = evaluate(evaluator, port, 2 * i - 1));
+        GRAFT_NEED(results[i] = evaluate(evaluator, port, 2 * i - 1, NULL));
     }
     *stable = results[0]->form == GRAFT_BYTES && are_close(&shapes->pool, results[0], results[1]);
     forget(evaluator);
@@ -176,23 +185,31 @@ static graft_status is_stable(graft_evaluator *evaluator, graft_port port, bool 
 }
 
 graft_status graft_evaluate_port(graft_evaluator *evaluator, graft_port port, bool doubts_rounding,
-                                 graft_tensor *tensor, graft_error *err) {
+                                 graft_tensor *tensor, const graft_recipe **recipe, graft_error *err) {
     const graft_exprs *pool = &evaluator->shapes->pool;
     bool stable = true;
     evaluator->shapes->error = err;
     *tensor = (graft_tensor){.shape.rank = -1};
+    *recipe = NULL;
     if (evaluator->held_bytes > KEPT_BYTES || doubts_rounding)
         forget(evaluator);
     if (doubts_rounding)
         GRAFT_TRY(is_stable(evaluator, port, &stable, err));
-    const graft_fact *value = stable ? evaluate(evaluator, port, 0) : &graft_unknown_fact,
+    const graft_fact *value = stable ? evaluate(evaluator, port, 0, recipe) : &graft_unknown_fact,
                      *expected = graft_fact_of(evaluator->shapes, port);
     int64_t *dims;
     GRAFT_NEED(value && GRAFT_ALLOC(&evaluator->storage, dims, (size_t)GRAFT_MAX(value->rank, 0)));
-    if (value->form != GRAFT_BYTES || value->type != expected->type || value->rank != expected->rank)
+    if ((value->form != GRAFT_BYTES && !*recipe) || value->type != expected->type ||
+        value->rank != expected->rank)
         return GRAFT_OK;
     for (int32_t axis = 0; axis < value->rank; axis++)
         dims[axis] = graft_number_in(pool, value->dims[axis]);
+    if (*recipe) {
+        /* Steps that ran at once may have read whole weights. */
+        evaluator->held_bytes += KEPT_BYTES / 16;
+        *tensor = (graft_tensor){value->type, {value->rank, dims}};
+        return GRAFT_OK;
+    }
     size_t size = (size_t)graft_count_of(pool, value) * graft_width_of(value->type);
     evaluator->held_bytes += graft_lies_in_file(evaluator->shapes->graph, value->bytes) ? 0 : size;
     *tensor = (graft_tensor){value->type, {value->rank, dims}, {value->bytes, size}};

@@ -2,6 +2,7 @@
 #ifndef GRAFT_ANALYSIS_SHAPES_EVALUATE_H
 #define GRAFT_ANALYSIS_SHAPES_EVALUATE_H
 
+#include "analysis/ops/recipe.h"
 #include "analysis/shapes/shapes.h"
 
 /* What running a node's kernel would come to. */
@@ -16,6 +17,7 @@ typedef struct graft_evaluator {
     const graft_fact **values; /* By port: what has been worked out, and is still in `storage`. */
     graft_u32_vec held;        /* Those ports. */
     uint64_t held_bytes;
+    graft_recipes recipes; /* Those in `storage`. */
 } graft_evaluator;
 
 /* Takes `values` from the analysis's memory. False when out of memory. Release `storage` afterwards. */
@@ -31,9 +33,9 @@ graft_status graft_find_taken_branch(graft_evaluator *evaluator, uint32_t node, 
 
 /* Runs the kernels of a port's node, and of those before it, as far back as elements are known. The tensor
  * lasts until the next call. Its type is unknown if a kernel gave up or, with `doubts_rounding`, if the last
- * bits of an approximation could decide the result. */
+ * bits of an approximation could decide the result. If *recipe is set, that stands for its data. */
 graft_status graft_evaluate_port(graft_evaluator *evaluator, graft_port port, bool doubts_rounding,
-                                 graft_tensor *tensor, graft_error *err);
+                                 graft_tensor *tensor, const graft_recipe **recipe, graft_error *err);
 
 /* Makes later evaluations read the constant that now stands at this port. */
 bool graft_evaluator_note_constant(graft_evaluator *evaluator, graft_port port, uint32_t constant);

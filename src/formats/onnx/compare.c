@@ -11,6 +11,8 @@ static const graft_onnx *onnx_of(const graft_graph *graph) {
 
 static graft_status read_external(void *comparison, const graft_graph *graph, const graft_tensor *tensor,
                                   char *bytes, graft_error *err) {
+    if (graft_recipe_of_tensor(graph, tensor))
+        return graft_tensor_compute(graph, tensor, bytes, err);
     const char *path =
         graft_path_beside(((graft_comparison *)comparison)->scratch, graph->model->path, tensor->location);
     GRAFT_NEED(path);

@@ -2,7 +2,7 @@
  *
  * In the model's own folder the data stays where it is. In another, the files are copied under their names
  * if the model uses all that they hold. If it does not, or such a name is taken, the tensors in use are
- * packed into one file that is named after the output.
+ * packed into one file that is named after the output. Computed tensors always go into that one.
  *
  * Any number of models may read a data file, so none is ever replaced: a new one takes a free name. */
 #include "base/keys.h"
@@ -21,6 +21,7 @@ typedef struct data_file {
     graft_string location;
     graft_string owner; /* Of a whole file: a node that names it. */
     bool whole;
+    bool is_computed; /* It is no file, but stands for all computed tensors. */
     const char *from;
     const char *name; /* The location without "." and "//", and with "/" between its parts. */
     presence presence;
@@ -31,7 +32,10 @@ typedef struct job {
     graft_arena *scratch;
     const char *source; /* The path of the model that the data lies beside. */
     const char *name;   /* Of the new model. */
+    const graft_graph *graph;
     graft_string model;
+    graft_onnx_data_list sources; /* The ranges of files that are read, by recipes too. */
+    bool packs_all;               /* Not only the computed tensors. */
 
     graft_symbols locations;
     GRAFT_VEC(data_file) files; /* By location, less 1. */
@@ -55,6 +59,10 @@ static const data_file *file_of(const job *j, uint32_t range) {
     return &j->files.items[GRAFT_KEY_AT(start_key, &j->starts, range + 1).location - 1];
 }
 
+static bool is_packed(const job *j, uint32_t range) {
+    return j->packs_all || file_of(j, range)->is_computed;
+}
+
 static bool add_file(job *j, graft_string location) {
     graft_buffer name = {j->scratch};
     for (size_t start = 0, end; start < location.size; start = end + 1) {
@@ -67,7 +75,7 @@ static bool add_file(job *j, graft_string location) {
             return false;
     }
     graft_string text = graft_buffer_string(&name);
-    data_file file = {location};
+    data_file file = {location, .is_computed = graft_string_is(location, GRAFT_COMPUTED)};
     return graft_string_keep(j->scratch, &text) && (file.name = text.data) &&
            (file.from = graft_path_beside(j->scratch, j->source, text)) &&
            GRAFT_PUSH(j->scratch, &j->files, file);
@@ -127,7 +135,7 @@ static graft_status find_unused_bytes(job *j, bool *found, graft_error *err) {
     uint32_t count = 0;
     GRAFT_NEED(GRAFT_ALLOC(j->scratch, ranges, j->kept.count + 1));
     for (uint32_t i = 0; i < j->kept.count; i++)
-        if (!file_of(j, i)->whole)
+        if (!file_of(j, i)->whole && !file_of(j, i)->is_computed)
             ranges[count++] = (range){file_of(j, i), j->kept.items[i].offset,
                                       j->kept.items[i].offset + j->kept.items[i].length};
     qsort(ranges, count, sizeof *ranges, compare_ranges);
@@ -209,9 +217,14 @@ static graft_status write_packed(void *user, graft_sink sink, graft_error *err) 
     for (uint32_t i = 0; i < j->kept.count; i++) {
         const graft_onnx_data *data = &j->kept.items[i];
         const char *from = file_of(j, i)->from;
+        const graft_recipe *recipe = graft_onnx_recipe_of(j->graph, data);
+        if (!is_packed(j, i))
+            continue;
         GRAFT_TRY(
             graft_write_bytes(sink, (graft_string){padding, (size_t)(j->packed_offsets[i] - end)}, err));
-        GRAFT_TRY(graft_blame(from, graft_copy_range(from, data->offset, data->length, sink, err), err));
+        GRAFT_TRY(
+            recipe ? graft_onnx_write_computed(j->graph, recipe, sink, err)
+                   : graft_blame(from, graft_copy_range(from, data->offset, data->length, sink, err), err));
         end = j->packed_offsets[i] + data->length;
     }
     return GRAFT_OK;
@@ -219,11 +232,21 @@ static graft_status write_packed(void *user, graft_sink sink, graft_error *err) 
 
 static graft_status write_packed_file(job *j, graft_error *err) {
     graft_new_file packed = {j->packed_name.data, write_packed, j};
-    for (uint32_t i = 0; i < j->files.count; i++) {
-        graft_rights rights;
-        GRAFT_TRY(graft_os_read_rights(j->files.items[i].from, j->scratch, &rights, err));
-        graft_os_narrow_rights(&packed.rights, &rights);
-    }
+    /* A tensor that was computed at once no longer knows its files, so then all of the model's count. */
+    const graft_onnx_data_list *lists[] = {&j->sources,
+                                           &((const graft_onnx *)j->graph->dialect_state)->external};
+    for (uint32_t k = 0; k < 1u + (j->graph->recipes.count != 0); k++)
+        for (uint32_t i = 0; i < lists[k]->count; i++) {
+            const graft_onnx_data *data = &lists[k]->items[i];
+            if (data->optional ||
+                (i && !data[-1].optional && graft_string_equal(data->location, data[-1].location)))
+                continue;
+            const char *from = graft_path_beside(j->scratch, j->source, data->location);
+            graft_rights rights;
+            GRAFT_NEED(from);
+            GRAFT_TRY(graft_os_read_rights(from, j->scratch, &rights, err));
+            graft_os_narrow_rights(&packed.rights, &rights);
+        }
     packed.rights.mode &= 0666;
     return graft_file_set_write(&j->saving->files, packed, err);
 }
@@ -232,6 +255,8 @@ static graft_status write_packed_file(job *j, graft_error *err) {
 static graft_status pack(job *j, graft_error *err) {
     GRAFT_NEED(GRAFT_ALLOC(j->scratch, j->packed_offsets, j->kept.count));
     for (uint32_t i = 0; i < j->kept.count; i++) {
+        if (!is_packed(j, i))
+            continue;
         uint64_t length = j->kept.items[i].length,
                  alignment = length >= LARGE_ALIGNMENT ? LARGE_ALIGNMENT : SMALL_ALIGNMENT;
         j->packed_offsets[i] = (j->packed_size + alignment - 1) / alignment * alignment;
@@ -259,6 +284,8 @@ static graft_status emit_moved(graft_emitter *emitter, const job *j, const Proto
     graft_tensor tensor = {0};
     if (type == &graft_onnx__tensor_proto__descriptor)
         GRAFT_TRY(graft_onnx_read_location(message, &tensor, err));
+    if (!j->packs_all && !graft_string_is(tensor.location, GRAFT_COMPUTED))
+        tensor.location.size = 0; /* It stays where it is. */
     graft_cursor cursor = graft_cursor_over(message);
     for (graft_field field; graft_next_field(&cursor, &field);) {
         const ProtobufCMessageDescriptor *inner = graft_onnx_may_hold_data(type, field.tag);
@@ -328,14 +355,15 @@ static graft_status bring_data(job *j, graft_error *err) {
     if (!graft_is_same_file(home, j->saving->files.folder))
         GRAFT_TRY(find_unused_bytes(j, &packs, err));
     for (data_file *file = j->files.items; file < j->files.items + j->files.count; file++) {
-        if (file->whole || !packs)
+        if (!file->is_computed && (file->whole || !packs))
             GRAFT_TRY(find_presence(j, file, err));
         packs |= !file->whole && file->presence == DIFFERENT;
     }
     for (const data_file *file = j->files.items; file < j->files.items + j->files.count; file++)
-        if (file->whole || !packs)
+        if (!file->is_computed && (file->whole || !packs))
             GRAFT_TRY(keep_name(j, file, err));
-    if (!packs)
+    j->packs_all = packs;
+    if (!packs && !graft_symbol_find(&j->locations, GRAFT_S(GRAFT_COMPUTED)))
         return GRAFT_OK;
     GRAFT_TRY(pack(j, err));
     return graft_emit_to_memory(emit_packed_model, j, j->scratch, &j->model, err);
@@ -372,7 +400,7 @@ static graft_status check_at_target(job *j, graft_onnx_data_list *used, graft_er
 
 graft_status graft_onnx_bring_files(const graft_graph *graph, graft_saving *saving, const char *name,
                                     graft_arena *scratch, graft_string *message, graft_error *err) {
-    job j = {saving, scratch, graph->model->path, name};
+    job j = {saving, scratch, graph->model->path, name, graph};
     graft_onnx_data_list used = {0};
     if (!may_have_external_data(graph))
         return GRAFT_OK;
@@ -382,13 +410,18 @@ graft_status graft_onnx_bring_files(const graft_graph *graph, graft_saving *savi
     *message = j.model;
     if (!used.count)
         return GRAFT_OK;
+    for (const graft_onnx_data *data = used.items; data < used.items + used.count; data++) {
+        const graft_recipe *recipe = graft_onnx_recipe_of(graph, data);
+        GRAFT_NEED(recipe ? graft_onnx_list_sources(recipe, data->owner, scratch, &j.sources)
+                          : GRAFT_PUSH(scratch, &j.sources, *data));
+    }
     if (saving->no_folder)
-        return graft_fail(err, GRAFT_ERR_ARGUMENT,
-                          "the model's data file \"%.*s\" must lie beside it, but %s",
-                          GRAFT_FMT(used.items[0].location), saving->no_folder);
+        return graft_fail(
+            err, GRAFT_ERR_ARGUMENT, "the model's data file \"%.*s\" must lie beside it, but %s",
+            GRAFT_FMT((j.sources.count ? j.sources : used).items[0].location), saving->no_folder);
     if (!j.source)
         return check_at_target(&j, &used, err);
-    GRAFT_TRY(graft_onnx_check_data(&used, j.source, scratch, err));
+    GRAFT_TRY(graft_onnx_check_data(&j.sources, j.source, scratch, err));
     GRAFT_NEED(index_ranges(&j, &used));
     GRAFT_TRY(bring_data(&j, err));
     *message = j.model;

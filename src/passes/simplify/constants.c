@@ -16,6 +16,7 @@ typedef struct graft_fold_candidate {
     bool is_refused;  /* Its kernel has given up before. */
     bool is_rounded;  /* Its last bits may differ from the runtime's. */
     bool is_doubted;  /* A step such as Floor has read such bits on the way to it. */
+    bool is_external; /* It follows from data in another file. */
     bool is_stepwise;
     bool feeds_step; /* Such a step reads it, perhaps by way of other constant nodes. */
     bool is_wanted;  /* A node that stays reads it. */
@@ -95,6 +96,7 @@ static bool gather_inputs(const graft_folder *f, uint32_t id) {
                         has_elements(graft_fact_of(f->shapes, graft_edge_source(edge)));
         c->stored += source->share;
         c->work += source->work;
+        c->is_external |= source->is_external;
         c->is_rounded |= source->is_rounded;
         c->is_doubted |= source->is_doubted;
     }
@@ -127,6 +129,8 @@ static graft_status classify(graft_folder *f, uint32_t id, graft_error *err) {
         c->work = c->is_rounded = c->is_doubted = false;
     else if (!(node->traits & (GRAFT_TRAIT_CALL | GRAFT_TRAIT_HAS_BODY)))
         GRAFT_TRY(graft_probe_kernel(&f->evaluator, id, &kernel, err));
+    if (is_literal)
+        GRAFT_TRY(graft_is_external(f, id, &c->is_external, err));
     c->stored = is_literal ? c->bytes : c->stored;
     c->work += is_known ? 0 : c->bytes;
     /* The rules fold only what is as large as the weights that they read. */
@@ -203,12 +207,14 @@ static graft_status store(graft_folder *f, graft_port port, graft_error *err) {
     candidate *c = &f->candidates[port.node.raw];
     graft_node_id anchors[MAX_ANCHORS];
     graft_tensor tensor;
-    GRAFT_TRY(graft_evaluate_port(&f->evaluator, port, c->is_doubted, &tensor, err));
+    const graft_recipe *recipe;
+    GRAFT_TRY(graft_evaluate_port(&f->evaluator, port, c->is_doubted, &tensor, &recipe, err));
     if (!tensor.type) {
         c->is_refused = true;
         GRAFT_NEED(GRAFT_PUSH(f->arena, &f->refused, port.node.raw));
         return GRAFT_OK;
     }
+    GRAFT_NEED(!(recipe || c->is_external) || graft_keep_outside(graph, recipe, &tensor));
     for (uint32_t i = 0; i < c->anchor_count; i++)
         anchors[i] = graft_node_id_of(c->anchors[i]);
     graft_node_spec spec = {sizeof spec,         .device = graft_node_device(graph, port.node),

@@ -98,4 +98,4 @@ def nest(rng, x, unknown, depth):
 def test_nests_of_branches_and_loops(graft, graph, seed):
     tf.identity(nest(random.Random(seed), placeholder(), v1.placeholder(tf.bool, [], "p"), 3), name="y")
     steps = [Step(["y"], FEEDS | {"p": p}) for p in (False, True)]
-    simplified(graft, graph, steps, *(("--outputs", "y") if seed % 3 else ()))
+    simplified(graft, graph, steps, "--inputs", "x,p", *(("--outputs", "y") if seed % 3 else ()))
