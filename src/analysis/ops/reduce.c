@@ -2,13 +2,17 @@
 #include "analysis/ops/ops.h"
 #include "analysis/ops/strides.h"
 
-/* Runtimes add and multiply floats in an order of their own. */
+/* Adding more floats than this one by one loses visibly more than a runtime's partial sums do. */
+enum { MOST_FLOATS = 1 << 16 };
+
+/* Runtimes add and multiply floats in an order of their own, and the narrow ones as float32. */
 static bool is_computable(graft_eval *e, graft_operation operation, const graft_fact *x) {
     graft_number_kind kind = graft_kind_of_type(x->type);
     int64_t count = x->form == GRAFT_NO_ELEMENTS ? -1 : graft_count_of(e->pool, x);
-    e->rounds |= kind == GRAFT_FLOAT && operation < GRAFT_OP_MIN;
+    bool rounds = kind == GRAFT_FLOAT && operation < GRAFT_OP_MIN;
+    e->rounds |= rounds;
     return operation && kind && count > 0 && count <= e->max_elements &&
-           (kind != GRAFT_FLOAT || operation >= GRAFT_OP_MIN || e->may_round);
+           (!rounds || (e->may_round && x->type <= GRAFT_TYPE_FLOAT64 && count <= MOST_FLOATS));
 }
 
 /* result[to] = result[with] `operation` x[from], or x[from] alone if it is the first. */
