@@ -90,22 +90,26 @@ find_or_build_command() {
     fi
 }
 
-# ensure_newest_onnx: keeps a virtual environment at the newest onnx and onnxruntime of PyPI.
-ensure_newest_onnx() {
-    local prefix=$GRAFT_CACHE/onnx-newest
+# ensure_newest NAME PACKAGE...: keeps a virtual environment at PyPI's newest onnx, onnxruntime and these.
+ensure_newest() {
+    local prefix=$GRAFT_CACHE/$1
     ensure_environment onnx
     [[ -x $prefix/bin/pip ]] || "$GRAFT_CACHE/onnx/bin/python" -m venv "$prefix"
-    "$prefix/bin/pip" install --quiet --disable-pip-version-check --upgrade onnx onnxruntime pytest pytest-xdist >&2
+    "$prefix/bin/pip" install --quiet --disable-pip-version-check --upgrade onnx onnxruntime "${@:2}" >&2
 }
 
-# ensure_environment tf|onnx|onnx-newest|cli|protobuf-c|lint: creates or completes that environment in the cache.
+# ensure_environment tf|onnx|onnx-newest|simplifiers|cli|protobuf-c|lint: creates or completes that environment in the cache.
 ensure_environment() {
     local prefix=$GRAFT_CACHE/$1 specs spec name version complete=true action=create installer
     case $1 in
     tf) specs=(python=3.11 tensorflow-cpu=2.19.1 pytest pytest-xdist) ;;
     onnx) specs=(python=3.12 onnx=1.21.0 'onnxruntime=1.24.2=*cpu*' 'onnxruntime-cpp=1.24.2=*cpu*' pytest pytest-xdist) ;;
     onnx-newest)
-        ensure_newest_onnx
+        ensure_newest "$1" pytest pytest-xdist
+        return
+        ;;
+    simplifiers)
+        ensure_newest "$1" onnxsim onnxslim onnxscript
         return
         ;;
     cli) specs=(python=3.12 onnx=1.21.0 pytest pytest-xdist) ;; # onnx only writes and reads files.
