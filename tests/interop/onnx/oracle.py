@@ -27,6 +27,8 @@ def session(source: Source, optimise: bool = False) -> onnxruntime.InferenceSess
     options.log_severity_level = 4
     if not optimise:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        # Otherwise an op rounds differently once its weights are a constant.
+        options.add_session_config_entry("session.disable_prepacking", "1")
     model = source.SerializeToString() if isinstance(source, onnx.ModelProto) else source
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 

@@ -114,12 +114,12 @@ class Scope:
 
     def axis(self, name: str, extra: int = 0) -> int:
         rank = max(self.rank(name) + extra, 1)
-        return self.rng.randrange(-rank, rank)
+        return self.rng.randrange(-rank if self.opset >= 11 else 0, rank)
 
     def axes(self, name: str, least: int = 1) -> list[int]:
         rank = self.rank(name)
         chosen = self.rng.sample(range(rank), self.rng.randint(min(least, rank), min(rank, 2)))
-        return [axis - self.rng.choice([0, rank]) for axis in chosen]
+        return [axis - self.rng.choice([0, rank]) * (self.opset >= 11) for axis in chosen]
 
     def constant(self, value, dtype: type = np.int64) -> str:
         name, array = self.name(), np.array(value, dtype)
@@ -197,11 +197,11 @@ class Scope:
         self.nodes.append(helper.make_node(op, inputs, names, domain=domain, **attrs))
         return names[0]
 
-    def grow(self, steps: int) -> None:
+    def grow(self, steps: int, choices: list | None = None) -> None:
         for _ in range(steps):
             before = dict(self.values), set(self.feeds), list(self.nodes), dict(self.inner)
             try:
-                self.rng.choice(STEPS)(self)
+                self.rng.choice(choices or STEPS)(self)
             except RejectedError:
                 self.values, self.feeds, self.nodes, self.inner = before
 
@@ -229,6 +229,11 @@ class Scope:
 
     def graph(self, inputs: list[onnx.ValueInfoProto], outputs: list[str]) -> onnx.GraphProto:
         return helper.make_graph(self.nodes, self.name(), inputs, [self.described(name) for name in outputs])
+
+    def model(self, inputs: list[onnx.ValueInfoProto]) -> onnx.ModelProto:
+        read = {name for node in self.nodes for name in node.input} | set(self.constants) | set(self.inner)
+        graph = self.graph(inputs, [name for node in self.nodes for name in node.output if name not in read])
+        return model_of(graph, self.opset, self.functions)
 
     def body(self) -> "Scope":
         if self.depth == 2:
@@ -601,9 +606,7 @@ def generate(seed: int) -> tuple[onnx.ModelProto, Scope]:
         inputs.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, dims))
     s.grow(rng.randint(4, 14))
     s.result()
-    read = {name for node in s.nodes for name in node.input} | set(s.constants) | set(s.inner)
-    graph = s.graph(inputs, [name for node in s.nodes for name in node.output if name not in read])
-    return model_of(graph, s.opset, s.functions), s
+    return s.model(inputs), s
 
 
 def shapes_of_runs(model: onnx.ModelProto, feeds: list[dict]) -> list[list | str]:
@@ -649,7 +652,7 @@ def check(graft: Graft, seed: int, in_graft) -> Counter[str]:
     return Counter(models=1, runs=len(runs), tensors=len(names), resolved=resolved)
 
 
-def work(graft: Graft, seeds: range, in_graft, results) -> None:
+def work(graft: Graft, seeds: range, check: Callable, in_graft, results) -> None:
     for seed in seeds:
         in_graft.value = False
         try:
@@ -658,14 +661,14 @@ def work(graft: Graft, seeds: range, in_graft, results) -> None:
             results.send(f"seed {seed}: {error!r}")
 
 
-def check_seeds(graft: Graft, seeds: range) -> tuple[list[str], Counter[str]]:
+def check_seeds(graft: Graft, seeds: range, check: Callable = check) -> tuple[list[str], Counter[str]]:
     """The failures, and counts of what was checked. The runtime runs in a child, since it may crash."""
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["onnx", "onnxruntime", "numpy.random"])
     failures, counts, in_graft = [], Counter[str](), context.RawValue("b")
     while seeds:
         results, sender = context.Pipe(duplex=False)
-        child = context.Process(target=work, args=(graft, seeds, in_graft, sender))
+        child = context.Process(target=work, args=(graft, seeds, check, in_graft, sender))
         child.start()
         sender.close()
         try:
@@ -683,11 +686,11 @@ def check_seeds(graft: Graft, seeds: range) -> tuple[list[str], Counter[str]]:
     return failures, counts
 
 
-def main() -> None:
+def main(check: Callable = check) -> None:
     first, last = map(int, sys.argv[1:])
     with tempfile.TemporaryDirectory() as scratch:
         graft = Graft(Path(os.environ["GRAFT"]).resolve(), Path(scratch))
-        failures, counts = check_seeds(graft, range(first, last + 1))
+        failures, counts = check_seeds(graft, range(first, last + 1), check)
         for path in Path(scratch).glob("out.onnx") if first == last else ():
             print(onnx.printer.to_text(onnx.load(path)))
     print(*failures, dict(counts), sep="\n")

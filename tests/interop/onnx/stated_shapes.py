@@ -71,7 +71,7 @@ def size_of(dim: int | str | None, sizes: dict[str, int]) -> int | None:
         return sizes.get(dim, dim)
     try:
         return eval(dim, FUNCTIONS, sizes)
-    except NameError:
+    except (NameError, SyntaxError):
         return None
 
 

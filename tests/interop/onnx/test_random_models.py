@@ -41,7 +41,7 @@ def test_segments_form_in_bodies_and_functions_and_around_them(graft):
 
 
 def test_differential_runs():
-    differential_runs.check_quick_subset(RandomSubject, 300, [])
+    differential_runs.check_quick_subset(RandomSubject, 300, ["simplify", "fold"])
 
 
 def test_dead_code_makes_no_call_without_ports(graft):
