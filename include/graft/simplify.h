@@ -3,7 +3,7 @@
 #ifndef GRAFT_SIMPLIFY_H
 #define GRAFT_SIMPLIFY_H
 
-#include "graft/graph.h"
+#include "graft/partition.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -19,6 +19,14 @@ typedef struct graft_simplification {
 /** By index from 0; NULL past the last. */
 GRAFT_API const graft_simplification *graft_simplification_at(size_t index);
 
+/** What one rule of lowering has done. See docs/lower.md. */
+typedef struct graft_lowering {
+    graft_string op; /**< The op that the back end did not take, or that its own rule replaced. */
+    graft_string rule;
+    const char *backend;
+    size_t count;
+} graft_lowering;
+
 typedef struct graft_simplify_options {
     size_t struct_size;
     bool exact;       /**< Keep every bit of every result. */
@@ -26,6 +34,14 @@ typedef struct graft_simplify_options {
     /** Called at the end for each simplification that did something, with how often. */
     void (*report)(void *user, const graft_simplification *simplification, size_t count);
     void *user;
+    /** If there are any, ops are then rewritten into those that they take. In priority order. */
+    const graft_backend *backends;
+    size_t backend_count;
+    /** How the model will be partitioned, or NULL. Lowering keeps to its pins and groups, and uses its back
+     * ends unless others are given. */
+    const graft_partition_options *partition;
+    /** Called for each op and rule of lowering. What it gets lasts for the call. */
+    void (*lowered)(void *user, const graft_lowering *lowering);
 } graft_simplify_options;
 #define GRAFT_SIMPLIFY_OPTIONS_INIT                                                                          \
     { sizeof(graft_simplify_options) }
@@ -41,6 +57,11 @@ GRAFT_API graft_status graft_simplify(graft_graph *graph, const graft_simplify_o
 /** Works out the `length` bytes of such a tensor. */
 GRAFT_API graft_status graft_tensor_compute(const graft_graph *graph, const graft_tensor *tensor, void *bytes,
                                             graft_error *err);
+
+/** Only the last step of simplifying: rewrites ops into those that the back ends take. It ignores `skip` and
+ * `report`. *out_count, which may be NULL, gets the number of rewrites. */
+GRAFT_API graft_status graft_lower(graft_graph *graph, const graft_simplify_options *options,
+                                   size_t *out_count, graft_error *err);
 
 #ifdef __cplusplus
 }

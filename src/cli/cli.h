@@ -28,6 +28,7 @@ typedef struct cli_job {
     graft_graph *graphs[MOST_OPERANDS]; /* Destroyed when the job ends. */
     graft_shapes *shapes;               /* Of the first, once cli_shapes has made it. */
     bool has_no_shapes;                 /* Inference has failed, and is not to be tried for each tensor. */
+    struct cli_lowering *lowered;       /* See simplifying.c. */
     graft_error error;
     bool misused; /* The failure is one of usage. */
     double phase_start;
@@ -41,7 +42,7 @@ typedef struct cli_command {
     const cli_option *options[5];
     graft_status (*run)(cli_job *job);
     void (*more_help)(void); /* May be NULL. */
-    bool plans;              /* It also has the options of graft_partition_option, after the first list. */
+    bool plans;              /* It also has the options of graft_partition_option and --simplify. */
     bool reads_no_model;     /* Its operands may be left out, and it has no options of loading. */
 } cli_command;
 
@@ -90,6 +91,11 @@ graft_status cli_save(cli_job *job, const graft_graph *graph, const char *path);
 graft_status cli_in_model(cli_job *job, graft_status status);
 /* Reads a whole file into the job's storage. */
 graft_status cli_read_file(cli_job *job, const char *path, graft_string *bytes);
+
+/* ---- simplifying.c ---- */
+
+/* --simplify, and then the options that steer it. */
+extern const cli_option cli_simplify_options[];
 
 /* ---- streams.c ---- */
 

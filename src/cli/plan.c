@@ -1,6 +1,8 @@
 /* From the options that partition, split and draw share, to a plan. */
 #include "plan.h"
 
+#include "simplifying.h"
+
 void cli_check_op(cli_job *job, const char *place, graft_string op) {
     graft_error warning;
     if (graft_graph_check_op_name(job->graphs[0], op, &warning) != GRAFT_OK)
@@ -29,6 +31,9 @@ static graft_status check_usage(cli_job *job, graft_partition_options *options) 
         return cli_misuse(job, "%s takes only one of --ops, --except and --backend", job->command->name);
     if (has_files && (cli_value(job, "name") || cli_value(job, "stateful")))
         return cli_misuse(job, "with --backend, \"name\" and \"stateful\" go in the file");
+    if (job->command->plans && !cli_value(job, "simplify") &&
+        (cli_value(job, "exact") || cli_value(job, "skip")))
+        return cli_misuse(job, "--exact and --skip go with --simplify");
     graft_status status =
         graft_partition_options_parse(option_text, job, &job->storage, options, &job->error);
     if (status == GRAFT_ERR_ARGUMENT)
@@ -66,6 +71,8 @@ graft_status cli_prepare_plan(cli_job *job, graft_partition_options *options) {
 }
 
 graft_status cli_make_plan(cli_job *job, const graft_partition_options *options, graft_plan **plan) {
+    if (cli_value(job, "simplify"))
+        CLI_TRY(cli_simplify(job, options, NULL));
     if (!options->split_quantized)
         CLI_TRY(cli_in_model(job, graft_separate_quantized(job->graphs[0], &job->error)));
     CLI_TRY(cli_in_model(job, graft_plan_create(job->graphs[0], options, plan, &job->error)));

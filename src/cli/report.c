@@ -91,6 +91,9 @@ static void describe_bound(cli_job *job, const graft_plan *plan, cli_buffer *tex
 
 static void describe_suggestions(cli_job *job, const graft_plan *plan, const cli_explanation *e,
                                  cli_buffer *text) {
+    if (e->saved_by_simplify)
+        cli_put_format(text, "\n--simplify would save %zu segment%s, with the ops that the back end has.\n",
+                       e->saved_by_simplify, cli_plural(e->saved_by_simplify));
     if (e->suggestion_count)
         cli_put(text, "\nWhat to implement next:\n");
     for (size_t i = 0; i < e->suggestion_count && i < MOST_SUGGESTIONS; i++) {
@@ -134,6 +137,11 @@ static graft_status explain(cli_job *job, const graft_plan *plan, cli_explanatio
     CLI_TRY(graft_plan_suggest(plan, e->options, &job->storage, &e->suggestions, &e->suggestion_count,
                                &job->error));
     find_untried(job, plan, e);
+    size_t count = graft_plan_segment_count(plan);
+    if (count > 1 && !cli_value(job, "simplify")) {
+        size_t simplified = cli_segments_if_simplified(job, e->options);
+        e->saved_by_simplify = simplified < count ? count - simplified : 0;
+    }
     return GRAFT_OK;
 }
 
@@ -149,6 +157,7 @@ graft_status cli_report_plan(cli_job *job, const graft_plan *plan, const graft_p
                    ? GRAFT_OK
                    : graft_fail(&job->error, GRAFT_ERR_NO_MEMORY, "out of memory");
     describe_segments(job, plan, options->backend_count > 1, text);
+    cli_put(text, cli_lowered_as_text(job));
     describe_left_out(job, plan, text);
     describe_hints(&e.hints, text);
     describe_bound(job, plan, text);

@@ -4,13 +4,15 @@
 
 #include "plan.h"
 #include "shapes.h"
+#include "simplifying.h"
 #include "why.h"
 
 typedef struct cli_explanation {
     const graft_partition_options *options;
     const graft_suggestion *suggestions;
     size_t suggestion_count;
-    cli_tally untried; /* The unsupported ops that are not among the suggestions. */
+    cli_tally untried;        /* The unsupported ops that are not among the suggestions. */
+    size_t saved_by_simplify; /* Segments. */
     cli_why why;
     cli_shape_hints hints;
 } cli_explanation;

@@ -112,6 +112,10 @@ bool cli_report_as_json(cli_job *job, const graft_plan *plan, const cli_explanat
     write_left_out(&out, plan);
     write_proofs(&out, plan);
     write_suggestions(&out, plan, e);
+    if (cli_value(job, "simplify"))
+        cli_json_value(&out, "lowered", cli_lowered_as_json(job));
+    if (e->saved_by_simplify)
+        cli_json_number(&out, "segments_saved_by_simplify", (long long)e->saved_by_simplify);
     if (e->hints.node_count)
         write_hints(&out, &e->hints);
     if (e->why.names)

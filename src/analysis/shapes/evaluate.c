@@ -19,7 +19,7 @@ bool graft_evaluator_init(graft_evaluator *evaluator, graft_shapes *shapes, bool
     return GRAFT_ZEROED(&shapes->arena, evaluator->values, shapes->facts.count);
 }
 
-static void forget(graft_evaluator *evaluator) {
+void graft_evaluator_forget(graft_evaluator *evaluator) {
     while (evaluator->held.count)
         evaluator->values[evaluator->held.items[--evaluator->held.count]] = NULL;
     evaluator->held_bytes = 0;
@@ -180,7 +180,7 @@ static graft_status is_stable(graft_evaluator *evaluator, graft_port port, bool 
         GRAFT_NEED(results[i] = evaluate(evaluator, port, 2 * i - 1, NULL));
     }
     *stable = results[0]->form == GRAFT_BYTES && are_close(&shapes->pool, results[0], results[1]);
-    forget(evaluator);
+    graft_evaluator_forget(evaluator);
     return GRAFT_OK;
 }
 
@@ -192,7 +192,7 @@ graft_status graft_evaluate_port(graft_evaluator *evaluator, graft_port port, bo
     *tensor = (graft_tensor){.shape.rank = -1};
     *recipe = NULL;
     if (evaluator->held_bytes > KEPT_BYTES || doubts_rounding)
-        forget(evaluator);
+        graft_evaluator_forget(evaluator);
     if (doubts_rounding)
         GRAFT_TRY(is_stable(evaluator, port, &stable, err));
     const graft_fact *value = stable ? evaluate(evaluator, port, 0, recipe) : &graft_unknown_fact,

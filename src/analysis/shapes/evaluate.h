@@ -37,6 +37,9 @@ graft_status graft_find_taken_branch(graft_evaluator *evaluator, uint32_t node, 
 graft_status graft_evaluate_port(graft_evaluator *evaluator, graft_port port, bool doubts_rounding,
                                  graft_tensor *tensor, const graft_recipe **recipe, graft_error *err);
 
+/* Drops what has been worked out, and releases `storage`. */
+void graft_evaluator_forget(graft_evaluator *evaluator);
+
 /* Makes later evaluations read the constant that now stands at this port. */
 bool graft_evaluator_note_constant(graft_evaluator *evaluator, graft_port port, uint32_t constant);
 

@@ -1,5 +1,6 @@
 /* The draw command: DOT as it is, or SVG from Graphviz. */
 #include "../plan.h"
+#include "../simplifying.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -93,7 +94,10 @@ static graft_status draw(cli_job *job) {
         plans |= cli_value(job, graft_partition_option(i)->name) != NULL;
     graft_plan *plan = NULL;
     graft_partition_options options;
-    CLI_TRY(plans ? cli_prepare_plan(job, &options) : cli_load(job, 0, true));
+    bool simplifies = cli_value(job, "simplify") || cli_value(job, "exact") || cli_value(job, "skip");
+    CLI_TRY(plans || simplifies ? cli_prepare_plan(job, &options) : cli_load(job, 0, true));
+    if (simplifies && !plans)
+        CLI_TRY(cli_simplify(job, NULL, NULL));
     if (plans)
         CLI_TRY(cli_make_plan(job, &options, &plan));
     graft_status status = write_picture(job, plan, path, as_svg);

@@ -1,5 +1,6 @@
 /* The simplify command. */
-#include "../cli.h"
+#include "../plan.h"
+#include "../simplifying.h"
 
 enum { MOST_OPS_SHOWN = 12 };
 
@@ -42,10 +43,6 @@ static census take_census(cli_job *job) {
 static json_t *describe(census all) {
     return json_pack("{sI sI sI so}", "nodes", all.nodes, "constants", all.constants, "constant_bytes",
                      all.bytes, "ops", all.ops);
-}
-
-static void note_rewrite(void *rewrites, const graft_simplification *simplification, size_t count) {
-    json_object_set_new(rewrites, simplification->name, json_integer((json_int_t)count));
 }
 
 static json_int_t number_in(const json_t *object, const char *key) {
@@ -96,20 +93,17 @@ static void print_report(cli_job *job, const json_t *report) {
 static graft_status simplify(cli_job *job) {
     const char *output;
     CLI_TRY(cli_required(job, "output", &output));
-    CLI_TRY(cli_load(job, 0, false));
+    graft_partition_options partition;
+    bool lowers = cli_value(job, "backend") || cli_value(job, "ops") || cli_value(job, "except");
+    CLI_TRY(cli_prepare_plan(job, &partition));
     json_t *rewrites = json_object(),
            *report = json_pack("{so so}", "before", describe(take_census(job)), "rewrites", rewrites);
     if (!report)
         return cli_print_json(job, report);
-    graft_simplify_options options = {sizeof options, cli_value(job, "exact"), cli_value(job, "skip"),
-                                      note_rewrite, rewrites};
-    cli_show_activity("simplifying");
-    graft_status status = graft_simplify(job->graphs[0], &options, &job->error);
-    job->misused = status == GRAFT_ERR_ARGUMENT;
-    cli_end_phase(job, "simplify");
-    status = status == GRAFT_OK ? cli_save(job, job->graphs[0], output)
-             : job->misused     ? status
-                                : cli_in_model(job, status);
+    graft_status status = cli_simplify(job, lowers ? &partition : NULL, rewrites);
+    status = status == GRAFT_OK ? cli_save(job, job->graphs[0], output) : status;
+    if (status == GRAFT_OK && lowers)
+        json_object_set_new(report, "lowered", cli_lowered_as_json(job));
     cli_show_activity(NULL);
     if (status == GRAFT_OK)
         json_object_set_new(report, "after", describe(take_census(job)));
@@ -117,7 +111,7 @@ static graft_status simplify(cli_job *job) {
         return cli_print_json(job, report);
     if (status == GRAFT_OK) {
         print_report(job, report);
-        printf("\nWrote %s\n", output);
+        printf("%s\nWrote %s\n", cli_lowered_as_text(job), output);
     }
     json_decref(report);
     return status;
@@ -130,9 +124,10 @@ static void list_simplifications(void) {
         printf("  %-11s %c %s\n", each->name, each->rounds ? '*' : ' ', each->summary);
 }
 
-static const cli_option simplify_options[] = {
-    {"exact", NULL, "keep every bit of every result"},
-    {"skip", "LIST", "the rewrites to leave out"},
+static const cli_option lowering_options[] = {
+    {"backend", "FILE...", "also rewrite ops into those that these back ends have"},
+    {"ops", "LIST", "the same, for a back end with these ops"},
+    {"except", "LIST", "the same, for one with all ops but these"},
     {0},
 };
 
@@ -142,9 +137,10 @@ const cli_command cli_simplify_command = {
     "MODEL -o OUT [OPTIONS]",
     "  graft simplify model.onnx -o small.onnx\n"
     "  graft simplify model.onnx -o small.onnx --dim batch=1,sequence=128\n"
+    "  graft simplify model.onnx -o for_npu.onnx --backend npu.json\n"
     "  graft simplify frozen.pb -o small.pb --outputs scores --skip weights\n",
     1,
-    {cli_output_options, simplify_options, cli_interface_options, cli_json_options},
+    {cli_output_options, lowering_options, cli_simplify_options + 1, cli_interface_options, cli_json_options},
     simplify,
     list_simplifications,
 };

@@ -189,6 +189,12 @@ static graft_status check_node(void *state, const graft_graph *graph, graft_node
     /* The entry is that of the model's version. */
     if (op_version(state, graph, id) != graft_onnx_version(state, GRAFT_MAIN, op.domain))
         return GRAFT_OK;
+    /* A loaded node is judged with the model's imports; see faults.c. */
+    int64_t since = (int64_t)graft_last_number(op.schema, ONNX_SCHEMA_SINCE),
+            version = op_version(state, graph, id);
+    if (!node->source_size && version && since > version)
+        return graft_fail(err, GRAFT_ERR_INVALID, "its op came with opset %lld, and the model imports %lld",
+                          (long long)since, (long long)version);
     uint32_t least = (uint32_t)graft_last_number(op.schema, ONNX_SCHEMA_MIN_INPUTS);
     if (node->input_count - extra->capture_count < least)
         return graft_fail(err, GRAFT_ERR_INVALID, "its op needs at least %u input%s, and it has %u", least,
@@ -215,7 +221,7 @@ const graft_dialect graft_onnx_dialect = {
     .shape = shape,
     .known_op = graft_onnx_known_op,
     .preset = graft_onnx_preset,
-    .preset_names = "fuse, simplify",
+    .preset_names = "fuse, simplify, lower",
     .op_version = op_version,
     .may_inline = may_inline,
     .private_prefix = "__graft_",

@@ -9,9 +9,14 @@ static const char simplify[] = {
 #include "rules/onnx/simplify.inc"
 };
 
+static const char lower[] = {
+#include "rules/onnx/lower.inc"
+};
+
 graft_string graft_onnx_preset(void *state, graft_string name) {
     (void)state;
     return graft_str(graft_string_is(name, "fuse")       ? fuse
                      : graft_string_is(name, "simplify") ? simplify
+                     : graft_string_is(name, "lower")    ? lower
                                                          : NULL);
 }

@@ -2,8 +2,8 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "graft/calibration.h"
-#include "passes/partition/partition_pass.h"
 #include "passes/registry.h"
+#include "passes/utils/partition_options.h"
 
 graft_status graft_calibrate_pass(graft_graph *graph, graft_pass_context *context, graft_error *err) {
     graft_partition_options options;

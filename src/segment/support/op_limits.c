@@ -273,3 +273,26 @@ graft_status graft_apply_op_rules(const graft_graph *graph, const graft_settings
     }
     return GRAFT_OK;
 }
+
+graft_status graft_meets_op_rules(const graft_graph *graph, const graft_settings *settings, size_t backend,
+                                  uint32_t node, bool *meets, graft_error *err) {
+    const graft_op_rule *rules = settings->backends[backend].rules;
+    graft_arena scratch;
+    graft_error objection;
+    bool has_rules = false;
+    graft_arena_init(&scratch, graph->arena.allocator);
+    *meets = false;
+    for (int for_others = 0; for_others < 2 && !has_rules; for_others++) {
+        for (size_t i = 0; !*meets && i < settings->backends[backend].rule_count; i++) {
+            if (for_others ? strcmp(rules[i].op, GRAFT_OTHER_OPS) != 0
+                           : graft_find_op(graph, graft_str(rules[i].op)) != graft_node_at(graph, node)->op)
+                continue;
+            GRAFT_TRY(inspect(&(inspection){graph, {node}, &rules[i], &scratch, &objection, settings->shapes},
+                              err));
+            has_rules = true;
+            *meets = !objection.status;
+        }
+    }
+    *meets |= !has_rules;
+    return GRAFT_OK;
+}

@@ -1,5 +1,6 @@
 #include "segment/support/support.h"
 
+#include "analysis/shapes/shapes.h"
 #include "graph/dialect_flags.h"
 #include "graph/op_names.h"
 
@@ -227,5 +228,33 @@ graft_status graft_find_support(const graft_graph *graph, const graft_call_graph
         if (settings->backends[i].static_shapes)
             GRAFT_TRY(graft_require_static_shapes(graph, settings, i, scratch, support, err));
     GRAFT_NEED(!calls->calls.count || restrict_callers(graph, calls, scratch, support));
+    return GRAFT_OK;
+}
+
+graft_status graft_ask_backends(graft_node_support *support, uint32_t node, uint32_t *backends,
+                                graft_error *err) {
+    const graft_graph *graph = support->graph;
+    const graft_settings *settings = support->settings;
+    if (!support->by_op || support->op_count != graph->ops.strings.count)
+        GRAFT_NEED(support->by_op = backends_by_op(graph, settings, support->storage));
+    support->op_count = graph->ops.strings.count;
+    *backends = reason_in_traits(graft_node_at(graph, node)->traits)
+                    ? 0
+                    : support->by_op[graft_node_at(graph, node)->op];
+    for (size_t i = 0; i < settings->options.backend_count; i++) {
+        const graft_backend *backend = &settings->backends[i];
+        const char *reason = NULL;
+        graft_port open;
+        bool takes = *backends >> i & 1;
+        if (takes)
+            GRAFT_TRY(graft_meets_op_rules(graph, settings, i, node, &takes, err));
+        if (takes && backend->static_shapes)
+            GRAFT_TRY(graft_shapes_update(settings->shapes, err));
+        if (!takes ||
+            (backend->static_shapes &&
+             graft_find_open_tensor(settings->shapes, graft_node_id_of(node), &open)) ||
+            (backend->supports && !backend->supports(backend->user, graph, graft_node_id_of(node), &reason)))
+            *backends &= ~(1u << i);
+    }
     return GRAFT_OK;
 }

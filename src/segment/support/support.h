@@ -42,6 +42,18 @@ graft_status graft_find_support(const graft_graph *graph, const graft_call_graph
                                 const graft_settings *settings, graft_arena *storage, graft_arena *scratch,
                                 graft_support *support, graft_error *err);
 
+/* For asking about single nodes of a graph that is being edited. Set the first three fields. */
+typedef struct graft_node_support {
+    const graft_graph *graph;
+    const graft_settings *settings;
+    graft_arena *storage;
+    uint32_t *by_op, op_count;
+} graft_node_support;
+
+/* The back ends that take a node that runs no other, by its op and their limits. Pins are left aside. */
+graft_status graft_ask_backends(graft_node_support *support, uint32_t node, uint32_t *backends,
+                                graft_error *err);
+
 /* Keeps a node on the host, unless it is already kept there for another reason. */
 static inline void graft_exclude(graft_support *support, uint32_t node, graft_reason reason) {
     if (!support->reason[node])
@@ -53,6 +65,9 @@ static inline void graft_exclude(graft_support *support, uint32_t node, graft_re
 bool graft_refuse(graft_support *support, uint32_t node, size_t backend, graft_reason reason,
                   const char *text);
 
+/* Whether the node meets one of a back end's rules for its op, or there are none. */
+graft_status graft_meets_op_rules(const graft_graph *graph, const graft_settings *settings, size_t backend,
+                                  uint32_t node, bool *meets, graft_error *err);
 /* Refuses the nodes that meet none of a back end's rules for their op. */
 graft_status graft_apply_op_rules(const graft_graph *graph, const graft_settings *settings, size_t backend,
                                   graft_arena *scratch, graft_support *support, graft_error *err);

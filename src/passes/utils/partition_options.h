@@ -1,6 +1,6 @@
-/* What the passes that make segments share. */
-#ifndef GRAFT_PASSES_PARTITION_PARTITION_PASS_H
-#define GRAFT_PASSES_PARTITION_PARTITION_PASS_H
+/* Back ends and the options of partitioning, for the passes that take them. */
+#ifndef GRAFT_PASSES_UTILS_PARTITION_OPTIONS_H
+#define GRAFT_PASSES_UTILS_PARTITION_OPTIONS_H
 
 #include "graft/partition.h"
 #include "graft/passes.h"

@@ -1,0 +1,93 @@
+#include "simplifying.h"
+
+enum { MOST_ROWS = 10 };
+/* Simplifying this many nodes takes about as long as the report may spend on advice. */
+enum { MOST_NODES_TRIED = 5000 };
+
+const cli_option cli_simplify_options[] = {
+    {"simplify", NULL, "simplify the model, and lower it for the back ends, first"},
+    {"exact", NULL, "keep every bit of every result"},
+    {"skip", "LIST", "the rewrites to leave out"},
+    {0},
+};
+
+/* They are kept with the most frequent first. */
+typedef struct cli_lowering {
+    struct cli_lowering *next;
+    const char *op, *rule, *backend;
+    size_t count;
+} cli_lowering;
+
+typedef struct listener {
+    cli_job *job;
+    json_t *rewrites;
+} listener;
+
+static void note_rewrite(void *user, const graft_simplification *simplification, size_t count) {
+    json_object_set_new(((listener *)user)->rewrites, simplification->name, json_integer((json_int_t)count));
+}
+
+static void note_lowering(void *user, const graft_lowering *lowering) {
+    cli_job *job = ((listener *)user)->job;
+    cli_lowering *entry = cli_allocate(job, 1, sizeof *entry), **place = &job->lowered;
+    while (*place && (*place)->count >= lowering->count)
+        place = &(*place)->next;
+    *entry = (cli_lowering){*place, cli_printable(job, lowering->op), cli_printable(job, lowering->rule),
+                            cli_printable(job, graft_str(lowering->backend)), lowering->count};
+    *place = entry;
+}
+
+graft_status cli_simplify(cli_job *job, const graft_partition_options *partition, json_t *rewrites) {
+    graft_simplify_options options = {sizeof options,
+                                      cli_value(job, "exact"),
+                                      cli_value(job, "skip"),
+                                      rewrites ? note_rewrite : NULL,
+                                      &(listener){job, rewrites},
+                                      .partition = partition,
+                                      .lowered = note_lowering};
+    cli_show_activity("simplifying");
+    graft_status status = graft_simplify(job->graphs[0], &options, &job->error);
+    job->misused = status == GRAFT_ERR_ARGUMENT && !strncmp(job->error.message, "skip", strlen("skip"));
+    cli_end_phase(job, "simplify");
+    return job->misused ? status : cli_in_model(job, status);
+}
+
+json_t *cli_lowered_as_json(cli_job *job) {
+    json_t *list = json_array();
+    for (const cli_lowering *each = job->lowered; each; each = each->next)
+        json_array_append_new(list, json_pack("{ss ss ss sI}", "op", each->op, "rule", each->rule, "backend",
+                                              each->backend, "nodes", (json_int_t)each->count));
+    return list;
+}
+
+const char *cli_lowered_as_text(cli_job *job) {
+    const char *text = job->lowered ? "\nLowered:\n" : "";
+    size_t rows = 0;
+    for (const cli_lowering *each = job->lowered; each; each = each->next)
+        if (rows++ < MOST_ROWS)
+            text = cli_format(job, "%s  %7zu  %-20s by %s, for %s\n", text, each->count, each->op, each->rule,
+                              each->backend);
+    return rows > MOST_ROWS ? cli_format(job, "%s  and %zu more kinds\n", text, rows - MOST_ROWS) : text;
+}
+
+size_t cli_segments_if_simplified(cli_job *job, const graft_partition_options *partition) {
+    graft_graph *graph = job->graphs[0];
+    size_t nodes = 0, count = SIZE_MAX;
+    EACH_REGION (region, graph)
+        EACH_NODE (node, graph, region)
+            if (++nodes > MOST_NODES_TRIED && !partition->suggestions)
+                return count;
+    graft_partition_options planning = *partition;
+    /* Rewriting weights takes time in proportion to their bytes. */
+    graft_simplify_options options = {sizeof options, .skip = "weights", .partition = partition};
+    graft_plan *plan = NULL;
+    planning.explain = false;
+    graft_transaction trial = graft_graph_begin(graph);
+    if (graft_simplify(graph, &options, NULL) == GRAFT_OK &&
+        (partition->split_quantized || graft_separate_quantized(graph, NULL) == GRAFT_OK) &&
+        graft_plan_create(graph, &planning, &plan, NULL) == GRAFT_OK)
+        count = graft_plan_segment_count(plan);
+    graft_plan_destroy(plan);
+    graft_graph_end(graph, trial, GRAFT_ERR_CANCELLED);
+    return count;
+}
