@@ -15,6 +15,8 @@ typedef struct graft_inline_options {
     size_t struct_size;
     bool all;           /**< Every call that can safely be expanded, not only those that graft made. */
     bool keep_segments; /**< But not those that graft made. */
+    const graft_node_id *calls; /**< If there are any, only those of these that would be expanded anyway. */
+    size_t call_count;
 } graft_inline_options;
 #define GRAFT_INLINE_OPTIONS_INIT                                                                            \
     { sizeof(graft_inline_options) }

@@ -40,6 +40,12 @@ typedef struct graft_stage_tensor {
     graft_inferred inferred; /**< Over the sizes of the whole model's inputs. */
 } graft_stage_tensor;
 
+/** What calibration found for an input of a segment. */
+typedef struct graft_stage_range {
+    graft_string name;
+    float min, max;
+} graft_stage_range;
+
 /** A tensor has one name in all stages, by which it is fed and fetched. */
 typedef struct graft_stage {
     size_t index, count;
@@ -52,6 +58,8 @@ typedef struct graft_stage {
     size_t optional_input_count;
     const graft_stage_tensor *tensors; /**< All of the above that are tensors. */
     size_t tensor_count;
+    const graft_stage_range *ranges;
+    size_t range_count;
 } graft_stage;
 
 typedef struct graft_split_options {
@@ -70,7 +78,8 @@ typedef struct graft_split_options {
     { sizeof(graft_split_options) }
 
 /** Presents a plan that has not been applied as a chain of standalone models. The graph ends as it was. Fails
- *  if it has been changed since it was planned. */
+ *  if it has been changed since it was planned. Segments that an earlier partition left in the main region
+ *  are stages too; their graft_segment lists no ports. */
 GRAFT_API graft_status graft_split(graft_graph *graph, const graft_plan *plan,
                                    const graft_split_options *options, graft_error *err);
 

@@ -27,6 +27,17 @@ static json_t *json_names(cli_job *job, const graft_string *names, size_t count)
     return list;
 }
 
+static json_t *json_ranges(cli_job *job, const graft_stage *stage) {
+    json_t *ranges = json_object();
+    for (size_t i = 0; i < stage->range_count; i++) {
+        json_t *name = cli_json_string(job, stage->ranges[i].name);
+        json_object_setn_new(ranges, json_string_value(name), json_string_length(name),
+                             json_pack("[ff]", (double)stage->ranges[i].min, (double)stage->ranges[i].max));
+        json_decref(name);
+    }
+    return ranges;
+}
+
 static graft_status write_stage(void *user, const graft_graph *graph, const graft_stage *stage,
                                 graft_error *err) {
     splitting *s = user;
@@ -49,14 +60,17 @@ static graft_status write_stage(void *user, const graft_graph *graph, const graf
         json_decref(name);
     }
     if (stage->segment)
-        json_object_set_new(entry, "segment", json_string(stage->segment->name));
+        json_object_set_new(entry, "segment", cli_json_string(s->job, graft_str(stage->segment->name)));
+    if (stage->range_count)
+        json_object_set_new(entry, "ranges", json_ranges(s->job, stage));
     return json_array_append_new(s->stages, entry) == 0
                ? GRAFT_OK
                : graft_fail(err, GRAFT_ERR_NO_MEMORY, "out of memory");
 }
 
 static void note_kept(void *user, const graft_segment *segment) {
-    json_array_append_new(((splitting *)user)->kept_on_host, json_string(segment->name));
+    splitting *s = user;
+    json_array_append_new(s->kept_on_host, cli_json_string(s->job, graft_str(segment->name)));
 }
 
 static graft_status write_plan(void *user, const char *prefix, graft_sink sink, graft_error *err) {
@@ -139,6 +153,14 @@ static graft_status write_folder(splitting *s, const graft_plan *plan, graft_ext
     return GRAFT_OK;
 }
 
+static bool is_partitioned(const graft_graph *graph) {
+    EACH_REGION (region, graph)
+        EACH_NODE (node, graph, region)
+            if (graft_node_traits(graph, node) & GRAFT_TRAIT_MARKED)
+                return true;
+    return false;
+}
+
 static graft_status split(cli_job *job) {
     splitting s = {job};
     graft_extract_options sub_model;
@@ -149,6 +171,11 @@ static graft_status split(cli_job *job) {
         return cli_misuse(job, "-o: split writes a folder, which standard output cannot hold");
     CLI_TRY(cli_sub_model_options(job, &sub_model));
     CLI_TRY(cli_prepare_plan(job, &options));
+    /* With no op list, a partitioned model is split as it stands: what it left on the host stays there. */
+    static const graft_backend idle = {sizeof idle, .ops = ""};
+    if (!cli_value(job, "ops") && !cli_value(job, "except") && !cli_value(job, "backend") &&
+        is_partitioned(job->graphs[0]))
+        options.backends = &idle;
     CLI_TRY(cli_unwrap(job, sub_model));
     CLI_TRY(cli_make_plan(job, &options, &plan));
     s.plan_path = cli_format(job, "%s/" PLAN_NAME, s.folder);
@@ -163,7 +190,7 @@ static graft_status split(cli_job *job) {
 const cli_command cli_split_command = {
     "split",
     "write one model for each stage of a partition, and plan.json",
-    "MODEL -o DIR (--ops LIST | --except LIST | --backend FILE...) [OPTIONS]",
+    "MODEL -o DIR [--ops LIST | --except LIST | --backend FILE...] [OPTIONS]",
     "  graft split model.onnx -o stages --except Softmax,MaxPool\n"
     "  graft split frozen.pb -o stages --ops Conv2D,BiasAdd,Relu --outputs logits\n",
     1,

@@ -4,6 +4,7 @@
 #include "analysis/calls.h"
 #include "analysis/live_nodes.h"
 #include "base/arguments.h"
+#include "base/keys.h"
 #include "graft/inline.h"
 #include "graph/dialect_flags.h"
 #include "graph/edit.h"
@@ -21,8 +22,11 @@ typedef struct inliner {
     bool all, keeps_segments;
     const graft_taken_branch *taken; /* By node. If it is set, only these are expanded. */
     size_t count;
+    const graft_node_id *picked; /* The only calls to expand, if there are any. */
+    size_t picked_count;
     /* The rest is for one round. */
     graft_arena *scratch;
+    graft_tuples only; /* Of `picked`. */
     graft_call_graph calls;
     uint32_t *order, region_count; /* Callees first. */
     function_facts *functions;     /* By region id. */
@@ -176,7 +180,8 @@ static graft_status choose(inliner *in, uint32_t index, graft_error *err) {
     const graft_node *node = graft_node_at(graph, call->node);
     bool runs_more = (index && call[-1].node == call->node) ||
                      (index + 1 < in->calls.calls.count && call[1].node == call->node);
-    if (runs_more || !in->functions[call->region].is_movable ||
+    bool is_picked = !in->only.list.count || GRAFT_FIND_KEY(&in->only, call->node);
+    if (runs_more || !is_picked || !in->functions[call->region].is_movable ||
         !fits(graph, node, node->input_count, call->region) ||
         graft_region_at(graph, node->region)->state & GRAFT_REGION_FROZEN)
         return GRAFT_OK;
@@ -368,6 +373,8 @@ static graft_status expand_in(inliner *in, graft_inline_site *site, graft_error 
 }
 
 static graft_status run_round(inliner *in, graft_error *err) {
+    for (size_t i = 0; i < in->picked_count; i++)
+        GRAFT_NEED(GRAFT_INTERN_KEY(in->scratch, &in->only, in->picked[i].raw));
     in->region_count = in->graph->regions.count;
     GRAFT_TRY(graft_call_graph_of(in->graph, in->scratch, &in->calls, err));
     GRAFT_NEED(classify_functions(in) && GRAFT_ZEROED(in->scratch, in->chosen, in->calls.calls.count));
@@ -406,13 +413,19 @@ graft_status graft_inline(graft_graph *graph, const graft_inline_options *option
     GRAFT_REQUIRE(graph);
     graft_inline_options own;
     GRAFT_TRY(graft_read_options(&own, sizeof own, options, err));
+    GRAFT_REQUIRE_ITEMS(own.calls, own.call_count);
     graft_arena scratch;
     graft_arena_init(&scratch, graph->arena.allocator);
     graft_transaction transaction = graft_graph_begin(graph);
     graft_status status = GRAFT_OK;
     size_t count = 0;
     for (bool goes_on = true; goes_on && status == GRAFT_OK;) {
-        inliner in = {graph, own.all, own.keep_segments, .scratch = &scratch};
+        inliner in = {graph,
+                      own.all,
+                      own.keep_segments,
+                      .picked = own.calls,
+                      .picked_count = own.call_count,
+                      .scratch = &scratch};
         status = run_round(&in, err);
         graft_arena_release(&scratch);
         count += in.count;

@@ -70,11 +70,7 @@ static graft_status add_tap(graft_graph *graph, graft_shapes *shapes, const graf
     GRAFT_TRY(graft_add_plumbing(graph, GRAFT_MAIN,
                                  (graft_node_request){GRAFT_ROLE_STUB, graft_str(segment->backend)}, spec,
                                  scratch, &tap.node.raw, err));
-    /* A runtime's own inference may need a constant's value, which a tap on the way to the call would hide.
-     */
-    bool is_aside =
-        graft_describes_values(graph) && graft_node_traits(graph, source.node) & GRAFT_TRAIT_CONSTANT;
-    GRAFT_NEED(is_aside || graft_connect(graph, segment->call.raw, slot, tap));
+    GRAFT_NEED(graft_connect(graph, segment->call.raw, slot, tap));
     if (!graft_names_nodes(graph)) {
         GRAFT_NEED(graft_label_port(graph, tap, spec.name, graft_info_of(graph, source)->source));
         GRAFT_TRY(graft_region_add_result(graph, graft_main_region(), tap, err));
@@ -176,15 +172,6 @@ typedef struct record {
     GRAFT_VEC(graft_tap) taps;
 } record;
 
-/* The call reads the tap, or else the constant that the tap reads. */
-static bool is_tap_of(const graft_graph *graph, graft_port tap, graft_port input) {
-    return (graft_node_traits(graph, tap.node) & (GRAFT_TRAIT_MARKED | GRAFT_TRAIT_CALL)) ==
-               GRAFT_TRAIT_MARKED &&
-           graft_node_input_count(graph, tap.node) == 1 &&
-           (graft_port_equal(tap, input) || (graft_node_traits(graph, input.node) & GRAFT_TRAIT_CONSTANT &&
-                                             graft_port_equal(graft_node_input(graph, tap.node, 0), input)));
-}
-
 static graft_status read_taps(const graft_graph *graph, graft_node_id call, const graft_attr *names,
                               graft_arena *storage, record *found, graft_error *err) {
     if (names->count != graft_node_input_count(graph, call) ||
@@ -197,7 +184,10 @@ static graft_status read_taps(const graft_graph *graph, graft_node_id call, cons
         if (!name.size)
             continue;
         if (graft_find_port(graph, graft_main_region(), name, &named, NULL) != GRAFT_OK ||
-            !is_tap_of(graph, named, port))
+            !graft_port_equal(named, port) ||
+            (graft_node_traits(graph, port.node) & (GRAFT_TRAIT_MARKED | GRAFT_TRAIT_CALL)) !=
+                GRAFT_TRAIT_MARKED ||
+            graft_node_input_count(graph, port.node) != 1)
             return graft_fail(err, GRAFT_ERR_INVALID, "input %u no longer is its tap \"%.*s\"", slot,
                               GRAFT_FMT(name));
         GRAFT_NEED(GRAFT_PUSH(storage, &found->taps, (graft_tap){name, call, slot}));
@@ -272,9 +262,8 @@ static graft_status remove_taps(graft_graph *graph, const record *found, graft_a
     GRAFT_VEC(graft_port) outputs = {0};
     GRAFT_TRY(graft_interface_of(graph, GRAFT_MAIN, scratch, &interface, err));
     for (const graft_tap *tap = found->taps.items; tap < found->taps.items + found->taps.count; tap++) {
-        graft_port port;
-        GRAFT_TRY(graft_find_port(graph, graft_main_region(), tap->name, &port, err));
-        graft_port source = graft_node_input(graph, port.node, 0);
+        graft_port port = graft_node_input(graph, tap->call, tap->input),
+                   source = graft_node_input(graph, port.node, 0);
         const graft_node *node = graft_node_at(graph, port.node.raw);
         if (graft_marks_of(&interface, node) || node->first_waiter || node->control_count)
             continue;

@@ -8,6 +8,7 @@
 #include "base/keys.h"
 #include "graph/dialect_flags.h"
 #include "passes/submodel/cut.h"
+#include "passes/submodel/earlier.h"
 #include "passes/submodel/staging.h"
 #include "passes/utils/plumbing.h"
 #include "segment/plan.h"
@@ -37,6 +38,7 @@ typedef struct splitter {
     graft_call_graph calls;
     graft_groups calls_by_stage;
     graft_reach reach;
+    graft_earlier_segments earlier;
     graft_staging staging;
     stage *stages; /* From 1. */
     graft_untyped untyped;
@@ -235,6 +237,11 @@ static graft_status describe_stages(splitter *s, graft_error *err) {
     for (uint32_t number = 1; number <= s->staging.count; number++) {
         GRAFT_TRY(describe_inputs(s, &s->stages[number], fed[number], err));
         GRAFT_TRY(describe_outputs(s, &s->stages[number], err));
+        /* Those of the plan have no call yet. */
+        graft_stage *view = &s->stages[number].view;
+        GRAFT_NEED(
+            !view->segment || !view->segment->call.raw ||
+            graft_name_ranges(s->graph, (const graft_earlier_segment *)view->segment, s->scratch, view));
     }
     return GRAFT_OK;
 }
@@ -365,21 +372,32 @@ static graft_status present(splitter *s, graft_error *err) {
     return GRAFT_OK;
 }
 
+static graft_status list_segments(splitter *s, graft_error *err) {
+    GRAFT_TRY(graft_expand_earlier(s->graph, s->scratch, &s->earlier, err));
+    for (uint32_t i = 0; i < s->earlier.count; i++)
+        GRAFT_NEED(GRAFT_PUSH(s->scratch, &s->staging.segments, &s->earlier.items[i].view));
+    for (size_t i = 0; i < graft_plan_segment_count(s->plan); i++)
+        GRAFT_NEED(GRAFT_PUSH(s->scratch, &s->staging.segments, graft_plan_segment(s->plan, i)));
+    return GRAFT_OK;
+}
+
 static graft_status split(splitter *s, graft_error *err) {
     graft_graph *graph = s->graph;
+    GRAFT_TRY(list_segments(s, err));
     GRAFT_TRY(keep_needed(s, err));
     GRAFT_TRY(graft_call_graph_of(graph, s->scratch, &s->calls, err));
     GRAFT_NEED(GRAFT_ZEROED(s->scratch, s->staging.stage_of, graph->nodes.count));
     GRAFT_EACH_NODE (node, graph, GRAFT_MAIN)
         s->staging.stage_of[node] = takes_part(s, node);
-    GRAFT_TRY(graft_assign_stages(graph, s->plan, &s->calls, s->scratch, &s->staging, err));
+    GRAFT_TRY(graft_assign_stages(graph, &s->calls, s->scratch, &s->staging, err));
     GRAFT_TRY(describe_stages(s, err));
     GRAFT_TRY(graft_check_untyped(&s->untyped, s->options.more_untyped, s->options.user, err));
-    const graft_segment *segment;
-    for (size_t i = 0; s->options.kept_on_host && (segment = graft_plan_segment(s->plan, i)); i++)
+    for (uint32_t i = 0; s->options.kept_on_host && i < s->staging.segments.count; i++) {
+        const graft_segment *segment = s->staging.segments.items[i];
         if (s->staging.is_dissolved[i] ||
             (segment->region.raw != GRAFT_MAIN && graft_region_kind_of(graph, segment->region)))
             s->options.kept_on_host(s->options.user, segment);
+    }
     GRAFT_NEED(take_apart(s));
     return present(s, err);
 }

@@ -40,6 +40,19 @@ static bool can_cut(const stager *s, const graft_edge *edge) {
            !graft_is_undescribed_container(s->graph, graft_edge_source(edge));
 }
 
+/* On the host too, a dequantize node waits for its one reader, so that the quantized tensor is what crosses.
+ */
+static bool waits_for_reader(const stager *s, const graft_edge *edge) {
+    const graft_node *from = graft_node_at(s->graph, edge->from);
+    bool waits = from->traits & GRAFT_TRAIT_DEQUANTIZE && from->port_count == 1 && !from->first_waiter &&
+                 !s->segment_at[s->vertex_of[edge->from]] && !s->segment_at[s->vertex_of[edge->to]];
+    if (waits)
+        GRAFT_EACH_READER (other, s->graph, graft_port_at(edge->from, 0))
+            if (s->graph->edges.items[other].to != edge->to)
+                return false;
+    return waits;
+}
+
 /* Two handles may stand for the same state, and a function may make one. */
 static bool shares_state(const stager *s, uint32_t id) {
     const graft_node *node = graft_node_at(s->graph, id);
@@ -68,8 +81,8 @@ static bool add_edges(stager *s, const graft_ties *ties) {
         added = added && (!shares_state(s, id) || add_edge(s, s->state, s->vertex_of[id], true));
         for (const graft_edge *edge = graft_edges_of(graph, node), *end = edge + graft_edge_count(node);
              added && edge < end; edge++)
-            added = !takes_part[edge->from] ||
-                    add_edge(s, s->vertex_of[edge->from], s->vertex_of[id], !can_cut(s, edge));
+            added = !takes_part[edge->from] || add_edge(s, s->vertex_of[edge->from], s->vertex_of[id],
+                                                        !can_cut(s, edge) || waits_for_reader(s, edge));
     }
     return added && graft_group_by(s->scratch, s->to.items, s->to.count, graph->nodes.count, &s->into);
 }
@@ -103,7 +116,7 @@ static bool find_keys(stager *s, uint64_t *keys) {
     return true;
 }
 
-static bool number_stages(stager *s, const graft_plan *plan) {
+static bool number_stages(stager *s) {
     const graft_graph *graph = s->graph;
     graft_staging *staging = s->staging;
     uint32_t count = graph->nodes.count, used = 0;
@@ -130,26 +143,25 @@ static bool number_stages(stager *s, const graft_plan *plan) {
         uint32_t stage = graft_tuple_find(&stages, (graft_tuple){(uint32_t)(key >> 32), (uint32_t)key});
         staging->stage_of[id] = stage;
         if ((uint32_t)key)
-            staging->segment_of[stage] = graft_plan_segment(plan, s->segment_at[s->vertex_of[id]] - 1);
+            staging->segment_of[stage] = staging->segments.items[s->segment_at[s->vertex_of[id]] - 1];
         else if (s->segment_at[id])
             staging->is_dissolved[s->segment_at[id] - 1] = true;
     }
     return true;
 }
 
-graft_status graft_assign_stages(const graft_graph *graph, const graft_plan *plan,
-                                 const graft_call_graph *calls, graft_arena *scratch, graft_staging *staging,
-                                 graft_error *err) {
+graft_status graft_assign_stages(const graft_graph *graph, const graft_call_graph *calls,
+                                 graft_arena *scratch, graft_staging *staging, graft_error *err) {
     stager s = {graph, calls, scratch, staging,
                 .state = graft_node_in_place(graph, GRAFT_MAIN, GRAFT_AT_RESULTS)};
     GRAFT_TRY(graft_branches_of(graph, GRAFT_MAIN, scratch, &s.branches, err));
     GRAFT_NEED(GRAFT_ALLOC(scratch, s.vertex_of, graph->nodes.count) &&
                GRAFT_ZEROED(scratch, s.segment_at, graph->nodes.count) &&
-               GRAFT_ZEROED(scratch, staging->is_dissolved, graft_plan_segment_count(plan)));
+               GRAFT_ZEROED(scratch, staging->is_dissolved, staging->segments.count));
     for (uint32_t id = 0; id < graph->nodes.count; id++)
         s.vertex_of[id] = id;
-    const graft_segment *segment;
-    for (uint32_t index = 0; (segment = graft_plan_segment(plan, index)); index++) {
+    for (uint32_t index = 0; index < staging->segments.count; index++) {
+        const graft_segment *segment = staging->segments.items[index];
         uint32_t vertex = 0;
         for (const graft_node_id *node = segment->nodes; node < segment->nodes + segment->node_count;
              node++) {
@@ -161,6 +173,6 @@ graft_status graft_assign_stages(const graft_graph *graph, const graft_plan *pla
     }
     graft_ties ties = {0};
     GRAFT_TRY(graft_list_ties(graph, scratch, &ties, err));
-    GRAFT_NEED(add_edges(&s, &ties) && find_components(&s) && number_stages(&s, plan));
+    GRAFT_NEED(add_edges(&s, &ties) && find_components(&s) && number_stages(&s));
     return GRAFT_OK;
 }

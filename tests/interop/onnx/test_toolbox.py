@@ -305,7 +305,7 @@ def test_a_tap_does_not_hide_a_constant_from_the_runtime(graft):
     graft("run", graft.write("in.onnx", model), "-o", "tapped.onnx", "--passes", "calibrate(except=[Erf])")
     assert oracle.checker_complaint(graft.folder / "tapped.onnx") is None
     taps = oracle.run(graft.folder / "tapped.onnx", baseline.feeds[0])[1:]
-    assert len(taps) == 4
+    assert len(taps) == 1
     graft.write("r.json", json.dumps({name: [0, 4] for name, _ in taps}).encode())
     graft("run", "tapped.onnx", "-o", "out.onnx", "--verify", "--passes", "finish-calibration(ranges=r.json)")
     baseline.check(graft.folder / "out.onnx")

@@ -274,3 +274,23 @@ def test_calibration_of_directly_connected_segments(graft):
         (b"INT8", 1),
         (b"INT8", 2),
     ]
+
+
+@pytest.mark.parametrize("engine", ["", ",engine=int8-engine"])
+def test_a_calibrated_model_splits_into_its_segments(graft, engine):
+    graph = parse("x = Placeholder() {shape=[4]}; a = Neg(x); e = Erf(a); b = Mul(e, a); out = Abs(b)")
+    tapped = graft.rewrite("run", graph, "--passes", "calibrate(except=Erf)")
+    taps = [node.name for node in oracle.as_graph(tapped).node if "/tap_" in node.name]
+    graft.write("r.json", json.dumps({name: [-i, i] for i, name in enumerate(sorted(taps), 1)}).encode())
+    done = graft.rewrite("run", tapped, "--passes", f"finish-calibration(ranges=r.json{engine})")
+    if engine:
+        graft("split", graft.write("in.pb", done), "-o", "stages")
+    else:
+        check_split(graft, done, ["out:0"], {"x": X})
+    parts = [stage for stage in stages.read_plan(graft.folder / "stages")["stages"] if "segment" in stage]
+    assert [stage["ranges"] for stage in parts] == [
+        {"x:0": [-1, 1]},
+        {"graft_segment_0:0" if engine else "a:0": [-2, 2], "e:0": [-3, 3]},
+    ]
+    last = oracle.as_graph((graft.folder / "stages" / parts[1]["file"]).read_bytes())
+    assert ("TRTEngineOp" if engine else "Mul") in {node.op for node in last.node}

@@ -189,6 +189,13 @@ void rules_and_passes_take_lambdas(void **) {
               [&](const graft_pass_report &report) { changed += report.changed ? report.name : ""; });
     assert_same(changed, "retype");
     assert_true(graph.node("b").op() == "Sin");
+
+    Graph piped = parsed(), direct = parsed();
+    graft::Backend named = without_erf();
+    named.name = "npu";
+    piped.run("partition(backend=npu)", {}, {}, {named});
+    assert_int_equal(direct.partition({named}).size(), 2);
+    assert_same(text_of(piped), text_of(direct));
 }
 
 void an_exception_from_any_callback_comes_out_and_changes_nothing(void **) {

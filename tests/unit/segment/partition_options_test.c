@@ -73,15 +73,14 @@ static void a_bad_value_names_its_option(void **state) {
     graft_arena_release(&storage);
 }
 
-static void the_pass_takes_every_option_but_files(void **state) {
+static void the_pass_takes_every_option(void **state) {
     const graft_option *option;
     size_t count = 0;
     (void)state;
     for (; (option = graft_partition_option(count)); count++) {
         char pipeline[64];
         snprintf(pipeline, sizeof pipeline, "partition(%s=1)", option->name);
-        assert_int_equal(graft_pipeline_check(pipeline, NULL, NULL),
-                         strcmp(option->name, "backend") ? GRAFT_OK : GRAFT_ERR_ARGUMENT);
+        assert_int_equal(graft_pipeline_check(pipeline, NULL, NULL), GRAFT_OK);
     }
     assert_true(count > 0);
 }
@@ -90,7 +89,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_option_reaches_its_field),
         cmocka_unit_test(a_bad_value_names_its_option),
-        cmocka_unit_test(the_pass_takes_every_option_but_files),
+        cmocka_unit_test(the_pass_takes_every_option),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
