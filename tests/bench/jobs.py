@@ -61,6 +61,7 @@ PASSES = (
             "cse",
             "dedupe-ports",
             "inline(all)",
+            "simplify",
             "fuse(device=cpu)",
         ),
     ),

@@ -60,7 +60,9 @@ def folded(graft, nodes: str, values, output: str, external: bool = True) -> onn
         {{ {nodes} y = my.Read(k) z = my.Read(x, kept) }}"""
     model = parse(text, my=1)
     model.graph.initializer.extend(numpy_helper.from_array(value, name) for name, value in values.items())
-    onnx.save(model, graft.folder / "in.onnx", save_as_external_data=external, location="w", size_threshold=99)
+    onnx.save(
+        model, graft.folder / "in.onnx", save_as_external_data=external, location="w", size_threshold=99
+    )
     graft("simplify", "in.onnx", "-o", output)
     graph = onnx.load(graft.folder / output).graph
     assert ops(graph) == ["Read", "Read"]

@@ -66,6 +66,8 @@ void fuzz_passes(graft_graph *graph, uint32_t seed) {
                                          "cse",
                                          "inline",
                                          "inline(all)",
+                                         "simplify",
+                                         "fold(exact)",
                                          "fuse(device=cpu)",
                                          "layout(preset=mkl)",
                                          "dedupe-ports",

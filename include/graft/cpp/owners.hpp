@@ -194,6 +194,13 @@ class GraphRef {
         call(graft_rewrite, graph_, rules.get(), &options);
         return fired;
     }
+    /** `skip` names the simplifications to leave out, comma-separated. */
+    void simplify(bool exact = false, const std::string &skip = {}) {
+        auto options = detail::defaults<graft_simplify_options>();
+        options.exact = exact;
+        options.skip = skip.c_str();
+        call(graft_simplify, graph_, &options);
+    }
 
     /** Runs a pipeline. `report` is called after each pass. A pass's `backend=` picks from `backends` by
      * name. */

@@ -93,6 +93,7 @@ static graft_status run_each_pass(graft_graph *graph, const huge_job *job, graft
         "rewrite(text=\"rule r { n = Neg(x) => n = x }\")",
         "partition(except=Erf, strategy=connected, min-size=2), dedupe-ports, inline",
         "infer-shapes",
+        "simplify",
         "calibrate(ops=Erf), finish-calibration(min=0, max=1)",
         strcmp(job->format, "onnx") ? "layout(preset=mkl), fix-metadata, check-metadata" : ""};
     for (size_t i = 0; i < GRAFT_COUNT(pipelines); i++) {
