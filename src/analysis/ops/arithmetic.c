@@ -105,8 +105,8 @@ static bool is_certain(graft_operation operation, double a, double b, double res
            (float)(exponent - 1) * (float)log(2) == (float)result;
 }
 
-static bool compute_real(const graft_eval *e, graft_operation operation, graft_type type, double a, double b,
-                         double *result) {
+GRAFT_INLINE bool compute_real(const graft_eval *e, graft_operation operation, graft_type type, double a,
+                               double b, double *result) {
     bool is_ordered = !isnan(a) && !isnan(b);
     switch (operation) {
     case GRAFT_OP_NEG: *result = -a; return true;
@@ -194,4 +194,46 @@ bool graft_convert(graft_type from, graft_type to, graft_scalar value, graft_sca
         return graft_minifloat_bits(format, value.real) == graft_minifloat_bits(format, (float)value.real);
     }
     return source && target;
+}
+
+/* The operations on weights each get a loop of their own. */
+#define COMPUTE_EACH(constant)                                                                               \
+    case constant:                                                                                           \
+        for (size_t i = 0; i < count; i++)                                                                   \
+            compute_real(e, constant, type, a[i].real, b[i].real, &a[i].real);                               \
+        return true
+
+bool graft_compute_each(const graft_eval *e, graft_operation operation, graft_type type, graft_scalar *a,
+                        const graft_scalar *b, size_t count) {
+    if (graft_kind_of_type(type) == GRAFT_FLOAT && !e->nudge && (type <= GRAFT_TYPE_FLOAT64 || e->may_round))
+        switch (operation) {
+            COMPUTE_EACH(GRAFT_OP_ADD);
+            COMPUTE_EACH(GRAFT_OP_SUB);
+            COMPUTE_EACH(GRAFT_OP_MUL);
+            COMPUTE_EACH(GRAFT_OP_DIV);
+        default: break;
+        }
+    for (size_t i = 0; i < count; i++)
+        if (!graft_compute(e, operation, type, a[i], b[i], &a[i]))
+            return false;
+    return true;
+}
+
+bool graft_convert_each(graft_type from, graft_type to, graft_scalar *values, size_t count) {
+    /* Between such floats, storing does all the work. */
+    if (graft_kind_of_type(from) == GRAFT_FLOAT && graft_never_gives_up(0, from, to))
+        return true;
+    for (size_t i = 0; i < count; i++)
+        if (!graft_convert(from, to, values[i], &values[i]))
+            return false;
+    return true;
+}
+
+bool graft_never_gives_up(graft_operation operation, graft_type from, graft_type to) {
+    if (graft_kind_of_type(to) != GRAFT_FLOAT)
+        return false;
+    if (!operation)
+        return from != GRAFT_TYPE_FLOAT64 || to <= GRAFT_TYPE_FLOAT64;
+    return operation == GRAFT_OP_NEG || operation == GRAFT_OP_ABS || operation == GRAFT_OP_SQUARE ||
+           operation == GRAFT_OP_SQRT || (operation >= GRAFT_OP_RECIPROCAL && operation <= GRAFT_OP_DIV);
 }

@@ -87,30 +87,3 @@ void graft_copy_box(char *to, const char *from, size_t width, graft_box_axis *ax
         copy_plane(to + target * (int64_t)width, from + source * (int64_t)width, (int64_t)width, rows, line);
     }
 }
-
-bool graft_compute_each(const graft_eval *e, graft_operation operation, graft_type type, graft_scalar *a,
-                        const graft_scalar *b, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (!graft_compute(e, operation, type, a[i], b[i], &a[i]))
-            return false;
-    return true;
-}
-
-bool graft_convert_each(graft_type from, graft_type to, graft_scalar *values, size_t count) {
-    /* Between such floats, storing does all the work. */
-    if (graft_kind_of_type(from) == GRAFT_FLOAT && graft_never_gives_up(0, from, to))
-        return true;
-    for (size_t i = 0; i < count; i++)
-        if (!graft_convert(from, to, values[i], &values[i]))
-            return false;
-    return true;
-}
-
-bool graft_never_gives_up(graft_operation operation, graft_type from, graft_type to) {
-    if (graft_kind_of_type(to) != GRAFT_FLOAT)
-        return false;
-    if (!operation)
-        return from != GRAFT_TYPE_FLOAT64 || to <= GRAFT_TYPE_FLOAT64;
-    return operation == GRAFT_OP_NEG || operation == GRAFT_OP_ABS || operation == GRAFT_OP_SQUARE ||
-           operation == GRAFT_OP_SQRT || (operation >= GRAFT_OP_RECIPROCAL && operation <= GRAFT_OP_DIV);
-}
