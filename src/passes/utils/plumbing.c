@@ -2,11 +2,12 @@
 
 #include "graph/dialect_flags.h"
 
-static graft_status choose_op(const graft_graph *graph, graft_node_request request, graft_arena *scratch,
-                              graft_node_spec *spec, graft_error *err) {
-    spec->op = graft_str(request.role == GRAFT_ROLE_INPUT ? "graft.input" : "graft.forward");
+/* The attributes may point into `request`. */
+static graft_status choose_op(const graft_graph *graph, const graft_node_request *request,
+                              graft_arena *scratch, graft_node_spec *spec, graft_error *err) {
+    spec->op = graft_str(request->role == GRAFT_ROLE_INPUT ? "graft.input" : "graft.forward");
     return graph->dialect.make_node
-               ? graph->dialect.make_node(graph->dialect_state, graph, &request, scratch, spec, err)
+               ? graph->dialect.make_node(graph->dialect_state, graph, request, scratch, spec, err)
                : GRAFT_OK;
 }
 
@@ -20,7 +21,7 @@ graft_status graft_add_plumbing(graft_graph *graph, uint32_t region, graft_node_
             types[spec.output_count] =
                 graft_port_type(graph, spec.inputs[spec.output_count]) & ~(graft_type)GRAFT_TYPE_REF;
     }
-    GRAFT_TRY(choose_op(graph, request, scratch, &spec, err));
+    GRAFT_TRY(choose_op(graph, &request, scratch, &spec, err));
     return graft_add_node(graph, region, 0, &spec, request.role == GRAFT_ROLE_STUB ? GRAFT_TRAIT_MARKED : 0,
                           node, err);
 }
@@ -35,7 +36,7 @@ graft_status graft_make_identity(graft_graph *graph, uint32_t node, graft_port i
                             .inputs = &input,  .input_count = 1,
                             .output_count = 1, .output_types = &type};
     GRAFT_NEED(controls && graft_resize_ports(graph, node, 1));
-    GRAFT_TRY(choose_op(graph, (graft_node_request){GRAFT_ROLE_FORWARD}, scratch, &spec, err));
+    GRAFT_TRY(choose_op(graph, &(graft_node_request){GRAFT_ROLE_FORWARD}, scratch, &spec, err));
     GRAFT_TRY(graft_node_replace(graph, graft_node_id_of(node), &spec, err));
     for (uint32_t i = 0; i < record.control_count; i++)
         GRAFT_NEED(graft_append_input(graph, node, (graft_source){controls[i].from, controls[i].port}));
