@@ -42,6 +42,16 @@ const graft_shape_rule *graft_shape_rule_of(graft_shapes *shapes, uint32_t node)
 /* For `stated`: the size that a file calls by this name, which may be an expression. */
 graft_expr graft_stated_size(graft_eval *e, graft_string name);
 
+/* ---- walk.c: for rules that know where the runtime's own inference goes wrong ---- */
+
+typedef enum graft_unfitness { GRAFT_ALL_FIT, GRAFT_UNFIT_BY_SIZES, GRAFT_UNFIT_BY_RANKS } graft_unfitness;
+
+/* The model may run, but the runtime would refuse it if it knew this much of the node's inputs. */
+void graft_note_unfit(graft_eval *e, graft_unfitness unfitness);
+/* The runtime infers another shape for the node than its kernel gives. It shares memory between tensors that
+ * it takes for equal, so a new statement anywhere could make the run fail. */
+void graft_note_misjudged(graft_eval *e);
+
 /* ---- regions.c: for the rules of ops that run a region ---- */
 
 /* Facts in the scratch arena. */
@@ -81,5 +91,8 @@ typedef struct graft_loop {
 
 /* The results of any one turn. */
 graft_facts graft_run_loop(graft_eval *e, graft_loop *loop);
+/* The results of one turn, with symbols of its own. The body's ports are left with the facts of that turn,
+ * so graft_run_region has to follow the last one. */
+graft_facts graft_run_turn(graft_eval *e, uint32_t body, uint32_t turn, graft_facts arguments);
 
 #endif

@@ -218,6 +218,19 @@ graft_facts graft_run_loop(graft_eval *e, graft_loop *loop) {
     return changed || !was_trial ? graft_run_region(e, loop->body, loop->arguments) : results;
 }
 
+graft_facts graft_run_turn(graft_eval *e, uint32_t body, uint32_t turn, graft_facts arguments) {
+    graft_shapes *shapes = e->shapes;
+    const graft_shape_scope outer = shapes->scope;
+    shapes->marks.items[e->node] |= GRAFT_SHAPE_UNROLLED;
+    shapes->scope.is_trial = shapes->scope.is_one_turn = true;
+    shapes->scope.call_site = graft_tuple_intern(&shapes->arena, &shapes->call_sites,
+                                                 (graft_tuple){outer.call_site, e->node, turn});
+    e->pool->out_of_memory |= !shapes->scope.call_site;
+    graft_facts results = graft_run_region(e, body, arguments);
+    shapes->scope = outer;
+    return results;
+}
+
 void graft_run_other_regions(graft_eval *e) {
     graft_shapes *shapes = e->shapes;
     graft_calls calls = {0};

@@ -14,9 +14,10 @@ enum {
     GRAFT_SHAPE_ASSUMED = 1 << 1,  /* A bound rests on its running. */
     GRAFT_SHAPE_CONFLICT = 1 << 2, /* It cannot run, or calls a node that cannot. */
     GRAFT_SHAPE_NO_RULE = 1 << 3,
-    GRAFT_SHAPE_FED = 1 << 4,    /* Callers may feed one of its outputs. */
-    GRAFT_SHAPE_STATED = 1 << 5, /* graft_port_set_shape gave one of its outputs a shape. */
-    GRAFT_SHAPE_UNFIT = 1 << 6   /* The model may run, but the runtime's own inference would fail on it. */
+    GRAFT_SHAPE_FED = 1 << 4,     /* Callers may feed one of its outputs. */
+    GRAFT_SHAPE_STATED = 1 << 5,  /* graft_port_set_shape gave one of its outputs a shape. */
+    GRAFT_SHAPE_UNFIT = 1 << 6,   /* The model may run, but the runtime's own inference would fail on it. */
+    GRAFT_SHAPE_UNROLLED = 1 << 7 /* A loop whose outputs rest on single turns, which leave no facts. */
 };
 
 typedef struct graft_shape_conflict {
@@ -48,7 +49,8 @@ typedef struct graft_shape_scope {
     uint32_t depth;
     bool in_function;
     bool is_unconditional;
-    bool is_trial; /* A loop around it has not settled, so its facts may be too narrow to keep. */
+    bool is_trial;    /* A loop around it has not settled, so its facts may be too narrow to keep. */
+    bool is_one_turn; /* A trial that the runtime's own inference does not make. */
 } graft_shape_scope;
 
 /* Bodies and calls within each other. */
@@ -78,7 +80,8 @@ struct graft_shapes {
     graft_shape_scope scope;
     bool has_new_open_functions;
     /* What it takes to see that some node with GRAFT_SHAPE_UNFIT is so. */
-    enum { GRAFT_ALL_FIT, GRAFT_UNFIT_BY_SIZES, GRAFT_UNFIT_BY_RANKS } unfitness;
+    graft_unfitness unfitness;
+    bool is_misjudged; /* See graft_note_misjudged. */
     size_t steps;
     uint64_t steps_left;    /* Calls within calls multiply, so following them is given up in the end. */
     uint64_t specific_uses; /* Counts the nodes whose facts depend on which call they are in. */

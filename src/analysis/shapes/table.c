@@ -110,6 +110,12 @@ static void refresh_node(refresh *r, uint32_t id) {
             add_stale(r, function->callers.items[i]);
         return;
     }
+    for (uint32_t around = shapes->trusts_edits ? 0 : owner; around;
+         around = graft_region_at(graph, graft_node_at(graph, around)->region)->owner)
+        if (shapes->marks.items[around] & GRAFT_SHAPE_UNROLLED) {
+            add_stale(r, around);
+            return;
+        }
     if (owner && (graft_is_rim(node) || !state->is_inferred)) {
         add_stale(r, owner);
         return;

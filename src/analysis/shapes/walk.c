@@ -133,15 +133,28 @@ static bool conflicts_by_ranks(const graft_eval *e) {
     return again.conflict != NULL;
 }
 
+void graft_note_unfit(graft_eval *e, graft_unfitness unfitness) {
+    graft_shapes *shapes = e->shapes;
+    if (shapes->scope.is_one_turn)
+        return;
+    shapes->marks.items[e->node] |= GRAFT_SHAPE_UNFIT;
+    shapes->unfitness = GRAFT_MAX(shapes->unfitness, unfitness);
+}
+
+void graft_note_misjudged(graft_eval *e) {
+    graft_note_unfit(e, GRAFT_UNFIT_BY_SIZES);
+    e->shapes->is_misjudged |= !e->shapes->scope.is_one_turn;
+}
+
 static void note_conflict(graft_eval *e) {
     graft_shapes *shapes = e->shapes;
     graft_shape_conflict conflict = {e->node, e->node};
     for (const graft_call_frame *call = e->calls; call; call = call->outer)
         conflict.marked = call->call;
-    shapes->marks.items[e->node] |= shapes->scope.is_unconditional ? 0 : GRAFT_SHAPE_UNFIT;
-    if (!shapes->scope.is_unconditional && shapes->unfitness != GRAFT_UNFIT_BY_RANKS &&
-        !graft_names_nodes(e->graph))
-        shapes->unfitness = conflicts_by_ranks(e) ? GRAFT_UNFIT_BY_RANKS : GRAFT_UNFIT_BY_SIZES;
+    if (!shapes->scope.is_unconditional)
+        graft_note_unfit(e, graft_names_nodes(e->graph) ? GRAFT_ALL_FIT
+                            : conflicts_by_ranks(e)     ? GRAFT_UNFIT_BY_RANKS
+                                                        : GRAFT_UNFIT_BY_SIZES);
     if (!shapes->scope.is_unconditional || shapes->marks.items[conflict.marked] & GRAFT_SHAPE_CONFLICT)
         return;
     graft_buffer shapes_text = {e->scratch};

@@ -74,14 +74,16 @@ static bool withhold(graft_arena *scratch, bool *withheld, graft_u32_vec *pendin
 }
 
 /* ONNX Runtime refuses a model once it can see that a branch cannot run, even one that is never taken. So the
- * nodes that lead to one that is unfit get no new shapes. `withheld` stays NULL if there are none. */
+ * nodes that lead to one that is unfit get no new shapes, and none does if it misjudges a node. `withheld`
+ * stays NULL if there are none. */
 static graft_status find_withheld(writer *w, graft_arena *scratch, graft_error *err) {
     const graft_graph *graph = w->graph;
     const graft_shapes *shapes = w->shapes;
     graft_u32_vec pending = {0};
     bool *withheld = NULL;
     for (uint32_t id = 1; id < shapes->marks.count; id++)
-        if (shapes->marks.items[id] & GRAFT_SHAPE_UNFIT && graft_node_at(graph, id)->region)
+        if ((shapes->is_misjudged || shapes->marks.items[id] & GRAFT_SHAPE_UNFIT) &&
+            graft_node_at(graph, id)->region)
             GRAFT_NEED((withheld || GRAFT_ZEROED(scratch, withheld, graph->nodes.count)) &&
                        withhold(scratch, withheld, &pending, id));
     while (withheld && pending.count) {

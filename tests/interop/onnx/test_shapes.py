@@ -170,6 +170,21 @@ CASES = {
         => (bool again, float[?] w) { again = Identity(go) w = Concat <axis = 0> (v, x) }>""",
         [None],
     ),
+    "a rank that grows in each turn": (
+        "float[n] x",
+        "int64 c = {3}, int64[1] one = {1}",
+        """y = Loop(c, "", x) <body = b (int64 i, bool go, v) => (bool again, w)
+        { again = Identity(go) a = Reshape(i, one) u = Unsqueeze(v, a) w = Concat <axis = 0> (u, u) }>""",
+        [8, 1, 1, "n"],
+    ),
+    "sizes from data differ between turns": (
+        "float[n] x",
+        "int64 c = {2}, int64[1] flat = {-1}",
+        """last, before = Loop(c, "", x, x) <body = b (int64 i, bool go, u, v) => (bool again, p, q)
+        { again = Identity(go) f = NonZero(u) g = Reshape(f, flat) p = Cast <to = 1> (g) q = Identity(u) }>
+        s = Shape(last) t = Shape(before) r = Sub(t, s) y = ConstantOfShape(r)""",
+        [None],
+    ),
     "a growing sequence": (
         "float[n] x, float[m] z",
         "",
@@ -239,6 +254,29 @@ def test_a_dead_branch_that_cannot_run_stays_hidden_from_the_runtime(graft):
     assert not {"after", "y"} & set(
         stated_shapes.check(graft, model, stated_shapes.feeds_at(model, {"n": 2}))
     )
+
+
+# The runtime cannot follow the Div, so it knows nothing of r, which is [1,3].
+MISJUDGED = {
+    "an empty part": "y = Concat <axis = 0> (r, none)",
+    "an empty part in a function": "y = my.F(r, none)",
+    "no axes to squeeze": """q = Squeeze(r, nothing) c = Equal(h, h)
+        y = If(c) <then_branch = a () => (p) { p = Neg(q) }, else_branch = b () => (o) { o = Abs(q) }>""",
+    "a slope that may be larger": "a = Neg(r) b = Neg(a) c = Neg(b) p = PRelu(c, slope) y = Neg(p)",
+}
+
+
+@pytest.mark.parametrize("case", MISJUDGED)
+def test_what_the_runtime_infers_wrongly_stays_hidden_from_it(graft, case):
+    constants = numbers(two=2, rest=-1) + ", float[0,0] none = {}, int64[0] nothing = {}"
+    model = models.parse(
+        f"""g (float[6] u, float[3] x, float[m,1] slope) => (y) <{constants}> {{
+            s = Shape(u) h = Div(s, two) t = Concat <axis = 0> (rest, h) r = Reshape(x, t)
+            {MISJUDGED[case]} }}
+        {FUNCTION} F (v, w) => (z) {{ z = Concat <axis = 0> (v, w) }}""",
+        my=1,
+    )
+    stated_shapes.check(graft, model, stated_shapes.feeds_at(model, {"m": 2}))
 
 
 def test_a_window_that_onnx_miscounts_loads_in_a_body_of_a_function(graft):

@@ -2,6 +2,7 @@
 #include "analysis/shapes/shapes.h"
 #include "formats/onnx/shapes/rules.h"
 #include "graphs.h"
+#include "segment/plan.h"
 
 static graft_graph *onnx_graph(const char *text, const graft_allocator *allocator) {
     graft_load_options options = {sizeof options, .format = "onnx", .allocator = allocator};
@@ -148,6 +149,89 @@ static void updates_equal_inference_from_scratch(void **state) {
     assert_true(edits > SEEDS * 3);
 }
 
+/* The edit changes no fact in the body, where the rank is unknown. */
+static void an_edit_in_a_short_loop_reaches_its_outputs(void **state) {
+    (void)state;
+    graft_graph *graph = onnx_graph(
+        "inputs(x: float32); turns = Constant() {value = int64()[2]}; first = Constant() {value = "
+        "int64(1)[0]};"
+        "last = Constant() {value = int64(1)[-1]};"
+        "y = Loop(turns, _, x) body body { inputs(turn: int64, go: bool, v: float32);"
+        "    again = Constant() {value = bool()[1]}; a = Unsqueeze(v, first); b = Unsqueeze(v, last);"
+        "    w = Neg(a); outputs(again, w) }; outputs(y)",
+        NULL);
+    graft_shapes *shapes;
+    set_shape(graph, "x", "[n]");
+    assert_ok(graft_shapes_create(graph, &shapes, &test_error));
+    assert_text(shape_text(shapes, test_port(graph, "y"), &graph->arena), "1,1,n");
+    graft_region_id body = graft_node_body(graph, test_port(graph, "y").node, 0);
+    graft_port w, b;
+    assert_ok(graft_find_port(graph, body, GRAFT_S("w"), &w, &test_error));
+    assert_ok(graft_find_port(graph, body, GRAFT_S("b"), &b, &test_error));
+    assert_text(shape_text(shapes, w, &graph->arena), "*");
+    assert_ok(graft_node_set_input(graph, w.node, 0, b, &test_error));
+    assert_text(shape_text(shapes, test_port(graph, "y"), &graph->arena), "n,1,1");
+    graft_shapes_destroy(shapes);
+    graft_graph_destroy(graph);
+}
+
+static void a_convolution_needs_whole_groups(void **state) {
+    (void)state;
+    graft_graph *graph = test_parse_model(
+        "graphdef", "x = Placeholder() {dtype = float32}; w = Placeholder() {dtype = float32};"
+                    "y = Conv2D(x, w) {T = float32, strides = [1, 1, 1, 1], padding = \"SAME\"}");
+    set_shape(graph, "w", "[3, 3, 1, 4]");
+    set_shape(graph, "x", "[1, 8, 8, 2]");
+    assert_fails(graft_port_set_shape(graph, test_port(graph, "x"), GRAFT_S("[1, 8, 8, 3]"), &test_error),
+                 GRAFT_ERR_INVALID, "does not fit");
+    graft_graph_destroy(graph);
+}
+
+static bool is_set(void *flag) {
+    return *(bool *)flag;
+}
+
+static void is_cancelled_and_starts_again(void **state) {
+    (void)state;
+    graft_graph *graph = onnx_graph("inputs(x: float32)", NULL);
+    graft_port last = test_port(graph, "x");
+    set_shape(graph, "x", "[n]");
+    for (int i = 0; i < 5000; i++) {
+        graft_node_spec spec = {sizeof spec, GRAFT_S("Neg"), .inputs = &last, .input_count = 1,
+                                .output_count = 1};
+        graft_node_id added;
+        assert_ok(graft_node_add(graph, graft_main_region(), &spec, &added, &test_error));
+        last = graft_output_of(added, 0);
+    }
+    graft_shapes *shapes;
+    bool stops = true;
+    graft_graph_set_cancel(graph, (graft_cancel){is_set, &stops});
+    assert_ok(graft_shapes_create(graph, &shapes, &test_error));
+    assert_fails(graft_shapes_check(shapes, &test_error), GRAFT_ERR_CANCELLED, "cancelled");
+    stops = false;
+    assert_text(shape_text(shapes, last, &graph->arena), "n");
+    graft_shapes_destroy(shapes);
+    graft_graph_destroy(graph);
+}
+
+static void runs_only_for_a_partition_that_needs_it(void **state) {
+    (void)state;
+    for (int needs = 0; needs < 2; needs++) {
+        graft_graph *graph =
+            onnx_graph("inputs(x: float32); a = Neg(x); b = Transpose(a); y = Neg(b); outputs(y)", NULL);
+        set_shape(graph, "x", "[2, 3]");
+        graft_backend backend = {sizeof backend, .except = "Transpose", .static_shapes = needs};
+        graft_partition_options options = {sizeof options, &backend, 1};
+        graft_plan *plan;
+        assert_ok(graft_plan_create(graph, &options, &plan, &test_error));
+        assert_int_equal(graft_plan_segment_count(plan), 2);
+        assert_ok(graft_plan_apply(plan, graph, &test_error));
+        assert_int_equal(plan->shapes->steps != 0, needs);
+        graft_plan_destroy(plan);
+        graft_graph_destroy(graph);
+    }
+}
+
 static graft_status infer_and_resize(void *user, graft_graph *graph) {
     (void)user;
     graft_input_sizes sizes = {sizeof sizes, .dims = GRAFT_S("m=2*n")};
@@ -272,6 +356,10 @@ static void follows_a_hosts_formula(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(goes_through_calls_branches_and_loops),
                                        cmocka_unit_test(updates_equal_inference_from_scratch),
+                                       cmocka_unit_test(an_edit_in_a_short_loop_reaches_its_outputs),
+                                       cmocka_unit_test(a_convolution_needs_whole_groups),
+                                       cmocka_unit_test(is_cancelled_and_starts_again),
+                                       cmocka_unit_test(runs_only_for_a_partition_that_needs_it),
                                        cmocka_unit_test(survives_each_failed_allocation),
                                        cmocka_unit_test(sizes_that_overflow_are_unknown),
                                        cmocka_unit_test(calls_that_multiply_are_given_up),

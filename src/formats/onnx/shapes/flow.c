@@ -1,5 +1,11 @@
 /* ONNX's ops that run a body. */
+#include "analysis/shapes/shapes.h"
 #include "formats/onnx/shapes/rules.h"
+
+/* The slots of a Loop, and of its body's arguments. The body's results lack the first. */
+enum { ITERATION, CONDITION, FIRST_CARRIED };
+/* Of a loop that is followed turn by turn. */
+enum { MAX_TURNS = 16 };
 
 const graft_fact *graft_onnx_if(graft_eval *e) {
     const uint32_t branches[] = {graft_region_in(e, "else_branch"), graft_region_in(e, "then_branch")};
@@ -39,8 +45,32 @@ static bool grows_by_one(const graft_graph *graph, uint32_t body, uint32_t slot)
            before.node.raw == graft_region_arguments(graph, region).raw && before.index == slot;
 }
 
+/* Sets the carried outputs by following each turn of a loop that has settled. PyTorch exports as_strided as
+ * a loop that adds an axis in each turn, so no one shape holds for them all. */
+static void unroll(graft_eval *e, const graft_loop *loop, graft_expr count) {
+    bool changes = false;
+    int64_t turns;
+    for (uint32_t slot = FIRST_CARRIED; slot < e->input_count; slot++)
+        changes |= !graft_facts_equal(e->pool, e->inputs[slot], loop->arguments.items[slot]);
+    /* Not in trials, where the turns of nested loops would multiply. */
+    if (!changes || e->shapes->scope.is_trial || !graft_as_number(e->pool, count, &turns) ||
+        turns > MAX_TURNS)
+        return;
+    graft_facts arguments = graft_inputs_from(e, 0);
+    for (uint32_t turn = 0; arguments.count && turn < turns; turn++) {
+        graft_expr number = graft_number(e->pool, turn);
+        arguments.items[ITERATION] = graft_holding(e, loop->arguments.items[ITERATION], &number);
+        arguments.items[CONDITION] = loop->arguments.items[CONDITION];
+        graft_facts results = graft_run_turn(e, loop->body, turn, arguments);
+        for (uint32_t slot = FIRST_CARRIED; slot < arguments.count; slot++)
+            arguments.items[slot] = graft_fact_at(results, slot - 1);
+    }
+    for (uint32_t slot = FIRST_CARRIED; slot < arguments.count; slot++)
+        graft_set_out(e, slot - FIRST_CARRIED, arguments.items[slot]);
+    graft_run_region(e, loop->body, loop->arguments);
+}
+
 const graft_fact *graft_onnx_loop(graft_eval *e) {
-    enum { ITERATION, CONDITION, FIRST_CARRIED };
     graft_loop loop = {graft_region_in(e, "body"),
                        graft_new_facts(e, GRAFT_MAX(e->input_count, (uint32_t)FIRST_CARRIED)), CONDITION, 0};
     if (!loop.arguments.count)
@@ -83,6 +113,7 @@ const graft_fact *graft_onnx_loop(graft_eval *e) {
                 e, e->outputs[index], (graft_contents){length, graft_contents_of(e->outputs[index]).any});
         }
     }
+    unroll(e, &loop, count);
     return e->output_count ? e->outputs[0] : &graft_unknown_fact;
 }
 

@@ -28,8 +28,17 @@ const graft_fact *graft_onnx_recurrent(graft_eval *e) {
 /* ONNX Runtime also broadcasts the input to the slope. Before opset 7, a slope went by channel. */
 const graft_fact *graft_onnx_prelu(graft_eval *e) {
     const graft_fact *x = graft_in(e, 0);
-    return graft_eval_version(e) < 7 ? graft_shaped_like(e, x, x->type)
-                                     : graft_op_broadcast(e, x, graft_in(e, 1));
+    if (graft_eval_version(e) < 7)
+        return graft_shaped_like(e, x, x->type);
+    const graft_fact *out = graft_op_broadcast(e, x, graft_in(e, 1));
+    /* Its inference gives the input's shape. A number that is stated for an open size overrides that. */
+    bool may_grow = x->rank >= 0 && out->rank > x->rank;
+    for (int32_t axis = 0; out->rank == x->rank && axis < x->rank; axis++)
+        may_grow |= out->dims[axis] != x->dims[axis] &&
+                    (x->dims[axis] == GRAFT_ONE || !graft_is_number(e->pool, out->dims[axis]));
+    if (may_grow)
+        graft_note_misjudged(e);
+    return out;
 }
 
 const graft_fact *graft_onnx_attention(graft_eval *e) {

@@ -110,9 +110,13 @@ const graft_fact *graft_onnx_flatten(graft_eval *e) {
 const graft_fact *graft_onnx_squeeze(graft_eval *e) {
     graft_list axes = graft_operand(e, 1, "axes");
     const graft_fact *x = graft_in(e, 0);
-    /* An empty list means all axes to some runtimes, and none to others. */
-    return axes.count ? graft_op_squeeze(e, x, axes)
-                      : graft_join(e, x, graft_op_squeeze(e, x, (graft_list){GRAFT_LIST_ABSENT}));
+    if (axes.count)
+        return graft_op_squeeze(e, x, axes);
+    /* An empty list means all axes to ONNX Runtime's kernel, and none to its inference and other runtimes. */
+    const graft_fact *squeezed = graft_op_squeeze(e, x, (graft_list){GRAFT_LIST_ABSENT});
+    if (squeezed->rank != x->rank)
+        graft_note_misjudged(e);
+    return graft_join(e, x, squeezed);
 }
 
 const graft_fact *graft_onnx_unsqueeze(graft_eval *e) {
@@ -196,8 +200,32 @@ const graft_fact *graft_onnx_split(graft_eval *e) {
     return graft_op_split(e, x, axis, sizes);
 }
 
+/* ONNX Runtime's kernel overlooks the shape of an empty part, but its inference does not. */
+static void note_unequal_parts(graft_eval *e, int64_t along) {
+    graft_expr numbers[GRAFT_MAX_RANK] = {GRAFT_UNKNOWN};
+    int32_t rank = -1;
+    for (uint32_t slot = 0; slot < e->input_count; slot++) {
+        const graft_fact *part = e->inputs[slot];
+        rank = rank < 0 ? part->rank : rank;
+        if (part->rank >= 0 && part->rank != rank)
+            graft_note_unfit(e, GRAFT_UNFIT_BY_RANKS);
+        for (int32_t axis = 0; axis < part->rank; axis++) {
+            if (axis == along || axis - rank == along || !graft_is_number(e->pool, part->dims[axis]))
+                continue;
+            if (numbers[axis] && numbers[axis] != part->dims[axis])
+                graft_note_unfit(e, GRAFT_UNFIT_BY_SIZES);
+            numbers[axis] = part->dims[axis];
+        }
+    }
+}
+
 const graft_fact *graft_onnx_concat(graft_eval *e) {
-    return graft_op_concat(e, e->inputs, e->input_count, graft_attr_int(e, "axis", 1));
+    graft_expr axis = graft_attr_int(e, "axis", 1);
+    const graft_fact *out = graft_op_concat(e, e->inputs, e->input_count, axis);
+    int64_t along;
+    if (!e->conflict && graft_as_number(e->pool, axis, &along))
+        note_unequal_parts(e, along);
+    return out;
 }
 
 const graft_fact *graft_onnx_pad(graft_eval *e) {

@@ -1,5 +1,4 @@
 /* ONNX's convolutions, poolings and resizing. */
-#include "analysis/shapes/shapes.h"
 #include "formats/onnx/shapes/rules.h"
 
 #include <math.h>
@@ -104,7 +103,7 @@ static void note_miscount(graft_eval *e, graft_expr size, graft_window window, g
     window.rounding = GRAFT_ROUND_DOWN;
     if (graft_window_count(e, graft_add(e->pool, size, graft_plus(e->pool, window.stride, -1)), window) !=
         count)
-        e->shapes->marks.items[e->node] |= GRAFT_SHAPE_UNFIT;
+        graft_note_unfit(e, GRAFT_ALL_FIT);
 }
 
 const graft_fact *graft_onnx_pool(graft_eval *e) {

@@ -44,6 +44,11 @@ static void slide(graft_eval *e, graft_expr *dims, layout axes, graft_list sizes
     }
 }
 
+static bool leaves_remainder(graft_exprs *pool, graft_expr a, graft_expr b) {
+    return graft_proves_at_least(pool, b, 1) &&
+           graft_proves_unequal(pool, graft_floor_mod(pool, a, b), GRAFT_ZERO);
+}
+
 const graft_fact *graft_tf_conv(graft_eval *e) {
     graft_exprs *pool = e->pool;
     const graft_fact *filter = graft_in(e, 1);
@@ -58,8 +63,9 @@ const graft_fact *graft_tf_conv(graft_eval *e) {
     if (!out.dims)
         return out.fact;
     graft_expr *channels = &out.dims[axes.channel], group = graft_dim(filter, -2);
-    if (graft_proves_at_least(pool, group, 1) &&
-        graft_proves_unequal(pool, graft_floor_mod(pool, *channels, group), GRAFT_ZERO))
+    graft_expr groups =
+        e->rule->variant & TF_DEPTHWISE ? GRAFT_ONE : graft_exact_quotient(pool, *channels, group);
+    if (leaves_remainder(pool, *channels, group) || leaves_remainder(pool, graft_dim(filter, -1), groups))
         return graft_conflict(e, "the filter does not fit the image's channels");
     *channels = e->rule->variant & TF_DEPTHWISE
                     ? graft_mul(pool, graft_same_size(e, group, *channels), graft_dim(filter, -1))
