@@ -95,10 +95,9 @@ const graft_fact *graft_rule_identity(graft_eval *e);
 
 /* ---- reshape.c: the elements keep their order ---- */
 
-/* What a reshape makes of empty axes. In the first two, -1 beside one of them fails. */
+/* What a reshape makes of empty axes. */
 typedef enum graft_zero_rule {
-    GRAFT_ZERO_COPIES, /* A 0 takes the input's size on that axis. */
-    GRAFT_ZERO_IS_ZERO,
+    GRAFT_ZERO_COPIES,    /* A 0 takes the input's size on that axis. -1 beside an empty axis fails. */
     GRAFT_ZERO_IS_SKIPPED /* Beside a 0, -1 is worked out from the axes that are not empty. */
 } graft_zero_rule;
 
