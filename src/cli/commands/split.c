@@ -1,6 +1,7 @@
 /* The split command: a folder with one model for each stage, and plan.json. */
 #include "../plan.h"
 #include "../shapes.h"
+#include "../simplifying.h"
 #include "../sub_model.h"
 
 #include <stdlib.h>
@@ -108,6 +109,8 @@ static void print_summary(splitting *s) {
         printf("Kept on the host: %zu segment%s inside a loop, a branch or a function, or tied to shared "
                "state. The pass inline(all) brings those of called functions out.\n",
                kept, cli_plural(kept));
+    if (s->job->lowered)
+        puts(cli_lowered_as_text(s->job));
     printf("Wrote %zu stage%s and %s\n", count, cli_plural(count), s->plan_path);
 }
 
@@ -138,6 +141,8 @@ static graft_status write_folder(splitting *s, const graft_plan *plan, graft_ext
     s->tensors = json_object();
     s->plan = json_pack("{si so so so}", "version", PLAN_VERSION, "stages", s->stages, "kept_on_host",
                         s->kept_on_host, "tensors", s->tensors);
+    if (job->lowered)
+        json_object_set_new(s->plan, "lowered", cli_lowered_as_json(job));
     if (!s->plan)
         return graft_fail(&job->error, GRAFT_ERR_NO_MEMORY, "out of memory");
     CLI_TRY(graft_model_set_create(s->folder, job->allocator, &s->models, &job->error));

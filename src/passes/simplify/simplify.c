@@ -6,13 +6,14 @@
 #include "passes/registry.h"
 #include "passes/simplify/fold.h"
 #include "passes/simplify/outputs.h"
+#include "passes/utils/partition_options.h"
 #include "passes/utils/write_shapes.h"
 
 /* Each round can only open up a little for the next, so real models take three or four. */
 enum { MAX_ROUNDS = 32 };
 
 /* Those from TARGETS on are the dialect's rules whose names start so. */
-enum { INLINE, FOLD, SIZES, BRANCHES, MERGE, IDENTITIES, PRUNE, TARGETS };
+enum { INLINE, FOLD, SIZES, BRANCHES, MERGE, IDENTITIES, PRUNE, LOWER, TARGETS };
 
 static const graft_simplification simplifications[] = {
     {"inline", "expand the calls of functions"},
@@ -22,6 +23,7 @@ static const graft_simplification simplifications[] = {
     {"merge", "merge equal nodes and constants"},
     {"identities", "go round identities"},
     {"prune", "remove what no output needs"},
+    {"lower", "rewrite ops into those that the back ends have"},
     {"targets", "give Reshape and Expand constant targets"},
     {"no-ops", "remove ops that change nothing"},
     {"chains", "shorten chains of Reshape, Squeeze, Transpose, Cast, Slice and Concat"},
@@ -157,6 +159,16 @@ static graft_status run_round(simplifier *s, graft_error *err) {
     return apply_rules(s, err);
 }
 
+/* It comes last, since the other rules would not keep to the back ends' ops. */
+static graft_status lower(simplifier *s, const graft_simplify_options *options, graft_error *err) {
+    if (s->applies[LOWER] && (options->backend_count || options->partition))
+        GRAFT_TRY(graft_lower(s->graph, options, &s->counts[LOWER], err));
+    if (!s->counts[LOWER])
+        return GRAFT_OK;
+    GRAFT_TRY(run_pass(s, MERGE, "cse", err));
+    return run_pass(s, PRUNE, "prune", err);
+}
+
 static graft_status simplify(simplifier *s, const graft_simplify_options *options, graft_error *err) {
     graft_graph *graph = s->graph;
     graft_rules_options reading = {sizeof reading, graph->arena.allocator, .keep = keeps_rule, .user = s};
@@ -176,6 +188,7 @@ static graft_status simplify(simplifier *s, const graft_simplify_options *option
             break;
         }
     }
+    GRAFT_TRY(lower(s, options, err));
     /* A runtime believes the shapes that a model states, stale ones too. */
     if (graft_describes_values(graph)) {
         GRAFT_TRY(graft_shapes_update(&s->shapes, err));
@@ -216,6 +229,12 @@ graft_status graft_simplify_pass(graft_graph *graph, graft_pass_context *context
     graft_simplify_options options = {sizeof options, .skip = graft_pass_option(context, "skip"),
                                       .report = count_for_pass, .user = context};
     GRAFT_TRY(graft_pass_option_bool(context, "exact", &options.exact, err));
+    graft_partition_options partition;
+    if (graft_pass_option(context, "backend") || graft_pass_option(context, "ops") ||
+        graft_pass_option(context, "except")) {
+        GRAFT_TRY(graft_partition_pass_options(graph, context, &partition, err));
+        options.partition = &partition;
+    }
     return graft_simplify(graph, &options, err);
 }
 
