@@ -15,6 +15,21 @@ static bool is_computable(graft_eval *e, graft_operation operation, const graft_
            (!rounds || (e->may_round && x->type <= GRAFT_TYPE_FLOAT64 && count <= MOST_FLOATS));
 }
 
+static double as_real(graft_type type, const char *bytes, size_t index) {
+    graft_scalar real;
+    graft_convert(type, GRAFT_TYPE_FLOAT64, graft_load_scalar(type, bytes, index), &real);
+    return real.real;
+}
+
+/* Some runtimes wrap a sum or product of integers, and others take it through doubles and clamp it. */
+static bool is_disputed(graft_operation operation, graft_type type, double a, double b) {
+    if (graft_kind_of_type(type) == GRAFT_FLOAT || (operation != GRAFT_OP_ADD && operation != GRAFT_OP_MUL))
+        return false;
+    unsigned bits = GRAFT_MIN(graft_type_bits(type) - (graft_kind_of_type(type) == GRAFT_SIGNED), 53u);
+    double limit = (double)((uint64_t)1 << bits), total = operation == GRAFT_OP_ADD ? a + b : a * b;
+    return GRAFT_MAX(total, -total) >= limit || GRAFT_MAX(b, -b) > 0x1p53;
+}
+
 /* result[to] = result[with] `operation` x[from], or x[from] alone if it is the first. */
 static bool accumulate(graft_eval *e, graft_operation operation, const graft_result *result, size_t to,
                        size_t with, const graft_fact *x, size_t from, bool is_first) {
@@ -24,7 +39,9 @@ static bool accumulate(graft_eval *e, graft_operation operation, const graft_res
     } else if (result->symbolic) {
         graft_expr *items = (graft_expr *)(void *)result->bytes;
         items[to] = graft_compute_expr(e, operation, x->type, items[with], x->exprs[from]);
-    } else if (graft_compute(e, operation, x->type, graft_load_scalar(x->type, result->bytes, with),
+    } else if (!is_disputed(operation, x->type, as_real(x->type, result->bytes, with),
+                            as_real(x->type, x->bytes, from)) &&
+               graft_compute(e, operation, x->type, graft_load_scalar(x->type, result->bytes, with),
                              graft_load_scalar(x->type, x->bytes, from), &value)) {
         graft_store_scalar(x->type, result->bytes, to, value);
     } else {
