@@ -3,7 +3,7 @@
  */
 #include "analysis/constants.h"
 #include "passes/lower/lowerer.h"
-#include "passes/simplify/fold.h"
+#include "passes/utils/keep_outside.h"
 
 /* These bound the search at one node, so that lowering is linear and cyclic identities end. */
 enum { LONGEST_CHAIN = 24, MOST_REWRITES = 256 };

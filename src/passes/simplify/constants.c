@@ -2,6 +2,7 @@
  * computes those. So the steps between them never become constants, and a refused fold costs nothing. */
 #include "graph/edit.h"
 #include "passes/simplify/fold.h"
+#include "passes/utils/keep_outside.h"
 
 /* A result of this many bytes must not outgrow what it replaces. */
 enum { LARGE_RESULT = 100 << 10 };

@@ -78,8 +78,5 @@ graft_status graft_take_branches(graft_folder *f, graft_error *err);
 
 /* Whether a constant's data is in another file, or will be. */
 graft_status graft_is_external(graft_folder *f, uint32_t constant, bool *is_external, graft_error *err);
-/* Makes a tensor refer to the recipe or, without one, to its own data if that is large. False when out of
- * memory. */
-bool graft_keep_outside(graft_graph *graph, const graft_recipe *recipe, graft_tensor *tensor);
 
 #endif
