@@ -132,6 +132,9 @@ static graft_status find_references(inliner *in, graft_error *err) {
         if (region > GRAFT_MAIN)
             GRAFT_TRY(refers_to_attrs(in->graph, id, &refers, err));
         in->refers[region] |= refers;
+        /* A segment's nodes take their references for those of the function around it, so that must stay. */
+        if (refers && in->keeps_segments && graft_node_at(in->graph, id)->traits & GRAFT_TRAIT_MARKED)
+            in->functions[graft_outermost_region(in->graph, region)].is_movable = false;
     }
     GRAFT_NEED(graft_spread_to_callers(in->graph, &in->calls, in->refers, in->scratch));
     return GRAFT_OK;

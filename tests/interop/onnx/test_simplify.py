@@ -227,6 +227,20 @@ def test_an_initializer_that_is_an_input_can_still_be_fed(graft):
     simplified.check(graft, model, [feeds, feeds | {"k": np.array(3, np.float32)}])
 
 
+def test_a_segment_keeps_the_attributes_of_the_function_around_it(graft):
+    model = models.parse(
+        """g (float[n] x) => (float[n] y) { y = my.F <slope = 0.5> (x) }
+        <domain: "my", opset_import: ["": 21]> F <slope> (a) => (b)
+        { e = Erf(a) b = LeakyRelu <alpha: float = @slope> (e) }""",
+        my=1,
+    )
+    graft("partition", graft.write("in.onnx", model), "-o", "parts.onnx", "--except", "Erf")
+    result = graft.rewrite(
+        "run", onnx.load(graft.folder / "parts.onnx"), "--passes", "simplify,inline", suffix=".onnx"
+    )
+    oracle.Baseline(model, *simplified.feeds_that_run(model)).check(result)
+
+
 def test_stale_shapes_are_neither_believed_nor_kept(graft):
     model = models.parse("""g (float[n,4] x) => (int64[2] s, float[1,4] y) <float[1,4] a, float[1,4] b>
         { a = Relu(x) b = Neg(a) s = Shape(a) y = Exp(b) }""")

@@ -178,6 +178,9 @@ static graft_status write_port(graft_graph *graph, graft_port port, graft_exprs 
     const graft_node *node = graft_node_at(graph, port.node.raw);
     graft_string description = info.source;
     bool is_output = graft_reaches_rim(graph, graft_port_record_of(graph, port)->first_reader);
+    /* ONNX Runtime needs the ranks of a Scan's results. */
+    if (is_output && node->region != GRAFT_MAIN && fact->rank < 0 && states_shape(graph, port))
+        return GRAFT_OK;
     GRAFT_TRY(graft_onnx_restate(pool, fact, node->region == GRAFT_MAIN && (is_output || graft_is_rim(node)),
                                  scratch, &description, err));
     if (graft_string_equal(description, info.source))
