@@ -157,6 +157,9 @@ struct graft_dialect {
     /** The paths of the source modules that a node came from, outermost first, for pins and groups. */
     graft_status (*scopes)(void *state, const graft_graph *graph, graft_node_id node, graft_arena *storage,
                            const graft_string **out_scopes, size_t *out_count, graft_error *err);
+    /** Gives a node that a rule has just made the `scopes` of the one that it stands for. */
+    graft_status (*set_scopes)(void *state, graft_graph *graph, graft_node_id node,
+                               const graft_string *scopes, size_t count, graft_error *err);
 };
 #define GRAFT_DIALECT_INIT                                                                                   \
     { sizeof(graft_dialect) }

@@ -207,3 +207,31 @@ def test_groups_match_module_paths(graft, exported):
     assert taken(graft, exported, "--except", "Abs", "--group", "net.layers.0") == {"c", "d", "y"}
     done = graft("partition", exported, "--group", "net.layer.0", status=1)
     assert 'did you mean "net.layers.0"' in done.stderr
+
+
+def test_what_rules_make_stays_in_its_module(graft, exported):
+    graft.write("r.rules", b"rule r { out = Relu(x) => n = Abs(x); out = Max(x, n) }")
+    graft("run", exported, "-o", "out.onnx", "--verify", "--passes", "rewrite(rules=r.rules)")
+    made = onnx.load(graft.folder / "out.onnx")
+    onnx.checker.check_model(made)
+    assert {node.metadata_props[0].value for node in made.graph.node[2:4]} == {
+        "['', 'net', 'net.layers.1', 'relu']"
+    }
+    assert taken(graft, "out.onnx", "--pin", "net.layers.1") == {"a", "b", "d", "y"}
+
+
+def test_a_back_ends_own_rules_are_applied(graft, out):
+    model = save(graft, "a = Abs(x) b = Softsign(a) y = Relu(b)")
+    (out / "own.rules").write_bytes(b"\xef\xbb\xbfrule own {\r\n out = Softsign(x) => out = Tanh(x) }\r\n")
+    describe(graft, "out/npu", ops=["Abs", "Tanh", "Relu"], rules="own.rules")
+    assert len(plan(graft, model, "--backend", "out/npu.json")["segments"]) == 2
+    assert len(plan(graft, model, "--backend", "out/npu.json", "--simplify")["segments"]) == 1
+
+
+def test_nodes_that_the_exporter_fused_stay_in_their_module(graft):
+    body = '[node_Mul_1] a = Mul(x, "net.0.conv.weight") b = Abs(a) [node_Neg_2] y = Neg(b)'
+    model = onnx.load(save(graft, body, before='<float "net.0.conv.weight" = {2}>'))
+    model.graph.node[1].metadata_props.add(key="pkg.torch.onnx.name_scopes", value="['', 'net.1', 'abs']")
+    path = graft.write("in.onnx", model)
+    assert taken(graft, path, "--pin", "net.0") == {"b", "node_Neg_2"}
+    assert taken(graft, path, "--pin", "*.1.*") == {"node_Mul_1"}

@@ -229,4 +229,5 @@ const graft_dialect graft_onnx_dialect = {
     .respell_op = graft_onnx_respell_op,
     .implied_attr = graft_onnx_implied_attr,
     .scopes = graft_onnx_scopes,
+    .set_scopes = graft_onnx_set_scopes,
 };

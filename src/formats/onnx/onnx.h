@@ -286,5 +286,7 @@ graft_status graft_onnx_implied_attr(void *state, const graft_graph *graph, graf
 graft_status graft_onnx_scopes(void *state, const graft_graph *graph, graft_node_id node,
                                graft_arena *storage, const graft_string **out_scopes, size_t *out_count,
                                graft_error *err);
+graft_status graft_onnx_set_scopes(void *state, graft_graph *graph, graft_node_id id,
+                                   const graft_string *scopes, size_t count, graft_error *err);
 
 #endif

@@ -352,12 +352,30 @@ static graft_status keep_a_sink(graft_match *match, uint32_t id) {
     return GRAFT_OK;
 }
 
+/* So that a pin on a module still holds for what its nodes have become. */
+static graft_status hand_on_scopes(graft_match *match, uint32_t first_added, const graft_string *scopes,
+                                   size_t count) {
+    graft_graph *graph = match->graph;
+    for (uint32_t id = first_added; id <= graph->nodes.count; id++) {
+        graft_node_id node = {id < graph->nodes.count ? id : match->nodes[0]};
+        if (graft_node_exists(graph, node))
+            GRAFT_TRY(
+                graph->dialect.set_scopes(graph->dialect_state, graph, node, scopes, count, match->err));
+    }
+    return GRAFT_OK;
+}
+
 static graft_status apply(graft_match *match) {
     graft_error *err = match->err;
     graft_graph *graph = match->graph;
     const graft_replacement *plan = &match->plan;
     uint32_t root = match->nodes[0], first_added = graph->nodes.count, sinks = find_sinks(match);
     graft_site_of(match->rewriter, root)->replacements++;
+    const graft_string *scopes = NULL;
+    size_t scope_count = 0;
+    if (graph->dialect.scopes && graph->dialect.set_scopes)
+        GRAFT_TRY(graph->dialect.scopes(graph->dialect_state, graph, graft_node_id_of(root), &match->scratch,
+                                        &scopes, &scope_count, err));
     GRAFT_TRY(clear_away(match));
     for (uint32_t i = 0; i < plan->added.count; i++)
         GRAFT_TRY(add_planned(match, plan->added.items[i], first_added));
@@ -379,7 +397,7 @@ static graft_status apply(graft_match *match) {
     for (uint32_t i = 0; sinks && i < match->rule->nodes.count; i++)
         GRAFT_TRY(sinks >> i & 1 ? keep_a_sink(match, match->nodes[i]) : GRAFT_OK);
     GRAFT_NEED(!plan->joins || restore_ranks(match, first_added));
-    return GRAFT_OK;
+    return scope_count ? hand_on_scopes(match, first_added, scopes, scope_count) : GRAFT_OK;
 }
 
 graft_status graft_apply_replacement(graft_match *match) {
