@@ -185,8 +185,9 @@ const graft_fact *graft_op_cumulate(graft_eval *e, const graft_fact *x, graft_ex
 const graft_fact *graft_op_matmul(graft_eval *e, const graft_fact *a, const graft_fact *b);
 /* `x` with its last two axes swapped if `swaps` is not 0. The shape alone. */
 const graft_fact *graft_op_swap_last(graft_eval *e, const graft_fact *x, graft_expr swaps);
-/* Over the node's inputs. */
-const graft_fact *graft_op_einsum(graft_eval *e, graft_string equation);
+/* Over the node's inputs. `stretches`, which may be NULL, is set if a letter of the result has size 1 where
+ * it first stands, but perhaps not later. */
+const graft_fact *graft_op_einsum(graft_eval *e, graft_string equation, bool *stretches);
 
 /* ---- window.c: one spatial axis of a convolution or a pooling ---- */
 

@@ -34,6 +34,7 @@ enum { LETTERS = 128 };
 typedef struct subscripts {
     graft_expr sizes[LETTERS];
     uint8_t uses[LETTERS];
+    bool starts_as_one[LETTERS];
     const graft_fact *ellipsis;
 } subscripts;
 
@@ -70,13 +71,14 @@ static bool read_term(graft_eval *e, graft_string term, const graft_fact *x, sub
             continue;
         graft_expr size = graft_dim(x, before >= 0 && seen >= before ? seen - letters : seen);
         known->sizes[c] = known->uses[c] ? graft_broadcast(e->pool, known->sizes[c], size) : size;
+        known->starts_as_one[c] |= !known->uses[c] && size == GRAFT_ONE;
         known->uses[c] = known->uses[c] ? 2 : 1;
         seen++;
     }
     return true;
 }
 
-const graft_fact *graft_op_einsum(graft_eval *e, graft_string equation) {
+const graft_fact *graft_op_einsum(graft_eval *e, graft_string equation, bool *stretches) {
     graft_type type = graft_in(e, 0)->type;
     subscripts *known = graft_eval_alloc(e, 1, sizeof *known);
     graft_string operands, term;
@@ -98,6 +100,8 @@ const graft_fact *graft_op_einsum(graft_eval *e, graft_string equation) {
     }
     for (size_t i = 0, dots = 0; i < equation.size; i++) {
         unsigned char c = (unsigned char)equation.data[i];
+        if (stretches && known->starts_as_one[c] && known->sizes[c] != GRAFT_ONE)
+            *stretches = true;
         if (c != ' ' && (c != '.' || !dots++))
             dims = graft_append(
                 e, dims, c == '.' ? graft_dims_of(known->ellipsis) : (graft_list){1, &known->sizes[c]});

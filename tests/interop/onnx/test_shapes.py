@@ -256,19 +256,28 @@ def test_a_dead_branch_that_cannot_run_stays_hidden_from_the_runtime(graft):
     )
 
 
+# The runtime allots the result of an If by its own inference.
+BRANCH = """c = Equal(h, h) i = If(c) <then_branch = a () => (p) { p = Neg(q) },
+    else_branch = b () => (o) { o = Abs(q) }> y = Size(i)"""
 # The runtime cannot follow the Div, so it knows nothing of r, which is [1,3].
 MISJUDGED = {
     "an empty part": "y = Concat <axis = 0> (r, none)",
     "an empty part in a function": "y = my.F(r, none)",
-    "no axes to squeeze": """q = Squeeze(r, nothing) c = Equal(h, h)
-        y = If(c) <then_branch = a () => (p) { p = Neg(q) }, else_branch = b () => (o) { o = Abs(q) }>""",
+    "no axes to squeeze": f"q = Squeeze(r, nothing) {BRANCH}",
+    "a slice down to the highest": f"q = Slice(r, rest, highest, rest, rest) {BRANCH}",
+    "a negative axis of an empty tensor": f"z = Slice(r, two, two, rest) q = ReduceSum(z, rest) {BRANCH}",
+    "a letter that broadcasts": f"""k = Constant <value = float[1] {{1}}> () last = Sub(h, two)
+        z = Squeeze(slope, last) q = Einsum <equation = "a,a->a"> (k, z) {BRANCH}""",
+    "a dilated window with SAME": f"""z = Unsqueeze(r, one)
+        q = MaxPool <kernel_shape = [2], dilations = [2], auto_pad = "SAME_UPPER"> (z) {BRANCH}""",
     "a slope that may be larger": "a = Neg(r) b = Neg(a) c = Neg(b) p = PRelu(c, slope) y = Neg(p)",
 }
 
 
 @pytest.mark.parametrize("case", MISJUDGED)
 def test_what_the_runtime_infers_wrongly_stays_hidden_from_it(graft, case):
-    constants = numbers(two=2, rest=-1) + ", float[0,0] none = {}, int64[0] nothing = {}"
+    constants = numbers(one=1, two=2, rest=-1, highest=HIGHEST)
+    constants += ", float[0,0] none = {}, int64[0] nothing = {}"
     model = models.parse(
         f"""g (float[6] u, float[3] x, float[m,1] slope) => (y) <{constants}> {{
             s = Shape(u) h = Div(s, two) t = Concat <axis = 0> (rest, h) r = Reshape(x, t)

@@ -159,8 +159,12 @@ static graft_axis_span sliced_span(graft_eval *e, graft_expr size, graft_expr st
     else if (!graft_proves_at_least(pool, start, 0))
         start = graft_choose(pool, graft_less(pool, start, GRAFT_ZERO),
                              graft_max(pool, graft_add(pool, start, size), GRAFT_ZERO), start);
-    return graft_clamped_span(e, size, start,
-                              graft_bounds_of(pool, end).low >= INT32_MAX ? GRAFT_UNKNOWN : end, step);
+    if (graft_bounds_of(pool, end).low >= INT32_MAX) {
+        end = GRAFT_UNKNOWN;
+        if (step)
+            graft_note_misjudged(e);
+    }
+    return graft_clamped_span(e, size, start, end, step);
 }
 
 const graft_fact *graft_onnx_slice(graft_eval *e) {
@@ -295,6 +299,13 @@ const graft_fact *graft_onnx_reduce(graft_eval *e) {
         graft_expr does_nothing = graft_attr_int(e, "noop_with_empty_axes", 0);
         axes.count = !does_nothing ? GRAFT_LIST_UNKNOWN : does_nothing == GRAFT_ZERO ? GRAFT_LIST_ABSENT : 0;
     }
+    /* ONNX Runtime 1.24 ignores a negative axis of an empty tensor, but not in its inference. */
+    for (int32_t i = 0; i < axes.count; i++)
+        if (graft_is_number(e->pool, axes.items[i]) && graft_number_in(e->pool, axes.items[i]) < 0 &&
+            graft_product(e->pool, graft_dims_of(x)) == GRAFT_ZERO) {
+            graft_note_misjudged(e);
+            return graft_new_tensor(e, x->type, -1).fact;
+        }
     return graft_op_reduce(e, (graft_operation)e->rule->variant, x, axes, keeps);
 }
 
@@ -379,5 +390,10 @@ const graft_fact *graft_onnx_fused_matmul(graft_eval *e) {
 }
 
 const graft_fact *graft_onnx_einsum(graft_eval *e) {
-    return graft_op_einsum(e, graft_attr_text(e, "equation", NULL));
+    bool stretches = false;
+    const graft_fact *out = graft_op_einsum(e, graft_attr_text(e, "equation", NULL), &stretches);
+    /* ONNX Runtime's inference takes a letter's first size. */
+    if (stretches)
+        graft_note_misjudged(e);
+    return out;
 }

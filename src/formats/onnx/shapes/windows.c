@@ -117,6 +117,8 @@ const graft_fact *graft_onnx_pool(graft_eval *e) {
         /* ONNX Runtime pads as if there were no dilation. */
         if (window.rounding != GRAFT_PAD_SAME || window.dilation == GRAFT_ONE)
             out.dims[all.first_axis + i] = graft_window_count(e, graft_dim(x, all.first_axis + i), window);
+        else if (window.dilation && window.size != GRAFT_ONE)
+            graft_note_misjudged(e);
         note_miscount(e, graft_dim(x, all.first_axis + i), window, out.dims[all.first_axis + i]);
         if (!out.dims[all.first_axis + i] && e->output_count > 1)
             out.dims[all.first_axis + i] = graft_new_size(e, GRAFT_UNKNOWN);

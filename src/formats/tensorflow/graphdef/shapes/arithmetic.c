@@ -110,5 +110,5 @@ const graft_fact *graft_tf_batch_matmul(graft_eval *e) {
 }
 
 const graft_fact *graft_tf_einsum(graft_eval *e) {
-    return graft_op_einsum(e, graft_attr_text(e, "equation", NULL));
+    return graft_op_einsum(e, graft_attr_text(e, "equation", NULL), NULL);
 }
