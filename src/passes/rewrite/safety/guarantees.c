@@ -218,8 +218,10 @@ static graft_status check_forward(graft_match *match, graft_forward *forward, bo
         forward->needs_stub |= plan->controls.count && !(target & GRAFT_PLANNED) && target != match->nodes[0];
         forward->needs_stub |= !(target & GRAFT_PLANNED) &&
                                graft_hides_switch(match->graph, graft_port_at(forward->node, i), target);
-        /* Each output depended on all inputs, so they are tied together again. */
-        forward->needs_stub |= graft_runs_on_demand(match->graph) && target != forward->targets[0].node.raw;
+        /* Each output depended on all inputs, so they are tied together again. Copies of one replacement all
+         * read the same ones. */
+        forward->needs_stub |= graft_runs_on_demand(match->graph) && !match->rule->is_per_output &&
+                               target != forward->targets[0].node.raw;
     }
     if (!forward->needs_stub)
         return GRAFT_OK;
