@@ -19,7 +19,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#define GRAFT_VERSION "0.1.1"
+#define GRAFT_VERSION "0.2.0"
 
 /* Static builds define GRAFT_STATIC_DEFINE, so that a plug-in that links graft does not export it. */
 #if defined(GRAFT_STATIC_DEFINE)

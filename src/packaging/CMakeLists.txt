@@ -55,7 +55,7 @@ function(graft_install work_dir prefix bindir libdir includedir docdir)
 
   configure_package_config_file(graft-config.cmake.in ${work_dir}/graft-config.cmake
     INSTALL_DESTINATION ${config_dir} INSTALL_PREFIX ${prefix})
-  write_basic_package_version_file(${work_dir}/graft-config-version.cmake COMPATIBILITY SameMinorVersion)
+  write_basic_package_version_file(${work_dir}/graft-config-version.cmake COMPATIBILITY SameMajorVersion)
   install(FILES ${work_dir}/graft-config.cmake ${work_dir}/graft-config-version.cmake find-dependency.cmake
           DESTINATION ${config_dir} ${ARGN})
 endfunction()
