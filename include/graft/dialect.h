@@ -160,6 +160,8 @@ struct graft_dialect {
     /** Gives a node that a rule has just made the `scopes` of the one that it stands for. */
     graft_status (*set_scopes)(void *state, graft_graph *graph, graft_node_id node,
                                const graft_string *scopes, size_t count, graft_error *err);
+    /** The op that changes a tensor's type, if inside a call its gradient passes through integers. */
+    const char *cast_op;
 };
 #define GRAFT_DIALECT_INIT                                                                                   \
     { sizeof(graft_dialect) }

@@ -108,7 +108,8 @@ typedef enum graft_reason {
     GRAFT_REASON_NOT_BEST,
     GRAFT_REASON_ANNOTATED,
     GRAFT_REASON_BYPASSED,
-    GRAFT_REASON_UNKNOWN_SHAPE /**< A rule for its op goes by a shape that is not known. */
+    GRAFT_REASON_UNKNOWN_SHAPE, /**< A rule for its op goes by a shape that is not known. */
+    GRAFT_REASON_ROUNDING
 } graft_reason;
 
 typedef struct graft_left_out {

@@ -39,6 +39,7 @@ const char *graft_reason_text(graft_reason reason) {
     case GRAFT_REASON_NOT_BEST: return "its segment is not among the best that are kept";
     case GRAFT_REASON_ANNOTATED: return "has its own gradient or a compiler's mark, which a call would hide";
     case GRAFT_REASON_BYPASSED: return "a custom gradient goes round it";
+    case GRAFT_REASON_ROUNDING: return "in a call, a gradient would pass through its integers";
     }
     return "";
 }
@@ -216,6 +217,8 @@ graft_status graft_find_support(const graft_graph *graph, const graft_call_graph
         traits |= support->region_traits[region];
     GRAFT_NEED((traits & GRAFT_ANNOTATED) != GRAFT_ANNOTATED ||
                graft_exclude_bypassed(graph, scratch, support));
+    uint32_t cast = graft_symbol_find(&graph->ops, graft_str(graph->dialect.cast_op));
+    GRAFT_NEED(!cast || graft_exclude_rounding(graph, cast, scratch, support));
     if (memchr(support->reason, GRAFT_REASON_UNKNOWN_TYPE, count))
         GRAFT_TRY(check_untyped(graph, by_op, support, err));
     for (size_t i = 0; i < settings->options.backend_count; i++) {

@@ -88,6 +88,10 @@ static inline bool graft_is_computed(const graft_graph *graph, graft_port output
 /* Excludes the nodes that a custom gradient goes round. False when out of memory. */
 bool graft_exclude_bypassed(const graft_graph *graph, graft_arena *scratch, graft_support *support);
 
+/* Excludes each node of the op `cast` that makes floats of floats that were cast to integers. */
+bool graft_exclude_rounding(const graft_graph *graph, uint32_t cast, graft_arena *scratch,
+                            graft_support *support);
+
 /* Applies the pins, and fills in `group`. */
 graft_status graft_apply_pins_and_groups(const graft_graph *graph, const graft_settings *settings,
                                          graft_arena *scratch, graft_support *support, graft_error *err);

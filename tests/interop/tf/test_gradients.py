@@ -69,6 +69,19 @@ def test_a_node_with_its_own_gradient_is_not_replaced(graft, passes):
     np.testing.assert_allclose(model.gradient(graft.folder / "out.pb"), [[-1, -1]])
 
 
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("through", [tf.int32, tf.bool])
+def test_a_gradient_still_stops_at_integers(graft, kind, through, tmp_path_factory):
+    def rounded(x):
+        half_width = tf.cast(tf.cast(tf.shape(x, tf.int64)[1], tf.float32) / 2, tf.int32)
+        return x * x * tf.cast(half_width, tf.float32) + tf.cast(tf.identity(tf.cast(x, through)), tf.float32)
+
+    model = save(kind, rounded, X, tmp_path_factory.mktemp("model"))
+    report = json.loads(graft("partition", model.path, "-o", model.path.name, "--json").stdout)
+    assert len([each for each in report["left_out"] if "gradient" in each["reason"]]) == 1
+    np.testing.assert_allclose(model.gradient(graft.folder / model.path.name), 2 * X)
+
+
 def test_a_function_that_hides_an_override_is_not_inlined(graft):
     """In an imported GraphDef, TensorFlow differentiates a call without looking at overrides."""
     inner = tf.function(lambda x: flipped(tf.identity, x) * 10, autograph=False)

@@ -202,4 +202,5 @@ const graft_dialect graft_tf_dialect = {
     .preset_names = "fuse, mkl and mkl-native",
     .metadata_preset = "mkl",
     .gradient_attr = GRAFT_TF_GRADIENT,
+    .cast_op = "Cast",
 };
