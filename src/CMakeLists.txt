@@ -9,6 +9,9 @@ endif()
 find_path(GRAFT_XXHASH_INCLUDE_DIR xxhash.h PATHS /usr/include CMAKE_FIND_ROOT_PATH_BOTH REQUIRED)
 configure_file(${GRAFT_XXHASH_INCLUDE_DIR}/xxhash.h ${generated_dir}/xxhash.h COPYONLY)
 
+include(CheckSymbolExists)
+check_symbol_exists(__i386__ "" GRAFT_TARGETS_I386)
+
 # The settings of a target that compiles the library's sources.
 function(graft_library_sources target)
   graft_target_defaults(${target})
@@ -19,6 +22,10 @@ function(graft_library_sources target)
   elseif(CMAKE_C_COMPILER_ID MATCHES "GNU|Clang")
     target_compile_options(${target} PRIVATE -ffunction-sections -fdata-sections)
   endif()
+  # A folded value is rounded once for each op, on every platform. The x87 would round twice, and clang would fuse
+  # a product and a sum.
+  target_compile_options(${target} PRIVATE
+    "$<$<BOOL:${GRAFT_TARGETS_I386}>:-msse2;-mfpmath=sse>" $<$<C_COMPILER_ID:Clang,AppleClang>:-ffp-contract=off>)
   # gcc's padding before functions and jump targets adds a thirtieth, and gains no measurable time.
   target_compile_options(${target} PRIVATE $<$<C_COMPILER_ID:GNU>:-fno-align-functions -fno-align-jumps>)
   # Calls to memcpy and the like are frequent, and short enough for a stub to show.

@@ -58,6 +58,7 @@ def jobs(model: str, suffix: str, info: dict) -> list[list[str]]:
         ["partition", model, *output, "--backend", "npu.backend.json", "gpu.backend.json"],
         ["run", cut, *output, "--passes", "dedupe-ports,inline"],
         *(["run", model, *output, "--passes", pipeline] for pipeline in pipelines),
+        ["simplify", model, *output, "--json"],
         ["split", model, "-o", "out/stages", *plan, "--json"],
         ["extract", model, "-o", "out/part.pbtxt", "--outputs", fetch],
         ["convert", model, *output],
@@ -66,6 +67,7 @@ def jobs(model: str, suffix: str, info: dict) -> list[list[str]]:
         ["diff", model, cut],
         ["check", model],
         ["info", model],
+        ["info", model, "--shapes"],
     ]
 
 
