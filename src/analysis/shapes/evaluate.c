@@ -191,6 +191,7 @@ graft_status graft_evaluate_port(graft_evaluator *evaluator, graft_port port, bo
     evaluator->shapes->error = err;
     *tensor = (graft_tensor){.shape.rank = -1};
     *recipe = NULL;
+    GRAFT_TRY(graft_check_cancel(&evaluator->shapes->graph->cancel, err));
     if (evaluator->held_bytes > KEPT_BYTES || doubts_rounding)
         graft_evaluator_forget(evaluator);
     if (doubts_rounding)
