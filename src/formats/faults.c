@@ -77,8 +77,10 @@ static graft_status run_check(graft_inspector *inspector, graft_node_check check
 
 static graft_status check_nodes(const graft_graph *graph, graft_fault_sink sink, graft_arena *storage,
                                 graft_error *err) {
-    const graft_node_check *checks =
-        graph->model->format == &graft_onnx_format ? graft_onnx_node_checks : graft_tf_node_checks;
+    const graft_dialect *dialect = graph->model->format->dialect;
+    const graft_node_check *checks = dialect == graft_onnx_format.dialect       ? graft_onnx_node_checks
+                                     : dialect == graft_graphdef_format.dialect ? graft_tf_node_checks
+                                                                                : NULL;
     graft_arena scratch;
     graft_arena_init(&scratch, storage->allocator);
     graft_inspector inspector = {graph, &scratch};
@@ -88,7 +90,7 @@ static graft_status check_nodes(const graft_graph *graph, graft_fault_sink sink,
         GRAFT_EACH_NODE (node, graph, region) {
             if (graft_node_at(graph, node)->traits & (GRAFT_TRAIT_IMPLICIT | GRAFT_TRAIT_ABSENT))
                 continue;
-            for (const graft_node_check *check = checks; check->run; check++)
+            for (const graft_node_check *check = checks; check && check->run; check++)
                 GRAFT_TRY(run_check(&inspector, *check, node, sink, err));
             GRAFT_TRY(run_check(&inspector, (graft_node_check){GRAFT_FAULT_REFERENCE, check_functions_exist},
                                 node, sink, err));

@@ -190,7 +190,9 @@ static graft_status compare_models(graft_comparison *c, graft_error *err) {
         GRAFT_TRY(graft_graph_diff(c->graphs[0], c->graphs[1], &for_graphs, &same, err));
     if (c->stopped || !are_alike)
         return GRAFT_OK;
-    return is_onnx ? graft_onnx_compare(c, err) : graft_tf_compare(c, err);
+    if (first->format->dialect == graft_graphdef_format.dialect)
+        return graft_tf_compare(c, err);
+    return is_onnx ? graft_onnx_compare(c, err) : GRAFT_OK;
 }
 
 graft_status graft_model_diff(const graft_graph *first, const graft_graph *second,
