@@ -12,6 +12,13 @@ configure_file(${GRAFT_XXHASH_INCLUDE_DIR}/xxhash.h ${generated_dir}/xxhash.h CO
 include(CheckSymbolExists)
 check_symbol_exists(__i386__ "" GRAFT_TARGETS_I386)
 
+# Packed relocations take a tenth of a megabyte off a shared library. Both the linker and libc must know them.
+if(BUILD_SHARED_LIBS AND CMAKE_SYSTEM_NAME STREQUAL Linux)
+  set(CMAKE_REQUIRED_LINK_OPTIONS LINKER:-z,pack-relative-relocs,--fatal-warnings)
+  check_symbol_exists(DT_RELR elf.h GRAFT_PACKS_RELOCATIONS)
+  unset(CMAKE_REQUIRED_LINK_OPTIONS)
+endif()
+
 # The settings of a target that compiles the library's sources.
 function(graft_library_sources target)
   graft_target_defaults(${target})
@@ -46,10 +53,12 @@ function(graft_add_library name file_name)
   target_include_directories(graft_${name} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   if(BUILD_SHARED_LIBS AND CMAKE_SYSTEM_NAME STREQUAL Linux)
     # Calls within a library stay within it. A protobuf-c archive must not add to its exports.
-    target_link_options(graft_${name} PRIVATE LINKER:-Bsymbolic-functions,--exclude-libs,ALL,--gc-sections)
+    target_link_options(graft_${name} PRIVATE LINKER:-Bsymbolic-functions,--exclude-libs,ALL,--gc-sections
+      $<$<BOOL:${GRAFT_PACKS_RELOCATIONS}>:LINKER:-z,pack-relative-relocs>)
   endif()
 endfunction()
 
+include(cold.cmake)
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS base/*.c graph/*.c analysis/*.c segment/*.c passes/*.c
   compare/*.c)
 list(FILTER core_sources EXCLUDE REGEX "/base/stdio_file\\.c$") # graft::core alone has it: see base/file.h.

@@ -112,7 +112,7 @@ static const char *dense_bytes(graft_eval *e, const graft_tensor *tensor, size_t
     if (bytes && tensor->location.size) {
         const graft_recipe *recipe =
             tensor->length == count * width ? graft_recipe_of_tensor(e->graph, tensor) : NULL;
-        graft_status status = recipe ? graft_read_recipe(e->graph, recipe, bytes, NULL)
+        graft_status status = recipe ? recipe->read(e->graph, recipe, bytes, NULL)
                               : format && format->read_external
                                   ? format->read_external(e->graph, tensor, bytes, count * width, e->scratch)
                                   : GRAFT_ERR_UNSUPPORTED;
@@ -155,9 +155,9 @@ const graft_fact *graft_with_elements(graft_eval *e, const graft_fact *x) {
     graft_tensor tensor = {.shape.rank = -1};
     e->has_kernel |= e->only_probes;
     if (x->stored_in & GRAFT_IN_RECIPE) {
+        const graft_recipe *recipe = graft_deferred_recipe(e, x);
         char *bytes = graft_eval_alloc(e, (size_t)count, graft_width_of(x->type));
-        graft_status status =
-            bytes ? graft_read_recipe(graph, graft_recipe_of_fact(e, x), bytes, NULL) : GRAFT_ERR_NO_MEMORY;
+        graft_status status = bytes ? recipe->read(graph, recipe, bytes, NULL) : GRAFT_ERR_NO_MEMORY;
         e->pool->out_of_memory |= status == GRAFT_ERR_NO_MEMORY;
         return status == GRAFT_OK ? with_form(e, x, GRAFT_BYTES, bytes) : NULL;
     }

@@ -13,6 +13,7 @@ const graft_recipe *graft_recipe_of_tensor(const graft_graph *graph, const graft
 }
 
 static const graft_recipe *new_recipe(graft_eval *e, graft_recipe fields) {
+    fields.read = graft_read_recipe;
     fields.steps = 1;
     for (size_t i = 0; i < 2 && fields.operands[i]; i++) {
         fields.steps += fields.operands[i]->steps;
@@ -31,7 +32,7 @@ const graft_recipe *graft_recipe_of_fact(graft_eval *e, const graft_fact *x) {
     if (x->form != GRAFT_STORED || e->only_probes)
         return NULL;
     if (x->stored_in & GRAFT_IN_RECIPE)
-        return e->recipes->list.items[x->stored_in & ~GRAFT_IN_RECIPE];
+        return graft_deferred_recipe(e, x);
     graft_node_id node = graft_node_id_of(x->stored_in);
     graft_tensor tensor;
     if (!format || !format->read_external || !(graft_node_traits(graph, node) & GRAFT_TRAIT_CONSTANT))

@@ -30,11 +30,20 @@ typedef struct graft_recipe {
     int32_t rank;
     uint32_t steps;         /* Itself and all before it, counted once for each use. */
     bool permutes, is_kept; /* A step reads out of order; it is in the graph's own memory. */
+    /* graft_read_recipe. Inference calls it through this, so that only a program that folds links the
+     * kernels. */
+    graft_status (*read)(const graft_graph *graph, const struct graft_recipe *recipe, char *out,
+                         graft_error *err);
 } graft_recipe;
 
 typedef struct graft_recipes {
     GRAFT_VEC(const graft_recipe *) list;
 } graft_recipes;
+
+/* For a fact with GRAFT_IN_RECIPE. */
+static inline const graft_recipe *graft_deferred_recipe(const graft_eval *e, const graft_fact *x) {
+    return e->recipes->list.items[x->stored_in & ~GRAFT_IN_RECIPE];
+}
 
 /* ---- recipe.c ---- */
 
