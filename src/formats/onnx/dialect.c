@@ -192,7 +192,7 @@ static graft_status check_node(void *state, const graft_graph *graph, graft_node
     /* A loaded node is judged with the model's imports; see faults.c. */
     int64_t since = (int64_t)graft_last_number(op.schema, ONNX_SCHEMA_SINCE),
             version = op_version(state, graph, id);
-    if (!node->source_size && version && since > version)
+    if ((!node->source_size || node->state & GRAFT_EDITED_FIELDS) && version && since > version)
         return graft_fail(err, GRAFT_ERR_INVALID, "its op came with opset %lld, and the model imports %lld",
                           (long long)since, (long long)version);
     uint32_t least = (uint32_t)graft_last_number(op.schema, ONNX_SCHEMA_MIN_INPUTS);
