@@ -47,14 +47,15 @@ def test_a_constant_that_a_rule_added_to_a_segment_is_inlined_into_its_loop(graf
 
 
 def check_round_trip(graft, graph, op_list, interface=()):
-    in_one_run = f"partition({op_list[0][2:]}=[{op_list[1]}]),inline"
+    # Inlining does not merge the copies that quantized units make of a shared Dequantize.
+    in_one_run = f"partition({op_list[0][2:]}=[{op_list[1]}],split-quantized),inline"
     graft.rewrite("run", graph, "--verify", "--passes", in_one_run, *interface)
     assert not unlisted_differences(graft, "in.pb", "out.pb")
     if not any(source.startswith("^") for node in oracle.as_graph(graph).node for source in node.input):
         graft("diff", "in.pb", "out.pb")
 
     # A saved graph cannot be colocated with a node that is inside a function.
-    graft("partition", "in.pb", "-o", "cut.pb", *op_list, *interface)
+    graft("partition", "in.pb", "-o", "cut.pb", "--split-quantized", *op_list, *interface)
     graft("run", "cut.pb", "-o", "back.pb", "--verify", "--passes", "inline", *interface)
     assert all('attribute "_class"' in each for each in unlisted_differences(graft, "in.pb", "back.pb"))
 
