@@ -32,7 +32,8 @@ def test_the_report_advises_simplify_and_then_says_what_was_lowered(graft):
 
 
 def test_advice_leaves_the_model_alone(graft):
-    body = "k = Constant<value_float = 1.41421356>() one = Constant<value_float = 1.0>() s = Div(x, k) e = Erf(s) a = Add(e, one) y = Mul(x, a)"
+    body = "k = Constant<value_float = 1.41421356>() one = Constant<value_float = 1.0>() "
+    body += "s = Div(x, k) e = Erf(s) a = Add(e, one) y = Mul(x, a)"
     source = graft.write("in.onnx", onnx.load(save(graft, body)))
     model = onnx.load(source)
     model.opset_import[0].version = 18

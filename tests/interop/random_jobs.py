@@ -189,6 +189,11 @@ class Case:
         )
         return f"{name}({','.join(texts)})"
 
+    def lower_pass(self) -> str:
+        if self.rng.random() < 0.5:
+            return f"lower(backend=[{','.join(self.backend_files())}])"
+        return f"lower(except=[{','.join(self.some(self.subject.ops(self.model), 0.3))}])"
+
     # ---- Jobs
 
     def pipeline(self) -> None:
@@ -199,6 +204,7 @@ class Case:
         # Pruning keeps only what is declared. The pins stop a call from tying those names together.
         apart = self.subject.run_apart if any("prune" in each for each in passes) else []
         passes = [self.partition_pass(each, apart) if each == "partition" else each for each in passes]
+        passes = [self.lower_pass() if each == "lower" else each for each in passes]
         interface = Interface(self.subject.interface.inputs, [*self.subject.interface.outputs, *apart])
         report = self.rewrite("run", "--verify", "--passes", ",".join(passes), *interface.options)
         for name, outcome in re.findall(r"^([\w-]+): (.*)", report, re.MULTILINE):

@@ -25,7 +25,7 @@ def runtime_ops(model: bytes) -> Counter[str]:
 
 class RandomSubject:
     suffix = ".onnx"
-    passes = ("fuse", "fuse(device=cpu)", "simplify", "simplify(exact)", "fold")
+    passes = ("fuse", "fuse(device=cpu)", "simplify", "simplify(exact)", "fold", "lower")
     flags = ("split-quantized",)
     run_apart = ()
     rules = """

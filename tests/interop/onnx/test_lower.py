@@ -80,11 +80,11 @@ def test_device_stages_run_in_openvino(graft, backend, monkeypatch):
     if "onnx-newest" not in Path(onnx.__file__).parts:
         pytest.skip("OpenVINO is in the onnx-newest environment")
     monkeypatch.setitem(sys.modules, "openvino_telemetry", None)  # Or importing it would report home.
-    import openvino  # noqa: PLC0415
+    import openvino
 
     core, compared = openvino.Core(), 0
     kinds = ("bert_dyn", "detector_ts", "llama_kv_ts", "mobilenetv3_ts", "swin_ts", "whisper_encoder_ts")
-    for path in (path for path in exports() if path.stem in kinds or os.environ.get("GRAFT_ALL_EXPORTS")):
+    for path in (path for path in exports() if path.stem in kinds):
         folder, feeds = split(graft, path, backend)
         values = stages.run(folder, feeds, in_onnxruntime)
         for stage in (each for each in stages.read_plan(folder)["stages"] if each["backend"] != "host"):

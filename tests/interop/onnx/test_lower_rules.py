@@ -1,4 +1,4 @@
-"""Each identity of `lower` alone in ONNX Runtime: in several types and opsets, on ordinary and extreme values."""
+"""Each identity of `lower` alone in ONNX Runtime: in several types and opsets, on extreme values too."""
 
 import json
 import re
@@ -23,7 +23,7 @@ SETTINGS = [
 ]
 # These add many elements up, and in which order is the runtime's choice. That shows only near overflow.
 SUMS = re.compile(r"Reduce|Normalization|Softmax|Gemm|MatMul|Conv|Pool|Arg|Sum|Mean")
-# ONNX Runtime's PRelu gives NaN for infinities, and it has no Where of truth values. The specification judges.
+# ONNX Runtime's PRelu gives NaN for infinities, and it has no Where of truth values. The spec judges.
 BY_SPECIFICATION = re.compile(r"PRelu|Where\(p, q")
 OTHER_REWRITES = "targets,no-ops,chains,pads,weights,arithmetic,identities"
 
