@@ -32,6 +32,15 @@ static const graft_fact *blurred(graft_shapes *shapes, const graft_fact *fact, g
     return out.fact;
 }
 
+/* An output is restated even if it is withheld, but one that has no rank must not gain it. */
+static bool would_give_rank_away(const writer *w, graft_port port, graft_arena *scratch) {
+    graft_shapes *shapes = w->shapes;
+    graft_eval e = {&shapes->pool, scratch, w->graph, shapes};
+    return shapes->unfitness == GRAFT_UNFIT_BY_RANKS && !graft_is_model_input(w->graph, port.node.raw) &&
+           !(shapes->marks.items[port.node.raw] & GRAFT_SHAPE_STATED) &&
+           graft_stated_fact(&e, port, false)->rank < 0;
+}
+
 static graft_status write_node(const writer *w, uint32_t id, graft_arena *scratch, graft_error *err) {
     uint32_t count = graft_node_at(w->graph, id)->port_count;
     const graft_fact **facts;
@@ -39,7 +48,8 @@ static graft_status write_node(const writer *w, uint32_t id, graft_arena *scratc
     GRAFT_NEED(GRAFT_ALLOC(scratch, facts, count));
     for (graft_port port = graft_port_at(id, 0); port.index < count; port.index++) {
         facts[port.index] = is_wanted(w, port) ? graft_fact_of(w->shapes, port) : NULL;
-        if (facts[port.index] && w->wanted && w->withheld && w->withheld[id])
+        if (facts[port.index] && w->withheld && w->withheld[id] &&
+            (w->wanted || would_give_rank_away(w, port, scratch)))
             facts[port.index] = blurred(w->shapes, facts[port.index], scratch);
         has_any |= facts[port.index] != NULL;
     }

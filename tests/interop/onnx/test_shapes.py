@@ -259,10 +259,15 @@ def test_a_dead_branch_that_cannot_run_stays_hidden_from_the_runtime(graft):
 # The runtime allots the result of an If by its own inference.
 BRANCH = """c = Equal(h, h) i = If(c) <then_branch = a () => (p) { p = Neg(q) },
     else_branch = b () => (o) { o = Abs(q) }> y = Size(i)"""
+SCALAR = "total = ReduceSum(r) cut = Slice(h, two, h) z = Reshape(total, cut)"
 # The runtime cannot follow the Div, so it knows nothing of r, which is [1,3].
 MISJUDGED = {
     "an empty part": "y = Concat <axis = 0> (r, none)",
     "an empty part in a function": "y = my.F(r, none)",
+    "one scalar as one-hot": f"""{SCALAR} k = Cast <to = 7> (z) v = Constant <value = float[2] {{0, 1}}> ()
+        y = OneHot(k, two, v)""",
+    "an axis of a scalar": f"{SCALAR} y = ArgMax <axis = -1> (z)",
+    "an axis of a scalar that is an output": f"{SCALAR} y = Neg(z) after = ArgMax <axis = -1> (y)",
     "no axes to squeeze": f"q = Squeeze(r, nothing) {BRANCH}",
     "a slice down to the highest": f"q = Slice(r, rest, highest, rest, rest) {BRANCH}",
     "a negative axis of an empty tensor": f"z = Slice(r, two, two, rest) q = ReduceSum(z, rest) {BRANCH}",

@@ -291,10 +291,18 @@ const graft_fact *graft_onnx_nonzero(graft_eval *e) {
     return x->rank ? found : graft_with_dim(e, found, 0, GRAFT_UNKNOWN);
 }
 
+/* ONNX Runtime's kernels take an axis of a scalar, which its inference refuses. */
+static const graft_fact *reduced(graft_eval *e, graft_operation operation, graft_list axes) {
+    const graft_fact *x = graft_in(e, 0);
+    if (x->rank || axes.count <= 0)
+        return graft_op_reduce(e, operation, x, axes, graft_attr_int(e, "keepdims", 1));
+    graft_note_unfit(e, GRAFT_UNFIT_BY_RANKS);
+    return graft_new_tensor(e, x->type, -1).fact;
+}
+
 const graft_fact *graft_onnx_reduce(graft_eval *e) {
     const graft_fact *x = graft_in(e, 0);
     graft_list axes = graft_operand(e, 1, "axes");
-    graft_expr keeps = graft_attr_int(e, "keepdims", 1);
     if (axes.count == GRAFT_LIST_ABSENT || !axes.count) {
         graft_expr does_nothing = graft_attr_int(e, "noop_with_empty_axes", 0);
         axes.count = !does_nothing ? GRAFT_LIST_UNKNOWN : does_nothing == GRAFT_ZERO ? GRAFT_LIST_ABSENT : 0;
@@ -306,13 +314,12 @@ const graft_fact *graft_onnx_reduce(graft_eval *e) {
             graft_note_misjudged(e);
             return graft_new_tensor(e, x->type, -1).fact;
         }
-    return graft_op_reduce(e, (graft_operation)e->rule->variant, x, axes, keeps);
+    return reduced(e, (graft_operation)e->rule->variant, axes);
 }
 
 const graft_fact *graft_onnx_arg_reduce(graft_eval *e) {
     graft_list axes = graft_list_of(e, graft_attr_int(e, "axis", 0));
-    return graft_shaped_like(e, graft_op_reduce(e, 0, graft_in(e, 0), axes, graft_attr_int(e, "keepdims", 1)),
-                             GRAFT_TYPE_INT64);
+    return graft_shaped_like(e, reduced(e, 0, axes), GRAFT_TYPE_INT64);
 }
 
 const graft_fact *graft_onnx_cumsum(graft_eval *e) {
@@ -336,6 +343,9 @@ const graft_fact *graft_onnx_one_hot(graft_eval *e) {
     const graft_fact *indices = graft_shaped_like(e, graft_in(e, 0), graft_in(e, 2)->type);
     graft_expr axis = graft_attr_int(e, "axis", -1),
                depth = graft_only_element(e, graft_op_cast(e, graft_in(e, 1), GRAFT_TYPE_INT64));
+    /* ONNX Runtime's kernel takes a scalar, which its inference refuses. */
+    if (!indices->rank)
+        graft_note_unfit(e, GRAFT_UNFIT_BY_RANKS);
     const graft_fact *widened = graft_op_unsqueeze(e, indices, (graft_list){1, &axis});
     return axis ? graft_with_dim(e, widened, graft_number_in(e->pool, axis), depth) : widened;
 }
