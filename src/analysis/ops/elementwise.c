@@ -95,12 +95,23 @@ const graft_fact *graft_op_unary(graft_eval *e, graft_operation operation, const
     return compute(e, operation, graft_shaped_like(e, x, result_type(operation, x)), x, x);
 }
 
+/* Whether even bfloat16 holds each of these integers. */
+static bool are_small(graft_eval *e, const graft_fact *x) {
+    graft_list items = graft_elements(e, x);
+    for (int32_t i = 0; i < items.count; i++) {
+        graft_bounds bounds = graft_bounds_of(e->pool, graft_item(items, i));
+        if (bounds.low < -256 || bounds.high > 256)
+            return false;
+    }
+    return items.count >= 0;
+}
+
 const graft_fact *graft_op_binary(graft_eval *e, graft_operation operation, const graft_fact *a,
                                   const graft_fact *b) {
     const graft_fact *shape = graft_shaped_like(e, graft_op_broadcast(e, a, b), result_type(operation, a));
-    /* An integer exponent is as good in the base's type. */
+    /* A small integer exponent is as good in the base's type. A large one could turn from odd to even. */
     if (operation == GRAFT_OP_POW && a->type != b->type && graft_kind_of_type(b->type) == GRAFT_SIGNED &&
-        may_have_elements(a))
+        may_have_elements(a) && are_small(e, b))
         b = graft_op_cast(e, b, a->type);
     return compute(e, operation, shape, a, b);
 }

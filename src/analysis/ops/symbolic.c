@@ -159,9 +159,13 @@ graft_expr graft_compute_expr(graft_eval *e, graft_operation operation, graft_ty
         return graft_compute(e, operation, type, x, y, &result)
                    ? expr_of(e, operation >= GRAFT_OP_EQUAL ? GRAFT_TYPE_BOOL : type, result)
                    : GRAFT_UNKNOWN;
-    return kind == GRAFT_FLOAT   ? compute_real(pool, operation, fraction_of(pool, a), fraction_of(pool, b))
-           : kind == GRAFT_TRUTH ? compute_logic(pool, operation, a, b)
-                                 : compute_integer(pool, operation, a, b);
+    if (kind != GRAFT_FLOAT)
+        return kind == GRAFT_TRUTH ? compute_logic(pool, operation, a, b)
+                                   : compute_integer(pool, operation, a, b);
+    graft_expr real = compute_real(pool, operation, fraction_of(pool, a), fraction_of(pool, b));
+    /* Fractions have no -0. Only terms that cancel are sure to give +0. */
+    bool has_sign = operation != GRAFT_OP_ADD && operation != GRAFT_OP_SUB && operation < GRAFT_OP_EQUAL;
+    return real == GRAFT_ZERO && has_sign ? GRAFT_UNKNOWN : real;
 }
 
 graft_expr graft_convert_expr(graft_eval *e, graft_type from, graft_type to, graft_expr value) {

@@ -4,11 +4,13 @@
 #include "passes/simplify/fold.h"
 
 static bool has_known_exprs(const graft_exprs *pool, const graft_fact *fact) {
-    for (int64_t i = 0, count = fact->form == GRAFT_EXPRS ? graft_count_of(pool, fact) : 0; i < count; i++)
-        /* A float that has been rounded may differ from another way to the same fraction. */
-        if (!fact->exprs[i] || graft_expr_is(pool, fact->exprs[i], GRAFT_EXPR_RATIO))
+    /* Two ways to the same float may round differently, or give zeros of different signs. */
+    if (fact->form != GRAFT_EXPRS || graft_kind_of_type(fact->type) == GRAFT_FLOAT)
+        return false;
+    for (int64_t i = 0, count = graft_count_of(pool, fact); i < count; i++)
+        if (!fact->exprs[i])
             return false;
-    return fact->form == GRAFT_EXPRS;
+    return true;
 }
 
 /* Reading `first` instead must not make a node wait for an effect, a branch or an input that it did not need.

@@ -343,6 +343,18 @@ NEAR_MISSES = [
     (IMAGE, f"{CONV} y = Div(c, 0.0)"),
     (IMAGE, f"{CONV} y = Mul(c, [inf])"),
     (IMAGE, f"{CONV} y = Add(c, 1e-10)"),
+    (IMAGE, f"{CONV} y = Mul(c, 1e-37)"),
+    (IMAGE, f"{CONV} y = Div(c, 1e37)"),
+    (IMAGE, f"{CONV} a = Add(c, 12582912.0) y = Sub(a, 12582912.0)"),
+    ("float[n,6,m] c", f"b = {NORM} a = Add(b, 12582912.0) y = Sub(a, 12582912.0)"),
+    (ROWS, "a = MatMul(x, w4x3) y = Add(a, a)"),
+    (X, "p = Pow(-1.0, 16777217) y = Mul(x, p)"),
+    (X, "s = Shape(x) f = Cast<to = 1>(s) g = Neg(f) z = Mul(g, 0.0) y = Div(1.0, z)"),
+    (
+        X,
+        """s = Shape(x) f = Cast<to = 1>(s) g = Neg(f) y = Div(1.0, g)
+        i = Neg(s) h = Cast<to = 1>(i) y2 = Div(1.0, h)""",
+    ),
     (IMAGE, f"{CONV} y = {NORM} y2 = Neg(c)"),
     (IMAGE, f"{CONV} y, a, b = {NORM.replace('<', '<training_mode = 1, ')}"),
     (IMAGE, f"{CONV} y, a, b, d, e = {NORM}", 9),
@@ -363,6 +375,13 @@ def test_a_near_miss_stays(graft, case):
     assert simplified.ops(simplified.check(graft, model, simplified.feeds_that_run(model))) == simplified.ops(
         model
     )
+
+
+def test_a_cast_back_to_float8_still_saturates(graft):
+    there = "a = Cast<to = 19, saturate = 0>(x) b = Cast<to = 1>(a)"
+    model = build("float[n] x", f"{there} c = Cast<to = 19>(b) y = Cast<to = 1>(c)")
+    [(_, got)] = oracle.run(simplified.simplify(graft, model), {"x": np.float32([np.inf, 1])})
+    assert got.tolist() == [57344, 1]
 
 
 @pytest.mark.parametrize("holder", ["input", "sparse", "external", "Constant", "outer"])
