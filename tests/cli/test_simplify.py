@@ -44,6 +44,7 @@ def test_the_report_and_skip(graft):
     assert (report["after"]["ops"], report["rewrites"]) == ({"Pow": 1}, {"fold": 1})
     assert "Nothing to simplify" in graft("simplify", model, "-o", "out.onnx", "--skip", "fold").stdout
     assert '"branches"' in graft("simplify", model, "-o", "no.onnx", "--skip", "brances", status=2).stderr
+    assert "did you mean" not in graft("simplify", model, "-o", "no.onnx", "--skip", "cse", status=2).stderr
     assert not (graft.folder / "no.onnx").exists()
 
 

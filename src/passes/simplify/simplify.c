@@ -69,7 +69,8 @@ static graft_status choose(simplifier *s, const graft_simplify_options *options,
                 graft_nearest_offer(&nearest, graft_str(simplifications[i].name));
             graft_fail(err, GRAFT_ERR_ARGUMENT, "skip: there is no simplification named \"%.*s\"",
                        GRAFT_FMT(name));
-            graft_error_suggest(err, &nearest);
+            if (nearest.distance <= name.size) /* At most half of the letters differ. */
+                graft_error_suggest(err, &nearest);
             return GRAFT_ERR_ARGUMENT;
         }
     }
