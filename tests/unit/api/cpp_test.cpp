@@ -279,6 +279,21 @@ void shapes_follow_formulas_and_edits(void **) {
     assert_true(throws<graft::Error>([&] { shapes.of(parsed().port("a")); }));
 }
 
+void simplify_takes_its_options(void **) {
+    auto last_op = [](bool exact, const std::string &skip) {
+        Graph graph = Graph::from_bytes(R"(ir_version: 8 opset_import { version: 17 } graph {
+            input { name: "x" type { tensor_type { elem_type: 1 } } } output { name: "y" }
+            node { op_type: "Reciprocal" input: "x" output: "r" }
+            node { op_type: "Mul" input: "x" input: "r" output: "y" } })");
+        graph.simplify(exact, skip);
+        return std::string(graph.port("y").node().op());
+    };
+    assert_same(last_op(false, ""), "Div");
+    assert_same(last_op(true, ""), "Mul");
+    assert_same(last_op(false, "arithmetic"), "Mul");
+    assert_true(throws<graft::Error>([&] { last_op(false, "algebra"); }));
+}
+
 void misuse_throws(void **) {
     Graph graph = parsed(), twin = parsed();
     const std::string before = text_of(graph);
@@ -325,6 +340,7 @@ int main() {
         cmocka_unit_test(rules_and_passes_take_lambdas),
         cmocka_unit_test(an_exception_from_any_callback_comes_out_and_changes_nothing),
         cmocka_unit_test(shapes_follow_formulas_and_edits),
+        cmocka_unit_test(simplify_takes_its_options),
         cmocka_unit_test(misuse_throws),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);

@@ -2,6 +2,8 @@
 #include "graft/simplify.h"
 #include "graphs.h"
 
+#include <limits.h>
+
 #define PREDICATE "x = Placeholder() {dtype = float32}; p = Const() {dtype = bool, value = bool()[1]}; "
 #define BRANCH                                                                                               \
     PREDICATE "s = Switch(x, p) {T = float32}; a = Sin(s:1) {T = float32}; b = Cos(s) {T = float32}; m = "   \
@@ -67,6 +69,23 @@ static void check_row(void **state) {
     test_fail_allocations(&(test_job){set_up, simplify, NULL, *state});
 }
 
+static int count_questions(const char *text) {
+    graft_graph *graph = test_parse_model("onnx", text);
+    int left = INT_MAX;
+    graft_graph_set_cancel(graph, (graft_cancel){counts_down, &left});
+    assert_ok(simplify(NULL, graph));
+    graft_graph_destroy(graph);
+    return INT_MAX - left;
+}
+
+/* One fold of a weight can take long. */
+static void each_fold_asks_whether_to_stop(void **state) {
+    (void)state;
+#define FOLDED "k = Constant() {value_int = -2}; a = Neg(k); "
+    assert_true(count_questions(FOLDED "b = Add(k, k); c = Mul(k, k); outputs(a, b, c)") >=
+                count_questions(FOLDED "outputs(a)") + 2);
+}
+
 static const struct value_row {
     const char *condition;
 } values[] = {{"add([1, 2], 3) == [4, 5]"},
@@ -105,5 +124,7 @@ static void check_value(void **state) {
 }
 
 int main(void) {
-    return run_table(rows, check_row) + run_table(values, check_value);
+    const struct CMUnitTest tests[] = {cmocka_unit_test(each_fold_asks_whether_to_stop)};
+    return run_table(rows, check_row) + run_table(values, check_value) +
+           cmocka_run_group_tests(tests, NULL, NULL);
 }
