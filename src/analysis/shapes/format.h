@@ -37,7 +37,7 @@ static inline const graft_shape_format *graft_shape_format_of(const graft_graph 
 const graft_shape_rule *graft_find_shape_rule(const graft_shape_rule *rules, size_t count, graft_string op);
 
 /* What `rule_of` gives, remembered for each op. */
-const graft_shape_rule *graft_shape_rule_of(graft_shapes *shapes, uint32_t node);
+const graft_shape_rule *graft_shape_rule_of(graft_shapes *shapes, uint32_t id);
 
 /* For `stated`: the size that a file calls by this name, which may be an expression. */
 graft_expr graft_stated_size(graft_eval *e, graft_string name);
