@@ -18,8 +18,7 @@ static uint64_t kind_of(graft_string proto) {
 }
 
 bool graft_onnx_holds_graphs(graft_string attr_proto) {
-    return graft_last_bytes(attr_proto, ONNX_ATTR_GRAPH).data ||
-           graft_last_bytes(attr_proto, ONNX_ATTR_GRAPHS).data;
+    return graft_onnx_attr_traits(attr_proto) & GRAFT_TRAIT_HAS_BODY;
 }
 
 static graft_status read_items(graft_string proto, uint32_t number, graft_arena *storage, graft_attr *attr,
@@ -51,10 +50,11 @@ graft_status graft_onnx_decode_attr(graft_string proto, graft_arena *storage, gr
     static const graft_attr_kind kinds[] = {GRAFT_ATTR_FLOAT, GRAFT_ATTR_INT, GRAFT_ATTR_STRING,
                                             GRAFT_ATTR_TENSOR, GRAFT_ATTR_OPAQUE};
     *attr = (graft_attr){attr->name};
-    if (graft_onnx_holds_graphs(proto))
+    uint32_t traits = graft_onnx_attr_traits(proto);
+    if (traits & GRAFT_TRAIT_HAS_BODY)
         return GRAFT_OK;
     attr->encoded = proto;
-    if (graft_last_bytes(proto, ONNX_ATTR_REFERENCE).size) {
+    if (traits & ONNX_TRAIT_REFERS) {
         attr->kind = GRAFT_ATTR_REFERENCE;
         return read_items(proto, ONNX_ATTR_REFERENCE, storage, attr, err);
     }
@@ -63,7 +63,7 @@ graft_status graft_onnx_decode_attr(graft_string proto, graft_arena *storage, gr
         kind && kind <= 2 * GRAFT_COUNT(kinds) ? kinds[(kind - 1) % ONNX_KIND_LIST] : GRAFT_ATTR_OPAQUE;
     if (attr->kind == GRAFT_ATTR_OPAQUE)
         return GRAFT_OK;
-    if (attr->kind == GRAFT_ATTR_STRING && graft_onnx_attr_traits(proto) & GRAFT_TRAIT_CALL)
+    if (attr->kind == GRAFT_ATTR_STRING && traits & GRAFT_TRAIT_CALL)
         attr->kind = GRAFT_ATTR_FUNCTION;
     attr->is_list = kind > ONNX_KIND_LIST;
     return read_items(proto, value_field(kind), storage, attr, err);
@@ -81,7 +81,7 @@ graft_string graft_onnx_find_attr(graft_string message, uint32_t number, graft_s
 uint32_t graft_onnx_attr_traits(graft_string attr_proto) {
     uint32_t traits = 0;
     graft_cursor cursor = graft_cursor_over(attr_proto);
-    for (graft_field field; graft_next_field(&cursor, &field);) {
+    for (graft_field field; graft_next_field_inline(&cursor, &field);) {
         uint32_t number = graft_bytes_field_number(&field);
         if (number == ONNX_ATTR_NAME && graft_string_equal(field.bytes, GRAFT_S(GRAFT_ONNX_MARKER)))
             traits |= GRAFT_TRAIT_MARKED;

@@ -5,10 +5,10 @@ bool graft_onnx_read_numbers(const ProtobufCMessageDescriptor *type, graft_strin
                              size_t size, graft_buffer *values) {
     graft_cursor cursor = graft_cursor_over(message);
     bool allocated = true;
-    graft_field field;
-    for (const ProtobufCFieldDescriptor *known;
-         allocated && (known = graft_next_known_field(type, &cursor, &field));) {
-        if (known->id != number)
+    for (graft_field field; allocated && graft_next_field_inline(&cursor, &field);) {
+        const ProtobufCFieldDescriptor *known =
+            field.tag >> 3 == number ? graft_schema_field(type, field.tag) : NULL;
+        if (!known)
             continue;
         graft_string low_bytes = {(const char *)&field.number, size};
         if (graft_schema_wire_type(known) != GRAFT_WIRE_VARINT)

@@ -217,6 +217,20 @@ static graft_status fire(graft_match *match, uint32_t rule, graft_u32_vec *queue
     return GRAFT_OK;
 }
 
+/* Most tries would fail at the op of a producer, so those ops are gathered once for all rules. */
+static bool find_feeders(graft_rewriter *rewriter, uint32_t id, uint64_t *feeders) {
+    const graft_graph *graph = rewriter->graph;
+    const graft_node *node = graft_node_at(graph, id);
+    const graft_edge *edges = graft_edges_of(graph, node);
+    for (uint32_t slot = 0; slot < node->input_count; slot++) {
+        const graft_op_use *use = graft_rewriter_op_use(rewriter, edges[slot].from);
+        if (!use)
+            return false;
+        *feeders |= graft_op_bit((uint32_t)(use - rewriter->rules->uses));
+    }
+    return true;
+}
+
 /* Readers come before producers, so the pattern that reaches furthest downstream gets the first chance. */
 static graft_status sweep(graft_match *match) {
     graft_error *err = match->err;
@@ -235,10 +249,14 @@ static graft_status sweep(graft_match *match) {
         if (!graft_node_at(match->graph, id)->region)
             continue;
         const graft_op_use *use = graft_rewriter_op_use(rewriter, id);
-        GRAFT_NEED(use);
+        uint64_t feeders = 0;
+        GRAFT_NEED(use && find_feeders(rewriter, id, &feeders));
         match->accepted = false;
         for (uint32_t i = 0; !match->accepted && i < use->roots.count; i++) {
-            GRAFT_TRY(graft_match_rule(match, &rewriter->rules->list.items[use->roots.items[i]], id));
+            const graft_rule *rule = &rewriter->rules->list.items[use->roots.items[i]];
+            if (rule->feeders && !(rule->feeders & feeders))
+                continue;
+            GRAFT_TRY(graft_match_rule(match, rule, id));
             if (match->accepted)
                 GRAFT_TRY(fire(match, use->roots.items[i], &queue));
         }

@@ -177,6 +177,7 @@ typedef struct graft_rule {
     graft_terms result; /* One, for a clause of `infer`, which has no replacement. */
     bool is_per_output; /* The replacement is made once for each output of the root. */
     bool has_siblings;  /* Some node does not feed the root. */
+    uint64_t feeders;   /* Unless 0, some producer of the root must have one of these ops, by graft_op_bit. */
 } graft_rule;
 
 /* NULL if the input has none. */
@@ -185,6 +186,11 @@ static inline const graft_terms *graft_default_of(const graft_rule *rule, uint32
         if (rule->defaults.items[i].slot == slot)
             return &rule->defaults.items[i].value;
     return NULL;
+}
+
+/* A small Bloom filter of symbols of graft_rules.ops. */
+static inline uint64_t graft_op_bit(uint32_t symbol) {
+    return UINT64_C(1) << symbol % 64;
 }
 
 /* What the rules do with an op. */

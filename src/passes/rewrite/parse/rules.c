@@ -128,12 +128,26 @@ static graft_status parse_clause(graft_rule_parser *p, graft_rules *rules) {
     return graft_lexer_expect(lexer, "}");
 }
 
+static uint64_t feeders_of(const graft_rule *rule) {
+    const graft_pattern_node *root = rule->nodes.items;
+    uint64_t feeders = 0;
+    for (const graft_pattern_node *node = root + 1; !feeders && node < root + rule->nodes.count; node++)
+        for (uint32_t slot = 0; slot < root->inputs.count; slot++) {
+            graft_rule_operand operand = root->inputs.items[slot];
+            bool feeds = operand.kind == GRAFT_NAME_MATCHED && operand.slot == node->slot;
+            for (uint32_t i = 0; feeds && i < node->ops.count; i++)
+                feeders |= graft_op_bit(node->ops.items[i]);
+        }
+    return feeders;
+}
+
 bool graft_index_rules(graft_rules *rules, graft_arena *arena) {
     uint32_t op_count = rules->ops.strings.count + 1;
     if (!GRAFT_ZEROED(arena, rules->uses, op_count))
         return false;
     for (uint32_t index = 0; index < rules->list.count; index++) {
-        const graft_rule *rule = &rules->list.items[index];
+        graft_rule *rule = &rules->list.items[index];
+        rule->feeders = feeders_of(rule);
         rules->depth = GRAFT_MAX(rules->depth, rule->nodes.count - 1);
         for (uint32_t i = 0; i < rule->nodes.count; i++) {
             const graft_u32_vec *ops = &rule->nodes.items[i].ops;
