@@ -99,9 +99,10 @@ def test_device_stages_run_in_openvino(graft, backend, monkeypatch):
 
 
 def draw_backends(graft, rng: random.Random, ops: list[str]) -> list[str]:
+    """A node goes to the first back end that takes it, so a second gets work only beside a small first."""
     files = []
-    for name in ("npu", "dsp")[: rng.choice([1, 1, 2])]:
-        share = rng.uniform(0.4, 0.9)
+    for name, most in rng.choice([{"npu": 0.9}, {"npu": 0.3, "dsp": 0.9}]).items():
+        share = rng.uniform(most / 2, most)
         graft.write(f"{name}.json", json.dumps({"ops": [op for op in ops if rng.random() < share]}).encode())
         files.append(f"{name}.json")
     return files
@@ -124,5 +125,6 @@ def test_random_back_ends(graft):
         oracle.Baseline(made.model, *made.feeds).check(graft.folder / "out.onnx", 1e-4)
         found["lowered"] += bool(after["lowered"])
         found["saved segments"] += len(after["segments"]) < len(before["segments"])
-        found["for two back ends"] += len({each["backend"] for each in after["lowered"]}) > 1
+        found["with two back ends"] += "dsp.json" in backends and bool(after["lowered"])
+        found["for the second"] += any(each["backend"] == "dsp" for each in after["lowered"])
     assert min(found.values()) >= 3, found
