@@ -44,6 +44,8 @@ typedef struct simplifier {
     graft_shapes shapes;
     graft_folder folder;
     graft_rules *rules;
+    bool has_settled;
+    uint64_t settled_version; /* Of the graph, when no rule would fire any more. */
     bool applies[SIMPLIFICATION_COUNT];
     size_t counts[SIMPLIFICATION_COUNT];
 } simplifier;
@@ -131,11 +133,13 @@ static graft_status inline_calls(simplifier *s, graft_error *err) {
 static graft_status apply_rules(simplifier *s, graft_error *err) {
     graft_rewrite_options options = {sizeof options, .keep_segments = true};
     size_t count = graft_rules_count(s->rules);
-    if (!count)
+    if (!count || (s->has_settled && s->settled_version == s->graph->version))
         return GRAFT_OK;
     GRAFT_NEED(GRAFT_ALLOC(&s->arena, options.counts, count));
     s->folder.first_made = s->graph->nodes.count;
     GRAFT_TRY(graft_rewrite(s->graph, s->rules, &options, err));
+    s->has_settled = true;
+    s->settled_version = s->graph->version;
     for (size_t i = 0; i < count; i++)
         s->counts[simplification_of(graft_rule_name(s->rules, i))] += options.counts[i];
     return GRAFT_OK;
