@@ -107,6 +107,9 @@ def test_a_back_end_has_rules_of_its_own(graft):
         ("rule bad { y = Neg(x) => y = Mul(x, [1.0, 2.0, 3.0]) }", "cannot run"),
         ("rule bad { y = Neg(x) => y = Concat(x, x) {axis = 0} }", "has size 8 instead of 4"),
         ("rule bad { y = Relu(x) => y = Cast(x) {to = 7} }", "int64 instead of float32"),
+        ("rule bad { y = Neg(x) => y = Mul(x, -1) }", "takes no int64 as input 1"),
+        ("rule bad { y = Neg(x) => y = Relu(x, x) }", "as input 1"),
+        ("rule bad { y = Neg(x) => y = Relu(x) {alpha = 0.5} }", 'no attribute "alpha"'),
         ("rule bad { y = Neg(x) => y = Swish(x) }", "came with opset 24"),
     ],
 )

@@ -192,7 +192,8 @@ static graft_status check_node(void *state, const graft_graph *graph, graft_node
     /* A loaded node is judged with the model's imports; see faults.c. */
     int64_t since = (int64_t)graft_last_number(op.schema, ONNX_SCHEMA_SINCE),
             version = op_version(state, graph, id);
-    if ((!node->source_size || node->state & GRAFT_EDITED_FIELDS) && version && since > version)
+    bool is_edited = !node->source_size || node->state & GRAFT_EDITED_FIELDS;
+    if (is_edited && version && since > version)
         return graft_fail(err, GRAFT_ERR_INVALID, "its op came with opset %lld, and the model imports %lld",
                           (long long)since, (long long)version);
     uint32_t least = (uint32_t)graft_last_number(op.schema, ONNX_SCHEMA_MIN_INPUTS);
@@ -208,6 +209,8 @@ static graft_status check_node(void *state, const graft_graph *graph, graft_node
         if (!found)
             return graft_fail(err, GRAFT_ERR_INVALID, "it lacks the attribute \"%.*s\"", GRAFT_FMT(name));
     }
+    if (is_edited && op.schema.size && !op.may_differ)
+        GRAFT_TRY(graft_onnx_check_signature(graph, node, op.schema, err));
     return check_attr_types(graph, node, op.schema, scratch, err);
 }
 

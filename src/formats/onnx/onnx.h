@@ -184,6 +184,9 @@ bool graft_onnx_read_shape(graft_string value_info, graft_arena *storage, graft_
  * `types` is by port, or NULL for the types that the ports have. */
 graft_string graft_onnx_signature_of(const graft_graph *graph, const graft_node *node, graft_string schema,
                                      const graft_onnx_type *types);
+/* Fails if the node has an attribute or an input that the entry lacks, or inputs of types that it refuses. */
+graft_status graft_onnx_check_signature(const graft_graph *graph, const graft_node *node, graft_string schema,
+                                        graft_error *err);
 
 /* ---- infer.c ---- */
 
