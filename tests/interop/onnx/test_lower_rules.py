@@ -124,6 +124,44 @@ def test_last_element_of_an_axis_of_any_length(graft):
     oracle.Baseline(model, *feeds).check(result, tolerance=0)
 
 
+@pytest.mark.parametrize(
+    ("opset", "graph", "ops", "x"),
+    [
+        (
+            18,
+            "(float[2] x) => (float[2] y) <float k = {41}> { d = Div(x, k) y = Floor(d) }",
+            "Mul,Floor",
+            np.float32([41, 82]),
+        ),
+        (
+            18,
+            "(float[41, 41] x) => (int64[41, 1] y) <int64[1] k = {1}> "
+            "{ s = ReduceSum(x, k) y = Cast <to = 7> (s) }",
+            "Mul,ReduceMean,Cast",
+            np.tri(41, dtype=np.float32),
+        ),
+        (
+            8,
+            "(int64[2, 3, 4] x) => (int64[2, 12] y) <int64[2] k = {2, 12}> { y = Reshape(x, k) }",
+            "Flatten",
+            np.arange(24).reshape(2, 3, 4),
+        ),
+        (
+            18,
+            "(float[2, 0, 4] x) => (float[4, 0, 4] y) <int64[3] k = {2, 1, 1}> { t = Tile(x, k) y = Neg(t) }",
+            "Expand,Reshape,Neg",
+            np.zeros((2, 0, 4), np.float32),
+        ),
+    ],
+    ids=["whole quotient", "whole sum", "old Flatten of integers", "empty Tile"],
+)
+def test_where_an_identity_does_not_hold(graft, opset, graph, ops, x):
+    model = onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["": {opset}]> g {graph}')
+    result = graft.rewrite("simplify", model, "--ops", ops, suffix=".onnx")
+    onnx.checker.check_model(oracle.as_model(result), full_check=True)
+    oracle.Baseline(model, {"x": x}).check(result, tolerance=0)
+
+
 def test_every_identity_has_a_case():
     names = set(re.findall(r"^rule (?!spell\.|tidy\.)(\S+)", RULES.read_text(encoding="utf-8"), re.MULTILINE))
     assert names - {each.rule for each in CASES} == {"exact.gather-last"}
