@@ -202,7 +202,7 @@ class Case:
         if self.rng.random() < 0.2:
             passes.append(f"repeat({','.join(self.rng.sample(CLEANUPS, 3))})")
         # Pruning keeps only what is declared. The pins stop a call from tying those names together.
-        apart = self.subject.run_apart if any("prune" in each for each in passes) else []
+        apart = self.subject.run_apart if re.search("prune|simplify", ",".join(passes)) else []
         passes = [self.partition_pass(each, apart) if each == "partition" else each for each in passes]
         passes = [self.lower_pass() if each == "lower" else each for each in passes]
         interface = Interface(self.subject.interface.inputs, [*self.subject.interface.outputs, *apart])

@@ -1,5 +1,9 @@
 /* Ops that work on each element alone, with broadcasting. */
 #include "analysis/ops/recipe.h"
+#include "analysis/shapes/format.h"
+
+#include <float.h>
+#include <math.h>
 
 const graft_fact *graft_op_broadcast(graft_eval *e, const graft_fact *a, const graft_fact *b) {
     graft_exprs *pool = e->pool;
@@ -39,14 +43,36 @@ static const char *spread(graft_eval *e, const graft_fact *x, const graft_result
                                                                                                      : NULL;
 }
 
+/* Where a runtime may take such a number for zero, nothing is computed from it, nor to it. */
+static bool has_flushed(const graft_eval *e, graft_type type, const char *bytes, size_t count) {
+    const graft_shape_format *format = e->graph ? graft_shape_format_of(e->graph) : NULL;
+    if (graft_kind_of_type(type) != GRAFT_FLOAT || !bytes || !format || !format->flushes_denormals)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        double size = fabs(graft_load_scalar(type, bytes, i).real);
+        if (size > 0 && size < (type == GRAFT_TYPE_FLOAT64 ? DBL_MIN : FLT_MIN))
+            return true;
+    }
+    return false;
+}
+
+/* `out` may be the room of an operand. Trained weights have denormals, which in a sum or product are as
+ * nothing beside its rounding. */
+static bool map(graft_eval *e, graft_mapping mapping, const char *a, const char *b, const graft_result *out) {
+    bool minds = !e->may_round || mapping.operation < GRAFT_OP_ADD || mapping.operation > GRAFT_OP_DIV;
+    return !(minds &&
+             (has_flushed(e, mapping.from, a, out->count) || has_flushed(e, mapping.from, b, out->count))) &&
+           graft_map_elements(e, mapping, a, b, out->bytes, out->count) &&
+           !(minds && has_flushed(e, mapping.to, out->bytes, out->count));
+}
+
 static const graft_fact *compute_bytes(graft_eval *e, graft_operation operation, const graft_result *result,
                                        const graft_fact *a, const graft_fact *b) {
     char *room = result->width == graft_width_of(a->type) ? result->bytes : NULL;
     const char *left = spread(e, a, result, room),
                *right = a == b ? NULL : spread(e, b, result, left == room ? NULL : room);
     return !e->pool->out_of_memory &&
-                   graft_map_elements(e, (graft_mapping){operation, a->type, result->shape->type}, left,
-                                      right, result->bytes, result->count)
+                   map(e, (graft_mapping){operation, a->type, result->shape->type}, left, right, result)
                ? graft_end_result(e, result)
                : result->shape;
 }
@@ -158,10 +184,9 @@ const graft_fact *graft_op_cast(graft_eval *e, const graft_fact *x, graft_type t
     if (!(x = graft_with_elements(e, x)) || !graft_allocate_result(e, shape, x->form == GRAFT_EXPRS, &result))
         return shape;
     /* An element that has no value in the type is unknown. A selection may yet drop it. */
-    if (!result.symbolic &&
-        !graft_map_elements(e, (graft_mapping){0, x->type, type}, x->bytes, NULL, result.bytes,
-                            result.count) &&
-        !graft_allocate_result(e, shape, true, &result))
+    if (!result.symbolic && !map(e, (graft_mapping){0, x->type, type}, x->bytes, NULL, &result) &&
+        (has_flushed(e, x->type, x->bytes, result.count) || graft_kind_of_type(type) == GRAFT_FLOAT ||
+         !graft_allocate_result(e, shape, true, &result)))
         return shape;
     for (size_t i = 0; result.symbolic && i < result.count; i++) {
         graft_expr item = graft_convert_expr(e, x->type, type, graft_element(e, x, i));

@@ -27,6 +27,8 @@ typedef struct graft_shape_format {
                                   size_t size, graft_arena *scratch);
     /* Appends the keys of all signatures. False when out of memory. May be NULL. */
     bool (*list_input_keys)(const graft_graph *graph, graft_arena *storage, graft_input_keys *keys);
+    /* Its runtimes take denormal numbers for zero on some devices. */
+    bool flushes_denormals;
 } graft_shape_format;
 
 static inline const graft_shape_format *graft_shape_format_of(const graft_graph *graph) {

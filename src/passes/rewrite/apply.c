@@ -149,14 +149,17 @@ static bool take_controls(graft_match *match, uint32_t id) {
     if (graft_edge_count(graft_node_at(match->graph, id)) ||
         !(match->rewriter->region_traits & GRAFT_TRAIT_ENTER))
         return true;
-    /* With no edge at all, it would run outside the loop that its readers are in. */
+    /* With no edge at all, it would run outside the loop that its readers are in. A constant is the best
+     * thing to wait for: a runtime may fuse any other input with a reader, which would make a cycle. */
+    uint32_t anchor = 0;
     for (uint32_t i = 0; i < plan->inputs.count; i++) {
         uint32_t source = plan->inputs.items[i].node.raw;
-        if (!graft_is_rim(graft_node_at(match->graph, source)) &&
-            !(graft_site_of(match->rewriter, source)->flags & GRAFT_SITE_FED))
-            return graft_wait_for(match->graph, id, graft_control_source(source));
+        const graft_node *node = graft_node_at(match->graph, source);
+        if (!graft_is_rim(node) && !(graft_site_of(match->rewriter, source)->flags & GRAFT_SITE_FED) &&
+            (!anchor || node->traits & GRAFT_TRAIT_CONSTANT))
+            anchor = source;
     }
-    return true;
+    return !anchor || graft_wait_for(match->graph, id, graft_control_source(anchor));
 }
 
 static graft_status add_planned(graft_match *match, graft_node_spec spec, uint32_t first_added) {

@@ -59,6 +59,7 @@ static graft_status fold_regions(graft_folder *f, graft_error *err) {
         GRAFT_TRY(graft_fold_constants(f, err));
         if (f->shares_sizes)
             GRAFT_TRY(graft_share_sizes(f, err));
+        GRAFT_TRY(graft_bypass_awaited_sizes(f, err));
         if (f->takes_branches)
             GRAFT_TRY(graft_find_branches(f, err));
         GRAFT_NEED(remove_unread(f));

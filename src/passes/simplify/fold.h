@@ -63,12 +63,13 @@ static inline bool graft_can_await(const graft_graph *graph, graft_port port) {
     return !(graft_node_at(graph, port.node.raw)->traits & GRAFT_TRAIT_SWITCH);
 }
 
-/* ---- constants.c, share_sizes.c, branches.c, switches.c: each for the current region ---- */
+/* ---- constants.c, share_sizes.c, waits.c, branches.c, switches.c: each for the current region ---- */
 
 /* Once, before the first region. */
 graft_status graft_start_folding(graft_folder *f, graft_error *err);
 graft_status graft_fold_constants(graft_folder *f, graft_error *err);
 graft_status graft_share_sizes(graft_folder *f, graft_error *err);
+graft_status graft_bypass_awaited_sizes(graft_folder *f, graft_error *err);
 graft_status graft_find_branches(graft_folder *f, graft_error *err);
 graft_status graft_resolve_switches(graft_folder *f, graft_error *err);
 /* Once, after the last region. It moves nodes, so the sweep's order and interface are stale afterwards. */

@@ -25,7 +25,15 @@ HANG_THE_OPTIMISERS = {2196}  # With the untouched graph, and past the session's
 
 class GraphSubject:
     suffix = ".pb"
-    passes = ("fuse", "fuse(device=cpu)", "layout(preset=mkl-native)")
+    passes = (
+        "fuse",
+        "fuse(device=cpu)",
+        "layout(preset=mkl-native)",
+        "simplify",
+        "simplify(exact)",
+        "fold",
+        "lower",
+    )
     flags = ("stateful", "engine")
     rules = RULES
 

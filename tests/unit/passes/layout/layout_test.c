@@ -319,7 +319,7 @@ static void layout_has_no_default(void **state) {
     (void)state;
     graft_graph *graph = test_parse_model("graphdef", IN("A") "B = Relu(A)" T);
     assert_fails(graft_pipeline_run(graph, "layout", NULL, &test_error), GRAFT_ERR_ARGUMENT,
-                 "preset=NAME; the presets for this model are fuse, mkl and mkl-native");
+                 "preset=NAME; the presets for this model are fuse, lower, simplify, mkl and mkl-native");
     graft_graph_destroy(graph);
 }
 

@@ -35,6 +35,12 @@ const graft_fact *graft_tf_truncate_div(graft_eval *e) {
     return graft_op_binary(e, is_float ? 0 : GRAFT_OP_DIV, graft_in(e, 0), graft_in(e, 1));
 }
 
+/* The kernel for integers gives zeros, so it is not worked out here. */
+const graft_fact *graft_tf_round(graft_eval *e) {
+    bool is_float = graft_kind_of_type(graft_in(e, 0)->type) == GRAFT_FLOAT;
+    return graft_op_unary(e, is_float ? GRAFT_OP_ROUND : 0, graft_in(e, 0));
+}
+
 const graft_fact *graft_tf_squared_difference(graft_eval *e) {
     return graft_op_unary(e, GRAFT_OP_SQUARE,
                           graft_op_binary(e, GRAFT_OP_SUB, graft_in(e, 0), graft_in(e, 1)));

@@ -41,9 +41,10 @@ static inline const graft_fact *graft_tf_stacked(graft_eval *e, graft_expr count
 
 /* ---- arithmetic.c ---- */
 
-graft_tf_rule graft_tf_add_n, graft_tf_equal, graft_tf_truncate_div, graft_tf_squared_difference,
-    graft_tf_clip, graft_tf_select, graft_tf_cast, graft_tf_bitcast, graft_tf_reduce, graft_tf_arg_reduce,
-    graft_tf_cumsum, graft_tf_matmul, graft_tf_batch_matmul, graft_tf_einsum;
+graft_tf_rule graft_tf_add_n, graft_tf_equal, graft_tf_truncate_div, graft_tf_round,
+    graft_tf_squared_difference, graft_tf_clip, graft_tf_select, graft_tf_cast, graft_tf_bitcast,
+    graft_tf_reduce, graft_tf_arg_reduce, graft_tf_cumsum, graft_tf_matmul, graft_tf_batch_matmul,
+    graft_tf_einsum;
 
 /* ---- tensors.c ---- */
 

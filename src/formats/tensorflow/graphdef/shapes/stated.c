@@ -136,6 +136,9 @@ static graft_status write_node(graft_graph *graph, uint32_t id, graft_exprs *poo
     return write_list(&w, "_output_shapes", false, err);
 }
 
-const graft_shape_format graft_tf_shape_format = {graft_tf_shape_rule, .stated = graft_tf_stated,
-                                                  .states = states, .write = write_node,
-                                                  .list_input_keys = graft_tf_list_input_keys};
+const graft_shape_format graft_tf_shape_format = {graft_tf_shape_rule,
+                                                  .stated = graft_tf_stated,
+                                                  .states = states,
+                                                  .write = write_node,
+                                                  .list_input_keys = graft_tf_list_input_keys,
+                                                  .flushes_denormals = true};

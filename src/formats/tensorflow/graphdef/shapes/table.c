@@ -377,7 +377,7 @@ static const graft_shape_rule rules[] = {
     {"Rint", graft_rule_unary, GRAFT_OP_ROUND},
     {"RngReadAndSkip", FORMULA("[3]")},
     {"Roll", graft_rule_same_shape},
-    {"Round", graft_rule_unary, GRAFT_OP_ROUND},
+    {"Round", graft_tf_round},
     {"Rsqrt", graft_rule_unary, GRAFT_OP_RSQRT},
     {"RsqrtGrad", graft_rule_same_shape},
     {"SampleDistortedBoundingBoxV2", FORMULA("[3]; [3]; [1, 1, 4]")},
