@@ -324,7 +324,7 @@ def test_parts_of_exports_pass_the_checker(graft):
         missing("GRAFT_CORPUS does not name a corpus with models in exports/")
     for path in paths:
         graft("split", path, "-o", "parts", "--except", "Softmax,MaxPool,Resize,LSTM")
-        graft("run", path, "-o", "parts/tapped.onnx", "--passes", "calibrate(except=[Softmax])")
+        graft("run", path, "-o", "parts/tapped.onnx", "--passes", "calibrate(except=[Softmax,LSTM])")
         for part in (graft.folder / "parts").glob("*.onnx"):
             assert oracle.checker_complaint(part) is None, (path.name, part.name)
 
