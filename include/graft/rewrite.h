@@ -47,6 +47,8 @@ GRAFT_API void graft_rules_destroy(graft_rules *rules);
 GRAFT_API size_t graft_rules_count(const graft_rules *rules);
 /** Empty past the last. */
 GRAFT_API graft_string graft_rule_name(const graft_rules *rules, size_t index);
+/** An op that the replacement of rule `index` names; `at` counts them from 0. Empty past the last. */
+GRAFT_API graft_string graft_rule_new_op(const graft_rules *rules, size_t index, size_t at);
 
 /** The text of one of the dialect's rule sets or layout tables, such as "fuse"; empty if it has none. */
 GRAFT_API graft_string graft_graph_preset(const graft_graph *graph, graft_string name);

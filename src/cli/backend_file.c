@@ -327,10 +327,23 @@ static graft_status read_bytes(const reader *r, const char *place, const json_t 
     return GRAFT_OK;
 }
 
+/* A rule with a misspelt op never fires, or makes a model that no runtime loads. */
+static void check_new_ops(const reader *r, const graft_rules *rules) {
+    graft_string op;
+    for (size_t i = 0; i < graft_rules_count(rules); i++)
+        for (size_t at = 0; (op = graft_rule_new_op(rules, i, at)).size; at++)
+            cli_check_op(r->job,
+                         cli_format(r->job, "%s: rule %.*s", r->path, GRAFT_FMT(graft_rule_name(rules, i))),
+                         op);
+}
+
+/* `place` is empty for the whole of the rules, and otherwise names one of their files. */
 static graft_status check_rewrites(const reader *r, const char *place, graft_string text) {
     graft_rules *rules = NULL;
     graft_error fault;
     graft_status status = graft_rules_parse(text, NULL, &rules, &fault);
+    if (status == GRAFT_OK && !place[0])
+        check_new_ops(r, rules);
     graft_rules_destroy(rules);
     return status == GRAFT_OK ? GRAFT_OK
                               : refuse(r, "rules", cli_format(r->job, "%s%s", place, fault.message));

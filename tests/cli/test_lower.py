@@ -120,3 +120,10 @@ def test_rules_that_loop_or_break_the_model(graft, rules, cause):
     assert '"npu"' in done.stderr
     assert cause in done.stderr
     assert not (graft.folder / "out.onnx").exists()
+
+
+def test_a_misspelt_op_in_a_rule_gets_a_warning(graft):
+    file = backend(graft, "Relu Sub", "rule negate { y = Neg(x) => y = Relu(Subb(0.0, x)) }")
+    done = graft("partition", save(graft, CUT_BY_NEG), "--backend", file, "--simplify")
+    assert 'rule negate: "Subb" is not a known op; did you mean "Sub"?' in done.stderr
+    assert done.stderr.count("not a known op") == 1

@@ -230,3 +230,13 @@ size_t graft_rules_count(const graft_rules *rules) {
 graft_string graft_rule_name(const graft_rules *rules, size_t index) {
     return index < graft_rules_count(rules) ? rules->list.items[index].name : (graft_string){0};
 }
+
+graft_string graft_rule_new_op(const graft_rules *rules, size_t index, size_t at) {
+    for (uint32_t i = 0; index < graft_rules_count(rules) && i < rules->list.items[index].actions.count;
+         i++) {
+        const graft_action *action = &rules->list.items[index].actions.items[i];
+        if (action->op.size && !action->op_is_prefix && !at--)
+            return action->op;
+    }
+    return (graft_string){0};
+}
