@@ -63,7 +63,7 @@ def grow(rng: random.Random, kind: str, values: list[tf.Tensor], count: int, pla
 
 
 class DifferentiatedSubject:
-    passes = ("inline(all)",)
+    passes = ("inline(all)", "lower")
     flags = ("stateful", "engine")
     interface = Interface()
     run_apart = ()
