@@ -11,7 +11,7 @@ static graft_origin trace(const graft_graph *graph, graft_port *port, uint32_t t
         *port = graft_follow_captures(graph, *port);
         uint32_t traits = graft_node_traits(graph, port->node);
         if (traits & opaque)
-            return GRAFT_COMPUTED;
+            return GRAFT_RUN_TIME;
         graft_port source = graft_node_input(graph, port->node, traits & through ? port->index : 0);
         if (graft_is_handle(graft_port_type(graph, *port)) ||
             (traits & GRAFT_TRAIT_STATEFUL && graft_is_handle(graft_port_type(graph, source))))
@@ -20,10 +20,10 @@ static graft_origin trace(const graft_graph *graph, graft_port *port, uint32_t t
             (traits & (GRAFT_TRAIT_CONSTANT | through) && graft_is_declared_input(graph, *port)))
             return GRAFT_FEEDABLE;
         if (!(traits & through))
-            return traits & GRAFT_TRAIT_CONSTANT ? GRAFT_CONSTANT : GRAFT_COMPUTED;
+            return traits & GRAFT_TRAIT_CONSTANT ? GRAFT_CONSTANT : GRAFT_RUN_TIME;
         *port = source;
     }
-    return GRAFT_COMPUTED;
+    return GRAFT_RUN_TIME;
 }
 
 graft_origin graft_origin_of(const graft_graph *graph, graft_port *port, uint32_t through) {

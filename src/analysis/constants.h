@@ -5,7 +5,7 @@
 #include "analysis/calls.h"
 #include "analysis/interface.h"
 
-typedef enum graft_origin { GRAFT_COMPUTED, GRAFT_CONSTANT, GRAFT_VARIABLE, GRAFT_FEEDABLE } graft_origin;
+typedef enum graft_origin { GRAFT_RUN_TIME, GRAFT_CONSTANT, GRAFT_VARIABLE, GRAFT_FEEDABLE } graft_origin;
 
 /* Follows `port` back through captures and the nodes with a trait in `through`, to what gives its value. */
 graft_origin graft_origin_of(const graft_graph *graph, graft_port *port, uint32_t through);

@@ -4,7 +4,7 @@
 
 #include "analysis/branches.h"
 #include "analysis/interface.h"
-#include "passes/inline/branches.h"
+#include "passes/inline_branches.h"
 
 /* The region whose calls are being expanded. */
 typedef struct graft_inline_site {

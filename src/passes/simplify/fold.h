@@ -5,7 +5,7 @@
 #include "analysis/calls.h"
 #include "analysis/interface.h"
 #include "analysis/shapes/evaluate.h"
-#include "passes/inline/branches.h"
+#include "passes/inline_branches.h"
 
 /* What a node needs besides the values of its inputs. */
 typedef struct graft_node_ties {
