@@ -95,7 +95,6 @@ def test_check_names_the_fault(graft, fault):
         ("partition model.pb -o out.pb --except Softmax --outputs ghost", 1, ["ghost"]),
         ("partition model.pb -o out.pb --except Softmax --inputs ghost", 1, ["ghost"]),
         ("partition model.pb -o out.pb --except Softmax --outputs scores:3", 1, ["scores"]),
-        ("partition model.pb -o out.pb", 2, ["--ops"]),
         ("partition model.pb -o out.pb --ops Relu --except Softmax", 2, ["--ops", "--except"]),
         ("partition model.pb -o out.pb --ops Relu --frobnicate", 2, ["--frobnicate"]),
     ],

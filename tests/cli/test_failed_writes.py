@@ -169,8 +169,11 @@ def test_each_byte_is_written_once_and_synced_only_if_it_replaces(graft, name):
         for file, data in contents(out).items()
         if before.get(file) != data or file.endswith((".onnx", ".json"))
     )
-    # A split writes its plan twice.
-    assert 0 <= sum(written.values()) - new_size < (1000 if name == "split" else 1)
+    extra = sum(written.values()) - new_size
+    if name == "split":  # It writes its plan twice, first with the stages' passing names.
+        assert 0 < extra < (out / "plan.json").stat().st_size + 200
+    else:
+        assert extra == 0
     shutil.rmtree(out)
     out.mkdir()
     assert not any(call.startswith("fsync") for call in system_calls(graft, *words))

@@ -48,6 +48,17 @@ run_ctest() {
     ctest --test-dir "$1" --parallel "$(nproc)" --output-on-failure --no-tests=error "${@:2}"
 }
 
+# real_test needs locales with other decimal points, and would skip on most machines.
+run_ctest_with_locales() {
+    local name locales=$build/locales
+    install_packages locales
+    mkdir -p "$locales"
+    for name in de_DE ps_AF; do
+        [[ -d $locales/$name.UTF-8 ]] || localedef --inputfile="$name" --charmap=UTF-8 "$locales/$name.UTF-8"
+    done
+    LOCPATH=$locales:/usr/lib/locale run_ctest "$@"
+}
+
 # install_packages NAME...: installs the Debian packages that are not there yet.
 install_packages() {
     local name missing=() apt=(as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq)

@@ -15,7 +15,7 @@ static void check_locale(void **state) {
     char buffer[GRAFT_NUMBER_SIZE];
     double value;
     if (!setlocale(LC_NUMERIC, row->name)) {
-        assert_null(getenv("LOCPATH")); /* tests/toolchains makes the locales, and points this at them. */
+        assert_null(getenv("LOCPATH")); /* tests/run makes the locales, and points this at them. */
         skip();
     }
     for (size_t i = 0; i < GRAFT_COUNT(exact); i++) {
