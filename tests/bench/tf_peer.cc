@@ -28,7 +28,9 @@
 #include "tensorflow/core/graph/algorithm.h"
 #include "tensorflow/core/grappler/costs/graph_properties.h"
 #include "tensorflow/core/grappler/grappler_item.h"
+#include "tensorflow/core/grappler/optimizers/arithmetic_optimizer.h"
 #include "tensorflow/core/grappler/optimizers/common_subgraph_elimination.h"
+#include "tensorflow/core/grappler/optimizers/constant_folding.h"
 #include "tensorflow/core/grappler/optimizers/dependency_optimizer.h"
 #include "tensorflow/core/grappler/optimizers/model_pruner.h"
 #include "tensorflow/core/grappler/optimizers/remapper.h"
@@ -187,8 +189,7 @@ size_t mkl_layout(Job &job) {
     return graph->num_op_nodes();
 }
 
-// Runs one Grappler optimiser with every sink fetched.
-size_t optimize(Job &job, tf::grappler::GraphOptimizer &&optimizer) {
+tf::grappler::GrapplerItem with_sinks_fetched(const Job &job) {
     tf::grappler::GrapplerItem item;
     item.graph = job.def();
     const auto graph = job.graph();
@@ -198,6 +199,11 @@ size_t optimize(Job &job, tf::grappler::GraphOptimizer &&optimizer) {
             std::none_of(readers.begin(), readers.end(), [](auto *n) { return n->IsOp(); }))
             item.fetch.push_back(node->name());
     }
+    return item;
+}
+
+size_t optimize(Job &job, tf::grappler::GraphOptimizer &&optimizer) {
+    const auto item = with_sinks_fetched(job);
     tf::GraphDef result;
     absl::Status status;
     job.time([&] { status = optimizer.Optimize(nullptr, item, &result); });
@@ -205,6 +211,26 @@ size_t optimize(Job &job, tf::grappler::GraphOptimizer &&optimizer) {
         return item.graph.node_size();
     require(status);
     return result.node_size();
+}
+
+// Constant folding and the arithmetic optimiser, for the two rounds that a session gives them.
+size_t fold_and_arithmetic(Job &job) {
+    auto item = with_sinks_fetched(job);
+    require(tf::AddDefaultAttrsToGraphDef(&item.graph, *tf::OpRegistry::Global(), 0));
+    const auto apply = [&](tf::grappler::GraphOptimizer &&optimizer) {
+        tf::GraphDef result;
+        const absl::Status status = optimizer.Optimize(nullptr, item, &result);
+        require(status.ok() || absl::IsAborted(status), status.ToString());
+        if (status.ok())
+            item.graph.Swap(&result);
+    };
+    job.time([&] {
+        for (int round = 0; round < 2; round++) {
+            apply(tf::grappler::ConstantFolding(nullptr));
+            apply(tf::grappler::ArithmeticOptimizer());
+        }
+    });
+    return item.graph.node_size();
 }
 
 // Grappler's shape inference at its quickest: it trusts the placeholders, and keeps no tensor's value.
@@ -389,6 +415,7 @@ const std::map<std::string, size_t (*)(Job &)> phases = {
     {"tflite_partition", tflite_partition},
     {"mkl_layout", mkl_layout},
     {"graph_properties", graph_properties},
+    {"fold_and_arithmetic", fold_and_arithmetic},
     {"pruner", [](Job &job) { return optimize(job, tf::grappler::ModelPruner()); }},
     {"dependency", [](Job &job) { return optimize(job, tf::grappler::DependencyOptimizer()); }},
     {"cse", [](Job &job) { return optimize(job, tf::grappler::CommonSubgraphElimination()); }},

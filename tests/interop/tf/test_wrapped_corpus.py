@@ -164,7 +164,8 @@ def test_saved_model_keeps_results_and_variables(graft, entry):
         graft("partition", "out", "-o", "again", *options)
         assert contents(graft.folder / "again") == contents(graft.folder / "out")
     assert moved
-    graft("run", "model", "-o", "out", "--passes", CLEAN_UP)
-    graft("check", "out")
-    for run, values in zip(runners, expected, strict=True):
-        assert_same(values, run(graft.folder / "out"))
+    for passes in (CLEAN_UP, "simplify"):
+        graft("run", "model", "-o", "out", "--passes", passes)
+        graft("check", "out")
+        for run, values in zip(runners, expected, strict=True):
+            assert_same(values, run(graft.folder / "out"))
