@@ -63,7 +63,7 @@ def grow(rng: random.Random, kind: str, values: list[tf.Tensor], count: int, pla
 
 
 class DifferentiatedSubject:
-    passes = ("inline(all)", "lower")
+    passes = ("inline(all)", "lower", "simplify")
     flags = ("stateful", "engine")
     interface = Interface()
     run_apart = ()

@@ -41,6 +41,6 @@ def test_most_graphs_are_compared_with_optimisers_on():
 
 
 def test_differential_runs():
-    passes = ["sort", "dedupe-control", "layout", "lower", "partition with --engine"]
+    passes = ["sort", "dedupe-control", "layout", "simplify", "lower", "partition with --engine"]
     modes = [f"with gradients, in a {kind} file" for kind in KINDS]
     differential_runs.check_quick_subset(RandomSubject, 200, passes, modes)
