@@ -133,6 +133,8 @@ graft_size_kind graft_kind_of_shape(const graft_exprs *pool, const graft_fact *f
 
 /* Notes a failure, which ends the walk. False if there has been one. */
 bool graft_shapes_go_on(graft_shapes *shapes, graft_status status);
+/* Lengthens the tables to the graph's size. False when out of memory. */
+bool graft_shapes_cover_graph(graft_shapes *shapes);
 /* An evaluation of the node in the current scope, with its inputs and room for its outputs. False on failure.
  */
 bool graft_begin_eval(graft_shapes *shapes, uint32_t node, graft_eval *e);

@@ -44,7 +44,7 @@ void graft_shapes_destroy(graft_shapes *shapes) {
       (memset((vec)->items + (vec)->count, 0, ((size) - (vec)->count) * sizeof *(vec)->items),               \
        (vec)->count = (size))))
 
-static bool cover_graph(graft_shapes *shapes) {
+bool graft_shapes_cover_graph(graft_shapes *shapes) {
     const graft_graph *graph = shapes->graph;
     uint32_t function_ports = graph->regions.count > GRAFT_MAIN + 1 ? graph->ports.count : 0;
     shapes->steps_left = (uint64_t)graph->nodes.count * STEPS_FOR_EACH_NODE + SPARE_STEPS;
@@ -68,7 +68,7 @@ static void mark_fed(graft_shapes *shapes) {
 static graft_status infer_all(graft_shapes *shapes, graft_error *err) {
     graft_shapes_release(shapes);
     shapes->error = err;
-    GRAFT_NEED(cover_graph(shapes));
+    GRAFT_NEED(graft_shapes_cover_graph(shapes));
     mark_fed(shapes);
     graft_read_inputs(shapes);
     shapes->scope.is_unconditional = true;
@@ -169,7 +169,7 @@ static void refresh_from(refresh *r, uint32_t root, uint64_t *budget) {
 static bool follow_edits(graft_shapes *shapes, graft_arena *scratch) {
     const graft_graph *graph = shapes->graph;
     refresh r = {shapes, scratch};
-    if (!graft_journal_reaches(graph, shapes->seen) || !cover_graph(shapes))
+    if (!graft_journal_reaches(graph, shapes->seen) || !graft_shapes_cover_graph(shapes))
         return false;
     for (uint32_t at = shapes->seen.entries; at < graph->journal.count; at++) {
         uint32_t id = graft_node_changed_by(graph, at);

@@ -7,10 +7,10 @@ graft_status graft_shapes_pass_over_edits(graft_shapes *shapes, uint32_t region,
     shapes->joined.count = GRAFT_MIN(shapes->joined.count, graph->ports.count);
     shapes->marks.count = GRAFT_MIN(shapes->marks.count, graph->nodes.count);
     shapes->regions.items[region].order.count = 0;
-    /* With no entry to follow but another version, an update only lengthens the tables. */
+    /* An update might start again, and free the facts that the caller holds. */
+    GRAFT_NEED(graft_shapes_cover_graph(shapes));
     shapes->seen = graft_journal_now(graph);
-    shapes->seen.version = ~graph->version;
-    return graft_shapes_update(shapes, err);
+    return GRAFT_OK;
 }
 
 graft_status graft_shapes_infer_alone(graft_shapes *shapes, uint32_t node, const char **conflict,
