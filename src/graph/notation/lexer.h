@@ -31,7 +31,9 @@ graft_status graft_lexer_advance(graft_lexer *lexer);
 
 /* Whether the current token is this symbol or this unquoted word. */
 static inline bool graft_lexer_at(const graft_lexer *lexer, const char *text) {
-    return lexer->token.kind != GRAFT_TOKEN_STRING && graft_string_is(lexer->token.text, text);
+    graft_string token = lexer->token.text; /* Most tries end at the first byte, which spares a strlen. */
+    return lexer->token.kind != GRAFT_TOKEN_STRING && (!token.size || *token.data == *text) &&
+           graft_string_is(token, text);
 }
 
 /* Whether the current word is `keyword`, and not a name that is being defined. */

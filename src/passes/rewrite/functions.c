@@ -287,8 +287,8 @@ static const graft_rule_function functions[] = {
 };
 
 const graft_rule_function *graft_find_rule_function(graft_string name) {
-    for (size_t i = 0; i < GRAFT_COUNT(functions); i++)
-        if (graft_string_is(name, functions[i].name))
+    for (size_t i = 0; name.size && i < GRAFT_COUNT(functions); i++)
+        if (*name.data == *functions[i].name && graft_string_is(name, functions[i].name))
             return &functions[i];
     return NULL;
 }
