@@ -124,6 +124,7 @@ graft_find_dependency(jansson jansson.h jansson REQUIRED)
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.c os/process/*.c)
 include(cli/backends/embed.cmake)
 add_executable(graft_cli ${cli_sources})
+add_dependencies(graft_cli graft_embedded_backends)
 target_include_directories(graft_cli SYSTEM PRIVATE ${generated_dir})
 set_target_properties(graft_cli PROPERTIES
   OUTPUT_NAME graft PDB_NAME graft_cli RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}) # graft.pdb is the DLL's.

@@ -7,5 +7,6 @@ foreach(description IN LISTS descriptions)
     OUTPUT ${generated_dir}/backends/${stem}.inc
     COMMAND ${CMAKE_COMMAND} -Dinput=${description} -Doutput=${generated_dir}/backends/${stem}.inc -P ${embed}
     DEPENDS ${description} ${embed} VERBATIM)
-  list(APPEND cli_sources ${generated_dir}/backends/${stem}.inc)
+  list(APPEND embedded_backends ${generated_dir}/backends/${stem}.inc)
 endforeach()
+add_custom_target(graft_embedded_backends DEPENDS ${embedded_backends})

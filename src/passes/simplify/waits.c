@@ -8,8 +8,8 @@
 enum { MOST_WAITERS = 16, MOST_EDGES = 16 };
 
 static bool is_awaited_size(const graft_folder *f, uint32_t id) {
-    const uint32_t stays = GRAFT_EFFECT_TRAITS | GRAFT_FLOW_TRAITS | GRAFT_CALL_LIKE | GRAFT_TRAIT_INPUT |
-                           GRAFT_TRAIT_MARKED | GRAFT_TRAIT_FENCE;
+    const uint32_t stays = GRAFT_EFFECT_TRAITS | GRAFT_FLOW_TRAITS | GRAFT_TRAIT_CALL | GRAFT_TRAIT_HAS_BODY |
+                           GRAFT_TRAIT_INPUT | GRAFT_TRAIT_MARKED | GRAFT_TRAIT_FENCE;
     const graft_graph *graph = f->graph;
     const graft_node *node = graft_node_at(graph, id);
     if (!node->region || !node->first_waiter || graft_is_rim(node) || node->traits & stays ||

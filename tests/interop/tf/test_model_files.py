@@ -177,7 +177,7 @@ def test_one_meta_graph_is_rewritten_and_the_rest_are_kept(graft, options, chose
 def test_info_shows_signatures_and_declared_names(graft, model):
     found = json.loads(graft("info", model, "--json").stdout)
     (signature,) = found["signatures"]
-    assert signature["inputs"] == [{"key": "in", "name": "x:0", "type": "float32", "shape": []}]
+    assert signature["inputs"] == [{"key": "in", "name": "x:0", "type": "float32", "shape": [], "sizes": []}]
     assert [each["name"] for each in found["outputs"]] == ["y:0"]
     assert [each["role"] for each in found["declared"]] == ["save", "restore"]
     assert "out = y:0" in graft("info", model).stdout
