@@ -1,14 +1,14 @@
 # The sources that the libraries compile for size. They read options and rules, write reports, or serve jobs that
 # are small beside loading and saving. The command has no limit on its size, and is left as it is.
 file(GLOB_RECURSE cold_sources CONFIGURE_DEPENDS
-  analysis/sizes/*.c compare/*.c graph/notation/*.c os/*.c
+  analysis/costs/*.c analysis/sizes/*.c compare/*.c graph/notation/*.c os/*.c
   formats/compare/*.c formats/files/*.c formats/onnx/shapes/*.c formats/tensorflow/graphdef/shapes/*.c
   formats/tensorflow/savedmodel/*.c
   passes/layout/*.c passes/lower/*.c passes/rewrite/parse/*.c passes/shapes/*.c passes/simplify/*.c
-  passes/submodel/*.c)
+  passes/submodel/*.c segment/costs/*.c)
 list(APPEND cold_sources
   analysis/ops/formula.c analysis/shapes/frames.c analysis/shapes/inputs.c analysis/shapes/query.c
-  analysis/shapes/regions.c
+  analysis/shapes/open_sizes.c analysis/shapes/regions.c
   formats/faults.c formats/foreign.c formats/onnx/compare.c formats/onnx/external.c formats/onnx/faults.c
   formats/onnx/save_files.c formats/tensorflow/graphdef/faults.c
   passes/manager.c passes/partition/calibration.c passes/pipeline.c

@@ -130,6 +130,37 @@ GRAFT_API graft_status graft_call_to_engine(graft_graph *graph, graft_node_id ca
                                             const graft_engine *engine, const graft_attr *attrs,
                                             size_t attr_count, graft_error *err);
 
+/** What one run of a node takes, as its shapes suggest. */
+typedef struct graft_work {
+    double operations; /**< A product and a sum are two. */
+    double traffic;    /**< The bytes that it reads and writes. */
+    double weights;    /**< The bytes of the constants that it reads. */
+} graft_work;
+
+/** A node's measured time on the host. Times of one name add up. */
+typedef struct graft_node_time {
+    const char *node; /**< As graft_node_label gives it. */
+    double seconds;
+} graft_node_time;
+
+/** How fast a back end is. See docs/cost.md. */
+typedef struct graft_cost {
+    size_t struct_size;
+    double speed;          /**< Operations a second. 0: the host's. */
+    double bandwidth;      /**< Of its memory, in bytes a second. 0: the host's. */
+    double link;           /**< Bytes a second to it and from it. 0: the host's bandwidth. */
+    double launch;         /**< Seconds to start one segment. */
+    double host_speed;     /**< 0: another back end's figure, or else 50e9. */
+    double host_bandwidth; /**< Likewise, or else 10e9. */
+    /** Replaces the estimate that follows from those figures. It is asked once about each node that takes
+     * time on the host, supported or not. May be NULL. */
+    double (*seconds)(void *user, const graft_graph *graph, graft_node_id node, const graft_work *work,
+                      double estimate);
+    void *user;
+} graft_cost;
+#define GRAFT_COST_INIT                                                                                      \
+    { sizeof(graft_cost) }
+
 typedef struct graft_backend {
     size_t struct_size;
     const char *name;   /**< NULL: "default". */
@@ -154,7 +185,9 @@ typedef struct graft_backend {
      *  model's inputs leave open, planning fails with GRAFT_ERR_UNSUPPORTED, and names those sizes. */
     bool static_shapes;
     uint64_t max_weight_bytes; /**< As in graft_partition_options, for its own segments. 0: no limit. */
-    const char *rewrites; /**< Its own rules for lowering, as docs/rewrite.md writes them. May be NULL. */
+    const char *rewrites;   /**< Its own rules for lowering, as docs/rewrite.md writes them. May be NULL. */
+    const graft_cost *cost; /**< With it, only segments that save time are kept. May be NULL. */
+    uint64_t max_activation_bytes; /**< As in graft_partition_options, for its own segments. 0: no limit. */
 } graft_backend;
 #define GRAFT_BACKEND_INIT                                                                                   \
     { sizeof(graft_backend) }

@@ -30,6 +30,12 @@ typedef struct graft_group {
     size_t count;
 } graft_group;
 
+typedef enum graft_balance { GRAFT_BALANCE_TIME = 0, GRAFT_BALANCE_WEIGHTS } graft_balance;
+
+typedef struct graft_cost_phases graft_cost_phases;
+/** The code that plans by bytes and time. Only a program that calls this links it. See docs/cost.md. */
+GRAFT_API const graft_cost_phases *graft_cost_model(void);
+
 typedef struct graft_partition_options {
     size_t struct_size;
     const graft_backend *backends; /**< In priority order: a node goes to the first that supports it. */
@@ -57,6 +63,16 @@ typedef struct graft_partition_options {
     const char *name_prefix;
     /** How many ops graft_plan_suggest tries, each in every back end. 0: as many as are quick to try. */
     size_t suggestions;
+    /** graft_cost_model(), which the options below and a back end's `cost` and `max_activation_bytes` need.
+     */
+    const graft_cost_phases *cost_model;
+    const graft_node_time *times; /**< They replace the estimates of the nodes that they name. */
+    size_t time_count;
+    double
+        link; /**< Bytes a second between stages, or to a device, in place of each back end's. 0: theirs. */
+    size_t stages;         /**< Cuts the main graph into exactly this many pipeline stages. 0: none. */
+    graft_balance balance; /**< What the stages even out. */
+    uint64_t max_activation_bytes; /**< Limits a segment's peak of live tensors. 0: no limit. */
 } graft_partition_options;
 #define GRAFT_PARTITION_OPTIONS_INIT                                                                         \
     { sizeof(graft_partition_options) }
@@ -109,7 +125,8 @@ typedef enum graft_reason {
     GRAFT_REASON_ANNOTATED,
     GRAFT_REASON_BYPASSED,
     GRAFT_REASON_UNKNOWN_SHAPE, /**< A rule for its op goes by a shape that is not known. */
-    GRAFT_REASON_ROUNDING
+    GRAFT_REASON_ROUNDING,
+    GRAFT_REASON_SLOWER /**< By the back ends' costs, the whole is faster with it on the host. */
 } graft_reason;
 
 typedef struct graft_left_out {

@@ -42,6 +42,13 @@ static graft_status read_bytes(const given_option *given, graft_error *err) {
     return graft_parse_bytes(given->name, given->text, given->field, err);
 }
 
+static graft_status read_rate(const given_option *given, graft_error *err) {
+    uint64_t bytes = 0;
+    GRAFT_TRY(graft_parse_bytes(given->name, given->text, &bytes, err));
+    *(double *)given->field = (double)bytes;
+    return GRAFT_OK;
+}
+
 static graft_status read_strategy(const given_option *given, graft_error *err) {
     static const char *const names[] = {[GRAFT_FEWEST] = "fewest", [GRAFT_CONNECTED] = "connected", NULL};
     size_t index = 0;
@@ -117,6 +124,7 @@ graft_status graft_partition_options_parse(const char *(*text_of)(void *user, co
     parsed_options *parsed;
     GRAFT_NEED(GRAFT_ALLOC(storage, parsed, 1));
     *parsed = (parsed_options){{sizeof parsed->options, &parsed->backend, 1}, {sizeof parsed->backend}};
+    parsed->options.cost_model = graft_cost_model();
     for (const struct option_row *row = rows; row < rows + GRAFT_COUNT(rows); row++) {
         const char *name = row->option.name, *text = row->read ? text_of(user, name) : NULL;
         if (text)

@@ -31,7 +31,8 @@
     OPTION("max-size", "N", INTO(read_limit, max_size), "split segments of more than N nodes")               \
     OPTION("max-weights", "BYTES", INTO(read_bytes, max_weight_bytes),                                       \
            "split segments that use more constant data, such as 64M")                                        \
-    OPTION("max-segments", "N", INTO(read_limit, max_segments), "keep only the N largest segments")
+    OPTION("max-segments", "N", INTO(read_limit, max_segments), "keep only the N largest segments")        \
+    OPTION("link", "BYTES", INTO(read_rate, link), "bytes a second between stages, or to a device, such as 2G")
 /* clang-format on */
 
 #define GRAFT_OPTION_NAME(name, value, target, help) ", " name

@@ -47,6 +47,7 @@ struct graft_plan {
     GRAFT_VEC(struct graft_region_state *) region_states; /* Kept only to explain or to rank the segments. */
     bool explains, has_keys;
     uint32_t applied_count;
+    const struct graft_timing *timing; /* NULL unless planning needed costs. */
     graft_shapes *shapes; /* Of the graph before any segment was applied. It runs only if it is asked. */
 };
 

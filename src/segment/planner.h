@@ -2,6 +2,7 @@
 #ifndef GRAFT_SEGMENT_PLANNER_H
 #define GRAFT_SEGMENT_PLANNER_H
 
+#include "segment/costs/timing.h"
 #include "segment/plan.h"
 #include "segment/strategy/problem.h"
 
@@ -18,6 +19,12 @@ typedef struct graft_planner {
     size_t trial_segments; /* A trial only counts its segments. */
     bool *op_is_in_use;    /* By symbol. NULL until a segment's name is found among the ops. */
 } graft_planner;
+
+/* Sets the plan's `timing`, for `who`, such as "a pipeline", to go by. */
+static inline graft_status graft_time_nodes(graft_planner *planner, const char *who, graft_error *err) {
+    return graft_need_timing(&planner->settings, &planner->calls, who, &planner->plan->arena,
+                             &planner->plan->timing, err);
+}
 
 /* The planning of one region. */
 typedef struct graft_region_state {
@@ -50,9 +57,11 @@ typedef struct graft_round {
 
 /* A plan as if a back end supported one more op. */
 typedef struct graft_trial {
-    uint32_t op, backend; /* A symbol and an index. */
-    graft_shapes *shapes; /* One analysis serves all trials. */
+    uint32_t op, backend;       /* A symbol and an index. */
+    graft_shapes *shapes;       /* One analysis serves all trials. */
+    const graft_timing *timing; /* Likewise, if the plan has one. */
     size_t segment_count;
+    double seconds; /* With costs: of one run. */
     uint64_t work;
 } graft_trial;
 

@@ -49,8 +49,13 @@ static graft_status read_backend(graft_settings *settings, size_t index, const v
     settings->vetoes_ports |= backend->allows_input || backend->allows_output;
     settings->gives_texts |=
         backend->supports || backend->rule_count || backend->accepts || backend->static_shapes;
+    settings->has_costs |= backend->cost != NULL;
     settings->limits_weights |= backend->max_weight_bytes || settings->options.max_weight_bytes;
     settings->has_constraints |= settings->vetoes_ports || backend->accepts || settings->limits_weights;
+    if (!settings->options.cost_model &&
+        (backend->cost || backend->max_activation_bytes || settings->options.stages ||
+         settings->options.max_activation_bytes || settings->options.time_count))
+        return graft_fail(err, GRAFT_ERR_ARGUMENT, "to plan by costs, set cost_model to graft_cost_model()");
     return read_parts(backend, storage, err);
 }
 

@@ -132,6 +132,7 @@ inline double benefit_of(void *user, const graft_graph *graph, const graft_segme
 inline graft_partition_options to_c(const PartitionOptions &options) {
     graft_partition_options c = static_cast<const graft_partition_options &>(options);
     c.user = const_cast<PartitionOptions *>(&options);
+    c.cost_model = graft_cost_model();
     c.group_of = options.group_of ? key_of<&PartitionOptions::group_of> : nullptr;
     c.class_of = options.class_of ? key_of<&PartitionOptions::class_of> : nullptr;
     c.benefit = options.benefit ? benefit_of : nullptr;

@@ -212,3 +212,18 @@ bool graft_axes_in(graft_eval *e, graft_list axes, int32_t rank, uint64_t *mask)
     }
     return axes.count >= 0 && rank >= 0;
 }
+
+double graft_likely_size(graft_exprs *pool, graft_expr size) {
+    int64_t high = size ? graft_bounds_of(pool, size).high : 1;
+    return high >= 0 && (high < INT32_MAX || graft_is_number(pool, size)) ? (double)high : 1;
+}
+
+void graft_note_terms(graft_eval *e, const graft_fact *x, graft_list sizes) {
+    if (!e->counts_work)
+        return;
+    double count = 2;
+    sizes = graft_append(e, sizes, graft_dims_of(x));
+    for (int32_t i = 0; i < sizes.count && count < 1e30; i++)
+        count *= graft_likely_size(e->pool, sizes.items[i]);
+    e->operations += count;
+}

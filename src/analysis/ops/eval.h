@@ -48,6 +48,11 @@ struct graft_eval {
     bool finds_branch;    /* No body or function runs. */
     uint32_t branch;      /* The one that the node is known to take, with its inputs but the first. */
     const char *conflict; /* Why the node cannot run. */
+    /* For the cost analysis, which otherwise counts one operation for each element. */
+    bool counts_work;
+    bool is_view;      /* It may give its first input under another shape. */
+    bool reads_part;   /* It reads no more of an input than it gives. */
+    double operations; /* See graft_note_terms. */
 };
 
 /* One row of a dialect's table. */
@@ -122,6 +127,11 @@ void graft_require_at_least(graft_eval *e, graft_expr size, int64_t low);
 const graft_fact *graft_conflict(graft_eval *e, const char *format, ...) GRAFT_PRINTF(2);
 /* "[batch,3]", for that message. */
 const char *graft_list_text(graft_eval *e, graft_list list);
+
+/* A size for costs: the number, or else its upper bound, or else 1. */
+double graft_likely_size(graft_exprs *pool, graft_expr size);
+/* For costs: each element of `x` takes part in as many products and sums as these sizes multiply to. */
+void graft_note_terms(graft_eval *e, const graft_fact *x, graft_list sizes);
 
 /* Counts an axis from the front. False if it, or the rank, is unknown; out of range is a conflict. */
 bool graft_axis_in(graft_eval *e, graft_expr axis, int32_t rank, int32_t *index);

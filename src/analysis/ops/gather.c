@@ -30,6 +30,7 @@ const graft_fact *graft_op_gather(graft_eval *e, const graft_fact *x, const graf
                                   graft_expr axis, graft_expr batch_axes) {
     int64_t batch;
     int32_t along;
+    e->reads_part = true;
     if (x->rank < 0 || indices->rank < 0 || !graft_as_number(e->pool, batch_axes, &batch) ||
         batch > indices->rank || batch < -indices->rank)
         return graft_new_tensor(e, x->type, -1).fact;
@@ -62,6 +63,7 @@ const graft_fact *graft_op_gather_elements(graft_eval *e, const graft_fact *x, c
                                                 : graft_shaped_like(e, indices, x->type);
     graft_result result;
     int32_t along;
+    e->reads_part = true;
     if (x->rank != indices->rank || !graft_axis_in(e, axis, x->rank, &along) ||
         x->form == GRAFT_NO_ELEMENTS || !(indices = literal_indices(e, indices)) ||
         !graft_begin_result(e, shape, &x, 1, &result))
@@ -101,6 +103,7 @@ static bool slice_at(const graft_exprs *pool, const graft_fact *x, const graft_f
 const graft_fact *graft_op_gather_nd(graft_eval *e, const graft_fact *x, const graft_fact *indices,
                                      graft_expr batch_axes) {
     int64_t batch, depth;
+    e->reads_part = true;
     if (!graft_as_number(e->pool, batch_axes, &batch) ||
         !graft_as_number(e->pool, graft_dim(indices, -1), &depth) || batch < 0 || batch > x->rank ||
         depth > x->rank - batch)

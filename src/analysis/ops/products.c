@@ -17,6 +17,7 @@ const graft_fact *graft_op_matmul(graft_eval *e, const graft_fact *a, const graf
         out.dims[axis] = axis < batch->rank                   ? batch->dims[axis]
                          : axis == batch->rank && a->rank > 1 ? graft_dim(a, -2)
                                                               : graft_dim(b, -1);
+    graft_note_terms(e, out.fact, (graft_list){1, &a->dims[a->rank - 1]});
     return out.fact;
 }
 
@@ -90,7 +91,10 @@ const graft_fact *graft_op_einsum(graft_eval *e, graft_string equation, bool *st
         if (!read_term(e, term, graft_in(e, slot++), known))
             return &graft_unknown_fact;
     int32_t letters, before;
-    graft_list dims = {0};
+    graft_list dims = {0}, all = {0};
+    for (size_t c = 0; e->counts_work && c < LETTERS; c++)
+        all = known->uses[c] ? graft_append(e, all, (graft_list){1, &known->sizes[c]}) : all;
+    graft_note_terms(e, known->ellipsis, all);
     if (!equation.size) { /* With no arrow: the dots, and then the letters that stand once, in order. */
         dims = graft_dims_of(known->ellipsis);
         for (size_t c = 0; c < LETTERS; c++)

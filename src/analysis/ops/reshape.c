@@ -71,6 +71,7 @@ static const graft_fact *misfit(graft_eval *e, const graft_fact *x, graft_list t
 const graft_fact *graft_op_reshape(graft_eval *e, const graft_fact *x, graft_list target,
                                    graft_zero_rule zeros) {
     bool zero_copies = zeros == GRAFT_ZERO_COPIES;
+    e->is_view = true;
     graft_exprs *pool = e->pool;
     const graft_expr minus_one = graft_number(pool, -1);
     graft_new_fact out = graft_new_tensor(e, x->type, target.count);
@@ -125,6 +126,7 @@ const graft_fact *graft_op_reshape(graft_eval *e, const graft_fact *x, graft_lis
 
 const graft_fact *graft_op_squeeze(graft_eval *e, const graft_fact *x, graft_list axes) {
     uint64_t dropped = 0;
+    e->is_view = true;
     if (axes.count != GRAFT_LIST_ABSENT && !graft_axes_in(e, axes, x->rank, &dropped))
         return graft_new_tensor(e, x->type, axes.count == 1 && x->rank > 0 ? x->rank - 1 : -1).fact;
     graft_list kept;
@@ -146,6 +148,7 @@ const graft_fact *graft_op_unsqueeze(graft_eval *e, const graft_fact *x, graft_l
     graft_new_fact out =
         graft_new_tensor(e, x->type, x->rank < 0 || axes.count < 0 ? -1 : (int64_t)x->rank + axes.count);
     uint64_t added;
+    e->is_view = true;
     if (!graft_axes_in(e, axes, out.fact->rank, &added))
         return out.fact;
     for (int32_t axis = 0, from = 0; axis < out.fact->rank; axis++) {
@@ -159,6 +162,7 @@ const graft_fact *graft_op_unsqueeze(graft_eval *e, const graft_fact *x, graft_l
 const graft_fact *graft_op_flatten(graft_eval *e, const graft_fact *x, graft_expr axis) {
     graft_new_fact out = graft_new_tensor(e, x->type, 2);
     int64_t at;
+    e->is_view = true;
     if (out.dims && graft_as_number(e->pool, axis, &at)) {
         out.dims[0] = at ? graft_product(e->pool, graft_sublist(graft_dims_of(x), 0, at)) : GRAFT_ONE;
         out.dims[1] = graft_product(e->pool, graft_sublist(graft_dims_of(x), at, GRAFT_MAX_RANK));

@@ -154,6 +154,7 @@ graft_axis_span graft_clamped_span(graft_eval *e, graft_expr size, graft_expr st
 
 const graft_fact *graft_op_slice(graft_eval *e, const graft_fact *x, const graft_axis_span *spans) {
     graft_new_fact out = graft_copy_shape(e, x);
+    e->reads_part = true;
     for (int32_t axis = 0; axis < out.fact->rank; axis++)
         out.dims[axis] = spans[axis].is_cut ? spans[axis].count : out.dims[axis];
     graft_result result;

@@ -67,6 +67,8 @@ static graft_status read_settings(graft_lowerer *l, const graft_simplify_options
     for (size_t i = 0; i < own->backend_count; i++, next += own->backends->struct_size) {
         GRAFT_TRY(graft_read_options(&backends[i], sizeof *backends, next, err));
         backends[i].accepts = NULL;
+        backends[i].cost = NULL;
+        backends[i].max_activation_bytes = 0;
         own->strategy = backends[i].selector ? GRAFT_SELECTOR : own->strategy;
     }
     own->backends = backends;

@@ -1,6 +1,6 @@
 /* The limits within which a back end takes an op. */
 #include "analysis/constants.h"
-#include "analysis/shapes/shapes.h"
+#include "analysis/shapes/open_sizes.h"
 #include "base/glob.h"
 #include "graph/notation/print.h"
 #include "graph/op_names.h"

@@ -1,6 +1,6 @@
 #include "segment/support/support.h"
 
-#include "analysis/shapes/shapes.h"
+#include "analysis/shapes/open_sizes.h"
 #include "graph/dialect_flags.h"
 #include "graph/op_names.h"
 
@@ -40,6 +40,7 @@ const char *graft_reason_text(graft_reason reason) {
     case GRAFT_REASON_ANNOTATED: return "has its own gradient or a compiler's mark, which a call would hide";
     case GRAFT_REASON_BYPASSED: return "a custom gradient goes round it";
     case GRAFT_REASON_ROUNDING: return "in a call, a gradient would pass through its integers";
+    case GRAFT_REASON_SLOWER: return "the whole is faster with it on the host";
     }
     return "";
 }

@@ -15,6 +15,7 @@ typedef struct graft_settings {
     uint32_t stateful_backends;     /* One bit each. */
     bool vetoes_ports, gives_texts; /* Some back end does. */
     bool limits_weights;
+    bool has_costs;       /* Some back end has a `cost`. */
     bool has_constraints; /* A strategy's first answer may not be the last. */
     uint32_t assumed_op,
         assumed_backend;  /* This op counts as supported there, to see what that would gain. */
@@ -72,18 +73,10 @@ graft_status graft_meets_op_rules(const graft_graph *graph, const graft_settings
 graft_status graft_apply_op_rules(const graft_graph *graph, const graft_settings *settings, size_t backend,
                                   graft_arena *scratch, graft_support *support, graft_error *err);
 
-/* Sets *tensor to the first input, or output that is computed, whose shape is not static; false if there is
- * none. `shapes` must be up to date. */
-bool graft_find_open_tensor(const graft_shapes *shapes, graft_node_id node, graft_port *tensor);
 /* Refuses the nodes that have a tensor whose shape is not static, or fails if the caller has to fix sizes. */
 graft_status graft_require_static_shapes(const graft_graph *graph, const graft_settings *settings,
                                          size_t backend, graft_arena *scratch, graft_support *support,
                                          graft_error *err);
-
-/* Outputs after the first that nothing reads, such as a mask, are not computed. */
-static inline bool graft_is_computed(const graft_graph *graph, graft_port output) {
-    return !output.index || graft_first_reader(graph, output).node.raw;
-}
 
 /* Excludes the nodes that a custom gradient goes round. False when out of memory. */
 bool graft_exclude_bypassed(const graft_graph *graph, graft_arena *scratch, graft_support *support);

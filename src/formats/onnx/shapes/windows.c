@@ -67,6 +67,7 @@ const graft_fact *graft_onnx_conv(graft_eval *e) {
         *size = graft_window_count(e, graft_dim(x, all.first_axis + i), window_at(&all, i, GRAFT_ROUND_DOWN));
         graft_require_at_least(e, *size, 1);
     }
+    graft_note_terms(e, out.fact, graft_sublist(graft_dims_of(weights), 1, GRAFT_MAX_RANK));
     return out.fact;
 }
 
@@ -90,6 +91,7 @@ const graft_fact *graft_onnx_conv_transpose(graft_eval *e) {
                         : GRAFT_UNKNOWN;
         *size = item_or(given, i - all.count, *size);
     }
+    graft_note_terms(e, x, graft_sublist(graft_dims_of(weights), 1, GRAFT_MAX_RANK));
     return out.fact;
 }
 
@@ -123,6 +125,7 @@ const graft_fact *graft_onnx_pool(graft_eval *e) {
         if (!out.dims[all.first_axis + i] && e->output_count > 1)
             out.dims[all.first_axis + i] = graft_new_size(e, GRAFT_UNKNOWN);
     }
+    graft_note_terms(e, out.fact, all.sizes);
     graft_set_out(e, 1, out.fact);
     return out.fact;
 }

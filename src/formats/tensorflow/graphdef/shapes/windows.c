@@ -75,6 +75,8 @@ const graft_fact *graft_tf_conv(graft_eval *e) {
     for (int32_t axis = 0; e->rule->variant & TF_DEPTHWISE && axis < dilations.count; axis++)
         dilations.count = dilations.items[axis] == GRAFT_ONE ? dilations.count : GRAFT_LIST_UNKNOWN;
     slide(e, out.dims, axes, graft_dims_of(filter), strides, dilations);
+    graft_note_terms(e, out.fact,
+                     graft_sublist(graft_dims_of(filter), 0, e->rule->variant & TF_DEPTHWISE ? -2 : -1));
     return out.fact;
 }
 
@@ -82,6 +84,7 @@ const graft_fact *graft_tf_conv(graft_eval *e) {
 const graft_fact *graft_tf_conv_input_gradient(graft_eval *e) {
     graft_list sizes = graft_tf_values(e, 0);
     layout axes;
+    graft_note_terms(e, graft_in(e, 2), graft_sublist(graft_dims_of(graft_in(e, 1)), 0, -1));
     if (sizes.count == 4)
         return graft_tensor_of(e, GRAFT_TYPE_UNKNOWN, sizes);
     graft_new_fact out = graft_new_tensor(e, GRAFT_TYPE_UNKNOWN, 4);
@@ -105,6 +108,7 @@ const graft_fact *graft_tf_pool(graft_eval *e) {
     slide(e, out.dims, axes, graft_sublist(sizes, axes.first_spatial, axes.rank), strides, (graft_list){0});
     out.dims[axes.channel] =
         graft_floor_div(e->pool, out.dims[axes.channel], graft_item(sizes, axes.channel));
+    graft_note_terms(e, out.fact, sizes);
     if (graft_tf_output_type(e, 1) == GRAFT_TYPE_INT32 || graft_tf_output_type(e, 1) == GRAFT_TYPE_INT64)
         graft_set_out(e, 1, out.fact); /* Where the maxima are. */
     return out.fact;

@@ -1,0 +1,53 @@
+/* The cost analysis: the bytes of each tensor, and the work and time of each node, from the shapes.
+ *
+ * Times follow the roofline model: a node takes as long as its arithmetic or its memory traffic, whichever is
+ * slower. The shape functions say what kind of work a node does, so no op is named here. */
+#ifndef GRAFT_ANALYSIS_COSTS_COSTS_H
+#define GRAFT_ANALYSIS_COSTS_COSTS_H
+
+#include "analysis/calls.h"
+#include "graft/backend.h"
+#include "graft/shapes.h"
+
+/* No tensor counts as larger, so that sums of many fit. */
+#define GRAFT_MAX_TENSOR_BYTES (UINT64_C(1) << 44)
+
+/* Of the graph as it was analysed. */
+typedef struct graft_costs {
+    const graft_graph *graph;
+    uint64_t
+        *bytes; /* By index in the graph's ports. A size that depends on data counts as its bound, or 1. */
+    /* The rest is by node id. */
+    graft_work *work;  /* With that of the regions that the node runs, each once. */
+    bool *is_constant; /* A constant, or computed from constants alone. It is free to compute and to move. */
+} graft_costs;
+
+/* If the inputs leave sizes open, it fails with GRAFT_ERR_UNSUPPORTED: "`who` needs static shapes", and the
+ * options that would fix them. */
+graft_status graft_costs_of(graft_shapes *shapes, const graft_call_graph *calls, const char *who,
+                            graft_arena *storage, graft_costs *costs, graft_error *err);
+
+static inline uint64_t graft_bytes_of(const graft_costs *costs, graft_port port) {
+    return costs->bytes[graft_node_at(costs->graph, port.node.raw)->first_port + port.index];
+}
+
+/* What handing the tensor to another device moves. */
+static inline uint64_t graft_moved_bytes(const graft_costs *costs, graft_port port) {
+    return costs->is_constant[port.node.raw] ? 0 : graft_bytes_of(costs, port);
+}
+
+/* In seconds, at this many operations and bytes a second. */
+static inline double graft_estimate(const graft_work *work, double speed, double bandwidth) {
+    return GRAFT_MAX(work->operations / speed, work->traffic / bandwidth);
+}
+
+/* ---- times.c ---- */
+
+/* Puts measured times in place of the estimates in `seconds`, which is by node id. The other nodes' are
+ * scaled as those were on the whole, and *estimated_count is how many such nodes of the main region take
+ * time. */
+graft_status graft_apply_times(const graft_costs *costs, const graft_node_time *times, size_t count,
+                               graft_arena *scratch, double *seconds, size_t *estimated_count,
+                               graft_error *err);
+
+#endif
