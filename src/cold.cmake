@@ -5,7 +5,7 @@ file(GLOB_RECURSE cold_sources CONFIGURE_DEPENDS
   formats/compare/*.c formats/files/*.c formats/onnx/shapes/*.c formats/tensorflow/graphdef/shapes/*.c
   formats/tensorflow/savedmodel/*.c
   passes/layout/*.c passes/lower/*.c passes/rewrite/parse/*.c passes/shapes/*.c passes/simplify/*.c
-  passes/submodel/*.c segment/costs/*.c)
+  passes/submodel/*.c segment/costs/*.c segment/stages/*.c passes/partition/shared_*.c)
 list(APPEND cold_sources
   analysis/ops/formula.c analysis/shapes/frames.c analysis/shapes/inputs.c analysis/shapes/query.c
   analysis/shapes/open_sizes.c analysis/shapes/regions.c

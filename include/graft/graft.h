@@ -4,6 +4,7 @@
 
 #include "graft/calibration.h"
 #include "graft/cancel.h"
+#include "graft/cost.h"
 #include "graft/dialect.h"
 #include "graft/diff.h"
 #include "graft/edit.h"

@@ -381,6 +381,44 @@ static graft_status read_rewrites(const reader *r, json_t *value, const char **r
     return text ? check_rewrites(r, "", graft_str(text)) : GRAFT_OK;
 }
 
+/* A number, or for bytes also a text such as "2G". */
+static graft_status read_amount(const reader *r, json_t *object, const char *place, const char *key,
+                                double *amount) {
+    const json_t *value = json_object_get(object, key);
+    bool is_time = !strcmp(key, "launch"), is_bytes = !is_time && strcmp(key, "speed") != 0;
+    uint64_t bytes = 0;
+    place = cli_format(r->job, "%s.%s", place, key);
+    if (is_bytes && json_is_string(value))
+        CLI_TRY(read_bytes(r, place, value, &bytes));
+    *amount = bytes ? (double)bytes : json_number_value(value);
+    return value && ((!bytes && !json_is_number(value)) || *amount < (is_time ? 0 : 1))
+               ? refuse(r, place,
+                        is_time    ? "expected a number of seconds, 0 or more"
+                        : is_bytes ? "expected a number of bytes a second, 1 or more"
+                                   : "expected a number of operations a second, 1 or more")
+               : GRAFT_OK;
+}
+
+static graft_status read_cost(const reader *r, json_t *object, graft_backend *backend) {
+    static const char *const keys[] = {"speed", "bandwidth", "link", "launch", "host", NULL};
+    static const char *const host_keys[] = {"speed", "bandwidth", NULL};
+    if (!object)
+        return GRAFT_OK;
+    json_t *host = json_object_get(object, "host");
+    graft_cost *cost = cli_allocate(r->job, 1, sizeof *cost);
+    cost->struct_size = sizeof *cost;
+    backend->cost = cost;
+    CLI_TRY(check_keys(r, "cost", object, keys));
+    if (host)
+        CLI_TRY(check_keys(r, "cost.host", host, host_keys));
+    CLI_TRY(read_amount(r, object, "cost", "speed", &cost->speed));
+    CLI_TRY(read_amount(r, object, "cost", "bandwidth", &cost->bandwidth));
+    CLI_TRY(read_amount(r, object, "cost", "link", &cost->link));
+    CLI_TRY(read_amount(r, object, "cost", "launch", &cost->launch));
+    CLI_TRY(read_amount(r, host, "cost.host", "speed", &cost->host_speed));
+    return read_amount(r, host, "cost.host", "bandwidth", &cost->host_bandwidth);
+}
+
 /* Formats share some names of ops, so another format's list would match a few of them by chance. */
 static graft_status check_format(const reader *r, const json_t *value) {
     const char *own = graft_graph_dialect(r->job->graphs[0])->name, *format = own;
@@ -392,9 +430,10 @@ static graft_status check_format(const reader *r, const json_t *value) {
 }
 
 static graft_status read_description(const reader *r, json_t *root, graft_backend *backend) {
-    static const char *const keys[] = {"version",  "name",          "description", "source", "format",
-                                       "stateful", "static_shapes", "max_weights", "rules",  "types",
-                                       "sizes",    "ops",           NULL};
+    static const char *const keys[] = {
+        "version",  "name",          "description", "source",          "format",
+        "stateful", "static_shapes", "max_weights", "rules",           "types",
+        "sizes",    "ops",           "cost",        "max_activations", NULL};
     int64_t version = FILE_VERSION;
     CLI_TRY(read_number(r, "version", json_object_get(root, "version"), 1, INT32_MAX, &version));
     if (version != FILE_VERSION)
@@ -409,6 +448,9 @@ static graft_status read_description(const reader *r, json_t *root, graft_backen
     CLI_TRY(read_flag(r, root, "stateful", &backend->stateful));
     CLI_TRY(read_flag(r, root, "static_shapes", &backend->static_shapes));
     CLI_TRY(read_bytes(r, "max_weights", json_object_get(root, "max_weights"), &backend->max_weight_bytes));
+    CLI_TRY(read_bytes(r, "max_activations", json_object_get(root, "max_activations"),
+                       &backend->max_activation_bytes));
+    CLI_TRY(read_cost(r, json_object_get(root, "cost"), backend));
     CLI_TRY(read_rewrites(r, json_object_get(root, "rules"), &backend->rewrites));
     CLI_TRY(read_types(r, "types", json_object_get(root, "types"), &defaults));
     CLI_TRY(read_sizes(r, "sizes", json_object_get(root, "sizes"), &defaults));

@@ -97,6 +97,10 @@ graft_status cli_read_file(cli_job *job, const char *path, graft_string *bytes);
 /* --simplify, and then the options that steer it. */
 extern const cli_option cli_simplify_options[];
 
+/* ---- times_file.c ---- */
+
+extern const cli_option cli_times_options[];
+
 /* ---- streams.c ---- */
 
 /* If -o is "-" or a stream, makes what is printed on standard output go to standard error. */

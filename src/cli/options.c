@@ -23,6 +23,8 @@ static const cli_option *option_at(const cli_command *command, size_t index) {
         for (size_t at = 0; i == 0 && command->plans && graft_partition_option(at); at++)
             if (index-- == 0)
                 return graft_partition_option(at);
+        if (i == 0 && command->plans && index-- == 0)
+            return cli_times_options;
         for (const cli_option *option = cli_simplify_options; i == 0 && command->plans && option->name;
              option++)
             if (index-- == 0)

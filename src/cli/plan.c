@@ -1,6 +1,7 @@
 /* From the options that partition, split and draw share, to a plan. */
 #include "plan.h"
 
+#include "costs.h"
 #include "simplifying.h"
 
 void cli_check_op(cli_job *job, const char *place, graft_string op) {
@@ -67,15 +68,29 @@ static graft_status read_backends(cli_job *job, graft_partition_options *options
 graft_status cli_prepare_plan(cli_job *job, graft_partition_options *options) {
     CLI_TRY(check_usage(job, options));
     CLI_TRY(cli_load(job, 0, false));
+    CLI_TRY(cli_read_times(job, options));
     return read_backends(job, options);
 }
 
-graft_status cli_make_plan(cli_job *job, const graft_partition_options *options, graft_plan **plan) {
+graft_status cli_make_plan(cli_job *job, graft_partition_options *options, graft_plan **plan) {
     if (cli_value(job, "simplify"))
         CLI_TRY(cli_simplify(job, options, NULL));
     if (!options->split_quantized)
         CLI_TRY(cli_in_model(job, graft_separate_quantized(job->graphs[0], &job->error)));
+    cli_drop_stale_times(job, options);
     CLI_TRY(cli_in_model(job, graft_plan_create(job->graphs[0], options, plan, &job->error)));
     cli_end_phase(job, "plan");
     return GRAFT_OK;
+}
+
+bool cli_is_large(const graft_graph *graph) {
+    /* Explaining plans again for each unsupported op. Writing a larger model than this does not wait for
+     * that. */
+    enum { MOST_NODES_EXPLAINED = 5000 };
+    size_t count = 0;
+    EACH_REGION (region, graph)
+        EACH_NODE (node, graph, region)
+            if (++count > MOST_NODES_EXPLAINED)
+                return true;
+    return false;
 }

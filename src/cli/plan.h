@@ -7,7 +7,10 @@
 /* Reads the options of partitioning, and loads the model. */
 graft_status cli_prepare_plan(cli_job *job, graft_partition_options *options);
 /* The caller destroys the plan. */
-graft_status cli_make_plan(cli_job *job, const graft_partition_options *options, graft_plan **plan);
+graft_status cli_make_plan(cli_job *job, graft_partition_options *options, graft_plan **plan);
+
+/* Whether the model is too large for a report to work out what nobody asked for. */
+bool cli_is_large(const graft_graph *graph);
 
 /* What is said of a plan is worked out before it is applied, and printed once the model is safely written. */
 typedef cli_buffer cli_report;

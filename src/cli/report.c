@@ -1,26 +1,44 @@
 /* The report of a plan, and its form for people. */
 #include "report.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum { MOST_ROWS = 10, MOST_SUGGESTIONS = 5 };
 
-static void describe_segments(cli_job *job, const graft_plan *plan, bool several_backends, cli_buffer *text) {
+static size_t count_activations(cli_job *job, const graft_segment *segment) {
+    size_t count = 0;
+    for (size_t i = 0; i < segment->input_count; i++)
+        count += !cli_is_weight(job, segment->inputs[i]);
+    return count;
+}
+
+static void describe_segments(cli_job *job, const graft_plan *plan, const graft_partition_options *options,
+                              cli_buffer *text) {
+    bool several_backends = options->backend_count > 1;
     size_t count = graft_plan_segment_count(plan), inside = cli_covered_nodes(plan),
            bound = graft_plan_lower_bound(plan);
     size_t total = inside + graft_plan_left_out_count(plan);
     cli_put_format(text, "%s: %zu of %zu nodes in %zu segment%s", job->operands[0], inside, total, count,
                    cli_plural(count));
-    if (count != bound)
+    if (options->stages)
+        cli_put(text, ", as a pipeline");
+    else if (cli_goes_by_savings(options))
+        cli_put(text, count ? ", chosen by time" : ", since none would save time");
+    else if (count != bound)
         cli_put_format(text, " (the lower bound for all eligible nodes is %zu)", bound);
-    cli_put(text, count && count == bound ? ", the fewest possible\n" : "\n");
+    else if (count && !several_backends)
+        cli_put(text, ", the fewest possible");
+    if (count && several_backends && !options->stages && !cli_goes_by_savings(options))
+        cli_put(text, ", by the back ends' order of priority");
+    cli_put_letter(text, '\n');
     if (count)
         cli_put_format(text, "\n  %-20s %7s %7s %7s%s\n", "segment", "nodes", "inputs", "outputs",
                        several_backends ? "  back end" : "");
     for (size_t i = 0; i < count && i < MOST_ROWS; i++) {
         const graft_segment *segment = graft_plan_segment(plan, i);
         cli_put_format(text, "  %-20s %7zu %7zu %7zu%s%s\n", segment->name, segment->node_count,
-                       segment->input_count, segment->output_count, several_backends ? "  " : "",
+                       count_activations(job, segment), segment->output_count, several_backends ? "  " : "",
                        several_backends ? cli_printable(job, graft_str(segment->backend)) : "");
     }
     if (count > MOST_ROWS)
@@ -31,7 +49,8 @@ static void describe_left_out(cli_job *job, const graft_plan *plan, cli_buffer *
     cli_tally groups = {0};
     const graft_left_out *outside;
     for (size_t i = 0; (outside = graft_plan_left_out(plan, i)); i++)
-        cli_tally_add(job, &groups, job->graphs[0], outside->node, outside->text);
+        if (outside->reason != GRAFT_REASON_SLOWER)
+            cli_tally_add(job, &groups, job->graphs[0], outside->node, outside->text);
     cli_tally_sort(&groups);
     if (groups.count)
         cli_put(text, "\nLeft out:\n");
@@ -41,6 +60,25 @@ static void describe_left_out(cli_job *job, const graft_plan *plan, cli_buffer *
                        cli_printable(job, graft_str(groups.rows[i].word)));
     if (groups.count > MOST_ROWS)
         cli_put_format(text, "  and %zu more kinds; --json lists every node\n", groups.count - MOST_ROWS);
+}
+
+/* The nodes of one dropped segment share their text. */
+static void describe_dropped(cli_job *job, const graft_plan *plan, cli_buffer *text) {
+    cli_tally_row rows[MOST_ROWS + 1] = {0};
+    const graft_left_out *outside;
+    for (size_t i = 0; (outside = graft_plan_left_out(plan, i)); i++) {
+        cli_tally_row *row = rows;
+        while (row < rows + MOST_ROWS && row->word && row->word != outside->text)
+            row++;
+        if (outside->reason == GRAFT_REASON_SLOWER && !row->count++)
+            *row = (cli_tally_row){.word = outside->text, .first = outside->node, .count = 1};
+    }
+    for (size_t i = 0; i < MOST_ROWS && rows[i].count; i++)
+        cli_put_format(text, "%s  %7zu  from %s\n           %s\n", i ? "" : "\nFaster on the host:\n",
+                       rows[i].count, cli_printable(job, graft_node_label(job->graphs[0], rows[i].first)),
+                       cli_printable(job, graft_str(rows[i].word)));
+    if (rows[MOST_ROWS].count)
+        cli_put_format(text, "  and %zu more; --json lists every node\n", rows[MOST_ROWS].count);
 }
 
 static void describe_hints(const cli_shape_hints *hints, cli_buffer *text) {
@@ -99,7 +137,13 @@ static void describe_suggestions(cli_job *job, const graft_plan *plan, const cli
     for (size_t i = 0; i < e->suggestion_count && i < MOST_SUGGESTIONS; i++) {
         const graft_suggestion *suggestion = &e->suggestions[i];
         long long saved = cli_segments_saved(plan, suggestion);
-        cli_put_format(text, "  %-20s %s %lld segment%s (%zu node%s)", cli_printable(job, suggestion->op),
+        cli_put_format(text, "  %-20s ", cli_printable(job, suggestion->op));
+        if (e->seconds && cli_goes_by_savings(e->options))
+            cli_put_format(text, "%s %s", e->seconds[i] < 0 ? "costs" : "saves",
+                           cli_duration(job, fabs(e->seconds[i])));
+        else if (e->seconds)
+            cli_put_format(text, "takes %s off the host", cli_duration(job, e->seconds[i]));
+        cli_put_format(text, "%s%s %lld segment%s (%zu node%s)", e->seconds ? ", and " : "",
                        saved < 0 ? "adds" : "saves", llabs(saved), cli_plural((size_t)llabs(saved)),
                        suggestion->node_count, cli_plural(suggestion->node_count));
         if (e->options->backend_count > 1)
@@ -134,11 +178,13 @@ static void find_untried(cli_job *job, const graft_plan *plan, cli_explanation *
 
 static graft_status explain(cli_job *job, const graft_plan *plan, cli_explanation *e) {
     CLI_TRY(cli_ask_why(job, plan, &e->why));
-    CLI_TRY(graft_plan_suggest(plan, e->options, &job->storage, &e->suggestions, &e->suggestion_count,
-                               &job->error));
+    if (e->options->stages)
+        return GRAFT_OK;
+    CLI_TRY(graft_plan_suggest_timed(plan, e->options, &job->storage, &e->suggestions, &e->seconds,
+                                     &e->suggestion_count, &job->error));
     find_untried(job, plan, e);
     size_t count = graft_plan_segment_count(plan);
-    if (count > 1 && !cli_value(job, "simplify")) {
+    if (count > 1 && !cli_value(job, "simplify") && !cli_goes_by_savings(e->options)) {
         size_t simplified = cli_segments_if_simplified(job, e->options);
         e->saved_by_simplify = simplified < count ? count - simplified : 0;
     }
@@ -149,6 +195,9 @@ graft_status cli_report_plan(cli_job *job, const graft_plan *plan, const graft_p
                              cli_report *report) {
     cli_explanation e = {options};
     CLI_TRY(cli_find_shape_hints(job, plan, &e.hints));
+    /* Writing a model does not wait for figures that nobody asked for. */
+    bool welcome = (cli_value(job, "json") || !cli_value(job, "output")) && !cli_is_large(job->graphs[0]);
+    CLI_TRY(cli_find_figures(job, plan, options, welcome, &e.figures));
     if (options->explain)
         CLI_TRY(explain(job, plan, &e));
     cli_buffer *text = report;
@@ -156,15 +205,19 @@ graft_status cli_report_plan(cli_job *job, const graft_plan *plan, const graft_p
         return cli_report_as_json(job, plan, &e, report)
                    ? GRAFT_OK
                    : graft_fail(&job->error, GRAFT_ERR_NO_MEMORY, "out of memory");
-    describe_segments(job, plan, options->backend_count > 1, text);
+    describe_segments(job, plan, options, text);
+    if (e.figures && (graft_plan_segment_count(plan) || cli_goes_by_savings(options)))
+        cli_describe_figures(job, plan, options, e.figures, MOST_ROWS, text);
     cli_put(text, cli_lowered_as_text(job));
     describe_left_out(job, plan, text);
+    describe_dropped(job, plan, text);
     describe_hints(&e.hints, text);
-    describe_bound(job, plan, text);
+    if (!options->stages && !cli_goes_by_savings(options))
+        describe_bound(job, plan, text);
     describe_suggestions(job, plan, &e, text);
     if (e.why.names)
         cli_describe_why(job, &e.why, text);
-    if (!options->explain)
+    if (!options->explain && !options->stages)
         cli_put(text, "\nWithout -o, or with --json, the report also says what to implement next.\n");
     return text->failed ? graft_fail(&job->error, GRAFT_ERR_NO_MEMORY, "out of memory") : GRAFT_OK;
 }

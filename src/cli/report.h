@@ -2,6 +2,7 @@
 #ifndef GRAFT_CLI_REPORT_H
 #define GRAFT_CLI_REPORT_H
 
+#include "costs.h"
 #include "plan.h"
 #include "shapes.h"
 #include "simplifying.h"
@@ -10,9 +11,11 @@
 typedef struct cli_explanation {
     const graft_partition_options *options;
     const graft_suggestion *suggestions;
+    const double *seconds; /* Of each suggestion, if they are ranked by time. */
     size_t suggestion_count;
-    cli_tally untried;        /* The unsupported ops that are not among the suggestions. */
-    size_t saved_by_simplify; /* Segments. */
+    const graft_figures *figures; /* May be NULL. */
+    cli_tally untried;            /* The unsupported ops that are not among the suggestions. */
+    size_t saved_by_simplify;     /* Segments. */
     cli_why why;
     cli_shape_hints hints;
 } cli_explanation;

@@ -23,7 +23,7 @@ static void close_with_region(cli_json_writer *out, graft_region_id region) {
     cli_json_close(out, '}');
 }
 
-static void write_segments(cli_json_writer *out, const graft_plan *plan) {
+static void write_segments(cli_json_writer *out, const graft_plan *plan, const graft_figures *figures) {
     const graft_segment *segment;
     cli_json_open(out, "segments", '[');
     for (size_t i = 0; (segment = graft_plan_segment(plan, i)); i++) {
@@ -34,6 +34,12 @@ static void write_segments(cli_json_writer *out, const graft_plan *plan) {
         write_ports(out, "inputs", segment->inputs, segment->input_count);
         write_ports(out, "outputs", segment->outputs, segment->output_count);
         write_nodes(out, "copies", segment->copies, segment->copy_count);
+        if (figures) {
+            cli_json_value(out, "cost", cli_json_segment_figures(figures->segments[i]));
+            cli_json_value(out, "takes", cli_json_boundary(out->job, segment->inputs, segment->input_count));
+            cli_json_value(out, "gives",
+                           cli_json_boundary(out->job, segment->outputs, segment->output_count));
+        }
         close_with_region(out, segment->region);
     }
     cli_json_close(out, ']');
@@ -78,6 +84,9 @@ static void write_suggestions(cli_json_writer *out, const graft_plan *plan, cons
         cli_json_text(out, "backend", graft_str(cli_backend_name(e, suggestion)));
         cli_json_number(out, "nodes", (long long)suggestion->node_count);
         cli_json_number(out, "segments_saved", cli_segments_saved(plan, suggestion));
+        if (e->seconds)
+            cli_json_value(out, cli_goes_by_savings(e->options) ? "seconds_saved" : "host_seconds",
+                           json_real(e->seconds[i]));
         cli_json_close(out, '}');
     }
     cli_json_close(out, ']');
@@ -107,7 +116,9 @@ bool cli_report_as_json(cli_job *job, const graft_plan *plan, const cli_explanat
     cli_json_open(&out, NULL, '{');
     cli_json_number(&out, "nodes", covered + (long long)graft_plan_left_out_count(plan));
     cli_json_number(&out, "covered", covered);
-    write_segments(&out, plan);
+    write_segments(&out, plan, e->figures);
+    if (e->figures)
+        cli_json_value(&out, "cost", cli_json_figures(e->figures));
     cli_json_number(&out, "lower_bound", (long long)graft_plan_lower_bound(plan));
     write_left_out(&out, plan);
     write_proofs(&out, plan);

@@ -82,6 +82,7 @@ size_t cli_segments_if_simplified(cli_job *job, const graft_partition_options *p
     graft_simplify_options options = {sizeof options, .skip = "weights", .partition = partition};
     graft_plan *plan = NULL;
     planning.explain = false;
+    planning.time_count = 0;
     graft_transaction trial = graft_graph_begin(graph);
     if (graft_simplify(graph, &options, NULL) == GRAFT_OK &&
         (partition->split_quantized || graft_separate_quantized(graph, NULL) == GRAFT_OK) &&

@@ -7,9 +7,10 @@
  *   4. Assignment: a strategy gives each vertex a segment (strategy/), within the constraints (constraints/).
  *   5. Record: each segment's name and ports, and why each other node is left out (record.c, boundary.c).
  *   And at the end:
- *   6. Ranking: only the best `max_segments` are kept. */
+ *   6. Ranking: only the best `max_segments` are kept.
+ * With back ends' costs, phases 2 to 6 are run in several ways, and the fastest is kept (costs/savings.c). */
 #include "base/arguments.h"
-#include "segment/planner.h"
+#include "segment/costs/model.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -66,7 +67,8 @@ static graft_status segment_region(graft_planner *p, uint32_t region, graft_regi
     plan->lower_bound += GRAFT_MAX(s->assignment.most_runs, s->problem.compute_classes);
     graft_add_work(p, &s->problem);
     /* Phase 5: record them. */
-    return p->settings.assumed_op ? count_segments(p, s, err) : graft_record_region(p, s, err);
+    return p->settings.assumed_op && !graft_goes_by_savings(&p->settings) ? count_segments(p, s, err)
+                                                                          : graft_record_region(p, s, err);
 }
 
 static graft_status plan_region(graft_planner *p, uint32_t region, graft_error *err) {
@@ -105,7 +107,8 @@ static graft_status plan_regions(graft_planner *p, graft_error *err) {
         if (!settled[region] && (region == GRAFT_MAIN || state & GRAFT_REGION_ENTRY))
             settled[queue.items[queue.count++] = region] = true;
     }
-    for (uint32_t i = 0; i < queue.count; i++) {
+    for (uint32_t i = 0; i < queue.count && !(i && p->settings.options.stages);
+         i++) { /* A pipeline cuts the main region alone. */
         uint32_t region = queue.items[i];
         GRAFT_TRY(plan_region(p, region, err));
         for (uint32_t at = calls->by_caller.first[region]; at < calls->by_caller.first[region + 1]; at++) {
@@ -143,7 +146,9 @@ static graft_status keep_best(graft_planner *p, graft_error *err) {
         graft_segment view = plan->segments.items[i].view;
         view.name = "";
         double benefit = options->benefit ? options->benefit(options->user, p->graph, &view)
-                                          : plan->segments.items[i].size;
+                         : graft_goes_by_savings(&p->settings)
+                             ? options->cost_model->saving_of(&p->settings, plan->timing, &view)
+                             : plan->segments.items[i].size;
         ranking[i] = (ranked_segment){isnan(benefit) ? -HUGE_VAL : benefit, i};
     }
     qsort(ranking, plan->segments.count, sizeof *ranking, best_first);
@@ -164,6 +169,13 @@ static graft_status keep_best(graft_planner *p, graft_error *err) {
     return GRAFT_OK;
 }
 
+static graft_status finish_plan(graft_planner *p, graft_error *err) {
+    /* Phases 2 to 5. */
+    GRAFT_TRY(plan_regions(p, err));
+    /* Phase 6: rank the segments. */
+    return p->settings.options.max_segments ? keep_best(p, err) : GRAFT_OK;
+}
+
 static graft_status make_plan(graft_planner *p, const graft_partition_options *options, graft_error *err) {
     GRAFT_TRY(graft_read_settings(options, &p->plan->arena, &p->settings, err));
     p->plan->explains = p->settings.options.explain && !p->settings.assumed_op;
@@ -174,10 +186,11 @@ static graft_status make_plan(graft_planner *p, const graft_partition_options *o
         graft_find_support(p->graph, &p->calls, &p->settings, &p->plan->arena, p->scratch, &p->support, err));
     GRAFT_NEED(graft_boundaries_init(&p->boundaries, p->graph, p->scratch) &&
                GRAFT_ALLOC(p->scratch, p->vertex_of, p->graph->nodes.count));
-    /* Phases 2 to 5. */
-    GRAFT_TRY(plan_regions(p, err));
-    /* Phase 6: rank the segments. */
-    return p->settings.options.max_segments ? keep_best(p, err) : GRAFT_OK;
+    if (p->settings.options.time_count)
+        GRAFT_TRY(p->settings.options.cost_model->time_nodes(p, GRAFT_COSTING, err));
+    return graft_goes_by_savings(&p->settings)
+               ? p->settings.options.cost_model->plan_by_savings(p, finish_plan, err)
+               : finish_plan(p, err);
 }
 
 static graft_status new_plan(const graft_graph *graph, const graft_partition_options *options,
@@ -187,6 +200,7 @@ static graft_status new_plan(const graft_graph *graph, const graft_partition_opt
     GRAFT_NEED(plan);
     plan->graph = graph;
     plan->version = graph->version;
+    plan->timing = trial->timing;
     plan->work = graph->nodes.count / 2; /* Support is found for all nodes, even those that are not cut. */
     graft_arena scratch;
     graft_arena_init(&scratch, allocator);
@@ -197,7 +211,8 @@ static graft_status new_plan(const graft_graph *graph, const graft_partition_opt
     if (status == GRAFT_OK)
         status = make_plan(&p, options, err);
     graft_arena_release(&scratch);
-    trial->segment_count = p.trial_segments;
+    trial->segment_count = p.trial_segments + plan->segments.count;
+    trial->seconds_saved = plan->seconds_saved;
     trial->work = plan->work;
     if (status != GRAFT_OK) {
         graft_plan_destroy(plan);

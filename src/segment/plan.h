@@ -45,9 +45,10 @@ struct graft_plan {
     uint64_t work; /* What planning took, in the units of graft_add_work. */
     GRAFT_VEC(graft_proof) proofs;
     GRAFT_VEC(struct graft_region_state *) region_states; /* Kept only to explain or to rank the segments. */
-    bool explains, has_keys;
+    bool explains, has_keys, goes_by_savings;
     uint32_t applied_count;
     const struct graft_timing *timing; /* NULL unless planning needed costs. */
+    double seconds_saved;              /* If it goes by savings. */
     graft_shapes *shapes; /* Of the graph before any segment was applied. It runs only if it is asked. */
 };
 

@@ -61,7 +61,7 @@ typedef struct graft_trial {
     graft_shapes *shapes;       /* One analysis serves all trials. */
     const graft_timing *timing; /* Likewise, if the plan has one. */
     size_t segment_count;
-    double seconds; /* With costs: of one run. */
+    double seconds_saved;
     uint64_t work;
 } graft_trial;
 

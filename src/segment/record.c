@@ -161,7 +161,8 @@ static graft_reason reason_for(const graft_planner *p, uint32_t node, graft_vert
 
 static const char *text_for(const graft_planner *p, graft_node_id node, graft_reason reason) {
     bool has_own_words = reason == GRAFT_REASON_UNSUPPORTED || reason == GRAFT_REASON_LIMIT ||
-                         reason == GRAFT_REASON_UNKNOWN_SHAPE || reason == GRAFT_REASON_SEGMENT_VETO;
+                         reason == GRAFT_REASON_UNKNOWN_SHAPE || reason == GRAFT_REASON_SEGMENT_VETO ||
+                         reason == GRAFT_REASON_SLOWER;
     if (has_own_words && p->support.text && p->support.text[node.raw])
         return graft_symbol_text(&p->support.texts, p->support.text[node.raw]).data;
     graft_port value = graft_output_of(node, 0);

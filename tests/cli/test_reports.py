@@ -117,7 +117,7 @@ def test_a_large_model_tries_few_ops_and_names_the_rest(graft):
 
 
 def test_the_report_keeps_any_name_as_text(graft):
-    model = onnx_text.parse("g (float[4] x) => (float[4] y) { a = Abs(x) u = Erf(a) y = Neg(u) }")
+    model = onnx_text.parse("g (float[N] x) => (float[N] y) { a = Abs(x) u = Erf(a) y = Neg(u) }")
     names = ['a name of more than one block that ends in "', "line\nbreak\\", "größe"]
     for node, name in zip(model.graph.node, names, strict=True):
         node.name = name

@@ -303,6 +303,18 @@ static graft_status call_at(api_arguments *a, size_t index, results *out, const 
     CALL(graft_plan_why(a->plan, a->earlier, a->later, a->storage, OUT(other), err));
     CALL(graft_plan_suggest(a->plan, SIZED(graft_partition_options, &backend, 1), a->storage, OUT(other),
                             COUNT, err));
+    CALL(graft_plan_suggest_timed(a->plan, SIZED(graft_partition_options, &backend, 1), a->storage,
+                                  OUT(other), OUT(other), COUNT, err));
+    CALL_IF(!a->is_onnx, graft_plan_figures(a->plan, SIZED(graft_partition_options, &backend, 1), a->storage,
+                                            OUT(other), err));
+    CALL_IF(!a->is_onnx, graft_partition(a->graph,
+                                         &(graft_partition_options){
+                                             sizeof(graft_partition_options),
+                                             &(graft_backend){sizeof backend, "npu", "Neg,Relu,Mul",
+                                                              .cost = SIZED(graft_cost, 1e12, 1e12, 1e12)},
+                                             1, .cost_model = graft_cost_model(),
+                                             .times = &(graft_node_time){"r", 1}, .time_count = 1},
+                                         err));
     CALL(graft_plan_apply(a->plan, a->graph, err));
     CALL(graft_plan_apply_segment(a->plan, a->graph, 1, err));
     CALL(graft_plan_apply_without_undo(a->plan, a->graph, err));

@@ -24,7 +24,9 @@ static uint64_t bytes_of(graft_exprs *pool, const graft_fact *fact) {
 }
 
 /* Runs the node's shape function again, for what it notes of the work. */
-static bool find_work(graft_shapes *shapes, const graft_costs *costs, uint32_t id, graft_work *work) {
+static bool find_work(graft_shapes *shapes, graft_costs *costs, uint32_t id) {
+    graft_work *work = &costs->work[id];
+    graft_port open;
     const graft_graph *graph = shapes->graph;
     const graft_node *node = graft_node_at(graph, id);
     graft_eval e;
@@ -46,6 +48,7 @@ static bool find_work(graft_shapes *shapes, const graft_costs *costs, uint32_t i
     }
     if (is_known || (e.is_view && given == elements_of(e.pool, graft_in(&e, 0))))
         return true;
+    costs->unsized_count += graft_find_open_tensor(shapes, graft_node_id_of(id), &open);
     work->traffic = written;
     for (uint32_t slot = 0; slot < e.input_count; slot++) {
         double read = (double)bytes_of(e.pool, e.inputs[slot]);
@@ -83,7 +86,7 @@ static graft_status cost_region(graft_shapes *shapes, const graft_call_graph *ca
         costs->is_constant[id] =
             graft_computes_constant(graph, calls, id, reads_constants, graft_marks_of(&interface, node));
         if (!costs->is_constant[id] && !(node->traits & idle))
-            GRAFT_NEED(find_work(shapes, costs, id, &costs->work[id]));
+            GRAFT_NEED(find_work(shapes, costs, id));
     }
     return GRAFT_OK;
 }
@@ -91,18 +94,18 @@ static graft_status cost_region(graft_shapes *shapes, const graft_call_graph *ca
 /* Callees come first. A region that runs itself, directly or not, adds nothing to its callers. */
 static bool add_callees(const graft_call_graph *calls, graft_arena *scratch, graft_costs *costs) {
     const graft_graph *graph = costs->graph;
-    uint32_t *waiting, *ready, count = 0;
-    if (!GRAFT_ZEROED(scratch, waiting, graph->regions.count) ||
-        !GRAFT_ALLOC(scratch, ready, graph->regions.count))
+    graft_u32_vec *ready = &costs->regions;
+    uint32_t *waiting;
+    if (!GRAFT_ZEROED(scratch, waiting, graph->regions.count))
         return false;
     for (uint32_t i = 0; i < calls->calls.count; i++)
         waiting[graft_node_at(graph, calls->calls.items[i].node)->region] +=
             calls->calls.items[i].region != 0;
     GRAFT_EACH_REGION (region, graph)
         if (!waiting[region])
-            ready[count++] = region;
-    while (count) {
-        uint32_t region = ready[--count];
+            ready->items[ready->count++] = region;
+    for (uint32_t i = 0; i < ready->count; i++) {
+        uint32_t region = ready->items[i];
         graft_work sum = {0};
         GRAFT_EACH_NODE (id, graph, region) {
             sum.operations += costs->work[id].operations;
@@ -116,7 +119,7 @@ static bool add_callees(const graft_call_graph *calls, graft_arena *scratch, gra
                 work->traffic = GRAFT_MIN(work->traffic + sum.traffic, 1e30);
             }
             if (!--waiting[graft_node_at(graph, id)->region])
-                ready[count++] = graft_node_at(graph, id)->region;
+                ready->items[ready->count++] = graft_node_at(graph, id)->region;
         }
     }
     return true;
@@ -160,8 +163,10 @@ static graft_status find_costs(graft_shapes *shapes, const graft_call_graph *cal
 
 graft_status graft_costs_of(graft_shapes *shapes, const graft_call_graph *calls, const char *who,
                             graft_arena *storage, graft_costs *costs, graft_error *err) {
-    const graft_graph *graph = costs->graph = shapes->graph;
-    GRAFT_NEED(GRAFT_ZEROED(storage, costs->bytes, graph->ports.count) &&
+    const graft_graph *graph = shapes->graph;
+    *costs = (graft_costs){graph};
+    GRAFT_NEED(GRAFT_RESERVE(storage, &costs->regions, graph->regions.count) &&
+               GRAFT_ZEROED(storage, costs->bytes, graph->ports.count) &&
                GRAFT_ZEROED(storage, costs->work, graph->nodes.count) &&
                GRAFT_ZEROED(storage, costs->is_constant, graph->nodes.count));
     graft_arena scratch;

@@ -20,6 +20,9 @@ typedef struct graft_costs {
     /* The rest is by node id. */
     graft_work *work;  /* With that of the regions that the node runs, each once. */
     bool *is_constant; /* A constant, or computed from constants alone. It is free to compute and to move. */
+    graft_u32_vec
+        regions; /* Callees first. It lacks those that run themselves, directly or not, and their callers. */
+    size_t unsized_count; /* Nodes whose work rests on a size that depends on data. */
 } graft_costs;
 
 /* If the inputs leave sizes open, it fails with GRAFT_ERR_UNSUPPORTED: "`who` needs static shapes", and the
@@ -43,11 +46,15 @@ static inline double graft_estimate(const graft_work *work, double speed, double
 
 /* ---- times.c ---- */
 
-/* Puts measured times in place of the estimates in `seconds`, which is by node id. The other nodes' are
- * scaled as those were on the whole, and *estimated_count is how many such nodes of the main region take
- * time. */
+/* Gives each node that runs regions the sum of their nodes' `seconds`, which is by node id. */
+void graft_time_callers(const graft_costs *costs, const graft_call_graph *calls, double *seconds);
+/* Fills in `runs`, which is by region id: how often each runs, if each call and body runs once. */
+void graft_count_region_runs(const graft_costs *costs, const graft_call_graph *calls, double *runs);
+
+/* Puts measured times in place of the estimates in `seconds`, and scales the other nodes' as those were on
+ * the whole. *measured_count is how many nodes of the main region now have a measured time above 0. */
 graft_status graft_apply_times(const graft_costs *costs, const graft_node_time *times, size_t count,
-                               graft_arena *scratch, double *seconds, size_t *estimated_count,
+                               graft_arena *scratch, double *seconds, size_t *measured_count,
                                graft_error *err);
 
 #endif

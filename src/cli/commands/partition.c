@@ -7,9 +7,6 @@ static const cli_option report_options[] = {
     {0},
 };
 
-/* Explaining plans again for each unsupported op. Writing a larger model than this does not wait for that. */
-enum { MOST_NODES_EXPLAINED = 5000 };
-
 /* Destroys the plan as soon as it can, so that saving reuses its memory. */
 static graft_status apply_and_save(cli_job *job, graft_plan **plan, const char *output) {
     cli_trim_heap();
@@ -18,15 +15,6 @@ static graft_status apply_and_save(cli_job *job, graft_plan **plan, const char *
     *plan = NULL;
     cli_end_phase(job, "apply");
     return cli_save(job, job->graphs[0], output);
-}
-
-static bool is_large(const graft_graph *graph) {
-    size_t count = 0;
-    EACH_REGION (region, graph)
-        EACH_NODE (node, graph, region)
-            if (++count > MOST_NODES_EXPLAINED)
-                return true;
-    return false;
 }
 
 static graft_status partition(cli_job *job) {
@@ -41,7 +29,8 @@ static graft_status partition(cli_job *job) {
     CLI_TRY(cli_count(job, "suggest", &suggestions));
     CLI_TRY(cli_prepare_plan(job, &options));
     options.suggestions = suggestions;
-    options.explain = !output || why || suggestions || cli_value(job, "json") || !is_large(job->graphs[0]);
+    options.explain =
+        !output || why || suggestions || cli_value(job, "json") || !cli_is_large(job->graphs[0]);
     CLI_TRY(cli_make_plan(job, &options, &plan));
     graft_status status = cli_in_model(job, cli_report_plan(job, plan, &options, &report));
     cli_end_phase(job, "report");

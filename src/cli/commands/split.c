@@ -1,4 +1,5 @@
 /* The split command: a folder with one model for each stage, and plan.json. */
+#include "../costs.h"
 #include "../plan.h"
 #include "../shapes.h"
 #include "../simplifying.h"
@@ -18,6 +19,8 @@ typedef struct splitting {
     bool failed_to_write;
     json_t *plan;
     json_t *stages, *kept_on_host, *tensors;
+    const graft_figures *figures; /* May be NULL. */
+    json_t *costs;                /* By segment. */
     cli_shapeless shapeless;
 } splitting;
 
@@ -62,6 +65,8 @@ static graft_status write_stage(void *user, const graft_graph *graph, const graf
     }
     if (stage->segment)
         json_object_set_new(entry, "segment", cli_json_string(s->job, graft_str(stage->segment->name)));
+    if (stage->segment && json_object_get(s->costs, stage->segment->name))
+        json_object_set(entry, "cost", json_object_get(s->costs, stage->segment->name));
     if (stage->range_count)
         json_object_set_new(entry, "ranges", json_ranges(s->job, stage));
     return json_array_append_new(s->stages, entry) == 0
@@ -130,7 +135,7 @@ static graft_status retire_old_stages(splitting *s) {
     return status;
 }
 
-/* The caller releases s->plan and s->models. */
+/* The caller releases s->plan, s->costs and s->models. */
 static graft_status write_folder(splitting *s, const graft_plan *plan, graft_extract_options sub_model) {
     cli_job *job = s->job;
     graft_split_options options = {sizeof options,  write_stage,         note_kept, s,
@@ -141,6 +146,12 @@ static graft_status write_folder(splitting *s, const graft_plan *plan, graft_ext
     s->tensors = json_object();
     s->plan = json_pack("{si so so so}", "version", PLAN_VERSION, "stages", s->stages, "kept_on_host",
                         s->kept_on_host, "tensors", s->tensors);
+    if (s->figures)
+        json_object_set_new(s->plan, "cost", cli_json_figures(s->figures));
+    s->costs = json_object();
+    for (size_t i = 0; s->figures && i < graft_plan_segment_count(plan); i++)
+        json_object_set_new(s->costs, graft_plan_segment(plan, i)->name,
+                            cli_json_segment_figures(s->figures->segments[i]));
     if (job->lowered)
         json_object_set_new(s->plan, "lowered", cli_lowered_as_json(job));
     if (!s->plan)
@@ -184,10 +195,13 @@ static graft_status split(cli_job *job) {
     CLI_TRY(cli_unwrap(job, sub_model));
     CLI_TRY(cli_make_plan(job, &options, &plan));
     s.plan_path = cli_format(job, "%s/" PLAN_NAME, s.folder);
+    graft_status status =
+        cli_in_model(job, cli_find_figures(job, plan, &options, !cli_is_large(job->graphs[0]), &s.figures));
     cli_begin_writing();
-    graft_status status = write_folder(&s, plan, sub_model);
+    status = status == GRAFT_OK ? write_folder(&s, plan, sub_model) : status;
     graft_model_set_destroy(s.models);
     json_decref(s.plan);
+    json_decref(s.costs);
     graft_plan_destroy(plan);
     return status;
 }

@@ -1,6 +1,10 @@
 #include "segment/costs/model.h"
 
+#include "segment/costs/figures.h"
+
 const graft_cost_phases *graft_cost_model(void) {
-    static const graft_cost_phases phases = {.time_nodes = graft_time_nodes};
+    static const graft_cost_phases phases = {.plan_by_savings = graft_plan_by_savings,
+                                             .saving_of = graft_saving_of,
+                                             .time_nodes = graft_time_nodes};
     return &phases;
 }

@@ -2,8 +2,6 @@
 
 #include "base/arguments.h"
 
-#include <math.h>
-
 /* One core of a laptop. */
 #define HOST_SPEED 50e9
 #define HOST_BANDWIDTH 10e9
@@ -13,7 +11,7 @@ static double given_or(double given, double fallback) {
 }
 
 static bool is_amount(double value) {
-    return isfinite(value) && value >= 0;
+    return value >= 0 && value < 1e100; /* So that sums stay finite. */
 }
 
 /* Fills in `costs`, by back end, and the host's figures in `host`. */
@@ -68,7 +66,7 @@ graft_status graft_need_timing(const graft_settings *settings, const graft_call_
     const graft_partition_options *options = &settings->options;
     graft_cost costs[GRAFT_MAX_BACKENDS], host = {0};
     graft_timing *timing;
-    double *seconds;
+    double *seconds, *runs;
     GRAFT_REQUIRE_ITEMS(options->times, options->time_count);
     GRAFT_TRY(read_costs(settings, costs, &host, err));
     GRAFT_NEED(GRAFT_ZEROED(storage, timing, 1));
@@ -77,9 +75,18 @@ graft_status graft_need_timing(const graft_settings *settings, const graft_call_
     GRAFT_NEED(timing->host = GRAFT_ALLOC(storage, seconds, count));
     for (uint32_t id = 0; id < count; id++)
         seconds[id] = graft_estimate(&timing->costs.work[id], host.speed, host.bandwidth);
+    graft_time_callers(&timing->costs, calls, seconds);
     if (options->time_count)
         GRAFT_TRY(graft_apply_times(&timing->costs, options->times, options->time_count, storage, seconds,
-                                    &timing->estimated_count, err));
+                                    &timing->measured_count, err));
+    GRAFT_EACH_NODE (id, timing->costs.graph, GRAFT_MAIN) {
+        timing->host_seconds += seconds[id];
+        timing->estimated_count += seconds[id] > 0;
+    }
+    timing->estimated_count -= timing->measured_count;
+    GRAFT_NEED(timing->runs = GRAFT_ZEROED(storage, runs, timing->costs.graph->regions.count));
+    graft_count_region_runs(&timing->costs, calls, runs);
+    timing->backend_count = options->backend_count;
     for (size_t i = 0; i < options->backend_count; i++) {
         timing->backends[i] = (graft_device_timing){
             timing->host, given_or(options->link, given_or(costs[i].link, host.bandwidth)), costs[i].launch};

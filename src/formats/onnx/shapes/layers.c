@@ -16,7 +16,28 @@ const graft_fact *graft_onnx_layer_norm(graft_eval *e) {
     return graft_shaped_like(e, x, x->type);
 }
 
+const graft_fact *graft_onnx_projection(graft_eval *e) {
+    const graft_fact *out = graft_rule_formula(e);
+    graft_expr terms[] = {graft_dim(graft_in(e, 0), -1), graft_number(e->pool, e->rule->variant)};
+    if (out)
+        graft_note_terms(e, out, (graft_list){2, terms});
+    return out;
+}
+
+/* For costs: an element of the result takes a term for each key, and so does one of the query. */
+static const graft_fact *attended(graft_eval *e, const graft_fact *out) {
+    const graft_fact *cache = e->output_count > 1 ? e->outputs[1] : NULL;
+    const graft_fact *keys =
+        cache && graft_dim(cache, 2) ? cache : graft_in(e, graft_is_given(graft_in(e, 1)));
+    graft_expr terms[] = {graft_dim(keys, keys->rank == 4 ? 2 : 1), graft_number(e->pool, 2)};
+    if (out)
+        graft_note_terms(e, out, (graft_list){2, terms});
+    return out;
+}
+
 const graft_fact *graft_onnx_recurrent(graft_eval *e) {
+    for (int64_t weights = 1; weights <= 2; weights++)
+        graft_note_terms(e, graft_in(e, weights), graft_sublist(graft_dims_of(graft_in(e, 0)), 0, 2));
     /* The recurrence weights are [directions, gates * hidden, hidden]. */
     return graft_op_formula(
         e, GRAFT_S("if(default(layout, 0), [in0[0], in0[1], in2[0], default(hidden_size, in2[2])],"
@@ -63,7 +84,7 @@ const graft_fact *graft_onnx_attention(graft_eval *e) {
         return graft_op_formula(
             e, GRAFT_S(
                    "if(len(in0) - 3, [in0[0], new, new, new], [in0[0], new, new]); [in0[0], new, new, new]"));
-    return graft_op_formula(e, graft_str(rank == 3 ? heads_packed : heads_apart));
+    return attended(e, graft_op_formula(e, graft_str(rank == 3 ? heads_packed : heads_apart)));
 }
 
 const graft_fact *graft_onnx_linear_attention(graft_eval *e) {
@@ -85,8 +106,9 @@ const graft_fact *graft_onnx_group_query_attention(graft_eval *e) {
 #define CACHE(past)                                                                                          \
     "[in0[0], kv_num_heads, " LENGTH ", if(given(" past "), " past                                           \
     "[3], if(default(kv_cache_bit_width, 0), new, " HEAD_SIZE "))];"
-    return graft_op_formula(e, GRAFT_S("[in0[0], in0[1], if(given(in1), in0[2], num_heads * " HEAD_SIZE
-                                       ")];" CACHE("in3") CACHE("in4") "[in0[0], num_heads, in0[1], new]"));
+    return attended(
+        e, graft_op_formula(e, GRAFT_S("[in0[0], in0[1], if(given(in1), in0[2], num_heads * " HEAD_SIZE
+                                       ")];" CACHE("in3") CACHE("in4") "[in0[0], num_heads, in0[1], new]")));
 #undef CACHE
 #undef LENGTH
 #undef HEAD_SIZE
@@ -103,8 +125,9 @@ const graft_fact *graft_onnx_multi_head_attention(graft_eval *e) {
     static const char other[] =
         "[in0[0], in0[1], if(len(in0) - 3, in0[2] * in0[4],"
         " if(given(in2), if(len(in2) - 3, in2[1] * in2[3], in2[2]), in0[2]))]; [in0[0], num_heads, new, new]";
-    return graft_op_formula(
-        e, graft_str(graft_in(e, 1)->rank == 3 && graft_in(e, 2)->rank == 3 ? plain : other));
+    return attended(
+        e, graft_op_formula(
+               e, graft_str(graft_in(e, 1)->rank == 3 && graft_in(e, 2)->rank == 3 ? plain : other)));
 }
 
 const graft_fact *graft_onnx_loss(graft_eval *e) {

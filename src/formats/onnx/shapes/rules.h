@@ -42,6 +42,9 @@ graft_onnx_rule graft_onnx_layer_norm, graft_onnx_recurrent, graft_onnx_prelu, g
     graft_onnx_linear_attention, graft_onnx_group_query_attention, graft_onnx_multi_head_attention,
     graft_onnx_loss, graft_onnx_optimizer, graft_onnx_gradient;
 
+/* A formula for an op that multiplies its first input by as many matrices as the variant says. */
+graft_onnx_rule graft_onnx_projection;
+
 /* ---- learners.c ---- */
 
 graft_onnx_rule graft_onnx_decode_image, graft_onnx_tf_idf, graft_onnx_cast_map, graft_onnx_dict_vectorizer,

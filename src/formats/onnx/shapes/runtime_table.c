@@ -10,11 +10,11 @@ static const graft_shape_rule rules[] = {
     {"Scale", graft_rule_unary},
     {"ScaledTanh", graft_rule_unary},
     {"SimplifiedLayerNormalization", graft_onnx_layer_norm},
-    {"com.microsoft.Attention",
-     FORMULA("[in0[0], in0[1], if(given(qkv_hidden_sizes), qkv_hidden_sizes[2], in1[1] // 3)];"
-             "[2, in0[0], num_heads, if(given(in4), in4[3], 0) +"
-             " if(default(past_present_share_buffer, 0), 0, in0[1]),"
-             " default(qkv_hidden_sizes, in1[1] // 3) // num_heads]")},
+    {"com.microsoft.Attention", graft_onnx_projection, 3,
+     "[in0[0], in0[1], if(given(qkv_hidden_sizes), qkv_hidden_sizes[2], in1[1] // 3)];"
+     "[2, in0[0], num_heads, if(given(in4), in4[3], 0) +"
+     " if(default(past_present_share_buffer, 0), 0, in0[1]),"
+     " default(qkv_hidden_sizes, in1[1] // 3) // num_heads]"},
     {"com.microsoft.BeamSearch", FORMULA("[in0[0], values4[0], values1[0]]; [in0[0], values4[0]]; ?")},
     {"com.microsoft.BiasAdd", graft_rule_same_shape},
     {"com.microsoft.BiasDropout", graft_rule_same_shape},
@@ -47,21 +47,21 @@ static const graft_shape_rule rules[] = {
     {"com.microsoft.Inverse", graft_rule_same_shape},
     {"com.microsoft.LongformerAttention", graft_rule_same_shape},
     {"com.microsoft.MRotaryEmbedding", graft_rule_same_shape},
-    {"com.microsoft.MatMulBnb4", FORMULA("[in0[:-1], if(default(transB, 1), N, K)]")},
+    {"com.microsoft.MatMulBnb4", graft_onnx_projection, 1, "[in0[:-1], if(default(transB, 1), N, K)]"},
     {"com.microsoft.MatMulInteger16", graft_onnx_matmul, 1},
     {"com.microsoft.MatMulIntegerToFloat", graft_onnx_matmul, 1},
-    {"com.microsoft.MatMulNBits", FORMULA("[in0[:-1], N]")},
+    {"com.microsoft.MatMulNBits", graft_onnx_projection, 1, "[in0[:-1], N]"},
     {"com.microsoft.MoE", graft_rule_same_shape},
     {"com.microsoft.MulInteger", FORMULA("broadcast(in0, in2)")},
     {"com.microsoft.MultiHeadAttention", graft_onnx_multi_head_attention},
     {"com.microsoft.MurmurHash3", graft_rule_same_shape},
     {"com.microsoft.NGramRepeatBlock", FORMULA("in1")},
     {"com.microsoft.NhwcMaxPool", graft_onnx_pool, ONNX_CHANNELS_LAST},
-    {"com.microsoft.QAttention",
-     FORMULA("[in0[0], in0[1], if(given(qkv_hidden_sizes), qkv_hidden_sizes[2], in1[1] // 3)];"
-             "[2, in0[0], num_heads, if(given(in8), in8[3], 0) +"
-             " if(default(past_present_share_buffer, 0), 0, in0[1]),"
-             " default(qkv_hidden_sizes, in1[1] // 3) // num_heads]")},
+    {"com.microsoft.QAttention", graft_onnx_projection, 3,
+     "[in0[0], in0[1], if(given(qkv_hidden_sizes), qkv_hidden_sizes[2], in1[1] // 3)];"
+     "[2, in0[0], num_heads, if(given(in8), in8[3], 0) +"
+     " if(default(past_present_share_buffer, 0), 0, in0[1]),"
+     " default(qkv_hidden_sizes, in1[1] // 3) // num_heads]"},
     {"com.microsoft.QEmbedLayerNormalization",
      FORMULA("[in0[0], in0[1], in2[1]]; [in0[0]]; [in0[0], in0[1], in2[1]]")},
     {"com.microsoft.QGemm", graft_onnx_quantized_gemm, 3},

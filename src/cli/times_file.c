@@ -1,0 +1,185 @@
+/* --times: a profile that ONNX Runtime wrote, or {"version": 1, "nodes": {NAME: SECONDS}}. */
+#include "costs.h"
+
+#include <stdlib.h>
+
+enum { FILE_VERSION = 1 };
+
+const cli_option cli_times_options[] = {
+    {"times", "FILE", "measured times of the nodes: an ONNX Runtime profile, or see docs/cost.md"}, {0}};
+
+typedef struct reader {
+    cli_job *job;
+    const char *path;
+    json_t *labels;  /* Of the model's nodes, as keys. */
+    json_t *unnamed; /* The labels of nodes with no name, by what a profile calls them. */
+    json_t *times;   /* By label: the seconds, or a profile's list of microseconds. */
+    size_t numbered; /* How many of the main graph's nodes a profile gives a number. */
+} reader;
+
+#define REFUSE(r, format, ...)                                                                               \
+    graft_fail(&(r)->job->error, GRAFT_ERR_INVALID, "%s: " format, (r)->path, __VA_ARGS__)
+
+static json_t *labels_of(const graft_graph *graph) {
+    json_t *labels = json_object();
+    EACH_REGION (region, graph)
+        EACH_NODE (node, graph, region) {
+            graft_string label = graft_node_label(graph, node);
+            json_object_setn_new(labels, label.data, label.size, json_true());
+        }
+    return labels;
+}
+
+static graft_status refuse_name(const reader *r, const char *name, const char *advice) {
+    graft_nearest nearest = graft_nearest_to(graft_str(name));
+    for (void *entry = json_object_iter(r->labels); entry; entry = json_object_iter_next(r->labels, entry))
+        graft_nearest_offer(&nearest, graft_str(json_object_iter_key(entry)));
+    if (!*advice && nearest.best.size && nearest.distance < nearest.wanted.size)
+        advice = cli_format(r->job, "; did you mean \"%s\"?", cli_printable(r->job, nearest.best));
+    return REFUSE(r, "it has a time for \"%s\", but the model has no node of that name%s",
+                  cli_printable(r->job, nearest.wanted), advice);
+}
+
+static graft_status check_time(const reader *r, const char *name, const json_t *time) {
+    return json_is_number(time) && json_number_value(time) >= 0
+               ? GRAFT_OK
+               : REFUSE(r, "the time of \"%s\" is %s", cli_printable(r->job, graft_str(name)),
+                        json_is_number(time) ? "negative" : "not a number");
+}
+
+static graft_status read_simple(reader *r, json_t *root) {
+    json_t *version = json_object_get(root, "version"), *nodes = json_object_get(root, "nodes"), *time;
+    const char *name;
+    if (version && json_number_value(version) != FILE_VERSION)
+        return REFUSE(r, "version: this graft reads version %d", FILE_VERSION);
+    if (!json_is_object(nodes))
+        return REFUSE(r, "expected an ONNX Runtime profile, or %s",
+                      "{\"version\": 1, \"nodes\": {\"NAME\": SECONDS}}");
+    json_object_foreach(root, name, time) {
+        if (time != nodes && time != version)
+            return REFUSE(r, "unknown key \"%s\"; expected \"version\" and \"nodes\"",
+                          cli_printable(r->job, graft_str(name)));
+    }
+    json_object_foreach(nodes, name, time) {
+        CLI_TRY(check_time(r, name, time));
+        if (!json_object_get(r->labels, name))
+            return refuse_name(r, name, "");
+    }
+    json_object_update(r->times, nodes);
+    return GRAFT_OK;
+}
+
+/* A profile calls a node with no name by its op and its place among those that are no constants. */
+static void number_nodes(reader *r) {
+    const graft_graph *graph = r->job->graphs[0];
+    EACH_NODE (node, graph, graft_main_region()) {
+        graft_string op = graft_node_op(graph, node), label = graft_node_label(graph, node);
+        if (graft_node_traits(graph, node) & GRAFT_TRAIT_IMPLICIT ||
+            graft_string_equal(op, graft_str("Constant")))
+            continue;
+        const char *whole = cli_format(r->job, "%.*s_%zu", GRAFT_FMT(op), r->numbered++),
+                   *dot = strrchr(whole, '.');
+        if (!graft_node_name(graph, node).size)
+            json_object_set_new(r->unnamed, dot ? dot + 1 : whole, json_stringn(label.data, label.size));
+    }
+}
+
+/* Even with no optimisation, the runtime casts float16, expands functions, and runs bodies, whose nodes it
+ * numbers apart. The model's own node then keeps its estimate, or has a time that includes theirs. */
+static bool is_runtimes_own(const reader *r, const char *name, const json_t *arguments) {
+    const char *op = json_string_value(json_object_get(arguments, "op_name")),
+               *index = json_string_value(json_object_get(arguments, "node_index"));
+    if (strstr(name, "_inlfunc_") || strstr(name, "InsertedPrecisionFreeCast_"))
+        return true;
+    return op && index && !strcmp(name, cli_format(r->job, "%s_%s", op, index)) &&
+           (strtoull(index, NULL, 10) >= r->numbered ||
+            graft_region_next(r->job->graphs[0], graft_main_region()).raw);
+}
+
+static graft_status read_event(reader *r, const json_t *event) {
+    static const char suffix[] = "_kernel_time";
+    const json_t *title = json_object_get(event, "name");
+    size_t size = json_string_length(title) - strlen(suffix);
+    if (json_string_length(title) < sizeof suffix || strcmp(json_string_value(title) + size, suffix) != 0)
+        return GRAFT_OK;
+    const char *name = cli_format(r->job, "%.*s", (int)size, json_string_value(title));
+    CLI_TRY(check_time(r, name, json_object_get(event, "dur")));
+    if (json_object_get(r->unnamed, name))
+        name = json_string_value(json_object_get(r->unnamed, name));
+    else if (is_runtimes_own(r, name, json_object_get(event, "args")) && !json_object_get(r->labels, name))
+        return GRAFT_OK;
+    else if (!json_object_get(r->labels, name))
+        return refuse_name(r, name, "; profile this model with graph_optimization_level = ORT_DISABLE_ALL");
+    if (!json_object_get(r->times, name))
+        json_object_set_new(r->times, name, json_array());
+    return json_array_append(json_object_get(r->times, name), json_object_get(event, "dur")) == 0
+               ? GRAFT_OK
+               : graft_fail(&r->job->error, GRAFT_ERR_NO_MEMORY, "out of memory");
+}
+
+static int ascending(const void *left, const void *right) {
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+/* The lower median of a profile's runs, since the first is slow. */
+static double seconds_of(cli_job *job, const json_t *time) {
+    size_t count = json_array_size(time);
+    if (!count)
+        return json_number_value(time);
+    double *runs = cli_allocate(job, count, sizeof *runs);
+    for (size_t i = 0; i < count; i++)
+        runs[i] = json_number_value(json_array_get(time, i));
+    qsort(runs, count, sizeof *runs, ascending);
+    return runs[(count - 1) / 2] / 1e6;
+}
+
+static graft_status read_times(reader *r, json_t *root, graft_partition_options *options) {
+    const char *name;
+    json_t *time;
+    if (json_is_array(root))
+        number_nodes(r);
+    else
+        CLI_TRY(read_simple(r, root));
+    for (size_t i = 0; i < json_array_size(root); i++)
+        CLI_TRY(read_event(r, json_array_get(root, i)));
+    if (!json_object_size(r->times))
+        return REFUSE(r, "it has the time of no node%s",
+                      json_is_array(root) ? "; run the model before ending the profile" : "");
+    graft_node_time *times = cli_allocate(r->job, json_object_size(r->times), sizeof *times);
+    options->times = times;
+    json_object_foreach(r->times, name, time) {
+        times[options->time_count++] =
+            (graft_node_time){cli_format(r->job, "%s", name), seconds_of(r->job, time)};
+    }
+    return GRAFT_OK;
+}
+
+graft_status cli_read_times(cli_job *job, graft_partition_options *options) {
+    const char *path = cli_value(job, "times");
+    json_t *root;
+    if (!path)
+        return GRAFT_OK;
+    CLI_TRY(cli_read_json(job, path, JSON_DECODE_INT_AS_REAL, &root));
+    reader r = {job, path, labels_of(job->graphs[0]), json_object(), json_object()};
+    graft_status status = read_times(&r, root, options);
+    json_decref(r.labels);
+    json_decref(r.unnamed);
+    json_decref(r.times);
+    json_decref(root);
+    return status;
+}
+
+void cli_drop_stale_times(cli_job *job, graft_partition_options *options) {
+    if (!options->time_count)
+        return;
+    json_t *labels = labels_of(job->graphs[0]);
+    graft_node_time *kept = cli_allocate(job, options->time_count, sizeof *kept);
+    size_t count = 0;
+    for (size_t i = 0; i < options->time_count; i++)
+        if (json_object_get(labels, options->times[i].node))
+            kept[count++] = options->times[i];
+    json_decref(labels);
+    options->times = kept;
+    options->time_count = count;
+}
