@@ -51,7 +51,7 @@ static graft_status read_simple(reader *r, json_t *root) {
     json_t *version = json_object_get(root, "version"), *nodes = json_object_get(root, "nodes"), *time;
     const char *name;
     if (version && json_number_value(version) != FILE_VERSION)
-        return REFUSE(r, "version: this graft reads version %d", FILE_VERSION);
+        return REFUSE(r, "version: this graft reads version %d, given as a number", FILE_VERSION);
     if (!json_is_object(nodes))
         return REFUSE(r, "expected an ONNX Runtime profile, or %s",
                       "{\"version\": 1, \"nodes\": {\"NAME\": SECONDS}}");
@@ -84,12 +84,14 @@ static void number_nodes(reader *r) {
     }
 }
 
-/* Even with no optimisation, the runtime casts float16, expands functions, and runs bodies, whose nodes it
- * numbers apart. The model's own node then keeps its estimate, or has a time that includes theirs. */
+/* Even with no optimisation, the runtime casts float16, copies dequantize nodes, expands functions, and runs
+ * bodies, whose nodes it numbers apart. The model's own node then keeps its estimate, or has a time that
+ * includes theirs. */
 static bool is_runtimes_own(const reader *r, const char *name, const json_t *arguments) {
     const char *op = json_string_value(json_object_get(arguments, "op_name")),
                *index = json_string_value(json_object_get(arguments, "node_index"));
-    if (strstr(name, "_inlfunc_") || strstr(name, "InsertedPrecisionFreeCast_"))
+    if (strstr(name, "_inlfunc_") || strstr(name, "InsertedPrecisionFreeCast_") ||
+        strstr(name, "/duplicated"))
         return true;
     return op && index && !strcmp(name, cli_format(r->job, "%s_%s", op, index)) &&
            (strtoull(index, NULL, 10) >= r->numbered ||

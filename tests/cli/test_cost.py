@@ -211,7 +211,7 @@ def test_a_profile_gives_each_nodes_median(graft):
         {"cat": "Session", "name": "model_run", "dur": 9e9},
         *(event("Neg_0", time) for time in (900, 30, 20)),
     ]
-    profile = write_json(graft, "profile.json", [*events, event("Abs_1", 70)])
+    profile = write_json(graft, "profile.json", [*events, event("Abs_1", 70), event("Abs_1/duplicated", 5)])
     result = report(graft, chain(graft, ["Neg", "Abs"]), "--times", profile)
     assert result["cost"]["host_seconds"] == pytest.approx(100e-6)
 
