@@ -5,13 +5,13 @@ file(GLOB_RECURSE cold_sources CONFIGURE_DEPENDS
   formats/compare/*.c formats/files/*.c formats/onnx/shapes/*.c formats/tensorflow/graphdef/shapes/*.c
   formats/tensorflow/savedmodel/*.c
   passes/layout/*.c passes/lower/*.c passes/rewrite/parse/*.c passes/shapes/*.c passes/simplify/*.c
-  passes/submodel/*.c segment/costs/*.c segment/stages/*.c passes/partition/shared_*.c)
+  passes/submodel/*.c segment/costs/*.c segment/stages/*.c)
 list(APPEND cold_sources
   analysis/ops/formula.c analysis/shapes/frames.c analysis/shapes/inputs.c analysis/shapes/query.c
   analysis/shapes/open_sizes.c analysis/shapes/regions.c
   formats/faults.c formats/foreign.c formats/onnx/compare.c formats/onnx/external.c formats/onnx/faults.c
   formats/onnx/save_files.c formats/tensorflow/graphdef/faults.c
-  passes/manager.c passes/partition/calibration.c passes/pipeline.c
+  passes/manager.c passes/partition/calibration.c passes/partition/prepare.c passes/pipeline.c
   segment/explain.c segment/options.c segment/settings.c segment/suggest.c segment/support/engine_limits.c
   segment/support/pins.c segment/support/static_shapes.c)
 set(is_library $<NOT:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>>)

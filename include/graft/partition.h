@@ -145,6 +145,10 @@ GRAFT_API graft_status graft_separate_quantized(graft_graph *graph, graft_error 
 /** The plan borrows the graph. `*out_plan` is NULL after a failure. */
 GRAFT_API graft_status graft_plan_create(const graft_graph *graph, const graft_partition_options *options,
                                          graft_plan **out_plan, graft_error *err);
+/** Plans as graft_partition does, after the edits that make for better cuts: it separates quantized units,
+ * and gives pipeline stages their own copies of cheap values that they share. A failure changes nothing. */
+GRAFT_API graft_status graft_prepare_and_plan(graft_graph *graph, const graft_partition_options *options,
+                                              graft_plan **out_plan, graft_error *err);
 /** Accepts NULL. It may be called after the graph is destroyed. */
 GRAFT_API void graft_plan_destroy(graft_plan *plan);
 
@@ -219,7 +223,7 @@ GRAFT_API graft_status graft_plan_apply_segment(graft_plan *plan, graft_graph *g
  *  a failure, the graph and the plan can only be destroyed. Not for use inside a transaction or a pass. */
 GRAFT_API graft_status graft_plan_apply_without_undo(graft_plan *plan, graft_graph *graph, graft_error *err);
 
-/** Separates quantized units, plans and applies. */
+/** graft_prepare_and_plan, and then graft_plan_apply. */
 GRAFT_API graft_status graft_partition(graft_graph *graph, const graft_partition_options *options,
                                        graft_error *err);
 

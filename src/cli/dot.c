@@ -1,4 +1,5 @@
 /* A model and its plan in Graphviz's DOT language. */
+#include "costs.h"
 #include "plan.h"
 #include "shapes.h"
 
@@ -6,6 +7,8 @@
 
 /* Above this many nodes, a segment is one box. Above as many boxes, so is each stretch of the host. */
 enum { MOST_NODES = 300, MOST_LABEL_BYTES = 48 };
+/* Where segments are boxes, more inputs or outputs than this that belong to one box are drawn as one. */
+enum { MOST_OWN_PORTS = 3 };
 
 static const char *const colours[][2] = {{"#dbeafe", "#2563eb"}, {"#dcfce7", "#16a34a"},
                                          {"#fef3c7", "#d97706"}, {"#fce7f3", "#db2777"},
@@ -20,10 +23,12 @@ typedef struct picture {
     cli_job *job;
     const graft_graph *graph;
     const graft_plan *plan;
+    const graft_figures *figures; /* May be NULL. */
     cli_buffer *dot;
     uint32_t id_count;
     uint32_t *segment_of, *box_of; /* By node id. Segments count from 1; a hidden node has no box. */
     uint32_t *box_size;
+    uint32_t *own_ports; /* By box, while a rim is drawn: the ports that touch no other box. */
     bool folds_segments;
 } picture;
 
@@ -146,11 +151,12 @@ static void put_segment(const picture *p, const graft_segment *segment, size_t i
     put_text(p, graft_str(segment->name));
     cli_put(p->dot, " (");
     put_text(p, graft_str(segment->backend));
-    cli_put_format(
-        p->dot,
-        ")\\n%zu node%s, %zu in, %zu out\", style=\"filled,rounded\", fillcolor=\"%s\", color=\"%s\"];\n",
-        segment->node_count, cli_plural(segment->node_count), segment->input_count, segment->output_count,
-        colour[0], colour[1]);
+    cli_put_format(p->dot, ")\\n%zu node%s, %zu in, %zu out", segment->node_count,
+                   cli_plural(segment->node_count), segment->input_count, segment->output_count);
+    if (p->figures)
+        cli_put_format(p->dot, "\\n%s", cli_duration(p->job, p->figures->segments[index]->seconds));
+    cli_put_format(p->dot, "\", style=\"filled,rounded\", fillcolor=\"%s\", color=\"%s\"];\n", colour[0],
+                   colour[1]);
     if (p->folds_segments)
         return;
     for (size_t i = 0; i < segment->node_count; i++)
@@ -175,13 +181,36 @@ static const char *room_above(const picture *p, uint32_t from, uint32_t to) {
                                                                                                : "";
 }
 
+static graft_port rim_port(const picture *p, graft_node_id rim, uint32_t index, bool is_results) {
+    return is_results ? graft_node_input(p->graph, rim, index) : graft_output_of(rim, index);
+}
+
+/* The box that gives an output, or has all the readers of an input; 0 if there is none. */
+static uint32_t owner_of(const picture *p, graft_port port, bool is_output) {
+    uint32_t box = is_output ? p->box_of[port.node.raw] : 0;
+    for (graft_reader reader = graft_first_reader(p->graph, port); !is_output && reader.node.raw;
+         reader = graft_next_reader(p->graph, reader)) {
+        if (!p->box_of[reader.node.raw] || (box && box != p->box_of[reader.node.raw]))
+            return 0;
+        box = p->box_of[reader.node.raw];
+    }
+    return p->folds_segments && p->segment_of[box] ? box : 0;
+}
+
 /* A region's inputs and outputs get boxes of their own, under the id of the rim and their index. */
 static void put_rim(const picture *p, graft_region_id region, graft_node_id rim) {
     bool is_results = rim.raw == graft_region_results(p->graph, region).raw;
     size_t count =
         is_results ? graft_node_input_count(p->graph, rim) : graft_node_output_count(p->graph, rim);
+    for (uint32_t index = 0; index < count; index++)
+        p->own_ports[owner_of(p, rim_port(p, rim, index, is_results), is_results)] = 0;
+    for (uint32_t index = 0; index < count; index++)
+        p->own_ports[owner_of(p, rim_port(p, rim, index, is_results), is_results)]++;
     for (uint32_t index = 0; index < count; index++) {
-        graft_port port = is_results ? graft_node_input(p->graph, rim, index) : graft_output_of(rim, index);
+        graft_port port = rim_port(p, rim, index, is_results);
+        uint32_t owner = owner_of(p, port, is_results), together = owner ? p->own_ports[owner] : 1;
+        if (!together) /* An earlier one stands for it. */
+            continue;
         /* A body lists what its siblings read as well. */
         if (rim.raw == graft_region_captures(p->graph, region).raw &&
             !graft_first_reader(p->graph, port).node.raw)
@@ -190,6 +219,10 @@ static void put_rim(const picture *p, graft_region_id region, graft_node_id rim)
                        index);
         put_text(p, graft_port_label(p->graph, port, &p->job->storage));
         put_shape_line(p, shape_of(p, port), "");
+        if (together > MOST_OWN_PORTS) {
+            cli_put_format(p->dot, "\\nand %u more", together - 1);
+            p->own_ports[owner] = 0;
+        }
         cli_put(p->dot, "\"];\n");
         uint32_t last = 0;
         if (is_results && (port.node.raw == graft_region_arguments(p->graph, region).raw ||
@@ -282,8 +315,9 @@ static void make_room_for(picture *p, graft_node_id node) {
     p->id_count = node.raw >= p->id_count ? node.raw + 1 : p->id_count;
 }
 
-graft_status cli_write_dot(cli_job *job, const graft_plan *plan, cli_buffer *dot, size_t *box_count) {
-    picture p = {job, job->graphs[0], plan, dot};
+graft_status cli_write_dot(cli_job *job, const graft_plan *plan, const graft_figures *figures,
+                           cli_buffer *dot, size_t *box_count) {
+    picture p = {job, job->graphs[0], plan, figures, dot};
     size_t edge_count = 0;
     EACH_REGION (region, p.graph) {
         make_room_for(&p, graft_region_arguments(p.graph, region));
@@ -296,6 +330,7 @@ graft_status cli_write_dot(cli_job *job, const graft_plan *plan, cli_buffer *dot
     }
     p.segment_of = cli_allocate(job, p.id_count, sizeof *p.segment_of);
     p.box_of = cli_allocate(job, p.id_count, sizeof *p.box_of);
+    p.own_ports = cli_allocate(job, p.id_count, sizeof *p.own_ports);
     p.box_size = cli_allocate(job, p.id_count, sizeof *p.box_size);
     arrow *arrows = cli_allocate(job, edge_count, sizeof *arrows);
     CLI_TRY(choose_boxes(&p));

@@ -75,10 +75,8 @@ graft_status cli_prepare_plan(cli_job *job, graft_partition_options *options) {
 graft_status cli_make_plan(cli_job *job, graft_partition_options *options, graft_plan **plan) {
     if (cli_value(job, "simplify"))
         CLI_TRY(cli_simplify(job, options, NULL));
-    if (!options->split_quantized)
-        CLI_TRY(cli_in_model(job, graft_separate_quantized(job->graphs[0], &job->error)));
     cli_drop_stale_times(job, options);
-    CLI_TRY(cli_in_model(job, graft_plan_create(job->graphs[0], options, plan, &job->error)));
+    CLI_TRY(cli_in_model(job, graft_prepare_and_plan(job->graphs[0], options, plan, &job->error)));
     cli_end_phase(job, "plan");
     return GRAFT_OK;
 }

@@ -31,6 +31,7 @@ graft_status cli_find_shipped(cli_job *job, const char *name, const char *prefac
 graft_status cli_read_backend(cli_job *job, const char *path, graft_backend *backend);
 
 /* The model as Graphviz's DOT. `plan` may be NULL. */
-graft_status cli_write_dot(cli_job *job, const graft_plan *plan, cli_buffer *dot, size_t *box_count);
+graft_status cli_write_dot(cli_job *job, const graft_plan *plan, const graft_figures *figures,
+                           cli_buffer *dot, size_t *box_count);
 
 #endif

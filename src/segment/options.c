@@ -57,6 +57,17 @@ static graft_status read_strategy(const given_option *given, graft_error *err) {
     return GRAFT_OK;
 }
 
+static graft_status read_balance(const given_option *given, graft_error *err) {
+    static const char *const names[] = {
+        [GRAFT_BALANCE_TIME] = "time", [GRAFT_BALANCE_WEIGHTS] = "weights", NULL};
+    size_t index = 0;
+    GRAFT_TRY(graft_parse_choice(given->name, given->text, names, &index, err));
+    *(graft_balance *)given->field = (graft_balance)index;
+    return given->parsed->options.stages
+               ? GRAFT_OK
+               : graft_fail(err, GRAFT_ERR_ARGUMENT, "balance: it needs a number of stages");
+}
+
 typedef GRAFT_VEC(const char *) text_list;
 
 static bool split(const char *text, char separator, graft_arena *storage, text_list *items) {

@@ -32,6 +32,11 @@
     OPTION("max-weights", "BYTES", INTO(read_bytes, max_weight_bytes),                                       \
            "split segments that use more constant data, such as 64M")                                        \
     OPTION("max-segments", "N", INTO(read_limit, max_segments), "keep only the N largest segments")        \
+    OPTION("max-activations", "BYTES", INTO(read_bytes, max_activation_bytes),                               \
+           "split segments whose live tensors take more at their peak")                                      \
+    OPTION("stages", "K", INTO(read_limit, stages),                                                          \
+           "cut exactly K pipeline stages, so that the slowest is as fast as possible")                      \
+    OPTION("balance", "WHAT", INTO(read_balance, balance), "what the stages even out: time or weights (time)") \
     OPTION("link", "BYTES", INTO(read_rate, link), "bytes a second between stages, or to a device, such as 2G")
 /* clang-format on */
 

@@ -51,6 +51,8 @@ typedef struct graft_round {
     graft_groups unit_vertices; /* Each unit's vertices. */
     graft_problem problem;
     graft_assignment assignment; /* Of the units. */
+    bool limits_activations;
+    bool lacks_sizes; /* An earlier round found that the tensors have no known sizes. */
 } graft_round;
 
 /* ---- plan.c ---- */
@@ -110,5 +112,7 @@ bool graft_assign_selected(graft_round *round);
 /* Splits the segments that are above a maximum, and leaves out the units that are so on their own. `bytes` is
  * by vertex, or NULL. */
 bool graft_split_large(graft_round *round, const uint64_t *bytes);
+/* Moves constants into the round's segments, as far as `max_size` leaves room. */
+bool graft_sink_into_pieces(graft_round *round);
 
 #endif

@@ -268,6 +268,8 @@ static graft_status call_at(api_arguments *a, size_t index, results *out, const 
     CALL(graft_graph_check_op_name(a->graph, GRAFT_S("Relu"), err));
     CALL(graft_partition_options_parse(ITEMS(option_text), NULL, a->storage, OUT(other), err));
     CALL(graft_plan_create(a->graph, SIZED(graft_partition_options, ITEMS(&backend), 1), OUT(plan), err));
+    CALL(
+        graft_prepare_and_plan(a->graph, SIZED(graft_partition_options, ITEMS(&backend), 1), OUT(plan), err));
     CALL(graft_partition(
         a->graph, SIZED(graft_partition_options, &backend, 1, .pins = ITEMS(&pin), .pin_count = 1), err));
     CALL(graft_partition(

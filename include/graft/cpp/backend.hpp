@@ -145,6 +145,10 @@ inline graft_partition_options to_c(const PartitionOptions &options) {
 class Plan {
   public:
     Plan(const graft_graph *graph, const std::vector<Backend> &backends, const PartitionOptions &options = {})
+        : Plan(graft_plan_create, graph, backends, options) {}
+    /** `create` is graft_plan_create or graft_prepare_and_plan. */
+    template <class Create, class CGraph>
+    Plan(Create create, CGraph graph, const std::vector<Backend> &backends, const PartitionOptions &options)
         : graph_(graph) {
         std::vector<graft_selector> selectors(backends.size());
         std::vector<graft_backend> described;
@@ -156,7 +160,7 @@ class Plan {
         c.backend_count = described.size();
         call([&](graft_error *err) {
             graft_plan *made = nullptr;
-            graft_status status = graft_plan_create(graph, &c, &made, err);
+            graft_status status = create(graph, &c, &made, err);
             plan_.reset(made); // Before a callback's exception is thrown again.
             return status;
         });

@@ -175,14 +175,14 @@ class GraphRef {
     void apply(Plan &planned) { call(graft_plan_apply, planned.get(), graph_); }
     /** Gives each reader of a dequantize node its own. Call it before `plan`. */
     void separate_quantized() { call(graft_separate_quantized, graph_); }
-    /** Separates quantized units, plans and applies. */
+    /** Separates quantized units, copies cheap values that stages share, and plans. */
+    Plan prepare_and_plan(const std::vector<Backend> &backends, const PartitionOptions &options = {}) {
+        return {graft_prepare_and_plan, graph_, backends, options};
+    }
+    /** The same, and then applies the plan. */
     Plan partition(const std::vector<Backend> &backends, const PartitionOptions &options = {}) {
         std::optional<Plan> planned;
-        transaction([&] {
-            if (!options.split_quantized)
-                separate_quantized();
-            apply(planned.emplace(plan(backends, options)));
-        });
+        transaction([&] { apply(planned.emplace(prepare_and_plan(backends, options))); });
         return std::move(*planned);
     }
 

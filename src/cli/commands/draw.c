@@ -1,4 +1,5 @@
 /* The draw command: DOT as it is, or SVG from Graphviz. */
+#include "../costs.h"
 #include "../plan.h"
 #include "../simplifying.h"
 
@@ -60,10 +61,11 @@ static graft_status to_svg(cli_job *job, const graft_plan *plan, size_t boxes, g
     return status;
 }
 
-static graft_status write_picture(cli_job *job, const graft_plan *plan, const char *path, bool as_svg) {
+static graft_status write_picture(cli_job *job, const graft_plan *plan, const graft_figures *figures,
+                                  const char *path, bool as_svg) {
     cli_buffer dot = {0};
     size_t boxes = 0;
-    graft_status status = cli_write_dot(job, plan, &dot, &boxes);
+    graft_status status = cli_write_dot(job, plan, figures, &dot, &boxes);
     if (dot.failed && status == GRAFT_OK)
         status = fail_with(job, path, ENOMEM);
     graft_string text = {dot.text, dot.size};
@@ -100,7 +102,11 @@ static graft_status draw(cli_job *job) {
         CLI_TRY(cli_simplify(job, NULL, NULL));
     if (plans)
         CLI_TRY(cli_make_plan(job, &options, &plan));
-    graft_status status = write_picture(job, plan, path, as_svg);
+    const graft_figures *figures = NULL;
+    graft_status status =
+        plans && options.stages ? cli_find_figures(job, plan, &options, true, &figures) : GRAFT_OK;
+    if (status == GRAFT_OK)
+        status = write_picture(job, plan, figures, path, as_svg);
     graft_plan_destroy(plan);
     cli_end_phase(job, "draw");
     if (status == GRAFT_OK)

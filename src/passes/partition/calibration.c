@@ -9,7 +9,6 @@
 #include "graph/dialect_flags.h"
 #include "graph/walk.h"
 #include "passes/partition/engine.h"
-#include "passes/partition/quantized.h"
 #include "passes/utils/plumbing.h"
 #include "passes/utils/write_shapes.h"
 #include "segment/plan.h"
@@ -145,7 +144,7 @@ static graft_status plan_without_engines(graft_graph *graph, const graft_partiti
     }
     options.struct_size = sizeof options;
     options.backends = options.backends ? backends : NULL;
-    return graft_separate_and_plan(graph, &options, plan, err);
+    return graft_prepare_and_plan(graph, &options, plan, err);
 }
 
 graft_status graft_calibrate(graft_graph *graph, const graft_partition_options *options, size_t *out_untapped,

@@ -7,7 +7,6 @@
 #include "graph/dialect_flags.h"
 #include "graph/edit.h"
 #include "passes/partition/engine.h"
-#include "passes/partition/quantized.h"
 #include "segment/plan.h"
 
 typedef struct applier {
@@ -418,7 +417,7 @@ graft_status graft_plan_apply_without_undo(graft_plan *plan, graft_graph *graph,
 
 static graft_status partition(graft_graph *graph, const graft_partition_options *options, graft_error *err) {
     graft_plan *plan;
-    GRAFT_TRY(graft_separate_and_plan(graph, options, &plan, err));
+    GRAFT_TRY(graft_prepare_and_plan(graph, options, &plan, err));
     graft_status status = graft_plan_apply(plan, graph, err);
     graft_plan_destroy(plan);
     return status;

@@ -1,6 +1,5 @@
 /* Partitioning, as the pipeline sees it. */
 #include "graph/graph.h"
-#include "passes/partition/quantized.h"
 #include "passes/registry.h"
 #include "passes/utils/partition_options.h"
 
@@ -16,7 +15,7 @@ graft_status graft_partition_pass(graft_graph *graph, graft_pass_context *contex
     graft_partition_options options;
     graft_plan *plan;
     GRAFT_TRY(graft_partition_pass_options(graph, context, &options, err));
-    GRAFT_TRY(graft_separate_and_plan(graph, &options, &plan, err));
+    GRAFT_TRY(graft_prepare_and_plan(graph, &options, &plan, err));
     graft_status status = apply_plan(graph, plan, context, err);
     graft_plan_destroy(plan);
     return status;

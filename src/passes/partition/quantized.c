@@ -1,13 +1,12 @@
 /* A runtime forms a quantized op from the op and the dequantize nodes before it. One that two ops share can
  * stay with neither, so a cut would hand on floats without their scale. */
-#include "passes/partition/quantized.h"
-
 #include "analysis/calls.h"
 #include "analysis/interface.h"
 #include "base/arguments.h"
-#include "graph/dialect_flags.h"
+#include "graft/partition.h"
+#include "graph/edit.h"
 #include "graph/walk.h"
-#include "passes/utils/plumbing.h"
+#include "passes/partition/repeat.h"
 
 typedef struct separator {
     graft_graph *graph;
@@ -38,23 +37,6 @@ static bool is_shared(const graft_graph *graph, uint32_t id) {
     return false;
 }
 
-static graft_status copy_node(separator *s, uint32_t id, uint32_t *copy, graft_error *err) {
-    graft_graph *graph = s->graph;
-    const graft_node node = *graft_node_at(graph, id);
-    graft_string name = graft_scoped_name(graph, node.region, graft_node_label(graph, graft_node_id_of(id)),
-                                          GRAFT_S("copy"), &s->name_counter, s->scratch);
-    GRAFT_NEED(name.data && (*copy = graft_copy_node(graph, id, node.region, 0, name)) &&
-               graft_index_node(graph, *copy) &&
-               graft_resize_inputs(graph, *copy, node.input_count, node.control_count));
-    for (uint32_t slot = 0; slot < graft_edge_count(&node); slot++) {
-        graft_edge edge = graft_edges_of(graph, &node)[slot];
-        GRAFT_NEED(
-            graft_write_edge(graph, graft_node_at(graph, *copy)->first_edge + slot, edge.from, edge.port));
-    }
-    s->has_copies[node.region] = true;
-    return graft_names_nodes(graph) ? GRAFT_OK : graft_port_rename(graph, graft_port_at(*copy, 0), name, err);
-}
-
 static graft_status separate_readers(separator *s, uint32_t id, graft_error *err) {
     graft_graph *graph = s->graph;
     graft_u32_vec edges = {0};
@@ -73,7 +55,8 @@ static graft_status separate_readers(separator *s, uint32_t id, graft_error *err
         if (reader == keeper && !is_kept_anyway)
             continue;
         if (s->copy_for[reader] < first_copy)
-            GRAFT_TRY(copy_node(s, id, &s->copy_for[reader], err));
+            GRAFT_TRY(graft_repeat_node(graph, id, &s->name_counter, s->scratch, &s->copy_for[reader], err));
+        s->has_copies[graft_node_at(graph, id)->region] = true;
         GRAFT_NEED(graft_write_edge(graph, edges.items[i], s->copy_for[reader], 0));
     }
     return GRAFT_OK;
@@ -112,13 +95,4 @@ graft_status graft_separate_quantized(graft_graph *graph, graft_error *err) {
     graft_status status = separate(&(separator){graph, &scratch}, err);
     graft_arena_release(&scratch);
     return graft_graph_end(graph, transaction, status);
-}
-
-graft_status graft_separate_and_plan(graft_graph *graph, const graft_partition_options *options,
-                                     graft_plan **plan, graft_error *err) {
-    graft_partition_options own;
-    GRAFT_TRY(graft_read_options(&own, sizeof own, options, err));
-    if (!own.split_quantized)
-        GRAFT_TRY(graft_separate_quantized(graph, err));
-    return graft_plan_create(graph, options, plan, err);
 }

@@ -83,17 +83,31 @@ static bool reconnect(graft_round *round, graft_assignment *pieces) {
 /* The tighter of the caller's limit and that of the class's back end. */
 static uint64_t most_weight_bytes(const graft_round *round, uint32_t class_id) {
     const graft_settings *settings = &round->planner->settings;
-    uint64_t all = settings->options.max_weight_bytes,
-             own = class_id ? settings->backends[graft_backend_of(&round->problem, class_id)].max_weight_bytes
-                            : 0;
-    return GRAFT_MIN(all ? all : UINT64_MAX, own ? own : UINT64_MAX);
+    uint64_t own =
+        class_id ? settings->backends[graft_backend_of(&round->problem, class_id)].max_weight_bytes : 0;
+    return (uint64_t)graft_tighter_limit(settings->options.max_weight_bytes, own);
+}
+
+static uint32_t most_nodes_of(const graft_round *round) {
+    return (uint32_t)graft_tighter_limit(round->planner->settings.options.max_size, UINT32_MAX);
+}
+
+bool graft_sink_into_pieces(graft_round *round) {
+    graft_assignment *pieces = &round->assignment;
+    uint32_t *room;
+    if (!GRAFT_ALLOC(round->scratch, room, pieces->segment_count + 1))
+        return false;
+    for (uint32_t piece = 0; piece <= pieces->segment_count; piece++)
+        room[piece] = most_nodes_of(round);
+    for (uint32_t unit = 1; unit < round->problem.count; unit++)
+        room[pieces->segment_of[unit]] -= graft_count_with_key(&round->unit_vertices, unit);
+    return graft_sink_constants(&round->problem, &round->unit_vertices, room, round->scratch, pieces);
 }
 
 bool graft_split_large(graft_round *round, const uint64_t *bytes) {
     const graft_partition_options *options = &round->planner->settings.options;
-    uint32_t count = round->problem.count, *room;
-    splitter s = {
-        round, bytes, {.nodes = options->max_size ? GRAFT_MIN(options->max_size, UINT32_MAX) : UINT32_MAX}};
+    uint32_t count = round->problem.count;
+    splitter s = {round, bytes, {.nodes = most_nodes_of(round)}};
     const uint32_t *class_of = graft_segment_classes(&round->problem, &round->assignment, round->scratch);
     graft_groups units;
     if (!class_of || !GRAFT_ZEROED(round->scratch, s.counted_in, count) ||
@@ -107,14 +121,8 @@ bool graft_split_large(graft_round *round, const uint64_t *bytes) {
         split_segment(&s, units.items + units.first[segment],
                       units.first[segment + 1] - units.first[segment]);
     }
-    if ((options->strategy == GRAFT_CONNECTED && !reconnect(round, &s.pieces)) ||
-        !GRAFT_ALLOC(round->scratch, room, s.pieces.segment_count + 1))
+    if (options->strategy == GRAFT_CONNECTED && !reconnect(round, &s.pieces))
         return false;
-    for (uint32_t piece = 0; piece <= s.pieces.segment_count; piece++)
-        room[piece] = (uint32_t)s.most.nodes;
-    for (uint32_t unit = 1; unit < count; unit++)
-        room[s.pieces.segment_of[unit]] -= (uint32_t)size_of(&s, unit).nodes;
     round->assignment = s.pieces;
-    return graft_sink_constants(&round->problem, &round->unit_vertices, room, round->scratch,
-                                &round->assignment);
+    return graft_sink_into_pieces(round);
 }

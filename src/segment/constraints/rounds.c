@@ -2,7 +2,7 @@
  *
  *   1. Contract the accepted segments and the groups (units.c).
  *   2. Run the strategy, whose segments are the candidates.
- *   3. Split the candidates that are too large (max_size.c).
+ *   3. Split the candidates that are too large (max_size.c), or into pipeline stages (stages/).
  *   4. Refuse the nodes whose ports a back end does not allow.
  *   5. Accept each candidate, or refuse its nodes.
  *
@@ -13,7 +13,7 @@
  * Going on until that gains nothing is also what makes a second partition change nothing. */
 #include "analysis/constants.h"
 #include "segment/constraints/size.h"
-#include "segment/planner.h"
+#include "segment/costs/model.h"
 
 /* A set of nodes that a back end has been asked about, by a 64-bit hash that ignores their order. */
 typedef struct veto_key {
@@ -28,6 +28,7 @@ typedef struct solver {
     uint64_t *bytes;              /* By vertex: the weight of a constant. NULL unless that is limited. */
     graft_tuples vetoed;          /* Of veto_key. */
     graft_u32_vec veto_texts;
+    size_t stages; /* Of a pipeline, or 0. */
     bool has_refused, must_replan;
 
     /* This round's candidates. */
@@ -190,30 +191,40 @@ static bool assign(graft_round *round) {
     }
 }
 
+/* Step 3. All the stages of a pipeline are cut at once, before any is accepted. */
+static graft_status split_candidates(solver *s, graft_error *err) {
+    graft_round *round = &s->round;
+    const graft_settings *settings = &round->planner->settings;
+    size_t stages = s->accepted.segment_count ? 0 : s->stages;
+    if (!stages && !round->limits_activations && !settings->options.max_size && !settings->limits_weights)
+        return GRAFT_OK;
+    if (settings->options.cost_model)
+        GRAFT_TRY(settings->options.cost_model->split(round, s->bytes, stages, err));
+    else
+        GRAFT_NEED(graft_split_large(round, s->bytes));
+    refuse_unassigned(s, GRAFT_REASON_TOO_LARGE);
+    return GRAFT_OK;
+}
+
 /* Steps 1 to 3. */
-static bool find_candidates(solver *s) {
+static graft_status find_candidates(solver *s, graft_error *err) {
     graft_round *round = &s->round;
     const graft_partition_options *options = &round->planner->settings.options;
     uint32_t count = round->state->problem.count;
-    if (!graft_form_units(round, &s->accepted, s->refused, s->group_of) || !assign(round))
-        return false;
+    GRAFT_NEED(graft_form_units(round, &s->accepted, s->refused, s->group_of) && assign(round));
     if (options->strategy == GRAFT_SELECTOR)
         refuse_unassigned(s, GRAFT_REASON_NOT_SELECTED);
-    if (options->max_size || round->planner->settings.limits_weights) {
-        if (!graft_split_large(round, s->bytes))
-            return false;
-        refuse_unassigned(s, GRAFT_REASON_TOO_LARGE);
-    }
+    GRAFT_TRY(split_candidates(s, err));
     assert(graft_assignment_is_valid(&round->problem, &round->assignment));
-    if (!GRAFT_ZEROED(round->scratch, s->candidate_of, count))
-        return false;
+    GRAFT_NEED(GRAFT_ZEROED(round->scratch, s->candidate_of, count));
     for (uint32_t v = 1; v < count; v++)
         s->candidate_of[v] = round->assignment.segment_of[round->unit_of[v]];
     graft_mark_sets(round->planner, round->state, s->candidate_of);
     s->evicted = (graft_u32_vec){0};
-    return (s->class_of = graft_segment_classes(&round->problem, &round->assignment, round->scratch)) &&
-           graft_group_by(round->scratch, s->candidate_of, count, round->assignment.segment_count + 1,
-                          &s->members);
+    GRAFT_NEED((s->class_of = graft_segment_classes(&round->problem, &round->assignment, round->scratch)) &&
+               graft_group_by(round->scratch, s->candidate_of, count, round->assignment.segment_count + 1,
+                              &s->members));
+    return GRAFT_OK;
 }
 
 /* Nothing is accepted while refused nodes have another back end to try, where they may join other
@@ -222,7 +233,7 @@ static graft_status run_round(solver *s, graft_error *err) {
     const graft_settings *settings = &s->round.planner->settings;
     s->must_replan = false;
     graft_add_work(s->round.planner, &s->round.state->problem);
-    GRAFT_NEED(find_candidates(s));
+    GRAFT_TRY(find_candidates(s, err));
     uint32_t count = s->round.assignment.segment_count;
     /* Step 4. */
     for (uint32_t candidate = 1; settings->vetoes_ports && candidate <= count; candidate++)
@@ -268,9 +279,9 @@ static bool number_in_order(const graft_problem *problem, graft_arena *scratch, 
 static graft_status run_rounds(solver *s, graft_error *err) {
     const graft_planner *p = s->round.planner;
     graft_region_state *state = s->round.state;
+    bool weighs = p->settings.limits_weights || p->settings.options.balance == GRAFT_BALANCE_WEIGHTS;
     GRAFT_NEED(GRAFT_ZEROED(state->scratch, s->accepted.segment_of, state->problem.count) &&
-               GRAFT_ALLOC(s->scratch, s->refused, state->problem.count) &&
-               (!p->settings.limits_weights || weigh_constants(s)));
+               GRAFT_ALLOC(s->scratch, s->refused, state->problem.count) && (!weighs || weigh_constants(s)));
     uint32_t before;
     do {
         before = s->accepted.segment_count;
@@ -282,6 +293,8 @@ static graft_status run_rounds(solver *s, graft_error *err) {
             GRAFT_TRY(run_round(s, err));
         } while (s->must_replan);
     } while (s->accepted.segment_count > before && (s->has_refused || p->support.group));
+    if (s->stages && s->accepted.segment_count != s->stages)
+        return graft_fail(err, GRAFT_ERR_UNSUPPORTED, "a back end refuses a stage of the pipeline");
     GRAFT_NEED(number_in_order(&state->problem, s->round.scratch, &s->accepted));
     state->assignment = s->accepted;
     return GRAFT_OK;
@@ -291,7 +304,12 @@ static graft_status find_segments(solver *s, graft_error *err) {
     graft_region_state *state = s->round.state;
     const graft_settings *settings = &s->round.planner->settings;
     GRAFT_NEED(graft_find_groups(s->round.planner, state, s->scratch, &s->group_of));
-    bool in_rounds = settings->has_constraints || s->group_of;
+    /* A trial counts the segments that its op leaves. */
+    s->stages = state->contexts.region == GRAFT_MAIN && !settings->assumed_op ? settings->options.stages : 0;
+    for (size_t i = 0; i < settings->options.backend_count; i++)
+        s->round.limits_activations |=
+            settings->options.max_activation_bytes || settings->backends[i].max_activation_bytes;
+    bool in_rounds = settings->has_constraints || s->group_of || s->stages || s->round.limits_activations;
     s->round.problem = state->problem;
     GRAFT_NEED(in_rounds || assign(&s->round));
     uint32_t most_runs = s->round.assignment.most_runs;

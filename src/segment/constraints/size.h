@@ -27,4 +27,10 @@ static inline graft_set_size graft_add_sizes(graft_set_size a, graft_set_size b)
                             a.weight_bytes + b.weight_bytes};
 }
 
+/* Of two limits where 0 means none. INT64_MAX if there is neither. */
+static inline int64_t graft_tighter_limit(uint64_t a, uint64_t b) {
+    uint64_t least = a && b ? GRAFT_MIN(a, b) : a | b;
+    return least && least < INT64_MAX ? (int64_t)least : INT64_MAX;
+}
+
 #endif

@@ -1,10 +1,12 @@
 #include "segment/costs/model.h"
 
 #include "segment/costs/figures.h"
+#include "segment/stages/tasks.h"
 
 const graft_cost_phases *graft_cost_model(void) {
     static const graft_cost_phases phases = {.plan_by_savings = graft_plan_by_savings,
                                              .saving_of = graft_saving_of,
-                                             .time_nodes = graft_time_nodes};
+                                             .time_nodes = graft_time_nodes,
+                                             .split = graft_split_by_cost};
     return &phases;
 }

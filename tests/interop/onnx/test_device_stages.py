@@ -135,3 +135,20 @@ def test_a_model_with_the_old_taps_still_finishes(graft):
     first, _ = split(graft, "done.onnx", {"x": X, "i": FEEDS["i"]})["stages"]
     assert first["ops"] == ["Gather", "Mul"]
     assert first["ranges"] == {"x": [-2, 4], "i": [0, 3], "w": [1, 4]}
+
+
+def test_pipeline_stages_compute_a_shared_mask_again(graft):
+    steps = " ".join(
+        f"m{i} = MatMul(h{i}, turned) s{i} = Add(m{i}, mask) h{i + 1} = Softmax(s{i})" for i in range(6)
+    )
+    model = models.parse(f"""g (float[32, 32] h0, float[32] keep) => (float[32, 32] h6)
+        <int64[2] size = {{32, 32}}> {{
+        turned = Transpose(w) wide = Expand(keep, size) mask = Neg(wide) {steps} }}""")
+    values = np.random.default_rng(0).random((65, 32), np.float32)
+    model.graph.initializer.append(numpy_helper.from_array(values[:32], "w"))
+    feeds = {"h0": values[32:64], "keep": values[64]}
+    plan = split(graft, graft.write("in.onnx", model), feeds, "--stages", "3", "--link", "1G")
+    assert [(stage["ops"].count("Expand"), stage["ops"].count("Transpose")) for stage in plan["stages"]] == [
+        (1, 1)
+    ] * 3
+    assert [len(stage["outputs"]) for stage in plan["stages"]] == [1, 1, 1]

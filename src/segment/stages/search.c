@@ -1,0 +1,165 @@
+/* Local search over topological orders. Most orders keep the best stages so far together and shuffle the
+ * tasks within each, so slicing finds those stages again or better ones. The rest start afresh. */
+#include "base/sort.h"
+#include "segment/stages/pipeline.h"
+
+/* An order takes up to a step for each task and stage, so large problems get fewer orders. */
+enum { MOST_ORDERS = 400, FEWEST_ORDERS = 2, STEPS_IN_ALL_ORDERS = 400000 };
+/* The slowest stage may take one part in this many longer, to save some traffic, or much. */
+enum { NEARLY = 200, ROUGHLY = 25 };
+
+typedef struct searcher {
+    const graft_pipeline *pipeline;
+    const graft_cancel *cancel;
+    graft_arena *scratch; /* For one order. */
+    graft_cuts *cuts;
+    graft_groups neighbours[2]; /* The tasks after each, and those before it. */
+    uint32_t parts, draws;
+} searcher;
+
+static uint32_t draw_below(searcher *s, uint32_t end) {
+    return graft_hash_number(++s->draws) % end;
+}
+
+/* Kahn's algorithm, from either end. It follows one branch, but now and then jumps to another. */
+static bool shuffle(searcher *s, bool backward, uint32_t *order) {
+    const graft_groups *next = &s->neighbours[backward];
+    uint32_t count = s->pipeline->count, *waiting, *ready, depth = 0, patience = 1u << draw_below(s, 7);
+    if (!GRAFT_ALLOC(s->scratch, waiting, count) || !GRAFT_ALLOC(s->scratch, ready, count))
+        return false;
+    for (uint32_t task = 1; task < count; task++)
+        if (!(waiting[task] = graft_count_with_key(&s->neighbours[!backward], task)))
+            ready[depth++] = task;
+    for (uint32_t done = 1, fresh = depth; depth; done++) {
+        uint32_t pick = depth - 1 - draw_below(s, draw_below(s, patience) ? GRAFT_MAX(fresh, 1) : depth);
+        uint32_t task = order[backward ? count - done : done] = ready[pick];
+        ready[pick] = ready[--depth];
+        fresh = 0;
+        for (uint32_t at = next->first[task]; at < next->first[task + 1]; at++)
+            if (!--waiting[next->items[at]])
+                ready[depth + fresh++] = next->items[at];
+        depth += fresh;
+    }
+    return true;
+}
+
+/* Turn 0 has the given order. */
+static bool try_order(searcher *s, uint32_t turn, bool by_traffic) {
+    const graft_pipeline *p = s->pipeline;
+    uint32_t *order, *keys;
+    graft_groups sorted;
+    graft_arena_release(s->scratch);
+    if (!GRAFT_ALLOC(s->scratch, order, p->count) || !GRAFT_ZEROED(s->scratch, keys, p->count))
+        return false;
+    for (uint32_t task = 0; task < p->count; task++)
+        order[task] = task;
+    if (turn && !shuffle(s, turn % 2, order))
+        return false;
+    bool afresh = !s->cuts->count || turn % 3 == 1;
+    for (uint32_t at = 1; at < p->count; at++)
+        keys[at] = afresh ? p->tasks[order[at]].part : s->cuts->stage_of[order[at]];
+    if (!graft_group_by(s->scratch, keys, p->count, GRAFT_MAX(s->parts, s->cuts->count) + 1, &sorted))
+        return false;
+    for (uint32_t at = 1; at < p->count; at++)
+        sorted.items[at] = order[sorted.items[at]];
+    return graft_slice_order(p, sorted.items, by_traffic, s->scratch, s->cuts);
+}
+
+static graft_status try_orders(searcher *s, uint32_t first, uint32_t end, bool by_traffic, graft_error *err) {
+    for (uint32_t turn = first; turn < end; turn++) {
+        GRAFT_TRY(graft_check_cancel(s->cancel, err));
+        GRAFT_NEED(try_order(s, turn, by_traffic));
+    }
+    return GRAFT_OK;
+}
+
+static bool find_neighbours(searcher *s, graft_arena *storage) {
+    const graft_pipeline *p = s->pipeline;
+    uint32_t *from, *to, count = 0, most = p->first_link[p->count];
+    if (!GRAFT_ALLOC(storage, from, most) || !GRAFT_ALLOC(storage, to, most))
+        return false;
+    for (uint32_t task = 1; task < p->count; task++) {
+        s->parts = GRAFT_MAX(s->parts, p->tasks[task].part);
+        GRAFT_EACH_LINK (link, p, task) {
+            from[count] = link->from;
+            to[count] = task;
+            count += link->from != 0;
+        }
+    }
+    for (int backward = 0; backward < 2; backward++) {
+        graft_groups *next = &s->neighbours[backward];
+        if (!graft_group_by(storage, backward ? to : from, count, p->count, next))
+            return false;
+        for (uint32_t i = 0; i < count; i++)
+            next->items[i] = (backward ? from : to)[next->items[i]];
+    }
+    return true;
+}
+
+/* Slicing is quick under a tight bound, so the bound starts just above the mean, and rises until it is met.
+ */
+static graft_status slice_given_order(searcher *s, graft_error *err) {
+    const graft_pipeline *p = s->pipeline;
+    int64_t work = 0, transfers = 0;
+    for (uint32_t task = 1; task < p->count; task++)
+        work += p->tasks[task].load;
+    for (uint32_t flow = 1; flow < p->flow_count; flow++)
+        *(p->flows[flow].source ? &transfers : &work) += p->flows[flow].load;
+    int64_t mean = work / p->stages;
+    for (int64_t slack = mean / 64 + transfers / p->flow_count + 1;
+         !s->cuts->count && s->cuts->slowest < GRAFT_ENDLESS; slack *= 4) {
+        s->cuts->slowest = slack > work + transfers ? GRAFT_ENDLESS : mean + slack;
+        GRAFT_TRY(try_orders(s, 0, 1, false, err));
+    }
+    return GRAFT_OK;
+}
+
+/* Takes slightly slower stages if they save a third of the traffic that depends on the cuts. */
+static graft_status trade_load_for_traffic(searcher *s, uint32_t orders, graft_arena *storage,
+                                           graft_error *err) {
+    const graft_pipeline *p = s->pipeline;
+    graft_cuts *cuts = s->cuts, fastest = *cuts;
+    bool *is_read;
+    int64_t from_outside = 0;
+    GRAFT_NEED(
+        GRAFT_ZEROED(storage, is_read, p->flow_count) &&
+        (cuts->stage_of = graft_arena_copy(storage, cuts->stage_of, p->count, sizeof *cuts->stage_of)));
+    for (const graft_link *link = p->links; link < p->links + p->first_link[p->count]; link++) {
+        from_outside += link->from || is_read[link->value] ? 0 : p->flows[link->value].bytes;
+        is_read[link->value] = true;
+    }
+    cuts->slowest += cuts->slowest / ROUGHLY;
+    GRAFT_TRY(try_orders(s, 0, orders, true, err));
+    if (cuts->traffic - from_outside >= (fastest.traffic - from_outside) / 3 * 2)
+        *cuts = fastest;
+    return GRAFT_OK;
+}
+
+static graft_status search(searcher *s, graft_arena *storage, graft_error *err) {
+    const graft_pipeline *p = s->pipeline;
+    graft_cuts *cuts = s->cuts;
+    uint32_t orders = STEPS_IN_ALL_ORDERS / p->count / GRAFT_MAX(p->stages, 4);
+    orders = p->limits_live_bytes ? 1 : GRAFT_MIN(GRAFT_MAX(orders, FEWEST_ORDERS), MOST_ORDERS);
+    if (!p->stages)
+        return try_orders(s, 0, orders, true, err);
+    GRAFT_TRY(slice_given_order(s, err));
+    int64_t of_given_order = cuts->slowest;
+    GRAFT_TRY(try_orders(s, 1, orders, false, err));
+    if (!cuts->count)
+        return GRAFT_OK;
+    cuts->slowest = GRAFT_MIN(cuts->slowest + cuts->slowest / NEARLY, of_given_order);
+    GRAFT_TRY(try_orders(s, 0, (orders + 1) / 2, true, err));
+    return p->is_rough ? trade_load_for_traffic(s, (orders + 1) / 2, storage, err) : GRAFT_OK;
+}
+
+graft_status graft_cut_pipeline(const graft_pipeline *pipeline, const graft_cancel *cancel,
+                                graft_arena *scratch, graft_cuts *cuts, graft_error *err) {
+    graft_arena for_order;
+    searcher s = {pipeline, cancel, &for_order, cuts};
+    *cuts = (graft_cuts){.slowest = pipeline->stages ? 0 : GRAFT_ENDLESS, .traffic = GRAFT_ENDLESS};
+    GRAFT_NEED(GRAFT_ZEROED(scratch, cuts->stage_of, pipeline->count) && find_neighbours(&s, scratch));
+    graft_arena_init(&for_order, scratch->allocator);
+    graft_status status = search(&s, scratch, err);
+    graft_arena_release(&for_order);
+    return status;
+}
