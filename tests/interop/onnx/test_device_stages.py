@@ -45,7 +45,9 @@ def split(graft, source, feeds, *options):
     for name, expected in oracle.run(graft.folder / source, feeds):
         oracle.assert_same_value(values[name], expected, name)
     plan = stages.read_plan(folder)
+    plan.pop("cost", None)  # Only a split that makes the segments has their figures.
     for stage in plan["stages"]:
+        stage.pop("cost", None)
         assert oracle.checker_complaint(folder / stage["file"]) is None
         stage["ops"] = sorted(node.op_type for node in onnx.load(folder / stage["file"]).graph.node)
     return plan
