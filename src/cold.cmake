@@ -6,6 +6,10 @@ file(GLOB_RECURSE cold_sources CONFIGURE_DEPENDS
   formats/tensorflow/savedmodel/*.c
   passes/layout/*.c passes/lower/*.c passes/rewrite/parse/*.c passes/shapes/*.c passes/simplify/*.c
   passes/submodel/*.c segment/costs/*.c segment/stages/*.c)
+file(GLOB cold_passes CONFIGURE_DEPENDS passes/cleanup/*.c passes/inline/*.c passes/utils/*.c
+  formats/protobuf/text/*.c)
+list(APPEND cold_sources ${cold_passes} passes/partition/dedupe_ports.c passes/partition/engine.c
+  passes/partition/repeat.c)
 list(APPEND cold_sources
   analysis/ops/formula.c analysis/shapes/frames.c analysis/shapes/inputs.c analysis/shapes/query.c
   analysis/shapes/open_sizes.c analysis/shapes/regions.c

@@ -1,6 +1,12 @@
 # Usage: cmake -Dinput=FILE -Doutput=FILE -P embed.cmake
 # Writes a text file as the items of a terminated char array. MSVC limits the length of a string literal.
-file(READ "${input}" bytes HEX)
+if(input MATCHES "\\.rules$") # Their comments and indentation would add a hundredth to the library.
+  file(READ "${input}" text)
+  string(REGEX REPLACE "\n *(#[^\n]*)?" "\n" text "${text}")
+  string(HEX "${text}" bytes)
+else()
+  file(READ "${input}" bytes HEX)
+endif()
 string(REGEX REPLACE "(..)" "'\\\\x\\1'," items "${bytes}")
 string(REPLACE "'\\x0a'," "'\\x0a',\n" items "${items}")
 file(WRITE "${output}" "${items}0\n")
