@@ -11,6 +11,11 @@ graft_status cli_read_file(cli_job *job, const char *path, graft_string *bytes) 
     return GRAFT_OK;
 }
 
+graft_status cli_find_shipped(cli_job *job, const char *name, const char *preface, graft_string *text) {
+    (void)preface;
+    return cli_read_file(job, name, text);
+}
+
 void cli_check_op(cli_job *job, const char *place, graft_string op) {
     (void)job, (void)place, (void)op;
 }
