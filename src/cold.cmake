@@ -11,6 +11,10 @@ file(GLOB cold_passes CONFIGURE_DEPENDS passes/cleanup/*.c passes/inline/*.c pas
 list(APPEND cold_sources ${cold_passes} passes/partition/dedupe_ports.c passes/partition/engine.c
   passes/partition/repeat.c)
 list(APPEND cold_sources
+  analysis/ops/assemble.c analysis/ops/gather.c analysis/ops/join.c analysis/ops/products.c analysis/ops/reshape.c
+  analysis/ops/symbolic.c analysis/ops/window.c passes/rewrite/functions.c passes/rewrite/tensors.c
+  analysis/ops/recipe.c analysis/shapes/evaluate.c analysis/shapes/variables.c passes/rewrite/sizes.c
+  graph/verify.c passes/rewrite/spelling.c segment/support/op_limits.c
   analysis/ops/formula.c analysis/shapes/frames.c analysis/shapes/inputs.c analysis/shapes/query.c
   analysis/shapes/open_sizes.c analysis/shapes/regions.c
   formats/faults.c formats/foreign.c formats/onnx/compare.c formats/onnx/external.c formats/onnx/faults.c
