@@ -172,6 +172,8 @@ graft_status graft_costs_of(graft_shapes *shapes, const graft_call_graph *calls,
     graft_arena scratch;
     graft_arena_init(&scratch, storage->allocator);
     graft_status status = find_costs(shapes, calls, who, &scratch, costs, err);
+    /* Memory may have run out in the shapes' own pool. Their next use must then start again. */
+    shapes->is_complete &= !shapes->pool.out_of_memory && shapes->status == GRAFT_OK;
     graft_arena_release(&scratch);
     return status;
 }
