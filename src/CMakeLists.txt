@@ -35,9 +35,10 @@ function(graft_library_sources target)
     "$<$<BOOL:${GRAFT_TARGETS_I386}>:-msse2;-mfpmath=sse>" $<$<C_COMPILER_ID:Clang,AppleClang>:-ffp-contract=off>)
   # gcc's padding before functions and jump targets adds a thirtieth, and gains no measurable time.
   target_compile_options(${target} PRIVATE $<$<C_COMPILER_ID:GNU>:-fno-align-functions -fno-align-jumps>)
-  # Each part that it splits off a function needs an unwind entry of its own.
+  # Each part that it splits off a function needs an unwind entry of its own. Only the libraries' size matters.
+  set(is_library $<NOT:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>>)
   target_compile_options(${target} PRIVATE
-    $<$<C_COMPILER_ID:GNU>:-fno-reorder-blocks-and-partition -fno-partial-inlining>)
+    "$<$<AND:$<CONFIG:Release>,$<C_COMPILER_ID:GNU>,${is_library}>:-fno-reorder-blocks-and-partition;-fno-partial-inlining>")
   # Calls to memcpy and the like are frequent, and short enough for a stub to show.
   target_compile_options(${target} PRIVATE $<$<AND:$<PLATFORM_ID:Linux>,$<C_COMPILER_ID:GNU,Clang>>:-fno-plt>)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include .)
