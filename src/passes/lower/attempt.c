@@ -115,7 +115,7 @@ static bool is_foldable(const graft_lowerer *l, uint32_t id) {
     const graft_node *node = graft_node_at(l->graph, id);
     int64_t room = SPARE_BYTES, bytes = node->port_count == 1 ? bytes_of(l, graft_port_at(id, 0)) : -1;
     if (bytes < 0 || node->traits & (GRAFT_EFFECT_TRAITS | GRAFT_TRAIT_RANDOM | GRAFT_TRAIT_DEQUANTIZE) ||
-        graft_edge_count(node) != node->input_count)
+        graft_edge_count(node) != node->input_count || !l->graph->dialect.make_node)
         return false;
     for (uint32_t slot = 0; slot < node->input_count; slot++) {
         graft_port input = graft_edge_source(&graft_edges_of(l->graph, node)[slot]);

@@ -245,6 +245,8 @@ graft_status graft_fold_constants(graft_folder *f, graft_error *err) {
     for (uint32_t i = 0; i < f->order.count; i++)
         GRAFT_TRY(classify(f, f->order.items[i], err));
     find_wanted(f);
+    if (!graph->dialect.make_node) /* Nothing can make a constant. */
+        return GRAFT_OK;
     /* A constant of another op than the dialect would choose here is stored anew too, if that copies little.
      */
     GRAFT_TRY(describe_constant(f, &(graft_tensor){GRAFT_TYPE_FLOAT32}, &usual, err));

@@ -123,8 +123,17 @@ static void check_value(void **state) {
     graft_arena_release(&storage);
 }
 
+static void a_dialect_that_makes_no_nodes_gets_no_constants(void **state) {
+    (void)state;
+    graft_graph *graph = test_parse_with("inputs(x); a = Neg(x); outputs(a)", NULL, NULL);
+    assert_ok(graft_simplify(graph, NULL, &test_error));
+    assert_text(graft_node_op(graph, test_port(graph, "a").node), "Neg");
+    graft_graph_destroy(graph);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(each_fold_asks_whether_to_stop)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(each_fold_asks_whether_to_stop),
+                                       cmocka_unit_test(a_dialect_that_makes_no_nodes_gets_no_constants)};
     return run_table(rows, check_row) + run_table(values, check_value) +
            cmocka_run_group_tests(tests, NULL, NULL);
 }
