@@ -281,6 +281,8 @@ MISJUDGED = {
 
 @pytest.mark.parametrize("case", MISJUDGED)
 def test_what_the_runtime_infers_wrongly_stays_hidden_from_it(graft, case):
+    if case == "one scalar as one-hot" and oracle.RELEASE > (1, 24):
+        pytest.skip("newer releases refuse to run a OneHot of a scalar")
     constants = numbers(one=1, two=2, rest=-1, highest=HIGHEST)
     constants += ", float[0,0] none = {}, int64[0] nothing = {}"
     model = models.parse(
