@@ -38,10 +38,20 @@ static uint32_t hash_shape(graft_shape shape, uint32_t seed) {
     return hash_items(shape.dims, (size_t)GRAFT_MAX(shape.rank, 0), sizeof *shape.dims, seed + 1);
 }
 
+/* Samples tell large weights apart, so only those that turn out to be equal are read whole. */
+static uint32_t hash_data(graft_string data, uint32_t seed) {
+    enum { SAMPLES = 16, SAMPLE_BYTES = 1024, MOST_READ_WHOLE = 4 * SAMPLES * SAMPLE_BYTES };
+    if (data.size <= MOST_READ_WHOLE)
+        return hash_strings(&data, 1, seed);
+    for (size_t i = 0, step = (data.size - SAMPLE_BYTES) / (SAMPLES - 1); i < SAMPLES; i++)
+        seed = hash_strings(&(graft_string){data.data + i * step, SAMPLE_BYTES}, 1, seed);
+    return seed;
+}
+
 static uint32_t hash_tensor(const graft_tensor *tensor, uint32_t seed) {
-    const graft_string parts[] = {tensor->data, tensor->location};
     seed = hash_shape(tensor->shape, seed + tensor->type + graft_hash_number(tensor->offset));
-    return hash_strings(tensor->strings, tensor->string_count, hash_strings(parts, GRAFT_COUNT(parts), seed));
+    seed = hash_strings(&tensor->location, 1, hash_data(tensor->data, seed));
+    return hash_strings(tensor->strings, tensor->string_count, seed);
 }
 
 static uint32_t hash_attr(const graft_attr *attr, uint32_t seed) {
