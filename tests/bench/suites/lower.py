@@ -10,7 +10,7 @@ from pathlib import Path
 
 from measure import Bench
 from report import Row, bounded, speedup
-from suites.simplify import peer, theirs
+from suites.simplify import exports, theirs
 
 BACKENDS = ("qnn", "coreml", "nnapi")
 
@@ -28,17 +28,12 @@ def split(bench: Bench, models: list[Path], *options: object) -> tuple[float, in
 def rows(bench: Bench) -> Iterator[Row]:
     if "GRAFT_CORPUS" not in os.environ:
         return
-    models = sorted(Path(os.environ["GRAFT_CORPUS"], "exports").glob("*.onnx"))
-    models = sorted(models, key=lambda model: model.stat().st_size)[:2] if bench.quick else models
-    folder = bench.scratch / "to_lower"
-    folder.mkdir()
-    peer(bench, "fix", folder, *models)
-    fixed = [folder / model.name for model in models]
+    _, fixed = exports(bench, bench.scratch / "to_lower")
     slimming_ms = sum(ms for _, ms in theirs(bench, "onnxslim", fixed))
     for backend in BACKENDS:
         our_ms, our_stages = split(bench, fixed, "--backend", backend, "--simplify")
         peer_ms, peer_stages = split(
-            bench, [bench.scratch / model.name for model in models], "--backend", backend
+            bench, [bench.scratch / model.name for model in fixed], "--backend", backend
         )
         yield speedup("`split --simplify`", backend, our_ms, slimming_ms + peer_ms, 100)
         yield bounded("Device stages", backend, our_stages, peer_stages, 0.33, "stages")

@@ -55,13 +55,18 @@ def table(bench: Bench, inputs: str, models: list[Path]) -> Iterator[str]:
     yield line("Speed-up", inputs, "", *cells, "")
 
 
+def exports(bench: Bench, folder: Path) -> tuple[list[Path], list[Path]]:
+    """The exports, and copies with fixed inputs in a new folder."""
+    models = sorted(Path(os.environ["GRAFT_CORPUS"], "exports").glob("*.onnx"))
+    models = sorted(models, key=lambda model: model.stat().st_size)[:2] if bench.quick else models
+    folder.mkdir()
+    peer(bench, "fix", folder, *models)
+    return models, [folder / model.name for model in models]
+
+
 def rows(bench: Bench) -> Iterator[str]:
     if "GRAFT_CORPUS" not in os.environ:
         return
-    models = sorted(Path(os.environ["GRAFT_CORPUS"], "exports").glob("*.onnx"))
-    models = sorted(models, key=lambda model: model.stat().st_size)[:2] if bench.quick else models
-    folder = bench.scratch / "fixed"
-    folder.mkdir()
-    peer(bench, "fix", folder, *models)
-    yield from table(bench, "dynamic", models)
-    yield from table(bench, "fixed", [folder / model.name for model in models])
+    dynamic, fixed = exports(bench, bench.scratch / "fixed")
+    yield from table(bench, "dynamic", dynamic)
+    yield from table(bench, "fixed", fixed)
