@@ -1,5 +1,5 @@
 /* The graft command: picks the subcommand and turns its outcome into an exit status. */
-#include "cli.h"
+#include "frontend/cli.h"
 
 #include <errno.h>
 #include <stdlib.h>

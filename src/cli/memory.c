@@ -1,5 +1,5 @@
 /* The command's allocator. */
-#include "cli.h"
+#include "frontend/cli.h"
 
 #include <stdlib.h>
 

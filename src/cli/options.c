@@ -1,5 +1,5 @@
 /* The command line: parsing it by each command's tables, and the help that those give. */
-#include "cli.h"
+#include "frontend/cli.h"
 
 #include <ctype.h>
 #include <stdarg.h>

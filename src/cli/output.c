@@ -1,5 +1,5 @@
 /* Printing warnings, times and JSON. */
-#include "cli.h"
+#include "frontend/cli.h"
 
 #include <stdarg.h>
 

@@ -4,7 +4,7 @@
  * sees that through its graft_cancel, and removes what it has half written.
  *
  * A mapped input that another program cuts short stops the job in the same way. */
-#include "cli.h"
+#include "frontend/cli.h"
 
 #include <signal.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* Writing a model to standard output, which the report must then stay out of. */
-#include "cli.h"
+#include "frontend/cli.h"
 
 #include <errno.h>
 

@@ -10,8 +10,8 @@ endforeach()
 
 graft_find_dependency(jansson jansson.h jansson)
 if(TARGET graft::jansson)
-  target_sources(backend_fuzzer PRIVATE ${PROJECT_SOURCE_DIR}/src/cli/backend_file.c
-    ${PROJECT_SOURCE_DIR}/src/cli/calibration.c ${PROJECT_SOURCE_DIR}/src/cli/json_file.c
-    ${PROJECT_SOURCE_DIR}/src/cli/text.c ${PROJECT_SOURCE_DIR}/src/os/process/posix.c)
+  target_sources(backend_fuzzer PRIVATE ${PROJECT_SOURCE_DIR}/src/frontend/backend_file.c
+    ${PROJECT_SOURCE_DIR}/src/frontend/calibration.c ${PROJECT_SOURCE_DIR}/src/frontend/json_file.c
+    ${PROJECT_SOURCE_DIR}/src/frontend/text.c ${PROJECT_SOURCE_DIR}/src/os/process/posix.c)
   target_link_libraries(backend_fuzzer PRIVATE graft::jansson)
 endif()

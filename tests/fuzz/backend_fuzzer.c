@@ -1,5 +1,5 @@
 /* The command's JSON files, back ends and ranges, and what they do to a graph. */
-#include "cli/plan.h"
+#include "frontend/plan.h"
 #include "fuzz.h"
 
 static graft_string file_text;
