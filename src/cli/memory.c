@@ -1,5 +1,5 @@
 /* The command's allocator. */
-#include "frontend/cli.h"
+#include "cli.h"
 
 #include <stdlib.h>
 
@@ -22,15 +22,7 @@ const graft_allocator *cli_allocator(void) {
     return &allocator;
 }
 
-void cli_trim_heap(void) {
+void cli_trim_heap(front_job *job) {
+    (void)job;
     process_trim_heap();
-}
-
-void *cli_allocate(cli_job *job, size_t count, size_t item_size) {
-    void *items = graft_arena_alloc(&job->storage, count, item_size);
-    if (!items) {
-        fputs("graft: out of memory\n", stderr);
-        exit(EXIT_BAD_INPUT);
-    }
-    return memset(items, 0, count * item_size);
 }

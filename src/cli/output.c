@@ -1,40 +1,48 @@
-/* Printing warnings, times and JSON. */
-#include "frontend/cli.h"
+/* Printing reports, warnings and times. */
+#include "cli.h"
 
-#include <stdarg.h>
-
-void cli_warn(const char *format, ...) {
-    va_list arguments;
-    cli_show_activity(NULL);
-    va_start(arguments, format);
-    fputs("graft: warning: ", stderr);
-    vfprintf(stderr, format, arguments);
-    fputc('\n', stderr);
-    va_end(arguments);
+static void print_buffer(front_buffer *buffer) {
+    if (buffer->size)
+        fwrite(buffer->text, 1, buffer->size, stdout);
+    buffer->size = 0;
 }
 
-void cli_print_time(cli_job *job, const char *name, double seconds) {
-    cli_show_activity(strcmp(name, "save") ? job->command->name : NULL);
-    if (cli_value(job, "timing"))
+void cli_print_reports(front_job *job) {
+    cli_show_activity(job, NULL);
+    print_buffer(&job->text);
+    print_buffer(&job->json);
+}
+
+void cli_tell(front_job *job, front_message kind, const char *line) {
+    static const char *const prefixes[] = {[FRONT_WARNING] = "graft: warning: ",
+                                           [FRONT_NOTE] = "graft: note: ",
+                                           [FRONT_DETAIL] = "graft: ",
+                                           [FRONT_FAULT] = ""};
+    cli_show_activity(job, NULL);
+    fprintf(stderr, "%s%s\n", prefixes[kind], line);
+}
+
+static void print_time(front_job *job, const char *name, double seconds) {
+    cli_show_activity(job, strcmp(name, "save") ? job->command->name : NULL);
+    if (front_value(job, "timing"))
         fprintf(stderr, "%s %.3f ms\n", name, seconds * 1e3);
 }
 
-void cli_end_phase(cli_job *job, const char *name) {
+void cli_end_phase(front_job *job, const char *name) {
+    cli_state *state = job->user;
     double now = process_seconds();
     if (name)
-        cli_print_time(job, name, now - job->phase_start);
-    job->phase_start = now;
+        print_time(job, name, now - state->phase_start);
+    state->phase_start = now;
 }
 
-graft_status cli_print_json(cli_job *job, json_t *object) {
-    cli_show_activity(NULL);
-    bool written = object && json_dumpf(object, stdout, JSON_INDENT(2)) == 0 && putchar('\n') != EOF;
-    json_decref(object);
-    return written ? GRAFT_OK : graft_fail(&job->error, GRAFT_ERR_IO, "the JSON could not be written");
+void cli_end_pass(front_job *job, const graft_pass_report *report) {
+    cli_print_reports(job);
+    print_time(job, report->name, report->seconds);
 }
 
 static bool write_stream(void *stream, const void *bytes, size_t size) {
-    cli_show_activity(NULL);
+    cli_show_activity(NULL, NULL);
     return fwrite(bytes, 1, size, stream) == size;
 }
 

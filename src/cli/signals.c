@@ -4,7 +4,7 @@
  * sees that through its graft_cancel, and removes what it has half written.
  *
  * A mapped input that another program cuts short stops the job in the same way. */
-#include "frontend/cli.h"
+#include "cli.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -43,15 +43,18 @@ void cli_watch_signals(void) {
     on_terminal = process_has_terminal();
 }
 
-void cli_begin_writing(void) {
+void cli_begin_writing(front_job *job) {
+    (void)job;
     is_writing = true;
 }
 
-bool cli_is_stopping(void) {
+bool cli_is_stopping(void *user) {
+    (void)user;
     return stop_cause != 0;
 }
 
-void cli_show_activity(const char *what) {
+void cli_show_activity(front_job *job, const char *what) {
+    (void)job;
     if (!on_terminal)
         return;
     process_set_ticker(NULL, 0, 0);

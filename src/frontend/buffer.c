@@ -1,10 +1,10 @@
-/* Text that is put together in memory before it is printed or saved. */
-#include "cli.h"
+#include "buffer.h"
 
 #include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 
-char *cli_buffer_room(cli_buffer *buffer, size_t size) {
+char *front_buffer_room(front_buffer *buffer, size_t size) {
     if (!buffer->failed && buffer->size + size >= buffer->capacity) {
         char *grown = realloc(buffer->text, buffer->capacity = 2 * (buffer->size + size) + 1);
         buffer->failed = !grown;
@@ -13,20 +13,20 @@ char *cli_buffer_room(cli_buffer *buffer, size_t size) {
     return buffer->failed ? NULL : buffer->text + buffer->size;
 }
 
-void cli_put_letter(cli_buffer *buffer, char letter) {
-    if (cli_buffer_room(buffer, 1))
+void front_put_letter(front_buffer *buffer, char letter) {
+    if (front_buffer_room(buffer, 1))
         buffer->text[buffer->size++] = letter;
 }
 
-void cli_put(cli_buffer *buffer, const char *text) {
+void front_put(front_buffer *buffer, const char *text) {
     while (*text)
-        cli_put_letter(buffer, *text++);
+        front_put_letter(buffer, *text++);
 }
 
-void cli_put_format(cli_buffer *buffer, const char *format, ...) {
+void front_put_format(front_buffer *buffer, const char *format, ...) {
     /* A text that does not fit tells its size, and is formatted again. */
     size_t room = 256;
-    for (char *at; (at = cli_buffer_room(buffer, room));) {
+    for (char *at; (at = front_buffer_room(buffer, room));) {
         va_list arguments;
         va_start(arguments, format);
         size_t size = (size_t)vsnprintf(at, room, format, arguments);
@@ -37,4 +37,18 @@ void cli_put_format(cli_buffer *buffer, const char *format, ...) {
         }
         room = size + 1;
     }
+}
+
+static bool put_bytes(void *user, const void *bytes, size_t size) {
+    front_buffer *buffer = user;
+    char *at = front_buffer_room(buffer, size);
+    if (at && size) {
+        memcpy(at, bytes, size);
+        buffer->size += size;
+    }
+    return at != NULL;
+}
+
+graft_sink front_buffer_sink(front_buffer *buffer) {
+    return (graft_sink){put_bytes, buffer};
 }

@@ -1,5 +1,5 @@
 /* Calibration ranges from a JSON file: {"TAP": [MIN, MAX]} or {"TAP": {"min": MIN, "max": MAX}}. */
-#include "cli.h"
+#include "job.h"
 
 #include <float.h>
 #include <math.h>
@@ -10,6 +10,7 @@
 enum { FILE_VERSION = 1 };
 
 typedef struct range_file {
+    front_job *job;
     const char *path;
     json_t *json; /* Each range is taken out once it is used. */
     json_t *used; /* The names of the taps that have taken one, without ":0". */
@@ -41,12 +42,13 @@ static graft_status find_range(void *user, const graft_tap *tap, graft_range *ra
                           file->path);
     *range = (graft_range){to_float(min), to_float(max)};
     json_object_deln(file->json, name.data, name.size);
-    json_object_setn_new(file->used, tap->name.data, without_index(tap->name).size, json_true());
+    front_set_named(file->job, file->used, without_index(tap->name), json_true());
     return GRAFT_OK;
 }
 
-static graft_status read_ranges(cli_job *job, range_file *file, graft_error *err) {
-    graft_status status = cli_read_json(job, file->path, JSON_DECODE_INT_AS_REAL, &file->json);
+static graft_status read_ranges(range_file *file, graft_error *err) {
+    front_job *job = file->job;
+    graft_status status = front_read_json(job, file->path, JSON_DECODE_INT_AS_REAL, &file->json);
     if (status != GRAFT_OK) {
         graft_error fault = job->error;
         return graft_fail(
@@ -88,7 +90,7 @@ static graft_status refuse_unused(const graft_graph *graph, const range_file *fi
 }
 
 static graft_status finish(graft_graph *graph, graft_pass_context *context, graft_error *err) {
-    range_file file = {graft_pass_option(context, "ranges")};
+    range_file file = {graft_pass_user(context), graft_pass_option(context, "ranges")};
     const char *preset = graft_pass_option(context, "engine");
     graft_engine engine;
     graft_calibration_options options = {sizeof options, find_range, &file, preset ? &engine : NULL};
@@ -98,7 +100,7 @@ static graft_status finish(graft_graph *graph, graft_pass_context *context, graf
     graft_status status =
         preset ? graft_engine_preset(graph, preset, graft_pass_scratch(context), &engine, err) : GRAFT_OK;
     if (status == GRAFT_OK)
-        status = read_ranges(graft_pass_user(context), &file, err);
+        status = read_ranges(&file, err);
     if (status == GRAFT_OK)
         status = graft_finish_calibration(graph, &options, err);
     if (status == GRAFT_OK)
@@ -108,7 +110,7 @@ static graft_status finish(graft_graph *graph, graft_pass_context *context, graf
     return status;
 }
 
-graft_pass cli_finish_calibration_pass(cli_job *job) {
+graft_pass front_finish_calibration_pass(front_job *job) {
     return (graft_pass){"finish-calibration",
                         "remove the taps, and give the ranges in a JSON file to the segments",
                         "ranges, engine", finish, job};

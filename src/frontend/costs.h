@@ -1,36 +1,37 @@
 /* Plans in bytes and seconds. See docs/cost.md. */
-#ifndef GRAFT_CLI_COSTS_H
-#define GRAFT_CLI_COSTS_H
+#ifndef GRAFT_FRONTEND_COSTS_H
+#define GRAFT_FRONTEND_COSTS_H
 
-#include "cli.h"
+#include "job.h"
 
 /* ---- times_file.c ---- */
 
 /* Reads --times, if it is given. The model must be as it was loaded. */
-graft_status cli_read_times(cli_job *job, graft_partition_options *options);
+graft_status front_read_times(front_job *job, graft_partition_options *options);
 /* Leaves out the times of nodes that rewrites have removed since. */
-void cli_drop_stale_times(cli_job *job, graft_partition_options *options);
+graft_status front_drop_stale_times(front_job *job, graft_partition_options *options);
 
 /* ---- figures.c ---- */
 
 /* Whether the back ends say what they cost, and the plan is the fastest that was found. */
-static inline bool cli_goes_by_savings(const graft_partition_options *options) {
+static inline bool front_goes_by_savings(const graft_partition_options *options) {
     return options->backends[0].cost && !options->stages;
 }
 
 /* *figures is NULL unless an option asks for them, or they are `welcome` and the model's sizes are fixed. */
-graft_status cli_find_figures(cli_job *job, const graft_plan *plan, const graft_partition_options *options,
-                              bool welcome, const graft_figures **figures);
+graft_status front_find_figures(front_job *job, const graft_plan *plan,
+                                const graft_partition_options *options, bool welcome,
+                                const graft_figures **figures);
 /* Whether an input of a segment is a constant. */
-bool cli_is_weight(cli_job *job, graft_port port);
+bool front_is_weight(front_job *job, graft_port port);
 /* The figures of the first `rows` segments, the tensors that they hand on, and the whole. */
-void cli_describe_figures(cli_job *job, const graft_plan *plan, const graft_partition_options *options,
-                          const graft_figures *figures, size_t rows, cli_buffer *text);
-json_t *cli_json_figures(const graft_figures *figures);
-json_t *cli_json_segment_figures(const graft_segment_figures *figures);
+void front_describe_figures(front_job *job, const graft_plan *plan, const graft_partition_options *options,
+                            const graft_figures *figures, size_t rows, front_buffer *text);
+json_t *front_json_figures(const graft_figures *figures);
+json_t *front_json_segment_figures(const graft_segment_figures *figures);
 /* The name, type, shape and bytes of each that is no weight. */
-json_t *cli_json_boundary(cli_job *job, const graft_port *ports, size_t count);
+json_t *front_json_boundary(front_job *job, const graft_port *ports, size_t count);
 /* As "1.25 ms". */
-const char *cli_duration(cli_job *job, double seconds);
+const char *front_duration(front_job *job, double seconds);
 
 #endif

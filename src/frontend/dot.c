@@ -20,11 +20,11 @@ typedef struct arrow {
 } arrow;
 
 typedef struct picture {
-    cli_job *job;
+    front_job *job;
     const graft_graph *graph;
     const graft_plan *plan;
     const graft_figures *figures; /* May be NULL. */
-    cli_buffer *dot;
+    front_buffer *dot;
     uint32_t id_count;
     uint32_t *segment_of, *box_of; /* By node id. Segments count from 1; a hidden node has no box. */
     uint32_t *box_size;
@@ -35,30 +35,30 @@ typedef struct picture {
 /* Inside quotes, Graphviz still reads backslashes and entities. A long name keeps its end, which says most.
  */
 static void put_text(const picture *p, graft_string text) {
-    const char *safe = cli_printable(p->job, text);
+    const char *safe = front_printable(p->job, text);
     if (strlen(safe) > MOST_LABEL_BYTES) {
         for (safe += strlen(safe) - MOST_LABEL_BYTES; (*safe & 0xC0) == 0x80;)
             safe++;
-        cli_put(p->dot, "...");
+        front_put(p->dot, "...");
     }
     for (; *safe; safe++) {
         if (*safe == '"' || *safe == '\\')
-            cli_put_letter(p->dot, '\\');
-        cli_put_letter(p->dot, *safe);
+            front_put_letter(p->dot, '\\');
+        front_put_letter(p->dot, *safe);
         if (*safe == '&')
-            cli_put(p->dot, "amp;");
+            front_put(p->dot, "amp;");
     }
 }
 
 /* Empty if the rank is unknown. */
 static const char *shape_of(const picture *p, graft_port port) {
     graft_inferred inferred;
-    return cli_try_to_infer(p->job, port, &inferred) ? cli_shape_text(p->job, &inferred, false) : "";
+    return front_try_to_infer(p->job, port, &inferred) ? front_shape_text(p->job, &inferred, false) : "";
 }
 
 /* Goes on with a label, in a line of its own. */
 static void put_shape_line(const picture *p, const char *shape, const char *indent) {
-    cli_put_format(p->dot, "%s%s", *shape ? "\\n" : "", *shape ? indent : "");
+    front_put_format(p->dot, "%s%s", *shape ? "\\n" : "", *shape ? indent : "");
     put_text(p, graft_str(shape));
 }
 
@@ -75,8 +75,8 @@ static bool is_weight(const picture *p, graft_node_id node) {
 static graft_status fold_host(picture *p, graft_region_id region, uint32_t *after, uint32_t *box_after) {
     const graft_node_id *order;
     size_t count;
-    CLI_TRY(graft_region_order(p->graph, region, GRAFT_REVERSE_POST_ORDER, NULL, 0, &p->job->storage, &order,
-                               &count, &p->job->error));
+    FRONT_TRY(graft_region_order(p->graph, region, GRAFT_REVERSE_POST_ORDER, NULL, 0, &p->job->storage,
+                                 &order, &count, &p->job->error));
     box_after[0] = 0;
     for (const graft_node_id *node = order; node < order + count; node++) {
         size_t inputs = graft_node_input_count(p->graph, *node);
@@ -119,10 +119,11 @@ static graft_status choose_boxes(picture *p) {
     }
     if (count_boxes(p) <= MOST_NODES || !p->plan)
         return GRAFT_OK;
-    uint32_t *after = cli_allocate(p->job, p->id_count, sizeof *after),
-             *box_after = cli_allocate(p->job, graft_plan_segment_count(p->plan) + 1, sizeof *box_after);
+    uint32_t *after = front_allocate(p->job, p->id_count, sizeof *after),
+             *box_after = front_allocate(p->job, graft_plan_segment_count(p->plan) + 1, sizeof *box_after);
+    FRONT_NEED(p->job, after && box_after);
     EACH_REGION (region, p->graph)
-        CLI_TRY(fold_host(p, region, after, box_after));
+        FRONT_TRY(fold_host(p, region, after, box_after));
     count_boxes(p);
     return GRAFT_OK;
 }
@@ -131,37 +132,37 @@ static void put_node(const picture *p, graft_node_id node) {
     if (p->box_of[node.raw] != node.raw)
         return;
     uint32_t traits = graft_node_traits(p->graph, node);
-    cli_put_format(p->dot, "  n%u [label=\"", node.raw);
+    front_put_format(p->dot, "  n%u [label=\"", node.raw);
     if (p->box_size[node.raw] > 1) {
-        cli_put_format(p->dot, "host\\n%u nodes", p->box_size[node.raw]);
+        front_put_format(p->dot, "host\\n%u nodes", p->box_size[node.raw]);
     } else {
         put_text(p, graft_node_op(p->graph, node));
-        cli_put(p->dot, "\\n");
+        front_put(p->dot, "\\n");
         put_text(p, graft_node_label(p->graph, node));
     }
-    cli_put_format(p->dot, "\"%s%s];\n", p->segment_of[node.raw] ? ", fillcolor=white" : "",
-                   traits & GRAFT_TRAIT_CONSTANT ? ", fontsize=8, fontcolor=\"#6b7280\", height=0.2" : "");
+    front_put_format(p->dot, "\"%s%s];\n", p->segment_of[node.raw] ? ", fillcolor=white" : "",
+                     traits & GRAFT_TRAIT_CONSTANT ? ", fontsize=8, fontcolor=\"#6b7280\", height=0.2" : "");
 }
 
 static void put_segment(const picture *p, const graft_segment *segment, size_t index) {
     const char *const *colour = colours[index % (sizeof colours / sizeof colours[0])];
-    cli_put_format(p->dot,
-                   p->folds_segments ? "  n%u [label=\"" : "  subgraph cluster_segment_%u { graph [label=\"",
-                   segment->nodes[0].raw);
+    front_put_format(
+        p->dot, p->folds_segments ? "  n%u [label=\"" : "  subgraph cluster_segment_%u { graph [label=\"",
+        segment->nodes[0].raw);
     put_text(p, graft_str(segment->name));
-    cli_put(p->dot, " (");
+    front_put(p->dot, " (");
     put_text(p, graft_str(segment->backend));
-    cli_put_format(p->dot, ")\\n%zu node%s, %zu in, %zu out", segment->node_count,
-                   cli_plural(segment->node_count), segment->input_count, segment->output_count);
+    front_put_format(p->dot, ")\\n%zu node%s, %zu in, %zu out", segment->node_count,
+                     front_plural(segment->node_count), segment->input_count, segment->output_count);
     if (p->figures)
-        cli_put_format(p->dot, "\\n%s", cli_duration(p->job, p->figures->segments[index]->seconds));
-    cli_put_format(p->dot, "\", style=\"filled,rounded\", fillcolor=\"%s\", color=\"%s\"];\n", colour[0],
-                   colour[1]);
+        front_put_format(p->dot, "\\n%s", front_duration(p->job, p->figures->segments[index]->seconds));
+    front_put_format(p->dot, "\", style=\"filled,rounded\", fillcolor=\"%s\", color=\"%s\"];\n", colour[0],
+                     colour[1]);
     if (p->folds_segments)
         return;
     for (size_t i = 0; i < segment->node_count; i++)
         put_node(p, segment->nodes[i]);
-    cli_put(p->dot, "  }\n");
+    front_put(p->dot, "  }\n");
 }
 
 static int compare_arrows(const void *left, const void *right) {
@@ -215,26 +216,26 @@ static void put_rim(const picture *p, graft_region_id region, graft_node_id rim)
         if (rim.raw == graft_region_captures(p->graph, region).raw &&
             !graft_first_reader(p->graph, port).node.raw)
             continue;
-        cli_put_format(p->dot, "  n%u_%u [shape=ellipse, style=filled, fillcolor=white, label=\"", rim.raw,
-                       index);
+        front_put_format(p->dot, "  n%u_%u [shape=ellipse, style=filled, fillcolor=white, label=\"", rim.raw,
+                         index);
         put_text(p, graft_port_label(p->graph, port, &p->job->storage));
         put_shape_line(p, shape_of(p, port), "");
         if (together > MOST_OWN_PORTS) {
-            cli_put_format(p->dot, "\\nand %u more", together - 1);
+            front_put_format(p->dot, "\\nand %u more", together - 1);
             p->own_ports[owner] = 0;
         }
-        cli_put(p->dot, "\"];\n");
+        front_put(p->dot, "\"];\n");
         uint32_t last = 0;
         if (is_results && (port.node.raw == graft_region_arguments(p->graph, region).raw ||
                            port.node.raw == graft_region_captures(p->graph, region).raw))
-            cli_put_format(p->dot, "  n%u_%u -> n%u_%u;\n", port.node.raw, port.index, rim.raw, index);
+            front_put_format(p->dot, "  n%u_%u -> n%u_%u;\n", port.node.raw, port.index, rim.raw, index);
         if (is_results && p->box_of[port.node.raw])
-            cli_put_format(p->dot, "  n%u -> n%u_%u;\n", p->box_of[port.node.raw], rim.raw, index);
+            front_put_format(p->dot, "  n%u -> n%u_%u;\n", p->box_of[port.node.raw], rim.raw, index);
         for (graft_reader reader = graft_first_reader(p->graph, port); !is_results && reader.node.raw;
              reader = graft_next_reader(p->graph, reader))
             if (p->box_of[reader.node.raw] && p->box_of[reader.node.raw] != last)
-                cli_put_format(p->dot, "  n%u_%u -> n%u [%s];\n", rim.raw, index,
-                               last = p->box_of[reader.node.raw], room_above(p, rim.raw, reader.node.raw));
+                front_put_format(p->dot, "  n%u_%u -> n%u [%s];\n", rim.raw, index,
+                                 last = p->box_of[reader.node.raw], room_above(p, rim.raw, reader.node.raw));
     }
 }
 
@@ -242,22 +243,22 @@ static void put_rim(const picture *p, graft_region_id region, graft_node_id rim)
  * one has its shape. */
 static void put_arrow(const picture *p, arrow a, size_t tensors) {
     const char *shape = tensors == 1 ? shape_of(p, a.port) : "";
-    cli_put_format(p->dot, "  n%u -> n%u [", a.from, a.to);
+    front_put_format(p->dot, "  n%u -> n%u [", a.from, a.to);
     if (!a.port.node.raw) {
-        cli_put(p->dot, "style=dashed");
+        front_put(p->dot, "style=dashed");
     } else if (tensors > 1) {
-        cli_put_format(p->dot, "label=\" %zu tensors\"", tensors);
+        front_put_format(p->dot, "label=\" %zu tensors\"", tensors);
     } else if (p->segment_of[a.from] != p->segment_of[a.to] || a.port.index) {
-        cli_put(p->dot, "label=\" ");
+        front_put(p->dot, "label=\" ");
         put_text(p, graft_port_label(p->graph, a.port, &p->job->storage));
         put_shape_line(p, shape, " ");
-        cli_put_letter(p->dot, '"');
+        front_put_letter(p->dot, '"');
     } else if (*shape) {
-        cli_put(p->dot, "label=\" ");
+        front_put(p->dot, "label=\" ");
         put_text(p, graft_str(shape));
-        cli_put_letter(p->dot, '"');
+        front_put_letter(p->dot, '"');
     }
-    cli_put_format(p->dot, "%s];\n", room_above(p, a.from, a.to));
+    front_put_format(p->dot, "%s];\n", room_above(p, a.from, a.to));
 }
 
 static void put_arrows(const picture *p, graft_region_id region, arrow *arrows) {
@@ -289,12 +290,12 @@ static void put_region(const picture *p, graft_region_id region, arrow *arrows) 
     bool is_main = region.raw == graft_main_region().raw;
     if (!is_main) {
         graft_node_id owner = graft_region_owner(p->graph, region);
-        cli_put_format(p->dot, "  subgraph cluster_region_%u { graph [color=\"#9ca3af\", label=\"",
-                       region.raw);
+        front_put_format(p->dot, "  subgraph cluster_region_%u { graph [color=\"#9ca3af\", label=\"",
+                         region.raw);
         put_text(p, owner.raw ? graft_node_label(p->graph, owner) : graft_str("function"));
-        cli_put(p->dot, ": ");
+        front_put(p->dot, ": ");
         put_text(p, graft_region_name(p->graph, region));
-        cli_put(p->dot, "\"];\n");
+        front_put(p->dot, "\"];\n");
     }
     EACH_NODE (node, p->graph, region) {
         uint32_t number = p->segment_of[node.raw];
@@ -308,15 +309,15 @@ static void put_region(const picture *p, graft_region_id region, arrow *arrows) 
     put_rim(p, region, graft_region_results(p->graph, region));
     put_arrows(p, region, arrows);
     if (!is_main)
-        cli_put(p->dot, "  }\n");
+        front_put(p->dot, "  }\n");
 }
 
 static void make_room_for(picture *p, graft_node_id node) {
     p->id_count = node.raw >= p->id_count ? node.raw + 1 : p->id_count;
 }
 
-graft_status cli_write_dot(cli_job *job, const graft_plan *plan, const graft_figures *figures,
-                           cli_buffer *dot, size_t *box_count) {
+graft_status front_write_dot(front_job *job, const graft_plan *plan, const graft_figures *figures,
+                             front_buffer *dot, size_t *box_count) {
     picture p = {job, job->graphs[0], plan, figures, dot};
     size_t edge_count = 0;
     EACH_REGION (region, p.graph) {
@@ -328,21 +329,22 @@ graft_status cli_write_dot(cli_job *job, const graft_plan *plan, const graft_fig
             edge_count += graft_node_input_count(p.graph, node) + graft_node_control_count(p.graph, node);
         }
     }
-    p.segment_of = cli_allocate(job, p.id_count, sizeof *p.segment_of);
-    p.box_of = cli_allocate(job, p.id_count, sizeof *p.box_of);
-    p.own_ports = cli_allocate(job, p.id_count, sizeof *p.own_ports);
-    p.box_size = cli_allocate(job, p.id_count, sizeof *p.box_size);
-    arrow *arrows = cli_allocate(job, edge_count, sizeof *arrows);
-    CLI_TRY(choose_boxes(&p));
+    p.segment_of = front_allocate(job, p.id_count, sizeof *p.segment_of);
+    p.box_of = front_allocate(job, p.id_count, sizeof *p.box_of);
+    p.own_ports = front_allocate(job, p.id_count, sizeof *p.own_ports);
+    p.box_size = front_allocate(job, p.id_count, sizeof *p.box_size);
+    arrow *arrows = front_allocate(job, edge_count, sizeof *arrows);
+    FRONT_NEED(job, p.segment_of && p.box_of && p.own_ports && p.box_size && arrows);
+    FRONT_TRY(choose_boxes(&p));
     *box_count = count_boxes(&p);
-    cli_put(dot, "digraph model {\n"
-                 "  graph [fontname=Helvetica, fontsize=10, labeljust=r, nodesep=0.25, ranksep=0.25];\n"
-                 "  node [fontname=Helvetica, fontsize=10, shape=box, style=\"filled,rounded\", "
-                 "fillcolor=\"#e5e7eb\",\n"
-                 "        color=\"#6b7280\", height=0.3];\n"
-                 "  edge [fontname=Helvetica, fontsize=9, color=\"#4b5563\", arrowsize=0.6];\n");
+    front_put(dot, "digraph model {\n"
+                   "  graph [fontname=Helvetica, fontsize=10, labeljust=r, nodesep=0.25, ranksep=0.25];\n"
+                   "  node [fontname=Helvetica, fontsize=10, shape=box, style=\"filled,rounded\", "
+                   "fillcolor=\"#e5e7eb\",\n"
+                   "        color=\"#6b7280\", height=0.3];\n"
+                   "  edge [fontname=Helvetica, fontsize=9, color=\"#4b5563\", arrowsize=0.6];\n");
     EACH_REGION (region, p.graph)
         put_region(&p, region, arrows);
-    cli_put(dot, "}\n");
+    front_put(dot, "}\n");
     return GRAFT_OK;
 }

@@ -10,15 +10,15 @@ static char *put(char *at, graft_string text) {
     return at + text.size;
 }
 
-static char *new_line(const cli_json_writer *out, char *at) {
+static char *new_line(const front_json_writer *out, char *at) {
     *at++ = '\n';
     memset(at, ' ', INDENT * out->depth);
     return at + INDENT * out->depth;
 }
 
-static void add_item(cli_json_writer *out, const char *key, graft_string value, bool quoted) {
+static void add_item(front_json_writer *out, const char *key, graft_string value, bool quoted) {
     graft_string name = graft_str(key);
-    char *at = cli_buffer_room(&out->buffer, INDENT * out->depth + name.size + value.size + PUNCTUATION);
+    char *at = front_buffer_room(&out->job->json, INDENT * out->depth + name.size + value.size + PUNCTUATION);
     if (!at)
         return;
     if (out->has_items)
@@ -31,43 +31,45 @@ static void add_item(cli_json_writer *out, const char *key, graft_string value, 
     at = put(at, value);
     if (quoted)
         *at++ = '"';
-    out->buffer.size = (size_t)(at - out->buffer.text);
+    out->job->json.size = (size_t)(at - out->job->json.text);
     out->has_items = true;
 }
 
-void cli_json_open(cli_json_writer *out, const char *key, char bracket) {
+void front_json_open(front_json_writer *out, const char *key, char bracket) {
     add_item(out, key, (graft_string){&bracket, 1}, false);
     out->depth++;
     out->has_items = false;
 }
 
-void cli_json_close(cli_json_writer *out, char bracket) {
-    char *at = cli_buffer_room(&out->buffer, INDENT * --out->depth + PUNCTUATION);
+void front_json_close(front_json_writer *out, char bracket) {
+    char *at = front_buffer_room(&out->job->json, INDENT * --out->depth + PUNCTUATION);
     if (!at)
         return;
     at = out->has_items ? new_line(out, at) : at;
     *at++ = bracket;
     if (!out->depth)
         *at++ = '\n';
-    out->buffer.size = (size_t)(at - out->buffer.text);
+    out->job->json.size = (size_t)(at - out->job->json.text);
     out->has_items = true;
 }
 
-void cli_json_value(cli_json_writer *out, const char *key, json_t *value) {
-    char *text = json_dumps(value, JSON_INDENT(INDENT) | JSON_ENCODE_ANY), *at;
+void front_json_value(front_json_writer *out, const char *key, json_t *value) {
+    front_buffer dumped = {0};
+    front_put_json(&dumped, value);
+    front_put_letter(&dumped, '\0');
     json_decref(value);
-    out->buffer.failed |= !text;
-    if (!text)
-        return;
+    out->job->json.failed |= dumped.failed;
+    const char *text = dumped.failed ? "" : dumped.text;
+    char *at;
     const char *end = text + strcspn(text, "\n");
     add_item(out, key, (graft_string){text, (size_t)(end - text)}, false);
     while (*end) {
         graft_string line = {end + 1, strcspn(end + 1, "\n")};
-        if ((at = cli_buffer_room(&out->buffer, INDENT * out->depth + line.size + PUNCTUATION)))
-            out->buffer.size = (size_t)(put(new_line(out, at), line) - out->buffer.text);
+        if ((at = front_buffer_room(&out->job->json, INDENT * out->depth + line.size + PUNCTUATION)))
+            out->job->json.size = (size_t)(put(new_line(out, at), line) - out->job->json.text);
         end = line.data + line.size;
     }
-    free(text);
+    free(dumped.text);
 }
 
 /* Whether the text is printable ASCII with no quote or backslash. Compilers vectorise a loop of fixed length,
@@ -87,14 +89,14 @@ static bool is_plain(graft_string text) {
     return !special;
 }
 
-void cli_json_text(cli_json_writer *out, const char *key, graft_string text) {
+void front_json_text(front_json_writer *out, const char *key, graft_string text) {
     if (!is_plain(text))
-        cli_json_value(out, key, cli_json_string(out->job, text));
+        front_json_value(out, key, front_json_string(out->job, text));
     else
         add_item(out, key, text, true);
 }
 
-void cli_json_number(cli_json_writer *out, const char *key, long long number) {
+void front_json_number(front_json_writer *out, const char *key, long long number) {
     char digits[32];
     add_item(out, key, (graft_string){digits, (size_t)snprintf(digits, sizeof digits, "%lld", number)},
              false);

@@ -4,21 +4,21 @@
 #include "costs.h"
 #include "simplifying.h"
 
-void cli_check_op(cli_job *job, const char *place, graft_string op) {
+void front_check_op(front_job *job, const char *place, graft_string op) {
     graft_error warning;
     if (graft_graph_check_op_name(job->graphs[0], op, &warning) != GRAFT_OK)
-        cli_warn("%s: %s", place, cli_printable(job, graft_str(warning.message)));
+        front_warn(job, "%s: %s", place, front_printable(job, graft_str(warning.message)));
 }
 
-static void check_op_list(cli_job *job, const char *option) {
+static void check_op_list(front_job *job, const char *option) {
     size_t count;
-    const graft_string *ops = cli_split(job, cli_value(job, option + strlen("--")), &count);
+    const graft_string *ops = front_split(job, front_value(job, option + strlen("--")), &count);
     for (size_t i = 0; i < count; i++)
-        cli_check_op(job, option, ops[i]);
+        front_check_op(job, option, ops[i]);
 }
 
 static const char *option_text(void *job, const char *name) {
-    const char *text = cli_value(job, name);
+    const char *text = front_value(job, name);
     const graft_option *option;
     for (size_t i = 0; text && (option = graft_partition_option(i)); i++)
         if (!option->value && !strcmp(option->name, name))
@@ -26,62 +26,72 @@ static const char *option_text(void *job, const char *name) {
     return text;
 }
 
-static graft_status check_usage(cli_job *job, graft_partition_options *options) {
-    bool has_files = cli_value(job, "backend");
-    if (has_files + !!cli_value(job, "ops") + !!cli_value(job, "except") > 1)
-        return cli_misuse(job, "%s takes only one of --ops, --except and --backend", job->command->name);
-    if (has_files && (cli_value(job, "name") || cli_value(job, "stateful")))
-        return cli_misuse(job, "with --backend, \"name\" and \"stateful\" go in the file");
-    if (job->command->plans && !cli_value(job, "simplify") &&
-        (cli_value(job, "exact") || cli_value(job, "skip")))
-        return cli_misuse(job, "--exact and --skip go with --simplify");
+static graft_status check_usage(front_job *job, graft_partition_options *options) {
+    bool has_files = front_value(job, "backend");
+    if (has_files + !!front_value(job, "ops") + !!front_value(job, "except") > 1)
+        return front_misuse(job, "%s takes only one of --ops, --except and --backend", job->command->name);
+    if (has_files && (front_value(job, "name") || front_value(job, "stateful")))
+        return front_misuse(job, "with --backend, \"name\" and \"stateful\" go in the file");
+    if (job->command->plans && !front_value(job, "simplify") &&
+        (front_value(job, "exact") || front_value(job, "skip")))
+        return front_misuse(job, "--exact and --skip go with --simplify");
     graft_status status =
         graft_partition_options_parse(option_text, job, &job->storage, options, &job->error);
     if (status == GRAFT_ERR_ARGUMENT)
-        return cli_misuse(job, "--%s", job->error.message);
+        return front_misuse(job, "--%s", job->error.message);
     if (status == GRAFT_OK && options->max_size && options->min_size > options->max_size)
-        return cli_misuse(job, "--min-size %zu is above --max-size %zu", options->min_size,
-                          options->max_size);
+        return front_misuse(job, "--min-size %zu is above --max-size %zu", options->min_size,
+                            options->max_size);
     return status;
 }
 
-static graft_status read_backends(cli_job *job, graft_partition_options *options) {
-    graft_backend *backends = cli_allocate(job, job->setting_count + 1, sizeof *backends);
-    graft_engine *engine = cli_value(job, "engine") ? cli_allocate(job, 1, sizeof *engine) : NULL;
+static graft_status read_backends(front_job *job, graft_partition_options *options) {
+    graft_backend *backends = front_allocate(job, job->setting_count + 1, sizeof *backends);
+    graft_engine *engine = front_value(job, "engine") ? front_allocate(job, 1, sizeof *engine) : NULL;
+    FRONT_TRY(front_check_memory(job));
     size_t count = 0;
     backends[0] = options->backends[0];
     for (size_t i = 0; i < job->setting_count; i++)
         if (!strcmp(job->settings[i].name, "backend"))
-            CLI_TRY(cli_read_backend(job, job->settings[i].value, &backends[count++]));
+            FRONT_TRY(front_read_backend(job, job->settings[i].value, &backends[count++]));
     options->backends = backends;
     options->backend_count = count ? count : 1;
     if (engine)
-        CLI_TRY(cli_in_model(
+        FRONT_TRY(front_in_model(
             job, graft_engine_preset(job->graphs[0], "engine", &job->storage, engine, &job->error)));
-    for (size_t i = 0; i < options->backend_count; i++)
+    for (size_t i = 0; i < options->backend_count; i++) {
         backends[i].engine = engine;
+        backends[i].supports = job->supports;
+        backends[i].user = job->supports_user;
+    }
     check_op_list(job, "--ops");
     check_op_list(job, "--except");
     return GRAFT_OK;
 }
 
-graft_status cli_prepare_plan(cli_job *job, graft_partition_options *options) {
-    CLI_TRY(check_usage(job, options));
-    CLI_TRY(cli_load(job, 0, false));
-    CLI_TRY(cli_read_times(job, options));
-    return read_backends(job, options);
+bool front_has_backend(const front_job *job) {
+    return front_value(job, "backend") || front_value(job, "ops") || front_value(job, "except") ||
+           job->supports;
 }
 
-graft_status cli_make_plan(cli_job *job, graft_partition_options *options, graft_plan **plan) {
-    if (cli_value(job, "simplify"))
-        CLI_TRY(cli_simplify(job, options, NULL));
-    cli_drop_stale_times(job, options);
-    CLI_TRY(cli_in_model(job, graft_prepare_and_plan(job->graphs[0], options, plan, &job->error)));
-    cli_end_phase(job, "plan");
+graft_status front_prepare_plan(front_job *job, graft_partition_options *options) {
+    FRONT_TRY(check_usage(job, options));
+    FRONT_TRY(front_load(job, 0, false));
+    FRONT_TRY(front_read_times(job, options));
+    FRONT_TRY(read_backends(job, options));
+    return front_check_memory(job);
+}
+
+graft_status front_make_plan(front_job *job, graft_partition_options *options, graft_plan **plan) {
+    if (front_value(job, "simplify"))
+        FRONT_TRY(front_simplify(job, options, NULL));
+    FRONT_TRY(front_drop_stale_times(job, options));
+    FRONT_TRY(front_in_model(job, graft_prepare_and_plan(job->graphs[0], options, plan, &job->error)));
+    front_end_phase(job, "plan");
     return GRAFT_OK;
 }
 
-bool cli_is_large(const graft_graph *graph) {
+bool front_is_large(const graft_graph *graph) {
     /* Explaining plans again for each unsupported op. Writing a larger model than this does not wait for
      * that. */
     enum { MOST_NODES_EXPLAINED = 5000 };

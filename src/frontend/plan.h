@@ -1,37 +1,40 @@
-/* Planning from the command line, and reporting a plan. */
-#ifndef GRAFT_CLI_PLAN_H
-#define GRAFT_CLI_PLAN_H
+/* Planning by a job's options, and reporting a plan. */
+#ifndef GRAFT_FRONTEND_PLAN_H
+#define GRAFT_FRONTEND_PLAN_H
 
-#include "cli.h"
+#include "job.h"
 
 /* Reads the options of partitioning, and loads the model. */
-graft_status cli_prepare_plan(cli_job *job, graft_partition_options *options);
+graft_status front_prepare_plan(front_job *job, graft_partition_options *options);
 /* The caller destroys the plan. */
-graft_status cli_make_plan(cli_job *job, graft_partition_options *options, graft_plan **plan);
+graft_status front_make_plan(front_job *job, graft_partition_options *options, graft_plan **plan);
 
 /* Whether the model is too large for a report to work out what nobody asked for. */
-bool cli_is_large(const graft_graph *graph);
+bool front_is_large(const graft_graph *graph);
 
-/* What is said of a plan is worked out before it is applied, and printed once the model is safely written. */
-typedef cli_buffer cli_report;
+/* Whether the job says which ops a back end has. */
+bool front_has_backend(const front_job *job);
 
-graft_status cli_report_plan(cli_job *job, const graft_plan *plan, const graft_partition_options *options,
-                             cli_report *report);
-/* Prints the report if `status` is GRAFT_OK, and frees it. */
-graft_status cli_finish_report(cli_job *job, cli_report report, graft_status status);
+static inline bool front_applies_plan(const front_job *job) {
+    return job->edits || front_value(job, "output");
+}
+
+/* Writes the job's report. The plan must not have been applied. */
+graft_status front_report_plan(front_job *job, const graft_plan *plan,
+                               const graft_partition_options *options);
 
 /* Warns of an op that neither the model nor its format knows. */
-void cli_check_op(cli_job *job, const char *place, graft_string op);
+void front_check_op(front_job *job, const char *place, graft_string op);
 
 /* The text of a description that ships with graft. `preface`, which may be NULL, starts the error. */
-graft_status cli_find_shipped(cli_job *job, const char *name, const char *preface, graft_string *text);
+graft_status front_find_shipped(front_job *job, const char *name, const char *preface, graft_string *text);
 
 /* Reads a back-end file, or the description of that name, into the job's storage. The model must be loaded.
  */
-graft_status cli_read_backend(cli_job *job, const char *path, graft_backend *backend);
+graft_status front_read_backend(front_job *job, const char *path, graft_backend *backend);
 
 /* The model as Graphviz's DOT. `plan` may be NULL. */
-graft_status cli_write_dot(cli_job *job, const graft_plan *plan, const graft_figures *figures,
-                           cli_buffer *dot, size_t *box_count);
+graft_status front_write_dot(front_job *job, const graft_plan *plan, const graft_figures *figures,
+                             front_buffer *dot, size_t *box_count);
 
 #endif

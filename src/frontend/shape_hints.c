@@ -2,25 +2,25 @@
 #include "shapes.h"
 
 typedef struct search {
-    cli_job *job;
+    front_job *job;
     graft_shapes *shapes;
     json_t *seen; /* Nodes, by their ids, and the options that have been listed. */
     json_t *pending, *options;
 } search;
 
 static bool is_new(search *s, const char *key) {
-    return !json_object_get(s->seen, key) && json_object_set_new(s->seen, key, json_true()) == 0;
+    return !json_object_get(s->seen, key) && front_set(s->job, s->seen, key, json_true());
 }
 
 static void visit(search *s, graft_node_id node) {
-    if (is_new(s, cli_format(s->job, "%u", node.raw)))
-        json_array_append_new(s->pending, json_integer(node.raw));
+    if (is_new(s, front_format(s->job, "%u", node.raw)))
+        front_append(s->job, s->pending, json_integer(node.raw));
 }
 
 static void suggest(search *s, const char *option, graft_string name, const char *value) {
-    const char *text = cli_format(s->job, "--%s %s=%s", option, cli_printable(s->job, name), value);
+    const char *text = front_format(s->job, "--%s %s=%s", option, front_printable(s->job, name), value);
     if (is_new(s, text))
-        json_array_append_new(s->options, json_string(text));
+        front_append(s->job, s->options, json_string(text));
 }
 
 static void suggest_shape(search *s, graft_port input) {
@@ -30,7 +30,7 @@ static void suggest_shape(search *s, graft_port input) {
 static graft_status suggest_sizes(search *s, graft_port port) {
     const graft_input_size *sizes;
     size_t count;
-    CLI_TRY(graft_shapes_input_sizes(s->shapes, port, &s->job->storage, &sizes, &count, &s->job->error));
+    FRONT_TRY(graft_shapes_input_sizes(s->shapes, port, &s->job->storage, &sizes, &count, &s->job->error));
     for (size_t i = 0; i < count; i++)
         if (sizes[i].name.size)
             suggest(s, "dim", sizes[i].name, "N");
@@ -59,12 +59,12 @@ static graft_status follow_inputs(search *s, graft_node_id node) {
         graft_inferred inferred;
         if (!port.node.raw)
             continue;
-        CLI_TRY(cli_infer(s->job, port, &inferred));
+        FRONT_TRY(front_infer(s->job, port, &inferred));
         if (inferred.shape.rank < 0 && is_input(graph, port.node))
             suggest_shape(s, port);
         else if (inferred.shape.rank < 0 || has_open_elements(&inferred))
             visit(s, port.node);
-        CLI_TRY(suggest_sizes(s, port));
+        FRONT_TRY(suggest_sizes(s, port));
     }
     return GRAFT_OK;
 }
@@ -75,25 +75,24 @@ static graft_status follow_all(search *s, const graft_plan *plan, size_t *node_c
         if (outside->reason == GRAFT_REASON_UNKNOWN_SHAPE)
             visit(s, outside->node);
     if ((*node_count = json_array_size(s->pending)))
-        CLI_TRY(cli_shapes(s->job, &s->shapes));
+        FRONT_TRY(front_shapes(s->job, &s->shapes));
     for (size_t i = 0; i < json_array_size(s->pending); i++) {
         graft_node_id node = {(uint32_t)json_integer_value(json_array_get(s->pending, i))};
         /* No size helps with an op that graft does not know. */
         if (!(graft_node_traits(s->job->graphs[0], node) & GRAFT_TRAIT_UNKNOWN) || i < *node_count)
-            CLI_TRY(follow_inputs(s, node));
+            FRONT_TRY(follow_inputs(s, node));
     }
     return GRAFT_OK;
 }
 
-graft_status cli_find_shape_hints(cli_job *job, const graft_plan *plan, cli_shape_hints *hints) {
+graft_status front_find_shape_hints(front_job *job, const graft_plan *plan, front_shape_hints *hints) {
     search s = {job, NULL, json_object(), json_array(), json_array()};
-    graft_status status = s.seen && s.pending && s.options
-                              ? follow_all(&s, plan, &hints->node_count)
-                              : graft_fail(&job->error, GRAFT_ERR_NO_MEMORY, "out of memory");
-    hints->option_count = json_array_size(s.options);
-    hints->options = cli_allocate(job, hints->option_count, sizeof *hints->options);
+    graft_status status = s.seen && s.pending && s.options ? follow_all(&s, plan, &hints->node_count)
+                                                           : front_out_of_memory(job);
+    hints->options = front_allocate(job, json_array_size(s.options), sizeof *hints->options);
+    hints->option_count = hints->options ? json_array_size(s.options) : 0;
     for (size_t i = 0; i < hints->option_count; i++)
-        hints->options[i] = cli_format(job, "%s", json_string_value(json_array_get(s.options, i)));
+        hints->options[i] = front_format(job, "%s", json_string_value(json_array_get(s.options, i)));
     json_decref(s.seen);
     json_decref(s.pending);
     json_decref(s.options);

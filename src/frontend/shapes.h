@@ -1,38 +1,38 @@
 /* Shapes as the command shows them. */
-#ifndef GRAFT_CLI_SHAPES_H
-#define GRAFT_CLI_SHAPES_H
+#ifndef GRAFT_FRONTEND_SHAPES_H
+#define GRAFT_FRONTEND_SHAPES_H
 
-#include "cli.h"
+#include "job.h"
 
 /* ---- shapes.c ---- */
 
 /* The analysis of the first model, which lasts for the job. */
-graft_status cli_shapes(cli_job *job, graft_shapes **shapes);
+graft_status front_shapes(front_job *job, graft_shapes **shapes);
 /* What is known of a port of the first model, in the job's storage. */
-graft_status cli_infer(cli_job *job, graft_port port, graft_inferred *inferred);
+graft_status front_infer(front_job *job, graft_port port, graft_inferred *inferred);
 /* The same for a command that also takes broken models, which have no analysis. */
-bool cli_try_to_infer(cli_job *job, graft_port port, graft_inferred *inferred);
+bool front_try_to_infer(front_job *job, graft_port port, graft_inferred *inferred);
 /* As "(batch, 3, ?)"; empty if the rank is unknown. With `numbered`, sizes with no name are told apart. */
-const char *cli_shape_text(cli_job *job, const graft_inferred *inferred, bool numbered);
+const char *front_shape_text(front_job *job, const graft_inferred *inferred, bool numbered);
 /* Numbers, texts, and null for what is unknown or, unless `numbered`, has no name. */
-json_t *cli_json_sizes(cli_job *job, const graft_size *sizes, int64_t count, bool numbered);
+json_t *front_json_sizes(front_job *job, const graft_size *sizes, int64_t count, bool numbered);
 /* `type`, `shape` and, if that is static, `bytes`. */
-json_t *cli_json_tensor(cli_job *job, const graft_inferred *inferred, bool numbered);
+json_t *front_json_tensor(front_job *job, const graft_inferred *inferred, bool numbered);
 
 /* ---- shape_hints.c ---- */
 
-typedef struct cli_shape_hints {
+typedef struct front_shape_hints {
     size_t node_count;    /* Those that unknown shapes kept out. */
     const char **options; /* Such as "--dim batch=N": the open sizes that those shapes come from. */
     size_t option_count;
-} cli_shape_hints;
+} front_shape_hints;
 
 /* It runs the analysis only if there are such nodes. */
-graft_status cli_find_shape_hints(cli_job *job, const graft_plan *plan, cli_shape_hints *hints);
+graft_status front_find_shape_hints(front_job *job, const graft_plan *plan, front_shape_hints *hints);
 
 /* ---- shape_list.c: info --shapes ---- */
 
-graft_status cli_print_shapes(cli_job *job);
-graft_status cli_add_shapes(cli_job *job, json_t *object);
+graft_status front_print_shapes(front_job *job);
+graft_status front_add_shapes(front_job *job, json_t *object);
 
 #endif

@@ -4,7 +4,7 @@ enum { MOST_ROWS = 10 };
 /* Simplifying this many nodes takes about as long as the report may spend on advice. */
 enum { MOST_NODES_TRIED = 5000 };
 
-const cli_option cli_simplify_options[] = {
+const graft_option front_simplify_options[] = {
     {"simplify", NULL, "simplify the model, and lower it for the back ends, first"},
     {"exact", NULL, "keep every bit of every result"},
     {"skip", "LIST", "the rewrites to leave out"},
@@ -12,65 +12,70 @@ const cli_option cli_simplify_options[] = {
 };
 
 /* They are kept with the most frequent first. */
-typedef struct cli_lowering {
-    struct cli_lowering *next;
+typedef struct front_lowering {
+    struct front_lowering *next;
     const char *op, *rule, *backend;
     size_t count;
-} cli_lowering;
+} front_lowering;
 
 typedef struct listener {
-    cli_job *job;
+    front_job *job;
     json_t *rewrites;
 } listener;
 
 static void note_rewrite(void *user, const graft_simplification *simplification, size_t count) {
-    json_object_set_new(((listener *)user)->rewrites, simplification->name, json_integer((json_int_t)count));
+    const listener *l = user;
+    front_set(l->job, l->rewrites, simplification->name, json_integer((json_int_t)count));
 }
 
 static void note_lowering(void *user, const graft_lowering *lowering) {
-    cli_job *job = ((listener *)user)->job;
-    cli_lowering *entry = cli_allocate(job, 1, sizeof *entry), **place = &job->lowered;
+    front_job *job = ((listener *)user)->job;
+    front_lowering *entry = front_allocate(job, 1, sizeof *entry), **place = &job->lowered;
+    if (!entry)
+        return;
     while (*place && (*place)->count >= lowering->count)
         place = &(*place)->next;
-    *entry = (cli_lowering){*place, cli_printable(job, lowering->op), cli_printable(job, lowering->rule),
-                            cli_printable(job, graft_str(lowering->backend)), lowering->count};
+    *entry =
+        (front_lowering){*place, front_printable(job, lowering->op), front_printable(job, lowering->rule),
+                         front_printable(job, graft_str(lowering->backend)), lowering->count};
     *place = entry;
 }
 
-graft_status cli_simplify(cli_job *job, const graft_partition_options *partition, json_t *rewrites) {
+graft_status front_simplify(front_job *job, const graft_partition_options *partition, json_t *rewrites) {
     graft_simplify_options options = {sizeof options,
-                                      cli_value(job, "exact"),
-                                      cli_value(job, "skip"),
+                                      front_value(job, "exact"),
+                                      front_value(job, "skip"),
                                       rewrites ? note_rewrite : NULL,
                                       &(listener){job, rewrites},
                                       .partition = partition,
                                       .lowered = note_lowering};
-    cli_show_activity("simplifying");
+    front_show_activity(job, "simplifying");
     graft_status status = graft_simplify(job->graphs[0], &options, &job->error);
     job->misused = status == GRAFT_ERR_ARGUMENT && !strncmp(job->error.message, "skip", strlen("skip"));
-    cli_end_phase(job, "simplify");
-    return job->misused ? status : cli_in_model(job, status);
+    front_end_phase(job, "simplify");
+    return job->misused ? status : front_in_model(job, status);
 }
 
-json_t *cli_lowered_as_json(cli_job *job) {
+json_t *front_lowered_as_json(front_job *job) {
     json_t *list = json_array();
-    for (const cli_lowering *each = job->lowered; each; each = each->next)
-        json_array_append_new(list, json_pack("{ss ss ss sI}", "op", each->op, "rule", each->rule, "backend",
-                                              each->backend, "nodes", (json_int_t)each->count));
+    for (const front_lowering *each = job->lowered; each; each = each->next)
+        front_append(job, list,
+                     json_pack("{ss ss ss sI}", "op", each->op, "rule", each->rule, "backend", each->backend,
+                               "nodes", (json_int_t)each->count));
     return list;
 }
 
-const char *cli_lowered_as_text(cli_job *job) {
+const char *front_lowered_as_text(front_job *job) {
     const char *text = job->lowered ? "\nLowered:\n" : "";
     size_t rows = 0;
-    for (const cli_lowering *each = job->lowered; each; each = each->next)
+    for (const front_lowering *each = job->lowered; each; each = each->next)
         if (rows++ < MOST_ROWS)
-            text = cli_format(job, "%s  %7zu  %-20s by %s, for %s\n", text, each->count, each->op, each->rule,
-                              each->backend);
-    return rows > MOST_ROWS ? cli_format(job, "%s  and %zu more kinds\n", text, rows - MOST_ROWS) : text;
+            text = front_format(job, "%s  %7zu  %-20s by %s, for %s\n", text, each->count, each->op,
+                                each->rule, each->backend);
+    return rows > MOST_ROWS ? front_format(job, "%s  and %zu more kinds\n", text, rows - MOST_ROWS) : text;
 }
 
-size_t cli_segments_if_simplified(cli_job *job, const graft_partition_options *partition) {
+size_t front_segments_if_simplified(front_job *job, const graft_partition_options *partition) {
     graft_graph *graph = job->graphs[0];
     size_t nodes = 0, count = SIZE_MAX;
     EACH_REGION (region, graph)

@@ -1,50 +1,51 @@
 #include "sub_model.h"
 
-const cli_option cli_type_options[] = {
+const graft_option front_type_options[] = {
     {"types", "LIST", "TENSOR=TYPE, for a tensor at a cut whose type the model does not tell"},
     {0},
 };
 
-static graft_status read_hint(cli_job *job, graft_string item, graft_type_hint *hint) {
+static graft_status read_hint(front_job *job, graft_string item, graft_type_hint *hint) {
     const char *sign = strrchr(item.data, '=');
     if (!sign)
-        return cli_misuse(job, "--types: expected TENSOR=TYPE, found \"%s\"", cli_printable(job, item));
+        return front_misuse(job, "--types: expected TENSOR=TYPE, found \"%s\"", front_printable(job, item));
     *hint =
         (graft_type_hint){{item.data, (size_t)(sign - item.data)}, graft_type_from_name(graft_str(sign + 1))};
     if (hint->type)
         return GRAFT_OK;
-    graft_nearest nearest = cli_nearest_type(sign + 1);
-    return cli_misuse(job, "--types: there is no type \"%s\"; did you mean \"%.*s\"?",
-                      cli_printable(job, nearest.wanted), GRAFT_FMT(nearest.best));
+    graft_nearest nearest = front_nearest_type(sign + 1);
+    return front_misuse(job, "--types: there is no type \"%s\"; did you mean \"%.*s\"?",
+                        front_printable(job, nearest.wanted), GRAFT_FMT(nearest.best));
 }
 
-void cli_name_untyped(void *user, graft_string tensor) {
+void front_name_untyped(void *job, graft_string tensor) {
     graft_error line; /* It makes the name safe to print. */
-    (void)user;
+
     graft_fail(&line, GRAFT_ERR_UNSUPPORTED, "no type is known for \"%.*s\"", GRAFT_FMT(tensor));
-    cli_show_activity(NULL);
-    fprintf(stderr, "graft: %s\n", line.message);
+    front_tell(job, FRONT_DETAIL, line.message);
 }
 
-graft_status cli_sub_model_options(cli_job *job, graft_extract_options *options) {
+graft_status front_sub_model_options(front_job *job, graft_extract_options *options) {
     *options = (graft_extract_options)GRAFT_EXTRACT_OPTIONS_INIT;
-    options->more_untyped = cli_name_untyped;
-    options->inputs = cli_split(job, cli_value(job, "inputs"), &options->input_count);
-    options->outputs = cli_split(job, cli_value(job, "outputs"), &options->output_count);
-    const graft_string *items = cli_split(job, cli_value(job, "types"), &options->type_count);
-    graft_type_hint *hints = cli_allocate(job, options->type_count, sizeof *hints);
+    options->more_untyped = front_name_untyped;
+    options->user = job;
+    options->inputs = front_split(job, front_value(job, "inputs"), &options->input_count);
+    options->outputs = front_split(job, front_value(job, "outputs"), &options->output_count);
+    const graft_string *items = front_split(job, front_value(job, "types"), &options->type_count);
+    graft_type_hint *hints = front_allocate(job, options->type_count, sizeof *hints);
+    FRONT_NEED(job, hints);
     options->types = hints;
     for (size_t i = 0; i < options->type_count; i++)
-        CLI_TRY(read_hint(job, items[i], &hints[i]));
+        FRONT_TRY(read_hint(job, items[i], &hints[i]));
     return GRAFT_OK;
 }
 
-static const graft_string *signature_outputs(cli_job *job, graft_model_outline outline, size_t *count) {
+static const graft_string *signature_outputs(front_job *job, graft_model_outline outline, size_t *count) {
     size_t most = 0;
     for (size_t i = 0; i < outline.entry_count; i++)
         most += outline.entries[i].output_count;
-    graft_string *names = cli_allocate(job, most, sizeof *names);
-    for (size_t i = 0; i < outline.entry_count; i++)
+    graft_string *names = front_allocate(job, most, sizeof *names);
+    for (size_t i = 0; names && i < outline.entry_count; i++)
         for (size_t j = 0;
              !strcmp(outline.entries[i].role, "signature") && j < outline.entries[i].output_count; j++)
             names[(*count)++] = outline.entries[i].outputs[j].name;
@@ -67,7 +68,7 @@ static graft_status refuse_variables(const graft_graph *graph, graft_error *err)
     return GRAFT_OK;
 }
 
-graft_status cli_unwrap(cli_job *job, graft_extract_options options) {
+graft_status front_unwrap(front_job *job, graft_extract_options options) {
     graft_graph *graph = job->graphs[0];
     graft_model_outline outline = graft_model_outline_of(graph);
     if (!outline.meta_graph_count)
@@ -82,15 +83,15 @@ graft_status cli_unwrap(cli_job *job, graft_extract_options options) {
     graft_graph_end(graph, trial, GRAFT_ERR_CANCELLED);
     graft_signature signature = {sizeof signature, options.inputs, options.input_count, options.outputs,
                                  options.output_count};
-    return cli_in_model(job,
-                        status == GRAFT_OK ? graft_graph_declare(graph, &signature, &job->error) : status);
+    return front_in_model(job,
+                          status == GRAFT_OK ? graft_graph_declare(graph, &signature, &job->error) : status);
 }
 
-static graft_status check_shape(cli_job *job, const graft_graph *graph, graft_port port, cli_shapeless *found,
-                                graft_error *err) {
+static graft_status check_shape(front_job *job, const graft_graph *graph, graft_port port,
+                                front_shapeless *found, graft_error *err) {
     const size_t room = sizeof found->names / sizeof found->names[0];
     graft_shape shape;
-    CLI_TRY(graft_port_shape(graph, port, &job->storage, &shape, err));
+    FRONT_TRY(graft_port_shape(graph, port, &job->storage, &shape, err));
     bool is_new = shape.rank < 0 && graft_port_type(graph, port) < GRAFT_TYPE_SEQUENCE;
     for (size_t i = 0; i < found->count && i < room; i++)
         is_new &= !graft_string_equal(found->names[i], graft_port_name(graph, port));
@@ -99,25 +100,27 @@ static graft_status check_shape(cli_job *job, const graft_graph *graph, graft_po
     return GRAFT_OK;
 }
 
-graft_status cli_find_shapeless(cli_job *job, const graft_graph *graph, cli_shapeless *found,
-                                graft_error *err) {
+graft_status front_find_shapeless(front_job *job, const graft_graph *graph, front_shapeless *found,
+                                  graft_error *err) {
     graft_node_id arguments = graft_region_arguments(graph, graft_main_region()),
                   results = graft_region_results(graph, graft_main_region());
     for (uint32_t index = 0; index < graft_node_output_count(graph, arguments); index++)
-        CLI_TRY(check_shape(job, graph, graft_output_of(arguments, index), found, err));
+        FRONT_TRY(check_shape(job, graph, graft_output_of(arguments, index), found, err));
     for (size_t slot = 0; slot < graft_node_input_count(graph, results); slot++)
-        CLI_TRY(check_shape(job, graph, graft_node_input(graph, results, slot), found, err));
+        FRONT_TRY(check_shape(job, graph, graft_node_input(graph, results, slot), found, err));
     return GRAFT_OK;
 }
 
-void cli_note_shapeless(cli_job *job, const cli_shapeless *found) {
+void front_note_shapeless(front_job *job, const front_shapeless *found) {
     const size_t room = sizeof found->names / sizeof found->names[0];
     if (!found->count)
         return;
-    fputs("graft: note: no rank is known for", stderr);
+    const char *names = "";
     for (size_t i = 0; i < found->count && i < room; i++)
-        fprintf(stderr, "%s \"%s\"", i ? "," : "", cli_printable(job, found->names[i]));
-    fprintf(stderr,
-            "%s. The result runs, but onnx.checker wants one; `graft info --shapes` says where it is lost.\n",
-            found->count > room ? " and more" : "");
+        names = front_format(job, "%s%s \"%s\"", names, i ? "," : "", front_printable(job, found->names[i]));
+    front_tell(job, FRONT_NOTE,
+               front_format(job,
+                            "no rank is known for%s%s. The result runs, but onnx.checker wants one; "
+                            "`graft info --shapes` says where it is lost.",
+                            names, found->count > room ? " and more" : ""));
 }

@@ -1,27 +1,27 @@
 /* What extract and split share. */
-#ifndef GRAFT_CLI_SUB_MODEL_H
-#define GRAFT_CLI_SUB_MODEL_H
+#ifndef GRAFT_FRONTEND_SUB_MODEL_H
+#define GRAFT_FRONTEND_SUB_MODEL_H
 
-#include "cli.h"
+#include "job.h"
 
-extern const cli_option cli_type_options[];
+extern const graft_option front_type_options[];
 
-/* The library's `more_untyped`. It does not use `user`. */
-void cli_name_untyped(void *user, graft_string tensor);
+/* The library's `more_untyped`. */
+void front_name_untyped(void *job, graft_string tensor);
 /* Reads --inputs, --outputs and --types. */
-graft_status cli_sub_model_options(cli_job *job, graft_extract_options *options);
+graft_status front_sub_model_options(front_job *job, graft_extract_options *options);
 /* Makes a MetaGraph or a SavedModel a bare graph with these inputs and outputs, or else with those of its
  * signatures. Fails if they need its variables. */
-graft_status cli_unwrap(cli_job *job, graft_extract_options options);
+graft_status front_unwrap(front_job *job, graft_extract_options options);
 
 /* The values of a model's interface whose rank it does not state. */
-typedef struct cli_shapeless {
+typedef struct front_shapeless {
     size_t count;
     graft_string names[8];
-} cli_shapeless;
+} front_shapeless;
 
-graft_status cli_find_shapeless(cli_job *job, const graft_graph *graph, cli_shapeless *found,
-                                graft_error *err);
-void cli_note_shapeless(cli_job *job, const cli_shapeless *found);
+graft_status front_find_shapeless(front_job *job, const graft_graph *graph, front_shapeless *found,
+                                  graft_error *err);
+void front_note_shapeless(front_job *job, const front_shapeless *found);
 
 #endif

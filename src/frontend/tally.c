@@ -1,11 +1,11 @@
 /* Counting nodes for reports. While counting, the rows are a hash table on the addresses of the op and the
- * word; sorting then takes the addresses out of the result. The library's table is not public, and the
- * command uses the public API alone. */
-#include "cli.h"
+ * word; sorting then takes the addresses out of the result. The library's table is not public, and
+ * jobs use the public API alone. */
+#include "job.h"
 
 #include <stdlib.h>
 
-static cli_tally_row *row_for(const cli_tally *tally, graft_string op, const char *word) {
+static front_tally_row *row_for(const front_tally *tally, graft_string op, const char *word) {
     size_t at =
         (size_t)((((uintptr_t)op.data + 31 * (uintptr_t)word) * 0x9E3779B97F4A7C15u) >> 32) % tally->capacity;
     while (tally->rows[at].count && (tally->rows[at].op.data != op.data || tally->rows[at].word != word))
@@ -13,33 +13,37 @@ static cli_tally_row *row_for(const cli_tally *tally, graft_string op, const cha
     return &tally->rows[at];
 }
 
-void cli_tally_add(cli_job *job, cli_tally *tally, const graft_graph *graph, graft_node_id node,
-                   const char *word) {
+void front_tally_add(front_job *job, front_tally *tally, const graft_graph *graph, graft_node_id node,
+                     const char *word) {
     if (2 * tally->count >= tally->capacity) {
-        cli_tally old = *tally;
+        front_tally old = *tally;
         tally->capacity = 4 * old.count + 64;
-        tally->rows = cli_allocate(job, tally->capacity, sizeof *tally->rows);
+        tally->rows = front_allocate(job, tally->capacity, sizeof *tally->rows);
+        if (!tally->rows) {
+            *tally = old;
+            return;
+        }
         for (size_t i = 0; i < old.capacity; i++)
             if (old.rows[i].count)
                 *row_for(tally, old.rows[i].op, old.rows[i].word) = old.rows[i];
     }
     graft_string op = graft_node_op(graph, node);
-    cli_tally_row *row = row_for(tally, op, word);
+    front_tally_row *row = row_for(tally, op, word);
     if (!row->count) {
-        *row = (cli_tally_row){op, word, node};
+        *row = (front_tally_row){op, word, node};
         tally->count++;
     }
     row->count++;
 }
 
 static int compare_rows(const void *left, const void *right) {
-    const cli_tally_row *a = left, *b = right;
+    const front_tally_row *a = left, *b = right;
     if (a->count != b->count)
         return a->count < b->count ? 1 : -1;
     return (a->first.raw > b->first.raw) - (a->first.raw < b->first.raw);
 }
 
-void cli_tally_sort(cli_tally *tally) {
+void front_tally_sort(front_tally *tally) {
     if (tally->count)
         qsort(tally->rows, tally->capacity, sizeof *tally->rows, compare_rows);
 }

@@ -5,11 +5,11 @@
 
 enum { FILE_VERSION = 1 };
 
-const cli_option cli_times_options[] = {
+const graft_option front_times_options[] = {
     {"times", "FILE", "measured times of the nodes: an ONNX Runtime profile, or see docs/cost.md"}, {0}};
 
 typedef struct reader {
-    cli_job *job;
+    front_job *job;
     const char *path;
     json_t *labels;  /* Of the model's nodes, as keys. */
     json_t *unnamed; /* The labels of nodes with no name, by what a profile calls them. */
@@ -20,13 +20,12 @@ typedef struct reader {
 #define REFUSE(r, format, ...)                                                                               \
     graft_fail(&(r)->job->error, GRAFT_ERR_INVALID, "%s: " format, (r)->path, __VA_ARGS__)
 
-static json_t *labels_of(const graft_graph *graph) {
+static json_t *labels_of(front_job *job) {
+    const graft_graph *graph = job->graphs[0];
     json_t *labels = json_object();
     EACH_REGION (region, graph)
-        EACH_NODE (node, graph, region) {
-            graft_string label = graft_node_label(graph, node);
-            json_object_setn_new(labels, label.data, label.size, json_true());
-        }
+        EACH_NODE (node, graph, region)
+            front_set_named(job, labels, graft_node_label(graph, node), json_true());
     return labels;
 }
 
@@ -35,15 +34,15 @@ static graft_status refuse_name(const reader *r, const char *name, const char *a
     for (void *entry = json_object_iter(r->labels); entry; entry = json_object_iter_next(r->labels, entry))
         graft_nearest_offer(&nearest, graft_str(json_object_iter_key(entry)));
     if (!*advice && nearest.best.size && nearest.distance < nearest.wanted.size)
-        advice = cli_format(r->job, "; did you mean \"%s\"?", cli_printable(r->job, nearest.best));
+        advice = front_format(r->job, "; did you mean \"%s\"?", front_printable(r->job, nearest.best));
     return REFUSE(r, "it has a time for \"%s\", but the model has no node of that name%s",
-                  cli_printable(r->job, nearest.wanted), advice);
+                  front_printable(r->job, nearest.wanted), advice);
 }
 
 static graft_status check_time(const reader *r, const char *name, const json_t *time) {
     return json_is_number(time) && json_number_value(time) >= 0
                ? GRAFT_OK
-               : REFUSE(r, "the time of \"%s\" is %s", cli_printable(r->job, graft_str(name)),
+               : REFUSE(r, "the time of \"%s\" is %s", front_printable(r->job, graft_str(name)),
                         json_is_number(time) ? "negative" : "not a number");
 }
 
@@ -58,14 +57,14 @@ static graft_status read_simple(reader *r, json_t *root) {
     json_object_foreach(root, name, time) {
         if (time != nodes && time != version)
             return REFUSE(r, "unknown key \"%s\"; expected \"version\" and \"nodes\"",
-                          cli_printable(r->job, graft_str(name)));
+                          front_printable(r->job, graft_str(name)));
     }
     json_object_foreach(nodes, name, time) {
-        CLI_TRY(check_time(r, name, time));
+        FRONT_TRY(check_time(r, name, time));
         if (!json_object_get(r->labels, name))
             return refuse_name(r, name, "");
     }
-    json_object_update(r->times, nodes);
+    front_merge(r->job, r->times, json_incref(nodes));
     return GRAFT_OK;
 }
 
@@ -77,10 +76,10 @@ static void number_nodes(reader *r) {
         if (graft_node_traits(graph, node) & GRAFT_TRAIT_IMPLICIT ||
             graft_string_equal(op, graft_str("Constant")))
             continue;
-        const char *whole = cli_format(r->job, "%.*s_%zu", GRAFT_FMT(op), r->numbered++),
+        const char *whole = front_format(r->job, "%.*s_%zu", GRAFT_FMT(op), r->numbered++),
                    *dot = strrchr(whole, '.');
         if (!graft_node_name(graph, node).size)
-            json_object_set_new(r->unnamed, dot ? dot + 1 : whole, json_stringn(label.data, label.size));
+            front_set(r->job, r->unnamed, dot ? dot + 1 : whole, front_json_string(r->job, label));
     }
 }
 
@@ -93,7 +92,7 @@ static bool is_runtimes_own(const reader *r, const char *name, const json_t *arg
     if (strstr(name, "_inlfunc_") || strstr(name, "InsertedPrecisionFreeCast_") ||
         strstr(name, "/duplicated"))
         return true;
-    return op && index && !strcmp(name, cli_format(r->job, "%s_%s", op, index)) &&
+    return op && index && !strcmp(name, front_format(r->job, "%s_%s", op, index)) &&
            (strtoull(index, NULL, 10) >= r->numbered ||
             graft_region_next(r->job->graphs[0], graft_main_region()).raw);
 }
@@ -104,8 +103,8 @@ static graft_status read_event(reader *r, const json_t *event) {
     size_t size = json_string_length(title) - strlen(suffix);
     if (json_string_length(title) < sizeof suffix || strcmp(json_string_value(title) + size, suffix) != 0)
         return GRAFT_OK;
-    const char *name = cli_format(r->job, "%.*s", (int)size, json_string_value(title));
-    CLI_TRY(check_time(r, name, json_object_get(event, "dur")));
+    const char *name = front_format(r->job, "%.*s", (int)size, json_string_value(title));
+    FRONT_TRY(check_time(r, name, json_object_get(event, "dur")));
     if (json_object_get(r->unnamed, name))
         name = json_string_value(json_object_get(r->unnamed, name));
     else if (is_runtimes_own(r, name, json_object_get(event, "args")) && !json_object_get(r->labels, name))
@@ -113,10 +112,10 @@ static graft_status read_event(reader *r, const json_t *event) {
     else if (!json_object_get(r->labels, name))
         return refuse_name(r, name, "; profile this model with graph_optimization_level = ORT_DISABLE_ALL");
     if (!json_object_get(r->times, name))
-        json_object_set_new(r->times, name, json_array());
-    return json_array_append(json_object_get(r->times, name), json_object_get(event, "dur")) == 0
-               ? GRAFT_OK
-               : graft_fail(&r->job->error, GRAFT_ERR_NO_MEMORY, "out of memory");
+        front_set(r->job, r->times, name, json_array());
+    FRONT_NEED(r->job, front_append(r->job, json_object_get(r->times, name),
+                                    json_incref(json_object_get(event, "dur"))));
+    return GRAFT_OK;
 }
 
 static int ascending(const void *left, const void *right) {
@@ -125,11 +124,13 @@ static int ascending(const void *left, const void *right) {
 }
 
 /* The lower median of a profile's runs, since the first is slow. */
-static double seconds_of(cli_job *job, const json_t *time) {
+static double seconds_of(front_job *job, const json_t *time) {
     size_t count = json_array_size(time);
     if (!count)
         return json_number_value(time);
-    double *runs = cli_allocate(job, count, sizeof *runs);
+    double *runs = front_allocate(job, count, sizeof *runs);
+    if (!runs)
+        return 0;
     for (size_t i = 0; i < count; i++)
         runs[i] = json_number_value(json_array_get(time, i));
     qsort(runs, count, sizeof *runs, ascending);
@@ -142,28 +143,29 @@ static graft_status read_times(reader *r, json_t *root, graft_partition_options 
     if (json_is_array(root))
         number_nodes(r);
     else
-        CLI_TRY(read_simple(r, root));
+        FRONT_TRY(read_simple(r, root));
     for (size_t i = 0; i < json_array_size(root); i++)
-        CLI_TRY(read_event(r, json_array_get(root, i)));
+        FRONT_TRY(read_event(r, json_array_get(root, i)));
     if (!json_object_size(r->times))
         return REFUSE(r, "it has the time of no node%s",
                       json_is_array(root) ? "; run the model before ending the profile" : "");
-    graft_node_time *times = cli_allocate(r->job, json_object_size(r->times), sizeof *times);
+    graft_node_time *times = front_allocate(r->job, json_object_size(r->times), sizeof *times);
+    FRONT_NEED(r->job, times);
     options->times = times;
     json_object_foreach(r->times, name, time) {
         times[options->time_count++] =
-            (graft_node_time){cli_format(r->job, "%s", name), seconds_of(r->job, time)};
+            (graft_node_time){front_format(r->job, "%s", name), seconds_of(r->job, time)};
     }
     return GRAFT_OK;
 }
 
-graft_status cli_read_times(cli_job *job, graft_partition_options *options) {
-    const char *path = cli_value(job, "times");
+graft_status front_read_times(front_job *job, graft_partition_options *options) {
+    const char *path = front_value(job, "times");
     json_t *root;
     if (!path)
         return GRAFT_OK;
-    CLI_TRY(cli_read_json(job, path, JSON_DECODE_INT_AS_REAL, &root));
-    reader r = {job, path, labels_of(job->graphs[0]), json_object(), json_object()};
+    FRONT_TRY(front_read_json(job, path, JSON_DECODE_INT_AS_REAL, &root));
+    reader r = {job, path, labels_of(job), json_object(), json_object()};
     graft_status status = read_times(&r, root, options);
     json_decref(r.labels);
     json_decref(r.unnamed);
@@ -172,11 +174,12 @@ graft_status cli_read_times(cli_job *job, graft_partition_options *options) {
     return status;
 }
 
-void cli_drop_stale_times(cli_job *job, graft_partition_options *options) {
+graft_status front_drop_stale_times(front_job *job, graft_partition_options *options) {
     if (!options->time_count)
-        return;
-    json_t *labels = labels_of(job->graphs[0]);
-    graft_node_time *kept = cli_allocate(job, options->time_count, sizeof *kept);
+        return GRAFT_OK;
+    graft_node_time *kept = front_allocate(job, options->time_count, sizeof *kept);
+    FRONT_NEED(job, kept);
+    json_t *labels = labels_of(job);
     size_t count = 0;
     for (size_t i = 0; i < options->time_count; i++)
         if (json_object_get(labels, options->times[i].node))
@@ -184,4 +187,5 @@ void cli_drop_stale_times(cli_job *job, graft_partition_options *options) {
     json_decref(labels);
     options->times = kept;
     options->time_count = count;
+    return GRAFT_OK;
 }

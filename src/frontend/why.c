@@ -25,7 +25,7 @@ static graft_string tensor_of_key(const graft_graph *graph, graft_string key) {
 }
 
 /* The first of this name: the main graph's, or else a function's. */
-static graft_status find_named(cli_job *job, graft_string name, graft_node_id *found) {
+static graft_status find_named(front_job *job, graft_string name, graft_node_id *found) {
     const graft_graph *graph = job->graphs[0];
     EACH_REGION (region, graph)
         if ((*found = find_in_region(graph, region, name)).raw)
@@ -59,97 +59,101 @@ static bool has_edge(const graft_graph *graph, graft_node_id from, graft_node_id
     return found;
 }
 
-static cli_hop *classify_hops(cli_job *job, const graft_plan *plan, const graft_why *answer) {
+static graft_status classify_hops(front_job *job, const graft_plan *plan, front_why *why) {
+    const graft_why *answer = &why->answer;
     const graft_node_id *path = answer->path;
     uint32_t last = 0;
     for (size_t at = 0; at < answer->path_length; at++)
         last = path[at].raw > last ? path[at].raw : last;
-    const char **segment_of = (const char **)cli_allocate(job, (size_t)last + 1, sizeof *segment_of);
+    const char **segment_of = (const char **)front_allocate(job, (size_t)last + 1, sizeof *segment_of);
+    FRONT_NEED(job, segment_of);
     const graft_segment *segment;
     for (size_t i = 0; (segment = graft_plan_segment(plan, i)); i++)
         for (size_t at = 0; at < segment->node_count; at++)
             if (segment->nodes[at].raw <= last)
                 segment_of[segment->nodes[at].raw] = segment->name;
-    cli_hop *hops = cli_allocate(job, answer->path_length + 1, sizeof *hops);
+    front_hop *hops = why->hops = front_allocate(job, answer->path_length + 1, sizeof *hops);
+    FRONT_NEED(job, hops);
     for (size_t at = 1; at < answer->path_length; at++) {
         const char *own = segment_of[path[at].raw];
-        hops[at] = has_edge(job->graphs[0], path[at - 1], path[at]) ? (cli_hop){"edge"}
-                   : own && own == segment_of[path[at - 1].raw]     ? (cli_hop){"segment", own}
-                                                                    : (cli_hop){"order"};
+        hops[at] = has_edge(job->graphs[0], path[at - 1], path[at]) ? (front_hop){"edge"}
+                   : own && own == segment_of[path[at - 1].raw]     ? (front_hop){"segment", own}
+                                                                    : (front_hop){"order"};
     }
-    return hops;
-}
-
-graft_status cli_ask_why(cli_job *job, const graft_plan *plan, cli_why *why) {
-    size_t count;
-    const graft_string *names = cli_split(job, cli_value(job, "why"), &count);
-    *why = (cli_why){count ? names : NULL};
-    if (!count)
-        return GRAFT_OK;
-    CLI_TRY(find_named(job, names[0], &why->nodes[0]));
-    CLI_TRY(find_named(job, names[1], &why->nodes[1]));
-    CLI_TRY(graft_plan_why(plan, why->nodes[0], why->nodes[1], &job->storage, &why->answer, &job->error));
-    why->hops = classify_hops(job, plan, &why->answer);
     return GRAFT_OK;
 }
 
+graft_status front_ask_why(front_job *job, const graft_plan *plan, front_why *why) {
+    size_t count;
+    const graft_string *names = front_split(job, front_value(job, "why"), &count);
+    *why = (front_why){count ? names : NULL};
+    if (!count)
+        return GRAFT_OK;
+    FRONT_TRY(find_named(job, names[0], &why->nodes[0]));
+    FRONT_TRY(find_named(job, names[1], &why->nodes[1]));
+    FRONT_TRY(graft_plan_why(plan, why->nodes[0], why->nodes[1], &job->storage, &why->answer, &job->error));
+    return classify_hops(job, plan, why);
+}
+
 /* An input is no node, so it goes by the name that it was asked by. */
-static graft_string name_of(const cli_job *job, const cli_why *why, graft_node_id node, size_t side) {
+static graft_string name_of(const front_job *job, const front_why *why, graft_node_id node, size_t side) {
     const graft_graph *graph = job->graphs[0];
     bool is_input = node.raw == graft_region_arguments(graph, graft_node_region(graph, node)).raw;
     return is_input ? why->names[side] : graft_node_label(graph, node);
 }
 
-static graft_string obstacle_name(const cli_job *job, const cli_why *why) {
+static graft_string obstacle_name(const front_job *job, const front_why *why) {
     return name_of(job, why, why->answer.obstacle, why->answer.obstacle.raw != why->nodes[0].raw);
 }
 
-json_t *cli_why_as_json(cli_job *job, const cli_why *why) {
+json_t *front_why_as_json(front_job *job, const front_why *why) {
     const graft_why *answer = &why->answer;
     json_t *path = json_array(), *hops = json_array();
     for (size_t at = 0; at < answer->path_length; at++) {
-        json_array_append_new(path, cli_json_string(job, graft_node_label(job->graphs[0], answer->path[at])));
+        front_append(job, path, front_json_string(job, graft_node_label(job->graphs[0], answer->path[at])));
         if (at)
-            json_array_append_new(hops, json_string(why->hops[at].kind));
+            front_append(job, hops, json_string(why->hops[at].kind));
     }
     return json_pack("{s[oo] sb so so? so so}", "nodes",
-                     cli_json_string(job, name_of(job, why, why->nodes[0], 0)),
-                     cli_json_string(job, name_of(job, why, why->nodes[1], 1)), "together", answer->together,
-                     "reason", cli_json_string(job, graft_str(answer->text)), "obstacle",
-                     answer->obstacle.raw ? cli_json_string(job, obstacle_name(job, why)) : NULL, "path",
+                     front_json_string(job, name_of(job, why, why->nodes[0], 0)),
+                     front_json_string(job, name_of(job, why, why->nodes[1], 1)), "together",
+                     answer->together, "reason", front_json_string(job, graft_str(answer->text)), "obstacle",
+                     answer->obstacle.raw ? front_json_string(job, obstacle_name(job, why)) : NULL, "path",
                      path, "hops", hops);
 }
 
-void cli_describe_step(cli_job *job, graft_node_id node, size_t skipped, const char *note, cli_buffer *text) {
+void front_describe_step(front_job *job, graft_node_id node, size_t skipped, const char *note,
+                         front_buffer *text) {
     if (skipped)
-        cli_put_format(text, "    (%zu more)\n", skipped);
-    cli_put_format(text, "  %s (%s)%s\n", cli_printable(job, graft_node_label(job->graphs[0], node)),
-                   cli_printable(job, graft_node_op(job->graphs[0], node)), note);
+        front_put_format(text, "    (%zu more)\n", skipped);
+    front_put_format(text, "  %s (%s)%s\n", front_printable(job, graft_node_label(job->graphs[0], node)),
+                     front_printable(job, graft_node_op(job->graphs[0], node)), note);
 }
 
-static bool is_jump(const cli_why *why, size_t at) {
+static bool is_jump(const front_why *why, size_t at) {
     return at && at < why->answer.path_length && strcmp(why->hops[at].kind, "edge") != 0;
 }
 
-void cli_describe_why(cli_job *job, const cli_why *why, cli_buffer *text) {
+void front_describe_why(front_job *job, const front_why *why, front_buffer *text) {
     const graft_why *answer = &why->answer;
-    cli_put_format(text, "\n%s and %s: ", cli_printable(job, name_of(job, why, why->nodes[0], 0)),
-                   cli_printable(job, name_of(job, why, why->nodes[1], 1)));
+    front_put_format(text, "\n%s and %s: ", front_printable(job, name_of(job, why, why->nodes[0], 0)),
+                     front_printable(job, name_of(job, why, why->nodes[1], 1)));
     if (answer->obstacle.raw && !answer->path_length)
-        cli_put_format(text, "%s is left out: ", cli_printable(job, obstacle_name(job, why)));
-    cli_put_format(text, "%s\n", cli_printable(job, graft_str(answer->text)));
+        front_put_format(text, "%s is left out: ", front_printable(job, obstacle_name(job, why)));
+    front_put_format(text, "%s\n", front_printable(job, graft_str(answer->text)));
     for (size_t at = 0, skipped = 0; at < answer->path_length; at++) {
         bool is_obstacle = answer->path[at].raw == answer->obstacle.raw;
-        if (!is_obstacle && at >= CLI_MOST_STEPS && at + 1 < answer->path_length && !is_jump(why, at) &&
+        if (!is_obstacle && at >= FRONT_MOST_STEPS && at + 1 < answer->path_length && !is_jump(why, at) &&
             !is_jump(why, at + 1)) {
             skipped++;
             continue;
         }
         if (why->hops[at].segment)
-            cli_put_format(text, "    (no edge: both are in the same segment, %s)\n", why->hops[at].segment);
+            front_put_format(text, "    (no edge: both are in the same segment, %s)\n",
+                             why->hops[at].segment);
         else if (is_jump(why, at))
-            cli_put(text, "    (no edge: they must run in this order)\n");
-        cli_describe_step(job, answer->path[at], skipped, is_obstacle ? "  <- cannot join" : "", text);
+            front_put(text, "    (no edge: they must run in this order)\n");
+        front_describe_step(job, answer->path[at], skipped, is_obstacle ? "  <- cannot join" : "", text);
         skipped = 0;
     }
 }

@@ -1,29 +1,30 @@
 /* The answer to --why. */
-#ifndef GRAFT_CLI_WHY_H
-#define GRAFT_CLI_WHY_H
+#ifndef GRAFT_FRONTEND_WHY_H
+#define GRAFT_FRONTEND_WHY_H
 
-#include "cli.h"
+#include "job.h"
 
 /* How a path gets from one node to the next. */
-typedef struct cli_hop {
+typedef struct front_hop {
     const char *kind;    /* "edge", "segment" or "order". */
     const char *segment; /* For "segment", the one that holds both nodes. */
-} cli_hop;
+} front_hop;
 
-typedef struct cli_why {
+typedef struct front_why {
     const graft_string *names; /* The two, as they were given. NULL without --why. */
     graft_node_id nodes[2];
     graft_why answer;
-    cli_hop *hops; /* Into each node of the path, from the second on. */
-} cli_why;
+    front_hop *hops; /* Into each node of the path, from the second on. */
+} front_why;
 
-graft_status cli_ask_why(cli_job *job, const graft_plan *plan, cli_why *why);
-json_t *cli_why_as_json(cli_job *job, const cli_why *why);
-void cli_describe_why(cli_job *job, const cli_why *why, cli_buffer *text);
+graft_status front_ask_why(front_job *job, const graft_plan *plan, front_why *why);
+json_t *front_why_as_json(front_job *job, const front_why *why);
+void front_describe_why(front_job *job, const front_why *why, front_buffer *text);
 
 /* One line of a path, after one for the nodes that were skipped before it. */
-void cli_describe_step(cli_job *job, graft_node_id node, size_t skipped, const char *note, cli_buffer *text);
+void front_describe_step(front_job *job, graft_node_id node, size_t skipped, const char *note,
+                         front_buffer *text);
 
-enum { CLI_MOST_STEPS = 9 };
+enum { FRONT_MOST_STEPS = 9 };
 
 #endif

@@ -10,8 +10,7 @@ endforeach()
 
 graft_find_dependency(jansson jansson.h jansson)
 if(TARGET graft::jansson)
-  target_sources(backend_fuzzer PRIVATE ${PROJECT_SOURCE_DIR}/src/frontend/backend_file.c
-    ${PROJECT_SOURCE_DIR}/src/frontend/calibration.c ${PROJECT_SOURCE_DIR}/src/frontend/json_file.c
-    ${PROJECT_SOURCE_DIR}/src/frontend/text.c ${PROJECT_SOURCE_DIR}/src/os/process/posix.c)
+  file(GLOB_RECURSE frontend_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/frontend/*.c)
+  target_sources(backend_fuzzer PRIVATE ${frontend_sources})
   target_link_libraries(backend_fuzzer PRIVATE graft::jansson)
 endif()

@@ -1,4 +1,5 @@
 /* The back-end descriptions that ship with graft, and the command that shows them. */
+#include "../json_writer.h"
 #include "../plan.h"
 
 static const char coreml[] = {
@@ -22,41 +23,48 @@ static const struct description {
 } shipped[] = {{"coreml", coreml}, {"nnapi", nnapi},       {"qnn", qnn},
                {"rknpu", rknpu},   {"tensorrt", tensorrt}, {0}};
 
-graft_status cli_find_shipped(cli_job *job, const char *name, const char *preface, graft_string *text) {
+graft_status front_find_shipped(front_job *job, const char *name, const char *preface, graft_string *text) {
     const char *names = "";
     for (const struct description *each = shipped; each->name; each++) {
         *text = graft_str(each->text);
         if (!strcmp(each->name, name))
             return GRAFT_OK;
-        names = cli_format(job, "%s%s%s", names, *names ? ", " : "", each->name);
+        names = front_format(job, "%s%s%s", names, *names ? ", " : "", each->name);
     }
     return graft_fail(&job->error, GRAFT_ERR_NOT_FOUND, "%s%sno description is named \"%s\"; graft has %s",
                       preface ? preface : "", preface ? ", and " : "", name, names);
 }
 
-static graft_status list(cli_job *job) {
+static graft_status list(front_job *job) {
+    front_json_writer out = {job};
+    if (front_wants_json(job))
+        front_json_open(&out, NULL, '{');
     for (const struct description *each = shipped; each->name; each++) {
         json_t *root;
-        CLI_TRY(cli_parse_json(job, each->name, graft_str(each->text), 0, &root));
-        printf("%-9s %s\n%-9s Source: %s\n", each->name,
-               json_string_value(json_object_get(root, "description")), "",
-               json_string_value(json_object_get(root, "source")));
+        FRONT_TRY(front_parse_json(job, each->name, graft_str(each->text), 0, &root));
+        front_print(job, "%-9s %s\n%-9s Source: %s\n", each->name,
+                    json_string_value(json_object_get(root, "description")), "",
+                    json_string_value(json_object_get(root, "source")));
+        if (front_wants_json(job))
+            front_json_value(&out, each->name, json_incref(root));
         json_decref(root);
     }
-    puts("\n`--backend NAME` uses one, and `graft backends NAME` prints its file.");
+    if (front_wants_json(job))
+        front_json_close(&out, '}');
+    front_print(job, "\n`--backend NAME` uses one, and `graft backends NAME` prints its file.\n");
     return GRAFT_OK;
 }
 
-static graft_status backends(cli_job *job) {
+static graft_status backends(front_job *job) {
     graft_string text;
     if (!job->operands[0])
         return list(job);
-    CLI_TRY(cli_find_shipped(job, job->operands[0], NULL, &text));
-    fputs(text.data, stdout);
+    FRONT_TRY(front_find_shipped(job, job->operands[0], NULL, &text));
+    front_put(&job->text, text.data);
     return GRAFT_OK;
 }
 
-const cli_command cli_backends_command = {
+const front_command front_backends_command = {
     "backends",
     "list the back-end descriptions that ship with graft, or print one",
     "[NAME]",

@@ -1,10 +1,10 @@
 /* The diff command. */
-#include "../cli.h"
+#include "../job.h"
 
 enum { DEFAULT_LIMIT = 20 };
 
 typedef struct listing {
-    cli_job *job;
+    front_job *job;
     size_t count, limit;
     json_t *json; /* NULL for text. */
 } listing;
@@ -20,48 +20,51 @@ static bool list_difference(void *user, const graft_difference *difference) {
     listing *list = user;
     if (list->count++ == list->limit && list->limit)
         return false;
-    cli_show_activity(NULL);
     graft_string message = graft_str(difference->message);
     if (list->json)
-        json_array_append_new(list->json, json_pack("{ss so}", "kind", kinds[difference->kind], "message",
-                                                    cli_json_string(list->job, message)));
+        front_append(list->job, list->json,
+                     json_pack("{ss so}", "kind", kinds[difference->kind], "message",
+                               front_json_string(list->job, message)));
     else
-        puts(cli_printable(list->job, message));
+        front_print(list->job, "%s\n", front_printable(list->job, message));
     return true;
 }
 
-static graft_status diff(cli_job *job) {
+static graft_status diff(front_job *job) {
     listing list = {job, .limit = DEFAULT_LIMIT};
     graft_diff_options options = {sizeof options, list_difference, &list};
     bool same;
-    CLI_TRY(cli_count(job, "limit", &list.limit));
-    CLI_TRY(cli_load(job, 0, true));
-    CLI_TRY(cli_load(job, 1, true));
-    list.json = cli_value(job, "json") ? json_array() : NULL;
+    FRONT_TRY(front_count(job, "limit", &list.limit));
+    FRONT_TRY(front_load(job, 0, true));
+    FRONT_TRY(front_load(job, 1, true));
+    list.json = front_value(job, "json") ? json_array() : NULL;
+    FRONT_NEED(job, list.json || !front_value(job, "json"));
     graft_status status = graft_model_diff(job->graphs[0], job->graphs[1], &options, &same, &job->error);
     bool has_more = list.limit && list.count > list.limit;
-    cli_end_phase(job, "diff");
+    front_end_phase(job, "diff");
     if (status == GRAFT_OK && list.json)
-        status = cli_print_json(
+        status = front_report_json(
             job, json_pack("{sb sO sb}", "same", same, "differences", list.json, "more", has_more));
     else if (status == GRAFT_OK && (same || has_more))
-        puts(same ? "The graphs are the same." : "There are more differences; --limit 0 lists all.");
+        front_print(job, "%s\n",
+                    same ? "The graphs are the same." : "There are more differences; --limit 0 lists all.");
     json_decref(list.json);
-    CLI_TRY(status);
+    FRONT_TRY(status);
+    job->has_verdict = true;
     return same ? GRAFT_OK : graft_fail(&job->error, GRAFT_ERR_INVALID, "%s", "");
 }
 
-static const cli_option diff_options[] = {
+static const graft_option diff_options[] = {
     {"limit", "N", "list at most N differences (20); 0 lists all"},
     {0},
 };
 
-const cli_command cli_diff_command = {
+const front_command front_diff_command = {
     "diff",
     "compare two models and their weights, whatever the order of their nodes",
     "MODEL MODEL [OPTIONS]",
     "  graft diff before.pb after.pb\n  graft diff a.onnx b.onnx --limit 0 --json\n",
     2,
-    {diff_options, cli_json_options},
+    {diff_options, front_json_options},
     diff,
 };

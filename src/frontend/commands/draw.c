@@ -4,78 +4,47 @@
 #include "../simplifying.h"
 
 #include <ctype.h>
-#include <errno.h>
-#include <stdlib.h>
 
 /* Graphviz would take minutes over more. */
 enum { MOST_BOXES_LAID_OUT = 5000 };
 
-static const cli_option picture_options[] = {
+static const graft_option picture_options[] = {
     {"output", "OUT", "where to write (also -o): a .dot file, or a .svg file, which needs Graphviz"}, {0}};
 
-static graft_status fail_with(cli_job *job, const char *what, int code) {
-    return graft_fail(&job->error, GRAFT_ERR_IO, "%s: %s", what, strerror(code));
-}
-
-static graft_status run_dot(cli_job *job, FILE *source, FILE *picture) {
-    bool succeeded = false;
-    if (fflush(source) || fseek(source, 0, SEEK_SET))
-        return fail_with(job, "cannot prepare the input for dot", errno);
-    int code = process_run("dot", "-Tsvg", source, picture, &succeeded);
-    if (code == ENOSYS)
-        return graft_fail(&job->error, GRAFT_ERR_UNSUPPORTED,
-                          "SVG needs Graphviz, and this build of graft cannot run other programs; write a "
-                          ".dot file, and run `dot -Tsvg` on it");
-    if (code)
-        return fail_with(job, "SVG needs Graphviz; install it, or write a .dot file. Running dot", code);
-    return succeeded ? GRAFT_OK : graft_fail(&job->error, GRAFT_ERR_IO, "Graphviz's dot failed");
-}
-
-/* Graphviz reads and writes temporary files, so neither side can block the other. */
-static graft_status lay_out(cli_job *job, graft_string dot, FILE *source, FILE *picture, graft_string *svg) {
-    if (!source || !picture || fwrite(dot.data, 1, dot.size, source) != dot.size)
-        return fail_with(job, "cannot make a temporary file", errno);
-    CLI_TRY(run_dot(job, source, picture));
-    long size = fseek(picture, 0, SEEK_END) == 0 ? ftell(picture) : -1;
-    char *bytes = size < 0 ? NULL : cli_allocate(job, (size_t)size, 1);
-    if (!bytes || fseek(picture, 0, SEEK_SET) != 0 || fread(bytes, 1, (size_t)size, picture) != (size_t)size)
-        return fail_with(job, "cannot read what dot wrote", errno);
-    *svg = (graft_string){bytes, (size_t)size};
-    return GRAFT_OK;
-}
-
 /* Turns DOT into SVG. */
-static graft_status to_svg(cli_job *job, const graft_plan *plan, size_t boxes, graft_string *text) {
+static graft_status to_svg(front_job *job, const graft_plan *plan, size_t boxes, graft_string *text) {
     if (boxes > MOST_BOXES_LAID_OUT)
         return graft_fail(&job->error, GRAFT_ERR_LIMIT,
                           "the picture has %zu boxes, and SVG is limited to %d; write a .dot file, or %s",
                           boxes, MOST_BOXES_LAID_OUT,
                           plan ? "make fewer segments with --max-segments"
                                : "give --ops or --except to get one box for each segment");
-    FILE *source = process_temporary_file(), *picture = process_temporary_file();
-    graft_status status = lay_out(job, *text, source, picture, text);
-    if (source)
-        fclose(source);
-    if (picture)
-        fclose(picture);
-    return status;
+    return job->host->lay_out ? job->host->lay_out(job, *text, text)
+                              : graft_fail(&job->error, GRAFT_ERR_UNSUPPORTED, "SVG needs Graphviz");
 }
 
-static graft_status write_picture(cli_job *job, const graft_plan *plan, const graft_figures *figures,
+/* With no path, the picture is the job's report. */
+static graft_status write_picture(front_job *job, const graft_plan *plan, const graft_figures *figures,
                                   const char *path, bool as_svg) {
-    cli_buffer dot = {0};
     size_t boxes = 0;
-    graft_status status = cli_write_dot(job, plan, figures, &dot, &boxes);
-    if (dot.failed && status == GRAFT_OK)
-        status = fail_with(job, path, ENOMEM);
-    graft_string text = {dot.text, dot.size};
-    cli_begin_writing();
-    if (status == GRAFT_OK && as_svg)
-        status = to_svg(job, plan, boxes, &text);
-    if (status == GRAFT_OK && !cli_is_stopping())
-        status = graft_write_file(path, text, job->allocator, &job->error);
-    free(dot.text);
-    return status;
+    FRONT_TRY(front_write_dot(job, plan, figures, &job->text, &boxes));
+    graft_string text = {job->text.text, job->text.size};
+    job->text.size = 0;
+    FRONT_TRY(front_begin_writing(job));
+    if (as_svg)
+        FRONT_TRY(to_svg(job, plan, boxes, &text));
+    graft_cancel cancel = job->host->cancel;
+    if (cancel.is_requested && cancel.is_requested(cancel.user))
+        return graft_fail(&job->error, GRAFT_ERR_CANCELLED, "cancelled");
+    if (path) {
+        FRONT_TRY(graft_write_file(path, text, job->host->allocator, &job->error));
+        front_print(job, "Wrote %s\n", path);
+    } else if (as_svg) {
+        front_buffer_sink(&job->text).write(&job->text, text.data, text.size);
+    } else {
+        job->text.size = text.size;
+    }
+    return GRAFT_OK;
 }
 
 /* In either case. */
@@ -86,42 +55,43 @@ static bool has_suffix(const char *path, const char *suffix) {
     return at && !*at && !*suffix;
 }
 
-static graft_status draw(cli_job *job) {
+static graft_status draw(front_job *job) {
     const char *path;
-    CLI_TRY(cli_required(job, "output", &path));
-    bool as_svg = has_suffix(path, ".svg"), plans = false;
+    FRONT_TRY(front_required(job, "output", &path));
+    bool as_svg = has_suffix(path, ".svg"), plans = front_has_backend(job);
     if (!as_svg && !has_suffix(path, ".dot") && !has_suffix(path, ".gv"))
-        return cli_misuse(job, "-o: expected a name that ends in .dot or .svg, found \"%s\"", path);
+        return front_misuse(job, "-o: expected a name that ends in .dot or .svg, found \"%s\"", path);
+    /* A host asks for the picture itself by the suffix alone. */
+    if (job->borrows && !strrchr(path + 1, '.'))
+        path = NULL;
     for (size_t i = 0; graft_partition_option(i); i++)
-        plans |= cli_value(job, graft_partition_option(i)->name) != NULL;
+        plans |= front_value(job, graft_partition_option(i)->name) != NULL;
     graft_plan *plan = NULL;
     graft_partition_options options;
-    bool simplifies = cli_value(job, "simplify") || cli_value(job, "exact") || cli_value(job, "skip");
-    CLI_TRY(plans || simplifies ? cli_prepare_plan(job, &options) : cli_load(job, 0, true));
+    bool simplifies = front_value(job, "simplify") || front_value(job, "exact") || front_value(job, "skip");
+    FRONT_TRY(plans || simplifies ? front_prepare_plan(job, &options) : front_load(job, 0, true));
     if (simplifies && !plans)
-        CLI_TRY(cli_simplify(job, NULL, NULL));
+        FRONT_TRY(front_simplify(job, NULL, NULL));
     if (plans)
-        CLI_TRY(cli_make_plan(job, &options, &plan));
+        FRONT_TRY(front_make_plan(job, &options, &plan));
     const graft_figures *figures = NULL;
     graft_status status =
-        plans && options.stages ? cli_find_figures(job, plan, &options, true, &figures) : GRAFT_OK;
+        plans && options.stages ? front_find_figures(job, plan, &options, true, &figures) : GRAFT_OK;
     if (status == GRAFT_OK)
         status = write_picture(job, plan, figures, path, as_svg);
     graft_plan_destroy(plan);
-    cli_end_phase(job, "draw");
-    if (status == GRAFT_OK)
-        printf("Wrote %s\n", path);
+    front_end_phase(job, "draw");
     return status;
 }
 
-const cli_command cli_draw_command = {
+const front_command front_draw_command = {
     "draw",
     "draw a model, and its segments if a back end is given",
     "MODEL -o OUT.dot|OUT.svg [partition's options]",
     "  graft draw frozen.pb -o model.dot\n"
     "  graft draw model.onnx -o segments.svg --except Softmax,MaxPool\n",
     1,
-    {picture_options, cli_interface_options},
+    {picture_options, front_interface_options},
     draw,
     .plans = true,
 };

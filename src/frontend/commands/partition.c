@@ -1,49 +1,54 @@
 /* The partition command. */
 #include "../plan.h"
 
-static const cli_option report_options[] = {
+static const graft_option report_options[] = {
     {"why", "A,B", "say what keeps two nodes, or the sources of two tensors, out of one segment"},
     {"suggest", "N", "try N ops for what to implement next, however long that takes (as many as are quick)"},
     {0},
 };
 
 /* Destroys the plan as soon as it can, so that saving reuses its memory. */
-static graft_status apply_and_save(cli_job *job, graft_plan **plan, const char *output) {
-    cli_trim_heap();
-    CLI_TRY(cli_in_model(job, graft_plan_apply_without_undo(*plan, job->graphs[0], &job->error)));
+static graft_status apply_and_save(front_job *job, graft_plan **plan, const char *output) {
+    if (job->host->trim_heap)
+        job->host->trim_heap(job);
+    FRONT_TRY(front_in_model(job, (job->borrows ? graft_plan_apply : graft_plan_apply_without_undo)(
+                                      *plan, job->graphs[0], &job->error)));
     graft_plan_destroy(*plan);
     *plan = NULL;
-    cli_end_phase(job, "apply");
-    return cli_save(job, job->graphs[0], output);
+    front_end_phase(job, "apply");
+    return front_save(job, job->graphs[0], output);
 }
 
-static graft_status partition(cli_job *job) {
-    const char *output = cli_value(job, "output"), *why = cli_value(job, "why");
+static graft_status partition(front_job *job) {
+    const char *output = front_value(job, "output"), *why = front_value(job, "why");
     graft_partition_options options;
     graft_plan *plan;
-    cli_report report = {0};
+
     size_t asked, suggestions = 0;
-    cli_split(job, why, &asked);
+    front_split(job, why, &asked);
     if (why && asked != 2)
-        return cli_misuse(job, "--why: expected two nodes, as A,B");
-    CLI_TRY(cli_count(job, "suggest", &suggestions));
-    CLI_TRY(cli_prepare_plan(job, &options));
+        return front_misuse(job, "--why: expected two nodes, as A,B");
+    FRONT_TRY(front_count(job, "suggest", &suggestions));
+    FRONT_TRY(front_prepare_plan(job, &options));
     options.suggestions = suggestions;
-    options.explain =
-        !output || why || suggestions || cli_value(job, "json") || !cli_is_large(job->graphs[0]);
-    CLI_TRY(cli_make_plan(job, &options, &plan));
-    graft_status status = cli_in_model(job, cli_report_plan(job, plan, &options, &report));
-    cli_end_phase(job, "report");
-    status = cli_finish_report(job, report,
-                               output && status == GRAFT_OK ? apply_and_save(job, &plan, output) : status);
+    options.explain = !front_applies_plan(job) || why || suggestions || front_value(job, "json") ||
+                      !front_is_large(job->graphs[0]);
+    FRONT_TRY(front_make_plan(job, &options, &plan));
+    graft_status status = front_in_model(job, front_report_plan(job, plan, &options));
+    front_end_phase(job, "report");
+    if (status == GRAFT_OK && front_applies_plan(job))
+        status = apply_and_save(job, &plan, output);
     graft_plan_destroy(plan);
-    if (status == GRAFT_OK && !cli_value(job, "json"))
-        printf(output ? "\nWrote %s\n" : "\nNothing was written; -o OUT saves the result.%s\n",
-               output ? output : "");
+    if (status != GRAFT_OK)
+        job->text.size = job->json.size = 0;
+    else if (output && front_wants_text(job))
+        front_print(job, "\nWrote %s\n", output);
+    else if (!job->borrows && front_wants_text(job))
+        front_print(job, "\nNothing was written; -o OUT saves the result.\n");
     return status;
 }
 
-const cli_command cli_partition_command = {
+const front_command front_partition_command = {
     "partition",
     "cut a model into the fewest segments that a back end can take",
     "MODEL [-o OUT] [--ops LIST | --except LIST | --backend FILE...] [OPTIONS]",
@@ -52,7 +57,7 @@ const cli_command cli_partition_command = {
     "  graft partition frozen.pb --ops Conv2D,BiasAdd,Relu --min-size 3 --json\n"
     "  graft partition frozen.pb -o out.pb --except Softmax --inputs image --outputs logits,boxes:1\n",
     1,
-    {cli_output_options, cli_interface_options, report_options, cli_json_options},
+    {front_output_options, front_interface_options, report_options, front_json_options},
     partition,
     .plans = true,
 };

@@ -27,11 +27,6 @@ double process_seconds(void) {
     return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
-const char *process_file_name(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 /* ---- Signals ---- */
 
 static void (*on_stop)(process_stop cause, bool can_go_on);

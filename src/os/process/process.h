@@ -13,9 +13,6 @@ bool process_start(int *argc, char ***argv);
 /* A clock that never goes back. */
 double process_seconds(void);
 
-/* The last part of a path. */
-const char *process_file_name(const char *path);
-
 /* ---- Signals. Handlers run in a signal's context, or on another thread. ---- */
 
 typedef enum process_stop {

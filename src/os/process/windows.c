@@ -60,12 +60,6 @@ double process_seconds(void) {
     return (double)count.QuadPart / (double)frequency.QuadPart;
 }
 
-const char *process_file_name(const char *path) {
-    for (const char *end; (end = strpbrk(path, "/\\:"));)
-        path = end + 1;
-    return path;
-}
-
 /* ---- Signals ---- */
 
 static void (*on_stop)(process_stop cause, bool can_go_on);
