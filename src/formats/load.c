@@ -2,6 +2,7 @@
 #include "base/arguments.h"
 #include "formats/foreign.h"
 #include "formats/format.h"
+#include "os/heap.h"
 
 static void release_model(struct graft_model *model) {
     if (model->mapping.data)
@@ -98,6 +99,8 @@ static graft_status load(way_in way, graft_string source, const graft_load_optio
     GRAFT_REQUIRE_AS(way == FROM_BUFFER || source.data, "path");
     GRAFT_REQUIRE_AS(source.data || !source.size, "bytes.data");
     GRAFT_TRY(graft_check_allocator(options.allocator, err));
+    if (!options.allocator)
+        options.allocator = graft_os_heap();
     struct graft_model *model = graft_reallocate(options.allocator, NULL, sizeof *model);
     GRAFT_NEED(model);
     *model = (struct graft_model){0};
