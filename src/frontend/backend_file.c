@@ -477,8 +477,7 @@ static graft_status read_description(const reader *r, json_t *root, graft_backen
     return read_ops(r, json_object_get(root, "ops"), defaults, backend);
 }
 
-graft_status front_read_backend(front_job *job, const char *path, graft_backend *backend) {
-    json_t *root;
+static graft_status read_file_or_shipped(front_job *job, const char *path, json_t **root) {
     graft_string text;
     graft_status status = front_read_text(job, path, &text);
     FRONT_NEED(job, status != GRAFT_ERR_NO_MEMORY);
@@ -489,8 +488,37 @@ graft_status front_read_backend(front_job *job, const char *path, graft_backend 
         status = front_find_shipped(job, path, unread.message, &text);
     }
     FRONT_TRY(status);
-    FRONT_TRY(front_parse_json(job, path, text, 0, &root));
-    status = read_description(&(reader){job, path}, root, backend);
+    return front_parse_json(job, path, text, 0, root);
+}
+
+const front_own_backend *front_find_own_backend(const front_job *job, const char *name) {
+    for (size_t i = 0; i < job->backend_count; i++)
+        if (!strcmp(job->backends[i].name, name))
+            return &job->backends[i];
+    return NULL;
+}
+
+void front_take_hooks(graft_backend *backend, const front_own_backend *own) {
+    if (!own)
+        return;
+    backend->supports = own->hooks.supports;
+    backend->accepts = own->hooks.accepts;
+    backend->user = own->hooks.user;
+}
+
+graft_status front_read_backend(front_job *job, const char *name, graft_backend *backend) {
+    const front_own_backend *own = front_find_own_backend(job, name);
+    const char *path = own ? own->base : name;
+    json_t *root = NULL, *keys = NULL;
+    graft_status status = path ? read_file_or_shipped(job, path, &root) : GRAFT_OK;
+    if (status == GRAFT_OK && own)
+        status = front_parse_json(job, name, own->keys, 0, &keys);
+    if (json_is_object(root) && keys)
+        front_merge(job, root, json_incref(keys));
+    if (status == GRAFT_OK)
+        status = read_description(&(reader){job, path ? path : name}, path ? root : keys, backend);
+    front_take_hooks(backend, own);
     json_decref(root);
+    json_decref(keys);
     return status;
 }

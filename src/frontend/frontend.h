@@ -71,6 +71,14 @@ typedef struct front_file {
     graft_string bytes;
 } front_file;
 
+/* A back end that the host describes, under a name that --backend or a pass may give. */
+typedef struct front_own_backend {
+    const char *name;    /* "" stands for the one that --ops or --except describes. It takes only `hooks`. */
+    const char *base;    /* A file or a built-in description to start from, or NULL. */
+    graft_string keys;   /* A JSON object with keys of a back-end file, which replace those of `base`. */
+    graft_backend hooks; /* Only its callbacks count. */
+} front_own_backend;
+
 struct front_job {
     /* ---- From the host ---- */
     const front_host *host;
@@ -84,9 +92,8 @@ struct front_job {
     bool gives_data; /* Fill `json` as well as `text`. With --json, there is only `json`. */
     const front_file *files;
     size_t file_count;
-    /* Narrows every back end. With none named, it is the back end. */
-    bool (*supports)(void *user, const graft_graph *graph, graft_node_id node, const char **reason);
-    void *supports_user;
+    const front_own_backend *backends;
+    size_t backend_count;
     const graft_pass *passes; /* The host's own, for `run`. */
     size_t pass_count;
 

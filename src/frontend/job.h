@@ -81,6 +81,13 @@ graft_status front_read_file(front_job *job, const char *path, graft_string *byt
 /* --simplify, and then the options that steer it. */
 extern const graft_option front_simplify_options[];
 
+/* ---- backend_file.c ---- */
+
+/* NULL if the host has none of this name. */
+const front_own_backend *front_find_own_backend(const front_job *job, const char *name);
+/* `own` may be NULL. */
+void front_take_hooks(graft_backend *backend, const front_own_backend *own);
+
 /* ---- times_file.c ---- */
 
 extern const graft_option front_times_options[];
@@ -146,5 +153,12 @@ void front_tally_add(front_job *job, front_tally *tally, const graft_graph *grap
                      const char *word);
 /* Ends the counting: `rows` then has `count` rows, the most frequent first. */
 void front_tally_sort(front_tally *tally);
+
+typedef struct front_constants {
+    json_int_t count, bytes;
+} front_constants;
+
+/* Those of the first graph, its functions and its bodies. */
+front_constants front_count_constants(front_job *job);
 
 #endif

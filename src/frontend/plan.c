@@ -51,6 +51,7 @@ static graft_status read_backends(front_job *job, graft_partition_options *optio
     FRONT_TRY(front_check_memory(job));
     size_t count = 0;
     backends[0] = options->backends[0];
+    front_take_hooks(&backends[0], front_find_own_backend(job, ""));
     for (size_t i = 0; i < job->setting_count; i++)
         if (!strcmp(job->settings[i].name, "backend"))
             FRONT_TRY(front_read_backend(job, job->settings[i].value, &backends[count++]));
@@ -59,11 +60,8 @@ static graft_status read_backends(front_job *job, graft_partition_options *optio
     if (engine)
         FRONT_TRY(front_in_model(
             job, graft_engine_preset(job->graphs[0], "engine", &job->storage, engine, &job->error)));
-    for (size_t i = 0; i < options->backend_count; i++) {
+    for (size_t i = 0; i < options->backend_count; i++)
         backends[i].engine = engine;
-        backends[i].supports = job->supports;
-        backends[i].user = job->supports_user;
-    }
     check_op_list(job, "--ops");
     check_op_list(job, "--except");
     return GRAFT_OK;
@@ -71,7 +69,7 @@ static graft_status read_backends(front_job *job, graft_partition_options *optio
 
 bool front_has_backend(const front_job *job) {
     return front_value(job, "backend") || front_value(job, "ops") || front_value(job, "except") ||
-           job->supports;
+           front_find_own_backend(job, "");
 }
 
 graft_status front_prepare_plan(front_job *job, graft_partition_options *options) {

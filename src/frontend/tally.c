@@ -47,3 +47,25 @@ void front_tally_sort(front_tally *tally) {
     if (tally->count)
         qsort(tally->rows, tally->capacity, sizeof *tally->rows, compare_rows);
 }
+
+front_constants front_count_constants(front_job *job) {
+    const graft_graph *graph = job->graphs[0];
+    front_constants all = {0};
+    graft_arena scratch;
+    graft_arena_init(&scratch, job->host->allocator);
+    EACH_REGION (region, graph)
+        EACH_NODE (node, graph, region) {
+            graft_port port = graft_output_of(node, 0);
+            graft_shape shape;
+            if (!(graft_node_traits(graph, node) & (GRAFT_TRAIT_CONSTANT | GRAFT_TRAIT_IMPLICIT)))
+                continue;
+            graft_status status = graft_port_shape(graph, port, &scratch, &shape, NULL);
+            int64_t count = status == GRAFT_OK ? graft_shape_elements(shape) : 0;
+            if (count > 0 && count < INT64_MAX >> 24)
+                all.bytes += (count * graft_type_bits(graft_port_type(graph, port)) + 7) / 8;
+            all.count += status == GRAFT_OK;
+            job->is_out_of_memory |= status == GRAFT_ERR_NO_MEMORY;
+            graft_arena_release(&scratch);
+        }
+    return all;
+}

@@ -166,6 +166,37 @@ static front_tally tally_ops(front_job *job) {
     return ops;
 }
 
+/* Not an expression, such as "past + 1". */
+static bool is_symbol(const char *size) {
+    return *size && !strpbrk(size, "+*/%(");
+}
+
+/* A size that has no name is set with its input's whole shape. */
+static void print_open_sizes(front_job *job, const json_t *inputs) {
+    json_t *names = json_object(), *input, *size;
+    const char *list = "", *first = NULL, *unnamed = NULL;
+    size_t i, axis;
+    json_array_foreach(inputs, i, input) {
+        json_array_foreach(json_object_get(input, "sizes"), axis, size) {
+            const char *name = text_of(job, size);
+            if (json_is_null(size) && !unnamed)
+                unnamed = text_of(job, json_object_get(input, "name"));
+            if (!is_symbol(name) || json_object_get(names, name) || !front_set(job, names, name, json_true()))
+                continue;
+            if (json_object_size(names) <= MOST_NAMES_SHOWN)
+                list = front_format(job, "%s%s%s", list, first ? ", " : "", name);
+            first = first ? first : name;
+        }
+    }
+    if (first)
+        front_print(job, "\nOpen sizes: %s%s (fix them as in --dim %s=1)\n", list,
+                    json_object_size(names) > MOST_NAMES_SHOWN ? " and more" : "", first);
+    if (unnamed)
+        front_print(job, "%sA size shown as ? is open and has no name (fix it with --shape %s=SHAPE)\n",
+                    first ? "" : "\n", unnamed);
+    json_decref(names);
+}
+
 static void print_info(front_job *job, const json_t *all, graft_graph_counts counts, front_tally ops,
                        bool has_signature) {
     const graft_graph *graph = job->graphs[0];
@@ -175,6 +206,9 @@ static void print_info(front_job *job, const json_t *all, graft_graph_counts cou
     if (counts.function_nodes)
         front_print(job, " with %zu more node%s", counts.function_nodes, front_plural(counts.function_nodes));
     front_print(job, ", %zu data and %zu control edges\n", counts.data_edges, counts.control_edges);
+    json_int_t bytes = json_integer_value(json_object_get(all, "constant_bytes"));
+    if (bytes)
+        front_print(job, "Weights and other constants: %lld bytes\n", (long long)bytes);
     print_outline(job, all);
     if (!has_signature) {
         front_print(job, "\nInputs (%zu):\n", json_array_size(inputs));
@@ -182,6 +216,8 @@ static void print_info(front_job *job, const json_t *all, graft_graph_counts cou
         front_print(job, "\nOutputs (%zu):\n", json_array_size(outputs));
         print_tensors(job, "", outputs);
     }
+    if (!front_value(job, "shapes"))
+        print_open_sizes(job, inputs);
     front_print(job, "\nOps (%zu):\n", ops.count);
     for (size_t i = 0; i < ops.count && i < MOST_OPS_SHOWN; i++)
         front_print(job, "  %7zu  %s%s\n", ops.rows[i].count, front_printable(job, ops.rows[i].op),
@@ -191,8 +227,13 @@ static void print_info(front_job *job, const json_t *all, graft_graph_counts cou
 }
 
 static graft_status info(front_job *job) {
+    if (front_value(job, "nodes") && (front_value(job, "json") || front_value(job, "shapes")))
+        return front_misuse(job, "--nodes prints the graph alone, and goes with neither --json nor --shapes");
     FRONT_TRY(front_load(job, 0, true));
     const graft_graph *graph = job->graphs[0];
+    if (front_value(job, "nodes"))
+        return front_in_model(
+            job, graft_graph_print(graph, GRAFT_PRINT_BRIEF, front_buffer_sink(&job->text), &job->error));
     graft_graph_counts counts = graft_graph_count(graph);
     counts.nodes -= counts.function_nodes;
     front_tally ops = tally_ops(job);
@@ -206,6 +247,7 @@ static graft_status info(front_job *job) {
                   (json_int_t)counts.functions, "data_edges", (json_int_t)counts.data_edges, "control_edges",
                   (json_int_t)counts.control_edges, "inputs", inputs, "outputs", outputs, "ops", op_counts);
     FRONT_NEED(job, all);
+    front_set(job, all, "constant_bytes", json_integer(front_count_constants(job).bytes));
     describe_outline(job, all, inputs, outputs);
     bool has_signature = json_array_size(outputs) != 0;
     if (!has_signature) {
@@ -226,13 +268,14 @@ static graft_status info(front_job *job) {
 
 static const graft_option info_options[] = {
     {"shapes", NULL, "list every tensor's type and shape, and where shapes are lost"},
+    {"nodes", NULL, "print the graph instead, a node to a line, in the notation of rewrite rules"},
     {0},
 };
 
 const front_command front_info_command = {
     "info",
     "show a model's size, signatures, inputs, outputs and ops",
-    "MODEL [--shapes] [--json]",
+    "MODEL [--shapes] [--json] | MODEL --nodes",
     "  graft info frozen.pb\n  graft info saved_model_folder --json\n"
     "  graft info model.onnx --shapes --dim batch=1\n",
     1,

@@ -7,32 +7,20 @@ enum { MOST_OPS_SHOWN = 12 };
 /* A model's size at one moment. */
 typedef struct census {
     json_t *ops; /* How many nodes each has. Constants are counted apart. */
-    json_int_t nodes, constants, bytes;
+    front_constants constants;
+    json_int_t nodes;
 } census;
 
 static census take_census(front_job *job) {
     const graft_graph *graph = job->graphs[0];
-    census all = {json_object()};
+    census all = {json_object(), front_count_constants(job)};
     front_tally ops = {0};
-    graft_arena scratch;
-    graft_arena_init(&scratch, job->host->allocator);
     EACH_REGION (region, graph)
-        EACH_NODE (node, graph, region) {
-            uint32_t traits = graft_node_traits(graph, node);
-            graft_port port = graft_output_of(node, 0);
-            graft_shape shape;
-            if (!(traits & (GRAFT_TRAIT_CONSTANT | GRAFT_TRAIT_IMPLICIT))) {
+        EACH_NODE (node, graph, region)
+            if (!(graft_node_traits(graph, node) & (GRAFT_TRAIT_CONSTANT | GRAFT_TRAIT_IMPLICIT))) {
                 front_tally_add(job, &ops, graph, node, NULL);
                 all.nodes++;
-            } else if (graft_port_shape(graph, port, &scratch, &shape, NULL) == GRAFT_OK) {
-                int64_t count = graft_shape_elements(shape);
-                all.bytes += count > 0 && count < INT64_MAX >> 24
-                                 ? (count * graft_type_bits(graft_port_type(graph, port)) + 7) / 8
-                                 : 0;
-                all.constants++;
             }
-            graft_arena_release(&scratch);
-        }
     front_tally_sort(&ops);
     for (size_t i = 0; i < ops.count; i++)
         front_set(job, all.ops, front_printable(job, ops.rows[i].op),
@@ -41,8 +29,8 @@ static census take_census(front_job *job) {
 }
 
 static json_t *describe(census all) {
-    return json_pack("{sI sI sI so}", "nodes", all.nodes, "constants", all.constants, "constant_bytes",
-                     all.bytes, "ops", all.ops);
+    return json_pack("{sI sI sI so}", "nodes", all.nodes, "constants", all.constants.count, "constant_bytes",
+                     all.constants.bytes, "ops", all.ops);
 }
 
 static json_int_t number_in(const json_t *object, const char *key) {
