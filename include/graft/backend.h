@@ -26,6 +26,12 @@ typedef struct graft_segment {
     graft_node_id call; /**< Zero until it has been applied. */
 } graft_segment;
 
+/** All that a segment runs, in topological order: its `copies`, and then its `nodes`. Once it has been
+ *  applied, these are the nodes of its function. */
+GRAFT_API graft_status graft_segment_nodes(const graft_graph *graph, const graft_segment *segment,
+                                           graft_arena *storage, const graft_node_id **out_nodes,
+                                           size_t *out_count, graft_error *err);
+
 /** Every number in the attribute lies in the range, ends included. */
 typedef struct graft_attr_range {
     const char *name;
@@ -188,13 +194,16 @@ typedef struct graft_backend {
     const char *rewrites;   /**< Its own rules for lowering, as docs/rewrite.md writes them. May be NULL. */
     const graft_cost *cost; /**< With it, only segments that save time are kept. May be NULL. */
     uint64_t max_activation_bytes; /**< As in graft_partition_options, for its own segments. 0: no limit. */
+    /** Asked after each call of the callbacks above, of the selector's and of the cost's. If it fails, so
+     *  does planning, at once and with its message. May be NULL. */
+    graft_status (*check)(void *user, graft_error *err);
 } graft_backend;
 #define GRAFT_BACKEND_INIT                                                                                   \
     { sizeof(graft_backend) }
 
 /** The type, shape and bytes, or external location, of a constant tensor, seen through identities and
  *  captures. Anything else, a variable or a fed constant included, is GRAFT_ERR_NOT_FOUND, and the message
- *  says what it is. */
+ *  says what it is. It gives the tensor as it is stored; graft_port_weight gives dense bytes. */
 GRAFT_API graft_status graft_port_constant(const graft_graph *graph, graft_port port, graft_arena *storage,
                                            graft_tensor *out_tensor, graft_error *err);
 

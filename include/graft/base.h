@@ -9,6 +9,7 @@
  *    A string with a size must have data.
  *  - A callback may read the graph that it is given. Only a pass may edit it, and none may destroy what the
  *    call uses, throw or jump out. The `err` that it gets may be NULL, so it fails through graft_fail.
+ *    One that returns no status fails through the `check` beside it, or stops the call with a graft_cancel.
  *  - Option structs grow only at the end. Start from their _INIT macro; zero is always the default.
  */
 #ifndef GRAFT_BASE_H
@@ -60,6 +61,9 @@ typedef enum graft_status {
     GRAFT_ERR_CANCELLED
 } graft_status;
 
+/** The GRAFT_VERSION of the library that the program runs with. */
+GRAFT_API const char *graft_version(void);
+
 /** Filled in on failure. It has a fixed size, so reporting never allocates. */
 typedef struct graft_error {
     graft_status status;
@@ -108,7 +112,8 @@ typedef struct graft_arena {
     struct graft_arena_block *blocks;
     char *next, *end;
     size_t next_block_size;
-    uint64_t local[96];
+    struct graft_arena_hook *hooks;
+    uint64_t local[95];
 } graft_arena;
 
 GRAFT_API void graft_arena_init(graft_arena *arena, const graft_allocator *allocator);

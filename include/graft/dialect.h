@@ -1,5 +1,6 @@
 /** A dialect holds all that graft knows of a format's ops. A host runtime that describes its own graph
- *  writes one; every callback may be NULL. One that fails must do so through graft_fail. */
+ *  writes one; every callback may be NULL. One that fails must do so through graft_fail, which stops the call
+ *  that asked it. Only `constant` may say GRAFT_ERR_UNSUPPORTED or GRAFT_ERR_NOT_FOUND for "unknown". */
 #ifndef GRAFT_DIALECT_H
 #define GRAFT_DIALECT_H
 
@@ -90,8 +91,6 @@ typedef struct graft_node_request {
     graft_region_id region; /**< Where a constant will stand. */
 } graft_node_request;
 
-struct graft_shapes;
-
 struct graft_dialect {
     size_t struct_size;
     const char *name;
@@ -162,6 +161,10 @@ struct graft_dialect {
                                const graft_string *scopes, size_t count, graft_error *err);
     /** The op that changes a tensor's type, if inside a call its gradient passes through integers. */
     const char *cast_op;
+    /** All the defaults of a node's op, with their names, for graft_node_full_attrs. `shapes` may be NULL. */
+    graft_status (*default_attrs)(void *state, const graft_graph *graph, graft_node_id node,
+                                  struct graft_shapes *shapes, graft_arena *storage,
+                                  const graft_attr **out_attrs, size_t *out_count, graft_error *err);
 };
 #define GRAFT_DIALECT_INIT                                                                                   \
     { sizeof(graft_dialect) }

@@ -19,5 +19,6 @@
 #include "graft/shapes.h"
 #include "graft/simplify.h"
 #include "graft/submodel.h"
+#include "graft/weights.h"
 
 #endif

@@ -122,6 +122,15 @@ GRAFT_API graft_region_id graft_node_region(const graft_graph *graph, graft_node
 /** The GRAFT_TRAIT_ bits of graft/dialect.h. */
 GRAFT_API uint32_t graft_node_traits(const graft_graph *graph, graft_node_id node);
 
+/** The op set in which a node's op is defined. Without op sets, the domain is empty and the version 0. */
+typedef struct graft_opset {
+    graft_string domain; /**< Empty for ONNX's own. */
+    graft_string op;     /**< Without the domain. */
+    int64_t version;     /**< What the node's function imports, or else the model. */
+} graft_opset;
+
+GRAFT_API graft_opset graft_node_opset(const graft_graph *graph, graft_node_id node);
+
 /** Data inputs, captured values included. */
 GRAFT_API size_t graft_node_input_count(const graft_graph *graph, graft_node_id node);
 GRAFT_API graft_port graft_node_input(const graft_graph *graph, graft_node_id node, size_t slot);
@@ -144,6 +153,13 @@ GRAFT_API graft_status graft_node_attr(const graft_graph *graph, graft_node_id n
 /** The attributes that the node itself has, sorted by name. */
 GRAFT_API graft_status graft_node_attrs(const graft_graph *graph, graft_node_id node, graft_arena *storage,
                                         const graft_attr **out_attrs, size_t *out_count, graft_error *err);
+struct graft_shapes;
+/** Those, and the defaults that its op has in its op set, sorted by name. With `shapes`, which may be NULL,
+ *  the defaults that have an item for each axis are included, such as a convolution's strides. */
+GRAFT_API graft_status graft_node_full_attrs(const graft_graph *graph, graft_node_id node,
+                                             struct graft_shapes *shapes, graft_arena *storage,
+                                             const graft_attr **out_attrs, size_t *out_count,
+                                             graft_error *err);
 
 /* ---- Ports ---- */
 

@@ -73,6 +73,8 @@ typedef struct graft_partition_options {
     size_t stages;         /**< Cuts the main graph into exactly this many pipeline stages. 0: none. */
     graft_balance balance; /**< What the stages even out. */
     uint64_t max_activation_bytes; /**< Limits a segment's peak of live tensors. 0: no limit. */
+    /** Asked after each call of `group_of`, `class_of` and `benefit`, as a back end's `check` is. */
+    graft_status (*check)(void *user, graft_error *err);
 } graft_partition_options;
 #define GRAFT_PARTITION_OPTIONS_INIT                                                                         \
     { sizeof(graft_partition_options) }

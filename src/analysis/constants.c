@@ -55,6 +55,11 @@ graft_status graft_port_constant(const graft_graph *graph, graft_port port, graf
         return GRAFT_FAIL_AT(graph, port.node.raw, GRAFT_ERR_ARGUMENT, "it has no output %u", port.index);
     graft_port source = port;
     graft_origin origin = graft_origin_of(graph, &source, GRAFT_TRAIT_IDENTITY);
+    if (graph->compiled_call &&
+        source.node.raw == graft_node_in_place(graph, graph->compiled_function, GRAFT_AT_ARGUMENTS)) {
+        source = graft_node_input(graph, graft_node_id_of(graph->compiled_call), source.index);
+        origin = graft_origin_of(graph, &source, GRAFT_TRAIT_IDENTITY);
+    }
     if (origin != GRAFT_CONSTANT)
         return GRAFT_FAIL_AT(graph, port.node.raw, GRAFT_ERR_NOT_FOUND, "it is %s",
                              graft_origin_text(origin));
@@ -64,15 +69,31 @@ graft_status graft_port_constant(const graft_graph *graph, graft_port port, graf
     return graph->dialect.constant(graph->dialect_state, graph, source.node, storage, out_tensor, err);
 }
 
-bool graft_constant_bytes(const graft_graph *graph, uint32_t node, uint64_t *bytes) {
-    graft_tensor value = {.shape.rank = -1};
+graft_status graft_try_constant(const graft_graph *graph, uint32_t node, graft_arena *storage,
+                                graft_tensor *tensor, bool *is_known, graft_error *err) {
+    *tensor = (graft_tensor){.shape.rank = -1};
+    /* A malformed tensor in a file is for `check` to report, but a host's failure is meant for its caller. */
+    graft_error *told = graph->codec ? NULL : err;
+    graft_status status =
+        graph->dialect.constant
+            ? GRAFT_CALL_BACK(told, graph->dialect.constant(graph->dialect_state, graph,
+                                                            graft_node_id_of(node), storage, tensor, told))
+            : GRAFT_ERR_UNSUPPORTED;
+    *is_known = status == GRAFT_OK;
+    GRAFT_NEED(status != GRAFT_ERR_NO_MEMORY);
+    return graph->codec || status == GRAFT_ERR_UNSUPPORTED || status == GRAFT_ERR_NOT_FOUND
+               ? GRAFT_OK
+               : graft_blame_node(graph, node, status, err);
+}
+
+graft_status graft_constant_bytes(const graft_graph *graph, uint32_t node, uint64_t *bytes,
+                                  graft_error *err) {
+    graft_tensor value;
     graft_arena scratch;
+    bool is_known;
     graft_arena_init(&scratch, graph->arena.allocator);
-    graft_status status = graph->dialect.constant
-                              ? graph->dialect.constant(graph->dialect_state, graph, graft_node_id_of(node),
-                                                        &scratch, &value, NULL)
-                              : GRAFT_ERR_UNSUPPORTED;
-    int64_t elements = status == GRAFT_OK ? graft_shape_elements(value.shape) : -1;
+    graft_status status = graft_try_constant(graph, node, &scratch, &value, &is_known, err);
+    int64_t elements = is_known ? graft_shape_elements(value.shape) : -1;
     uint64_t bits = graft_type_bits(value.type);
     if (elements < 0 || graft_unsigned_mul_overflows((uint64_t)elements, bits, &bits)) {
         *bytes = UINT64_MAX;
@@ -84,5 +105,5 @@ bool graft_constant_bytes(const graft_graph *graph, uint32_t node, uint64_t *byt
             *bytes += value.strings[i].size;
     }
     graft_arena_release(&scratch);
-    return status != GRAFT_ERR_NO_MEMORY;
+    return status;
 }

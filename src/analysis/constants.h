@@ -33,7 +33,11 @@ static inline bool graft_computes_constant(const graft_graph *graph, const graft
 /* Completes "it is ...". */
 const char *graft_origin_text(graft_origin origin);
 
-/* The bytes of a CONSTANT node's value; UINT64_MAX if it cannot be read. False when out of memory. */
-bool graft_constant_bytes(const graft_graph *graph, uint32_t node, uint64_t *bytes);
+/* For analyses that can do without the value of a CONSTANT node. It fails only if they have to stop. */
+graft_status graft_try_constant(const graft_graph *graph, uint32_t node, graft_arena *storage,
+                                graft_tensor *tensor, bool *is_known, graft_error *err);
+
+/* The bytes of a CONSTANT node's value; UINT64_MAX if it cannot be read. */
+graft_status graft_constant_bytes(const graft_graph *graph, uint32_t node, uint64_t *bytes, graft_error *err);
 
 #endif

@@ -1,5 +1,7 @@
 #include "analysis/values.h"
 
+#include "analysis/constants.h"
+
 graft_status graft_values_of(const graft_graph *graph, uint32_t node, graft_arena *storage,
                              graft_values *values, graft_error *err) {
     GRAFT_TRY(graft_node_attrs(graph, graft_node_id_of(node), storage, &values->attrs, &values->count, err));
@@ -76,12 +78,12 @@ graft_status graft_hash_values(const graft_graph *graph, uint32_t node, graft_ar
     graft_values values;
     /* Constants are the most common case by far, and their data tells them apart. */
     if (graft_node_at(graph, node)->traits & GRAFT_TRAIT_CONSTANT && graph->dialect.constant) {
-        graft_status status = graph->dialect.constant(graph->dialect_state, graph, graft_node_id_of(node),
-                                                      scratch, &tensor, err);
-        if (status == GRAFT_OK)
+        bool is_known;
+        GRAFT_TRY(graft_try_constant(graph, node, scratch, &tensor, &is_known, err));
+        if (is_known) {
             *hash = hash_tensor(&tensor, *hash);
-        if (status == GRAFT_OK || status == GRAFT_ERR_NO_MEMORY)
-            return status;
+            return GRAFT_OK;
+        }
     }
     GRAFT_TRY(graft_values_of(graph, node, scratch, &values, err));
     for (size_t i = 0; i < values.count; i++)

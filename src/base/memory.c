@@ -16,6 +16,12 @@ struct graft_arena_block {
     struct graft_arena_block *next, **link;
 };
 
+struct graft_arena_hook {
+    struct graft_arena_hook *next;
+    void (*release)(void *user);
+    void *user;
+};
+
 void *graft_reallocate(const graft_allocator *allocator, void *block, size_t size) {
     return allocator ? allocator->reallocate(allocator->user, block, size) : realloc(block, size);
 }
@@ -30,12 +36,24 @@ void graft_release(const graft_allocator *allocator, void *block) {
 void graft_arena_init(graft_arena *arena, const graft_allocator *allocator) {
     arena->allocator = allocator;
     arena->blocks = NULL;
+    arena->hooks = NULL;
     arena->next = (char *)arena->local;
     arena->end = arena->next + sizeof arena->local;
     arena->next_block_size = FIRST_BLOCK_SIZE;
 }
 
+bool graft_arena_on_release(graft_arena *arena, void (*release)(void *user), void *user) {
+    struct graft_arena_hook *hook = graft_arena_alloc(arena, 1, sizeof *hook);
+    if (hook) {
+        *hook = (struct graft_arena_hook){arena->hooks, release, user};
+        arena->hooks = hook;
+    }
+    return hook != NULL;
+}
+
 void graft_arena_release(graft_arena *arena) {
+    for (const struct graft_arena_hook *hook = arena->hooks; hook; hook = hook->next)
+        hook->release(hook->user);
     for (struct graft_arena_block *block = arena->blocks, *next; block; block = next) {
         next = block->next;
         graft_release(arena->allocator, block);

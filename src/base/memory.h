@@ -26,6 +26,9 @@ void *graft_new_owner(const graft_allocator *allocator, size_t size);
 /* Accepts NULL. */
 void graft_destroy_owner(void *owner);
 
+/* Has `release` called just before the arena's memory is freed. False when out of memory. */
+bool graft_arena_on_release(graft_arena *arena, void (*release)(void *user), void *user);
+
 void *graft_arena_zeroed(graft_arena *arena, size_t count, size_t item_size);
 void *graft_arena_copy(graft_arena *arena, const void *items, size_t count, size_t item_size);
 /* Replaces `block`, which holds `old_size` bytes, by a larger one. Large blocks grow in place. */

@@ -21,6 +21,23 @@ graft_status graft_own_attr(const graft_graph *graph, const graft_node *node, gr
     return graph->codec->stored_attr(graph->dialect_state, graft_source_of(node), name, storage, attr, err);
 }
 
+/* A function may import another version of an op set than the model, so there the node decides. */
+static graft_status default_of(const graft_graph *graph, graft_node_id node, graft_string name,
+                               graft_arena *storage, graft_attr *attr, graft_error *err) {
+    const graft_node *record = graft_node_at(graph, node.raw);
+    const graft_attr *defaults = NULL;
+    size_t count = 0;
+    if (!graph->dialect.default_attrs ||
+        (graph->dialect.default_attr && (record->region == GRAFT_MAIN || !graph->dialect.op_version)))
+        return graft_default_attr(graph, graft_op_of(graph, record), name, storage, attr, err);
+    GRAFT_TRY(GRAFT_CALL_BACK(err, graph->dialect.default_attrs(graph->dialect_state, graph, node, NULL,
+                                                                storage, &defaults, &count, err)));
+    for (size_t i = 0; i < count; i++)
+        if (graft_string_equal(defaults[i].name, name))
+            *attr = defaults[i];
+    return GRAFT_OK;
+}
+
 graft_status graft_node_attr(const graft_graph *graph, graft_node_id node, graft_string name,
                              graft_arena *storage, graft_attr *out_attr, graft_error *err) {
     GRAFT_REQUIRE(storage);
@@ -29,7 +46,7 @@ graft_status graft_node_attr(const graft_graph *graph, graft_node_id node, graft
     const graft_node *record = graft_node_at(graph, node.raw);
     graft_status status = graft_own_attr(graph, record, name, storage, out_attr, err);
     if (status == GRAFT_OK && !graft_attr_is_set(out_attr))
-        status = graft_default_attr(graph, graft_op_of(graph, record), name, storage, out_attr, err);
+        status = default_of(graph, node, name, storage, out_attr, err);
     if (status == GRAFT_OK && !graft_attr_is_set(out_attr))
         status = graft_fail(err, GRAFT_ERR_NOT_FOUND, "there is no attribute \"%.*s\"", GRAFT_FMT(name));
     return graft_blame_node(graph, node.raw, status, err);
@@ -75,6 +92,29 @@ graft_status graft_node_attrs(const graft_graph *graph, graft_node_id node, graf
     }
     *out_attrs = attrs;
     *out_count = count;
+    return GRAFT_OK;
+}
+
+graft_status graft_node_full_attrs(const graft_graph *graph, graft_node_id node, struct graft_shapes *shapes,
+                                   graft_arena *storage, const graft_attr **out_attrs, size_t *out_count,
+                                   graft_error *err) {
+    GRAFT_TRY(graft_node_attrs(graph, node, storage, out_attrs, out_count, err));
+    const graft_attr *own = *out_attrs, *defaults = NULL;
+    size_t own_count = *out_count, count = 0;
+    if (graph->dialect.default_attrs && !graft_is_rim(graft_node_at(graph, node.raw)))
+        GRAFT_TRY(graft_blame_node(
+            graph, node.raw,
+            GRAFT_CALL_BACK(err, graph->dialect.default_attrs(graph->dialect_state, graph, node, shapes,
+                                                              storage, &defaults, &count, err)),
+            err));
+    graft_attr *all;
+    GRAFT_NEED(*out_attrs = GRAFT_ALLOC(storage, all, own_count + count));
+    for (size_t i = 0; i < own_count; i++)
+        all[i] = own[i];
+    for (size_t i = 0; i < count; i++)
+        if (!own_count || !bsearch(&defaults[i], own, own_count, sizeof *own, compare_names))
+            all[(*out_count)++] = defaults[i];
+    qsort(all, *out_count, sizeof *all, compare_names);
     return GRAFT_OK;
 }
 

@@ -88,6 +88,16 @@ graft_string graft_node_op(const graft_graph *graph, graft_node_id node) {
     return graft_op_of(graph, node_or_dummy(graph, node));
 }
 
+graft_opset graft_node_opset(const graft_graph *graph, graft_node_id node) {
+    graft_opset opset = {GRAFT_S(""), graft_node_op(graph, node)};
+    if (!graft_node_exists(graph, node) || graft_is_rim(graft_node_at(graph, node.raw)))
+        return opset;
+    if (graph->codec && graph->codec->split_op)
+        graph->codec->split_op(graph, node.raw, &opset);
+    opset.version = graft_op_version(graph, node);
+    return opset;
+}
+
 graft_string graft_node_device(const graft_graph *graph, graft_node_id node) {
     return graft_symbol_text(&graph->devices, node_or_dummy(graph, node)->device);
 }

@@ -112,6 +112,13 @@ typedef struct graft_region {
     uint32_t dead_after;
 } graft_region;
 
+/* How a node hands its inputs to the functions that it runs. Their results are its outputs. */
+typedef struct graft_passing {
+    bool is_known;
+    uint32_t first_input;  /* The one that is the first argument. */
+    const char *loop_body; /* If it is a loop: the attribute that names the function that gives the next. */
+} graft_passing;
+
 /* How a file format takes part in the graph. */
 typedef struct graft_codec {
     /* Decodes one attribute of a node's `source`. Leaves `attr` alone if there is none. */
@@ -132,6 +139,21 @@ typedef struct graft_codec {
     /* Whether the runtime can run calls in the bodies of this node. NULL: it always can. */
     bool (*bodies_may_call)(const graft_graph *graph, const graft_node *owner);
     const struct graft_shape_format *shapes;
+    /* Fills in the domain and the op. May be NULL. */
+    void (*split_op)(const graft_graph *graph, uint32_t node, graft_opset *opset);
+
+    /* For weights. Each may be NULL. */
+    graft_passing (*passing_of)(const graft_graph *graph, uint32_t call);
+    /* Turns the data of a constant, which has a known type and shape, into the form that graft_tensor
+     * documents, and reads it if it is in another file. */
+    graft_status (*settle_data)(const graft_graph *graph, uint32_t constant, graft_arena *storage,
+                                graft_tensor *tensor, graft_error *err);
+    /* Whether the node's output is the value of the variable that its first input stands for. */
+    bool (*reads_variable)(const graft_graph *graph, uint32_t node);
+    /* A variable's value in the checkpoint, or GRAFT_ERR_NOT_FOUND. `variable` is where its handle comes
+     * from: a node without inputs, or an argument of a function that nothing calls. */
+    graft_status (*saved_value)(const graft_graph *graph, graft_port variable, graft_arena *storage,
+                                graft_tensor *tensor, graft_error *err);
 } graft_codec;
 
 typedef struct graft_undo {
@@ -171,6 +193,8 @@ struct graft_graph {
     struct graft_model *model; /* The formats layer's own. */
     void (*release_model)(struct graft_model *model);
     graft_cancel cancel;
+    /* While a back end compiles a function: that, and the call whose inputs then stand for its arguments. */
+    uint32_t compiled_function, compiled_call;
 
     GRAFT_VEC(graft_node) nodes;
     GRAFT_VEC(graft_edge) edges;

@@ -69,6 +69,45 @@ graft_status graft_file_map(const char *path, size_t max_size, graft_arena *aren
     return load(path, max_size, arena, bytes, mapped, err);
 }
 
+static void unmap(void *mapping) {
+    if (((graft_string *)mapping)->data)
+        graft_os_unmap(*(graft_string *)mapping);
+}
+
+static graft_status map_open_range(graft_os_file file, uint64_t offset, uint64_t length, graft_arena *arena,
+                                   graft_string *bytes, graft_error *err) {
+    enum { LEAST_MAPPED = 64 << 10 }; /* A process may have only so many mappings. */
+    graft_file_facts facts;
+    graft_string *mapping;
+    GRAFT_TRY(graft_os_check(graft_os_inspect_open(file, &facts), "read it", err));
+    if (offset > facts.size || length > facts.size - offset)
+        return graft_fail(err, GRAFT_ERR_IO, "it ends too soon");
+    GRAFT_NEED(length <= SIZE_MAX / 2);
+    /* Each mapping starts where the file does, which would soon fill a small address space. */
+    if (length >= LEAST_MAPPED && sizeof(size_t) >= sizeof(uint64_t)) {
+        GRAFT_NEED(GRAFT_ZEROED(arena, mapping, 1) && graft_arena_on_release(arena, unmap, mapping));
+        *mapping = (graft_string){graft_os_map(file, (size_t)(offset + length)), (size_t)(offset + length)};
+        if (mapping->data) {
+            *bytes = (graft_string){mapping->data + offset, (size_t)length};
+            return GRAFT_OK;
+        }
+    }
+    char *copy;
+    GRAFT_NEED(bytes->data = GRAFT_ALLOC(arena, copy, (size_t)length));
+    GRAFT_TRY(graft_os_check(graft_os_seek(file, offset), "read it", err));
+    GRAFT_TRY(graft_os_check(graft_os_read(file, copy, (size_t)length, &bytes->size), "read it", err));
+    return bytes->size == length ? GRAFT_OK : graft_fail(err, GRAFT_ERR_IO, "it ends too soon");
+}
+
+graft_status graft_map_range(const char *path, uint64_t offset, uint64_t length, graft_arena *arena,
+                             graft_string *bytes, graft_error *err) {
+    graft_os_file file;
+    GRAFT_TRY(graft_os_check(graft_os_open(path, &file), "open it", err));
+    graft_status status = map_open_range(file, offset, length, arena, bytes, err);
+    graft_os_close(file);
+    return status;
+}
+
 graft_status graft_write_bytes(graft_sink sink, graft_string bytes, graft_error *err) {
     return !bytes.size || sink.write(sink.user, bytes.data, bytes.size)
                ? GRAFT_OK

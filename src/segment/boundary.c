@@ -32,7 +32,7 @@ static graft_status decide_copy(graft_boundaries *b, uint32_t constant, uint32_t
     *copy = graft_node_at(b->graph, constant)->device == graft_node_at(b->graph, reader)->device;
     if (*copy && b->copying[constant] == GRAFT_MAY_COPY) {
         uint64_t bytes;
-        GRAFT_NEED(graft_constant_bytes(b->graph, constant, &bytes));
+        GRAFT_TRY(graft_constant_bytes(b->graph, constant, &bytes, err));
         *copy = bytes <= GRAFT_COPY_LIMIT;
         b->copying[constant] = 0;
     }

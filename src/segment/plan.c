@@ -15,18 +15,19 @@
 #include <math.h>
 #include <stdlib.h>
 
-static bool split_by_key(const graft_planner *p, graft_contexts *contexts) {
+static graft_status split_by_key(const graft_planner *p, graft_contexts *contexts, graft_error *err) {
     const graft_partition_options *options = &p->settings.options;
     uint32_t *low = graft_context_array(contexts), *high = graft_context_array(contexts);
-    if (!low || !high)
-        return false;
+    GRAFT_NEED(low && high);
     GRAFT_EACH_NODE (id, p->graph, contexts->region) {
         uint64_t key =
             p->support.backends[id] ? options->class_of(options->user, p->graph, graft_node_id_of(id)) : 0;
+        GRAFT_TRY(graft_after_option(p->graph, options, err));
         low[graft_node_at(p->graph, id)->position] = (uint32_t)key;
         high[graft_node_at(p->graph, id)->position] = (uint32_t)(key >> 32);
     }
-    return graft_split_contexts(contexts, low, high);
+    GRAFT_NEED(graft_split_contexts(contexts, low, high));
+    return GRAFT_OK;
 }
 
 /* Some of a strategy's segments end up empty. */
@@ -52,7 +53,8 @@ static graft_status segment_region(graft_planner *p, uint32_t region, graft_regi
     /* Phase 2: find the contexts. */
     GRAFT_TRY(graft_interface_of(p->graph, region, s->scratch, &s->interface, err));
     GRAFT_TRY(graft_find_contexts(&s->contexts, err));
-    GRAFT_NEED(!plan->has_keys || split_by_key(p, &s->contexts));
+    if (plan->has_keys)
+        GRAFT_TRY(split_by_key(p, &s->contexts, err));
     /* Phase 3: build the problem. */
     GRAFT_TRY(graft_problem_of(&s->contexts, p->vertex_of, &s->problem, err));
     GRAFT_NEED(!plan->explains || !s->problem.compute_classes ||
@@ -149,6 +151,7 @@ static graft_status keep_best(graft_planner *p, graft_error *err) {
                          : graft_goes_by_savings(&p->settings)
                              ? options->cost_model->saving_of(&p->settings, plan->timing, &view)
                              : plan->segments.items[i].size;
+        GRAFT_TRY(graft_after_option(p->graph, options, err));
         ranking[i] = (ranked_segment){isnan(benefit) ? -HUGE_VAL : benefit, i};
     }
     qsort(ranking, plan->segments.count, sizeof *ranking, best_first);

@@ -103,12 +103,12 @@ graft_status graft_find_segments(graft_planner *planner, graft_region_state *sta
 bool graft_find_groups(const graft_planner *planner, const graft_region_state *state, graft_arena *scratch,
                        uint32_t **group_of);
 /* Fills in the round from `vertices` on, but for the assignment. `refused` has back ends' bits by vertex. */
-bool graft_form_units(graft_round *round, const graft_assignment *accepted, const uint32_t *refused,
-                      const uint32_t *group_of);
+graft_status graft_form_units(graft_round *round, const graft_assignment *accepted, const uint32_t *refused,
+                              const uint32_t *group_of, graft_error *err);
 
 /* ---- selector.c, max_size.c ---- */
 
-bool graft_assign_selected(graft_round *round);
+graft_status graft_assign_selected(graft_round *round, graft_error *err);
 /* Splits the segments that are above a maximum, and leaves out the units that are so on their own. `bytes` is
  * by vertex, or NULL. */
 bool graft_split_large(graft_round *round, const uint64_t *bytes);

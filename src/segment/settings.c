@@ -44,6 +44,7 @@ static graft_status read_backend(graft_settings *settings, size_t index, const v
         return graft_fail(err, GRAFT_ERR_ARGUMENT,
                           "back end \"%s\" has a selector, but the strategy is not GRAFT_SELECTOR",
                           name.data);
+    settings->checkers[index] = (graft_checker){backend->check, backend->user};
     GRAFT_TRY(graft_add_engine_limits(backend, storage, err));
     settings->stateful_backends |= (uint32_t)backend->stateful << index;
     settings->vetoes_ports |= backend->allows_input || backend->allows_output;
@@ -85,4 +86,20 @@ graft_status graft_read_settings(const graft_partition_options *given, graft_are
         GRAFT_TRY(read_backend(
             settings, i, (const char *)options->backends + i * options->backends->struct_size, storage, err));
     return GRAFT_OK;
+}
+
+static graft_status after_callback(const graft_graph *graph, graft_checker checker, graft_error *err) {
+    if (checker.check)
+        GRAFT_TRY(GRAFT_CALL_BACK(err, checker.check(checker.user, err)));
+    return graft_check_cancel(&graph->cancel, err);
+}
+
+graft_status graft_after_backend(const graft_graph *graph, const graft_settings *settings, size_t backend,
+                                 graft_error *err) {
+    return after_callback(graph, settings->checkers[backend], err);
+}
+
+graft_status graft_after_option(const graft_graph *graph, const graft_partition_options *options,
+                                graft_error *err) {
+    return after_callback(graph, (graft_checker){options->check, options->user}, err);
 }

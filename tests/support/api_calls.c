@@ -160,6 +160,7 @@ typedef struct results {
     graft_graph *graph;
     graft_plan *plan;
     graft_shapes *shapes;
+    graft_weight_cache *cache;
     graft_rules *rules;
     graft_layout *layout;
     size_t count;
@@ -196,6 +197,7 @@ static graft_status call_at(api_arguments *a, size_t index, results *out, const 
     const graft_pin pin = {"a"};
     const graft_group group = {members, 2};
     const uint32_t slot = 1;
+    const graft_segment *segment = &(graft_segment){.region = a->region, &a->node, 1};
 
     CALL(graft_graph_create(SIZED(graft_graph_options, a->allocator), OUT(graph), err));
     CALL(graft_graph_create(
@@ -223,6 +225,11 @@ static graft_status call_at(api_arguments *a, size_t index, results *out, const 
     CALL(graft_node_attrs(a->graph, a->node, a->storage, OUT(other), COUNT, err));
     CALL(graft_port_shape(a->graph, a->port, a->storage, OUT(other), err));
     CALL(graft_port_constant(a->graph, a->constant, a->storage, OUT(other), err));
+    CALL(graft_port_weight(a->graph, a->constant, SIZED(graft_weight_options, false), a->storage, OUT(other),
+                           err));
+    CALL(graft_weight_cache_create(a->graph, OUT(cache), err));
+    CALL(graft_node_full_attrs(a->graph, a->node, a->shapes, a->storage, OUT(other), COUNT, err));
+    CALL(graft_segment_nodes(a->graph, segment, a->storage, OUT(other), COUNT, err));
     CALL(graft_region_order(a->graph, a->region, GRAFT_POST_ORDER, ITEMS(&extra), 1, a->storage, OUT(other),
                             COUNT, err));
 
@@ -383,6 +390,7 @@ graft_status api_call(api_arguments *a, size_t index) {
     graft_graph_destroy(out.graph);
     graft_plan_destroy(out.plan);
     graft_shapes_destroy(out.shapes);
+    graft_weight_cache_destroy(out.cache);
     graft_rules_destroy(out.rules);
     graft_layout_destroy(out.layout);
     return status;

@@ -102,6 +102,14 @@ static const graft_fact *with_form(graft_eval *e, const graft_fact *shape, graft
     return fact;
 }
 
+void graft_repeat_last(graft_string stored, size_t width, char *bytes, size_t count) {
+    size_t have = GRAFT_MIN(stored.size / width, count);
+    if (have)
+        memcpy(bytes, stored.data, have * width);
+    for (size_t i = have; have && i < count; i++)
+        memcpy(bytes + i * width, stored.data + (have - 1) * width, width);
+}
+
 /* Reads external data, and writes out the elements that a short tensor implies. NULL if there are none. */
 static const char *dense_bytes(graft_eval *e, const graft_tensor *tensor, size_t count) {
     size_t width = graft_width_of(tensor->type), stored = tensor->data.size / width;
@@ -119,8 +127,8 @@ static const char *dense_bytes(graft_eval *e, const graft_tensor *tensor, size_t
         e->pool->out_of_memory |= status == GRAFT_ERR_NO_MEMORY;
         return status == GRAFT_OK ? bytes : NULL;
     }
-    for (size_t i = 0; bytes && stored && i < count; i++)
-        memcpy(bytes + i * width, tensor->data.data + GRAFT_MIN(i, stored - 1) * width, width);
+    if (bytes)
+        graft_repeat_last(tensor->data, width, bytes, count);
     return bytes;
 }
 

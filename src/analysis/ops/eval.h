@@ -167,6 +167,8 @@ void graft_store_scalars(graft_type type, char *bytes, size_t count, const graft
 /* The fact of a constant. Elements that it cannot borrow as they are stay STORED in `node`, unless that is 0.
  */
 const graft_fact *graft_fact_of_tensor(graft_eval *e, const graft_tensor *tensor, uint32_t node);
+/* Writes out the `count` elements that a short tensor implies, into bytes that are zeros. */
+void graft_repeat_last(graft_string stored, size_t width, char *bytes, size_t count);
 /* `x` with BYTES or EXPRS, read now if they are STORED and few enough. NULL if it has none. */
 const graft_fact *graft_with_elements(graft_eval *e, const graft_fact *x);
 /* Unknown if there is none to be had. `x` has BYTES or EXPRS. */

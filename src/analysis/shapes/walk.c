@@ -1,5 +1,6 @@
 /* Inferring one node, and one region. */
 #include "graph/walk.h"
+#include "analysis/constants.h"
 #include "analysis/ops/ops.h"
 #include "analysis/shapes/shapes.h"
 #include "graph/dialect_flags.h"
@@ -214,15 +215,14 @@ bool graft_store_outputs(graft_eval *e) {
 }
 
 static const graft_fact *infer_constant(graft_eval *e) {
-    const graft_graph *graph = e->graph;
-    graft_tensor tensor = {.shape.rank = -1};
-    graft_status status = graph->dialect.constant
-                              ? graph->dialect.constant(graph->dialect_state, graph,
-                                                        graft_node_id_of(e->node), e->scratch, &tensor, NULL)
-                              : GRAFT_ERR_UNSUPPORTED;
-    e->pool->out_of_memory |= status == GRAFT_ERR_NO_MEMORY;
-    return status == GRAFT_OK ? graft_fact_of_tensor(e, &tensor, e->node)
-                              : graft_stated_fact(e, graft_port_at(e->node, 0), false);
+    graft_tensor tensor;
+    bool is_known;
+    graft_status status =
+        graft_try_constant(e->graph, e->node, e->scratch, &tensor, &is_known, e->shapes->error);
+    if (!graft_shapes_go_on(e->shapes, status))
+        return NULL;
+    return is_known ? graft_fact_of_tensor(e, &tensor, e->node)
+                    : graft_stated_fact(e, graft_port_at(e->node, 0), false);
 }
 
 static const graft_fact *infer_stated(graft_eval *e, bool is_input) {

@@ -233,4 +233,5 @@ const graft_dialect graft_onnx_dialect = {
     .implied_attr = graft_onnx_implied_attr,
     .scopes = graft_onnx_scopes,
     .set_scopes = graft_onnx_set_scopes,
+    .default_attrs = graft_onnx_default_attrs,
 };

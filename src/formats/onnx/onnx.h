@@ -144,6 +144,8 @@ graft_string graft_onnx_op_name(const graft_onnx_op *op, graft_arena *storage);
 void graft_onnx_look_up(const graft_onnx *onnx, graft_string name, graft_onnx_op *op);
 graft_onnx_op graft_onnx_op_named(const graft_onnx *onnx, graft_string name);
 graft_onnx_op graft_onnx_op_of(const graft_onnx *onnx, uint32_t symbol);
+/* With the entry of the version that the node's function imports, where the others go by the model's. */
+graft_onnx_op graft_onnx_op_at(const graft_onnx *onnx, const graft_node *node);
 /* The function that nodes of this op call, or 0. */
 uint32_t graft_onnx_callee(const graft_onnx *onnx, const graft_onnx_op *op, graft_string name);
 /* The traits that follow from a node's op and its number of inputs, given those of its attributes. */
@@ -220,6 +222,16 @@ graft_status graft_onnx_read_tensor(graft_string proto, graft_arena *storage, gr
 /* As a dense tensor. */
 graft_status graft_onnx_read_sparse(graft_string proto, graft_arena *storage, graft_tensor *tensor,
                                     graft_error *err);
+
+/* graft_codec.settle_data. */
+graft_status graft_onnx_settle_data(const graft_graph *graph, uint32_t constant, graft_arena *storage,
+                                    graft_tensor *tensor, graft_error *err);
+
+/* ---- defaults.c ---- */
+
+graft_status graft_onnx_default_attrs(void *state, const graft_graph *graph, graft_node_id node,
+                                      struct graft_shapes *shapes, graft_arena *storage,
+                                      const graft_attr **out_attrs, size_t *out_count, graft_error *err);
 
 /* ---- read_attr.c ---- */
 

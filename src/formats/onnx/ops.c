@@ -113,11 +113,11 @@ graft_string graft_onnx_output_rule(graft_string schema, uint32_t index) {
     return rule;
 }
 
-void graft_onnx_look_up(const graft_onnx *onnx, graft_string name, graft_onnx_op *op) {
+static void look_up_in(const graft_onnx *onnx, uint32_t region, graft_string name, graft_onnx_op *op) {
     size_t at = first_entry(name);
     if (at == GRAFT_COUNT(places))
         return;
-    int64_t version = graft_onnx_version(onnx, GRAFT_MAIN, op->domain);
+    int64_t version = graft_onnx_version(onnx, region, op->domain);
     while (graft_string_equal(name_at(at + 1), name) &&
            (int64_t)graft_last_number(schema_at(at + 1), ONNX_SCHEMA_SINCE) <= version)
         at++;
@@ -131,6 +131,17 @@ void graft_onnx_look_up(const graft_onnx *onnx, graft_string name, graft_onnx_op
     op->traits = places[at].traits;
     int64_t known_until = (int64_t)graft_last_number(op->schema, ONNX_SCHEMA_KNOWN_UNTIL);
     op->may_differ = op->traits & ONNX_TRAIT_FOREIGN || (known_until && version > known_until);
+}
+
+void graft_onnx_look_up(const graft_onnx *onnx, graft_string name, graft_onnx_op *op) {
+    look_up_in(onnx, GRAFT_MAIN, name, op);
+}
+
+graft_onnx_op graft_onnx_op_at(const graft_onnx *onnx, const graft_node *node) {
+    graft_onnx_op op = graft_onnx_op_of(onnx, node->op);
+    if (op.schema.size && node->region != GRAFT_MAIN)
+        look_up_in(onnx, node->region, graft_op_of(onnx->graph, node), &op);
+    return op;
 }
 
 /* For an op that the file did not have. */

@@ -151,8 +151,16 @@ static bool bodies_may_call(const graft_graph *graph, const graft_node *owner) {
     return flow && flow != ONNX_FLOW_MAP;
 }
 
+static void split_op(const graft_graph *graph, uint32_t node, graft_opset *opset) {
+    graft_onnx_op op = graft_onnx_op_of(graph->dialect_state, graft_node_at(graph, node)->op);
+    opset->domain = op.domain;
+    opset->op = op.type;
+}
+
 const graft_codec graft_onnx_codec = {.stored_attr = stored_attr,
                                       .stored_attr_names = stored_attr_names,
                                       .list_ties = graft_onnx_list_ties,
                                       .bodies_may_call = bodies_may_call,
-                                      .shapes = &graft_onnx_shape_format};
+                                      .shapes = &graft_onnx_shape_format,
+                                      .split_op = split_op,
+                                      .settle_data = graft_onnx_settle_data};

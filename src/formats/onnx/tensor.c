@@ -1,5 +1,6 @@
 /* Tensors, from their stored form. Weights stay spans of the file. */
 #include "formats/onnx/onnx.h"
+#include "os/read.h"
 
 bool graft_onnx_read_numbers(const ProtobufCMessageDescriptor *type, graft_string message, uint32_t number,
                              size_t size, graft_buffer *values) {
@@ -176,4 +177,34 @@ graft_status graft_onnx_read_sparse(graft_string proto, graft_arena *storage, gr
     }
     tensor->data = (graft_string){dense, (size_t)count * width};
     return GRAFT_OK;
+}
+
+static graft_status read_external(const graft_graph *graph, graft_arena *storage, graft_tensor *tensor,
+                                  graft_error *err) {
+    if (!graph->model->path)
+        return graft_fail(err, GRAFT_ERR_UNSUPPORTED, "a model that came from a buffer has no folder");
+    /* The loader has checked only the locations that the file has. */
+    if (!graft_lies_in_file(graph, tensor->location.data))
+        return graft_fail(err, GRAFT_ERR_UNSUPPORTED, "the model's file does not name it");
+    const char *path = graft_path_beside(storage, graph->model->path, tensor->location);
+    GRAFT_NEED(path);
+    return graft_map_range(path, tensor->offset, tensor->length, storage, &tensor->data, err);
+}
+
+graft_status graft_onnx_settle_data(const graft_graph *graph, uint32_t constant, graft_arena *storage,
+                                    graft_tensor *tensor, graft_error *err) {
+    const graft_node *node = graft_node_at(graph, constant);
+    uint64_t size = ((uint64_t)graft_shape_elements(tensor->shape) * graft_type_bits(tensor->type) + 7) / 8;
+    uint64_t stored = tensor->location.size ? tensor->length : tensor->data.size;
+    /* In a file no element is implied, as the last of a graft_tensor are. */
+    if (stored < size && (tensor->location.size || !graft_edited_attr(graph, node, GRAFT_S("value"))))
+        return graft_fail(err, GRAFT_ERR_INVALID, "it stores %llu bytes, and its shape needs %llu",
+                          (unsigned long long)stored, (unsigned long long)size);
+    if (!tensor->location.size)
+        return GRAFT_OK;
+    graft_status status = read_external(graph, storage, tensor, err);
+    if (status != GRAFT_OK)
+        graft_error_prepend(err, "data file \"%.*s\"", GRAFT_FMT(tensor->location));
+    tensor->location.size = 0;
+    return status;
 }

@@ -237,9 +237,14 @@ static graft_status make_engine(graft_graph *graph, graft_node_id call, const gr
     graft_attr fallback = graft_attr_of(engine.function_attr, GRAFT_ATTR_FUNCTION, &name);
     const graft_attr *made = NULL;
     size_t made_count = 0;
-    if (engine.make_attrs)
-        GRAFT_TRY(GRAFT_CALL_BACK(
-            err, engine.make_attrs(engine.user, graph, call, function, scratch, &made, &made_count, err)));
+    if (engine.make_attrs) {
+        graph->compiled_function = function.raw;
+        graph->compiled_call = call.raw;
+        graft_status status = GRAFT_CALL_BACK(
+            err, engine.make_attrs(engine.user, graph, call, function, scratch, &made, &made_count, err));
+        graph->compiled_function = graph->compiled_call = 0;
+        GRAFT_TRY(status);
+    }
     GRAFT_TRY(remove_call_attrs(graph, call, scratch, err));
     GRAFT_TRY(set_attrs(graph, call, &fallback, 1, err));
     GRAFT_TRY(describe_ports(graph, call, &engine, facts, scratch, err));

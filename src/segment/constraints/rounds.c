@@ -85,35 +85,39 @@ static graft_status describe(solver *s, uint32_t candidate, graft_segment *view,
 
 /* Evicts the reader of a tensor that may not enter the candidate, or without one, the producer of a tensor
  * that may not leave it. */
-static bool check_port(solver *s, uint32_t candidate, graft_port tensor, uint32_t reader) {
+static graft_status check_port(solver *s, uint32_t candidate, graft_port tensor, uint32_t reader,
+                               graft_error *err) {
     const graft_planner *p = s->round.planner;
     uint32_t v = p->vertex_of[reader ? reader : tensor.node.raw], index = backend_of(s, candidate);
     const graft_backend *backend = &p->settings.backends[index];
-    if (s->candidate_of[v] != candidate || s->refused[v] >> index & 1 ||
-        (reader ? !backend->allows_input ||
-                      backend->allows_input(backend->user, p->graph, tensor, graft_node_id_of(reader))
-                : !backend->allows_output || backend->allows_output(backend->user, p->graph, tensor)))
-        return true;
+    if (s->candidate_of[v] != candidate || s->refused[v] >> index & 1)
+        return GRAFT_OK;
+    bool is_allowed =
+        reader ? !backend->allows_input ||
+                     backend->allows_input(backend->user, p->graph, tensor, graft_node_id_of(reader))
+               : !backend->allows_output || backend->allows_output(backend->user, p->graph, tensor);
+    GRAFT_TRY(graft_after_backend(p->graph, &p->settings, index, err));
+    if (is_allowed)
+        return GRAFT_OK;
     refuse(s, v, index, reader ? GRAFT_REASON_INPUT_VETO : GRAFT_REASON_OUTPUT_VETO);
     s->must_replan = true;
-    return GRAFT_PUSH(s->round.scratch, &s->evicted, v);
+    GRAFT_NEED(GRAFT_PUSH(s->round.scratch, &s->evicted, v));
+    return GRAFT_OK;
 }
 
 /* An evicted node's edges become ports. Following them now saves a round for each. */
-static bool check_neighbours(solver *s, uint32_t candidate, uint32_t id) {
+static graft_status check_neighbours(solver *s, uint32_t candidate, uint32_t id, graft_error *err) {
     const graft_graph *graph = s->round.planner->graph;
     const graft_node *node = graft_node_at(graph, id);
     for (uint32_t slot = 0; slot < node->input_count; slot++) {
         graft_port input = graft_edge_source(&graft_edges_of(graph, node)[slot]);
-        if (input.node.raw && !s->round.vertices[s->round.planner->vertex_of[input.node.raw]].constant &&
-            !check_port(s, candidate, input, 0))
-            return false;
+        if (input.node.raw && !s->round.vertices[s->round.planner->vertex_of[input.node.raw]].constant)
+            GRAFT_TRY(check_port(s, candidate, input, 0, err));
     }
     for (uint32_t index = 0; index < node->port_count; index++)
         GRAFT_EACH_READER (edge, graph, graft_port_at(id, index))
-            if (!check_port(s, candidate, graft_port_at(id, index), graph->edges.items[edge].to))
-                return false;
-    return true;
+            GRAFT_TRY(check_port(s, candidate, graft_port_at(id, index), graph->edges.items[edge].to, err));
+    return GRAFT_OK;
 }
 
 static graft_status check_ports(solver *s, uint32_t candidate, graft_error *err) {
@@ -123,14 +127,14 @@ static graft_status check_ports(solver *s, uint32_t candidate, graft_error *err)
     GRAFT_TRY(describe(s, candidate, &view, &boundary, err));
     for (uint32_t i = 0; i < boundary.crossing_count; i++) {
         graft_crossing crossing = boundary.crossings[i];
-        GRAFT_NEED(
-            crossing.source >= boundary.input_count ||
-            check_port(s, candidate, boundary.inputs[crossing.source], graph->edges.items[crossing.edge].to));
+        if (crossing.source < boundary.input_count)
+            GRAFT_TRY(check_port(s, candidate, boundary.inputs[crossing.source],
+                                 graph->edges.items[crossing.edge].to, err));
     }
     for (uint32_t i = 0; i < boundary.output_count; i++)
-        GRAFT_NEED(check_port(s, candidate, boundary.outputs[i], 0));
+        GRAFT_TRY(check_port(s, candidate, boundary.outputs[i], 0, err));
     while (s->evicted.count)
-        GRAFT_NEED(check_neighbours(s, candidate, node_of(s, s->evicted.items[--s->evicted.count])));
+        GRAFT_TRY(check_neighbours(s, candidate, node_of(s, s->evicted.items[--s->evicted.count]), err));
     return GRAFT_OK;
 }
 
@@ -150,7 +154,9 @@ static graft_status ask_backend(solver *s, uint32_t candidate, uint32_t *veto, g
     const char *reason = NULL;
     uint32_t text;
     GRAFT_TRY(describe(s, candidate, &view, &boundary, err));
-    GRAFT_NEED(backend->accepts(backend->user, p->graph, &view, &reason) ||
+    bool is_accepted = backend->accepts(backend->user, p->graph, &view, &reason);
+    GRAFT_TRY(graft_after_backend(p->graph, &p->settings, backend_of(s, candidate), err));
+    GRAFT_NEED(is_accepted ||
                (graft_symbol_intern(p->support.storage, &p->support.texts, graft_str(reason), &text) &&
                 GRAFT_PUSH(s->scratch, &s->veto_texts, text) &&
                 (*veto = GRAFT_INTERN_KEY(s->scratch, &s->vetoed, key))));
@@ -182,13 +188,14 @@ static graft_status accept_or_refuse(solver *s, uint32_t candidate, graft_error 
     return GRAFT_OK;
 }
 
-static bool assign(graft_round *round) {
-    switch (round->planner->settings.options.strategy) {
-    case GRAFT_CONNECTED:
-        return graft_assign_connected(&round->problem, NULL, round->scratch, &round->assignment);
-    case GRAFT_SELECTOR: return graft_assign_selected(round);
-    default: return graft_assign_fewest(&round->problem, round->scratch, &round->assignment);
-    }
+static graft_status assign(graft_round *round, graft_error *err) {
+    graft_strategy strategy = round->planner->settings.options.strategy;
+    if (strategy == GRAFT_SELECTOR)
+        return graft_assign_selected(round, err);
+    GRAFT_NEED(strategy == GRAFT_CONNECTED
+                   ? graft_assign_connected(&round->problem, NULL, round->scratch, &round->assignment)
+                   : graft_assign_fewest(&round->problem, round->scratch, &round->assignment));
+    return GRAFT_OK;
 }
 
 /* Step 3. All the stages of a pipeline are cut at once, before any is accepted. */
@@ -211,7 +218,8 @@ static graft_status find_candidates(solver *s, graft_error *err) {
     graft_round *round = &s->round;
     const graft_partition_options *options = &round->planner->settings.options;
     uint32_t count = round->state->problem.count;
-    GRAFT_NEED(graft_form_units(round, &s->accepted, s->refused, s->group_of) && assign(round));
+    GRAFT_TRY(graft_form_units(round, &s->accepted, s->refused, s->group_of, err));
+    GRAFT_TRY(assign(round, err));
     if (options->strategy == GRAFT_SELECTOR)
         refuse_unassigned(s, GRAFT_REASON_NOT_SELECTED);
     GRAFT_TRY(split_candidates(s, err));
@@ -247,18 +255,16 @@ static graft_status run_round(solver *s, graft_error *err) {
     return GRAFT_OK;
 }
 
-static bool weigh_constants(solver *s) {
+static graft_status weigh_constants(solver *s, graft_error *err) {
     const graft_graph *graph = s->round.planner->graph;
     const graft_problem *problem = &s->round.state->problem;
-    if (!GRAFT_ZEROED(s->scratch, s->bytes, problem->count))
-        return false;
+    GRAFT_NEED(GRAFT_ZEROED(s->scratch, s->bytes, problem->count));
     for (uint32_t v = 1; v < problem->count; v++) {
-        if (graft_node_at(graph, node_of(s, v))->traits & GRAFT_TRAIT_CONSTANT &&
-            !graft_constant_bytes(graph, node_of(s, v), &s->bytes[v]))
-            return false;
+        if (graft_node_at(graph, node_of(s, v))->traits & GRAFT_TRAIT_CONSTANT)
+            GRAFT_TRY(graft_constant_bytes(graph, node_of(s, v), &s->bytes[v], err));
         s->bytes[v] = s->bytes[v] == UINT64_MAX ? 0 : GRAFT_MIN(s->bytes[v], (uint64_t)1 << 48);
     }
-    return true;
+    return GRAFT_OK;
 }
 
 /* Segments were numbered as they were accepted. Renumbers them in an order in which they can run. */
@@ -281,7 +287,9 @@ static graft_status run_rounds(solver *s, graft_error *err) {
     graft_region_state *state = s->round.state;
     bool weighs = p->settings.limits_weights || p->settings.options.balance == GRAFT_BALANCE_WEIGHTS;
     GRAFT_NEED(GRAFT_ZEROED(state->scratch, s->accepted.segment_of, state->problem.count) &&
-               GRAFT_ALLOC(s->scratch, s->refused, state->problem.count) && (!weighs || weigh_constants(s)));
+               GRAFT_ALLOC(s->scratch, s->refused, state->problem.count));
+    if (weighs)
+        GRAFT_TRY(weigh_constants(s, err));
     uint32_t before;
     do {
         before = s->accepted.segment_count;
@@ -311,7 +319,8 @@ static graft_status find_segments(solver *s, graft_error *err) {
             settings->options.max_activation_bytes || settings->backends[i].max_activation_bytes;
     bool in_rounds = settings->has_constraints || s->group_of || s->stages || s->round.limits_activations;
     s->round.problem = state->problem;
-    GRAFT_NEED(in_rounds || assign(&s->round));
+    if (!in_rounds)
+        GRAFT_TRY(assign(&s->round, err));
     uint32_t most_runs = s->round.assignment.most_runs;
     if (!most_runs) {
         const graft_runs *runs = graft_count_runs(&state->problem, s->round.scratch);

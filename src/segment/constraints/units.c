@@ -105,7 +105,7 @@ static bool update_vertices(graft_round *round, const uint32_t *accepted, const 
 /* Keeps small constants from sinking, so that segments copy them. Otherwise one that an accepted segment
  * copies would lose a reader when that becomes a call, could then sink, and would change a later segment's
  * size in a second partition. */
-static bool force_small_copies(graft_round *round, const uint32_t *group_of) {
+static graft_status force_small_copies(graft_round *round, const uint32_t *group_of, graft_error *err) {
     const graft_planner *p = round->planner;
     bool counts = p->settings.options.max_size;
     for (size_t i = 0; i < p->settings.options.backend_count; i++)
@@ -116,11 +116,10 @@ static bool force_small_copies(graft_round *round, const uint32_t *group_of) {
         if (round->vertices[v].kind != GRAFT_VERTEX_CONSTANT ||
             !(graft_node_at(p->graph, id)->traits & GRAFT_TRAIT_CONSTANT) || (group_of && group_of[v]))
             continue;
-        if (!graft_constant_bytes(p->graph, id, &bytes))
-            return false;
+        GRAFT_TRY(graft_constant_bytes(p->graph, id, &bytes, err));
         round->vertices[v].fetched |= bytes <= GRAFT_COPY_LIMIT;
     }
-    return true;
+    return GRAFT_OK;
 }
 
 /* What the vertices of a group have in common. */
@@ -254,8 +253,8 @@ static bool order_by_content(graft_round *round, const graft_problem *current, u
     return true;
 }
 
-bool graft_form_units(graft_round *round, const graft_assignment *accepted, const uint32_t *refused,
-                      const uint32_t *group_of) {
+graft_status graft_form_units(graft_round *round, const graft_assignment *accepted, const uint32_t *refused,
+                              const uint32_t *group_of, graft_error *err) {
     const graft_region_state *s = round->state;
     graft_arena *scratch = round->scratch;
     graft_problem current = s->problem;
@@ -263,14 +262,17 @@ bool graft_form_units(graft_round *round, const graft_assignment *accepted, cons
         *unit_of = graft_arena_copy(scratch, accepted->segment_of, current.count, sizeof *unit_of);
     bool has_calls = accepted->segment_count ||
                      round->planner->support.region_traits[s->contexts.region] & GRAFT_TRAIT_MARKED;
-    return unit_of && (current.vertices = GRAFT_ALLOC(scratch, round->vertices, current.count)) &&
-           GRAFT_ALLOC(scratch, round->backends, current.count) &&
-           update_vertices(round, accepted->segment_of, refused) &&
-           (!has_calls || force_small_copies(round, group_of)) &&
-           (!group_of || add_groups(round, group_of, unit_of, accepted->segment_count, &current.vertices)) &&
-           (round->unit_of = graft_number_units(&current, unit_of, accepted->segment_count + current.count,
-                                                scratch, &count)) &&
-           (!has_calls || order_by_content(round, &current, count)) &&
-           graft_group_by(scratch, round->unit_of, current.count, count, &round->unit_vertices) &&
-           graft_contract(&current, round->unit_of, count, scratch, &round->problem);
+    GRAFT_NEED(unit_of && (current.vertices = GRAFT_ALLOC(scratch, round->vertices, current.count)) &&
+               GRAFT_ALLOC(scratch, round->backends, current.count) &&
+               update_vertices(round, accepted->segment_of, refused));
+    if (has_calls)
+        GRAFT_TRY(force_small_copies(round, group_of, err));
+    GRAFT_NEED(
+        (!group_of || add_groups(round, group_of, unit_of, accepted->segment_count, &current.vertices)) &&
+        (round->unit_of = graft_number_units(&current, unit_of, accepted->segment_count + current.count,
+                                             scratch, &count)) &&
+        (!has_calls || order_by_content(round, &current, count)) &&
+        graft_group_by(scratch, round->unit_of, current.count, count, &round->unit_vertices) &&
+        graft_contract(&current, round->unit_of, count, scratch, &round->problem));
+    return GRAFT_OK;
 }

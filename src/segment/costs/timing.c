@@ -41,8 +41,9 @@ static graft_status read_costs(const graft_settings *settings, graft_cost *costs
 }
 
 /* A measured node is as much faster on the device as its estimate is. */
-static graft_status time_device(const graft_timing *timing, const graft_cost *cost, const graft_cost *host,
-                                double *seconds, graft_error *err) {
+static graft_status time_device(const graft_settings *settings, size_t backend, const graft_timing *timing,
+                                const graft_cost *cost, const graft_cost *host, double *seconds,
+                                graft_error *err) {
     const graft_graph *graph = timing->costs.graph;
     for (uint32_t id = 1; id < graph->nodes.count; id++) {
         const graft_work *work = &timing->costs.work[id];
@@ -50,8 +51,10 @@ static graft_status time_device(const graft_timing *timing, const graft_cost *co
         double on_device = graft_estimate(work, given_or(cost->speed, host->speed),
                                           given_or(cost->bandwidth, host->bandwidth));
         seconds[id] = timing->host[id] * (on_host > 0 ? on_device / on_host : 1);
-        if (cost->seconds && timing->host[id] > 0)
+        if (cost->seconds && timing->host[id] > 0) {
             seconds[id] = cost->seconds(cost->user, graph, graft_node_id_of(id), work, seconds[id]);
+            GRAFT_TRY(graft_blame_node(graph, id, graft_after_backend(graph, settings, backend, err), err));
+        }
         if (!is_amount(seconds[id]))
             return GRAFT_FAIL_AT(graph, id, GRAFT_ERR_ARGUMENT,
                                  "its time on a back end is negative or not finite");
@@ -92,7 +95,7 @@ graft_status graft_need_timing(const graft_settings *settings, const graft_call_
             timing->host, given_or(options->link, given_or(costs[i].link, host.bandwidth)), costs[i].launch};
         if (settings->backends[i].cost) {
             GRAFT_NEED(timing->backends[i].seconds = GRAFT_ZEROED(storage, seconds, count));
-            GRAFT_TRY(time_device(timing, &costs[i], &host, seconds, err));
+            GRAFT_TRY(time_device(settings, i, timing, &costs[i], &host, seconds, err));
         }
     }
     *out_timing = timing;

@@ -15,8 +15,17 @@ typedef struct grower {
     /* For the filter. */
     graft_node_id *nodes;
     bool *keep;
-    uint64_t *keys; /* Room to sort all units, or all edges. */
+    uint64_t *keys;      /* Room to sort all units, or all edges. */
+    graft_status status; /* Once it is a failure, no callback is asked again. */
+    graft_error *err;
 } grower;
+
+/* Follows each callback, and gives its answer unless it has failed. */
+static bool answered(grower *g, bool answer) {
+    g->status = graft_after_backend(g->graph, &g->round->planner->settings,
+                                    graft_backend_of(&g->round->problem, g->class_id), g->err);
+    return answer && g->status == GRAFT_OK;
+}
 
 static graft_node_id node_at(const grower *g, uint32_t at) {
     return graft_node_id_of(graft_node_of_vertex(g->round->state, g->round->unit_vertices.items[at]));
@@ -40,10 +49,12 @@ static void try_add(grower *g, uint32_t from, graft_node_id member, uint32_t oth
     const graft_round *round = g->round;
     uint32_t unit = round->unit_of[round->planner->vertex_of[other]];
     graft_vertex vertex = round->problem.vertices[unit];
-    if (g->taken[unit] || vertex.constant || !graft_can_join(&round->problem, vertex, g->class_id))
+    if (g->status != GRAFT_OK || g->taken[unit] || vertex.constant ||
+        !graft_can_join(&round->problem, vertex, g->class_id))
         return;
     bool is_new = g->accepted_by[unit] != g->seed;
-    if (is_new && select && !select(g->selector->state, g->graph, member, graft_node_id_of(other)))
+    if (is_new && select &&
+        !answered(g, select(g->selector->state, g->graph, member, graft_node_id_of(other))))
         return;
     g->accepted_by[unit] = g->seed;
     if (merge_or_defer(g, from, unit) && is_new)
@@ -105,7 +116,7 @@ static bool passes_filter(grower *g) {
         }
     }
     g->selector->filter(g->selector->state, g->graph, g->nodes, node_count, g->keep);
-    if (!memchr(g->keep, false, node_count))
+    if (!answered(g, true) || !memchr(g->keep, false, node_count))
         return true;
     graft_split_cluster(&g->clusters, units, count);
     g->grown.count = 0;
@@ -123,28 +134,31 @@ static bool passes_filter(grower *g) {
     return false;
 }
 
-static bool is_seed(const grower *g, uint32_t unit) {
+static bool is_seed(grower *g, uint32_t unit) {
     const graft_selector *selector = g->selector;
     for (uint32_t at = g->round->unit_vertices.first[unit]; at < g->round->unit_vertices.first[unit + 1];
          at++) {
         if (selector->reset)
             selector->reset(selector->state);
-        if (!selector->select || selector->select(selector->state, g->graph, node_at(g, at)))
-            return true;
+        if (selector->reset && !answered(g, true))
+            return false;
+        bool is_selected =
+            !selector->select || answered(g, selector->select(selector->state, g->graph, node_at(g, at)));
+        if (is_selected || g->status != GRAFT_OK)
+            return is_selected;
     }
     return false;
 }
 
-bool graft_assign_selected(graft_round *round) {
+graft_status graft_assign_selected(graft_round *round, graft_error *err) {
     const graft_problem *problem = &round->problem;
     graft_arena *scratch = round->scratch;
     uint32_t count = problem->count, node_count = round->state->problem.count, *cluster_of;
     size_t most_keys = count;
     for (uint32_t v = 1; v < node_count; v++)
         most_keys += graft_node_at(round->planner->graph, graft_node_of_vertex(round->state, v))->input_count;
-    grower g = {round, round->planner->graph};
-    if (!GRAFT_ALLOC(scratch, cluster_of, count))
-        return false;
+    grower g = {round, round->planner->graph, .err = err};
+    GRAFT_NEED(GRAFT_ALLOC(scratch, cluster_of, count));
     for (uint32_t unit = 0; unit < count; unit++)
         cluster_of[unit] = problem->vertices[unit].constant ? 0 : unit;
     g.clusters =
@@ -155,8 +169,8 @@ bool graft_assign_selected(graft_round *round) {
         !GRAFT_RESERVE(scratch, &g.grown, count) || !GRAFT_RESERVE(scratch, &g.deferred, count) ||
         !GRAFT_ALLOC(scratch, g.nodes, node_count) || !GRAFT_ALLOC(scratch, g.keep, node_count) ||
         !GRAFT_ALLOC(scratch, g.keys, 2 * most_keys))
-        return false;
-    for (g.seed = 1; g.seed < count; g.seed++) {
+        return graft_no_memory(err);
+    for (g.seed = 1; g.seed < count && g.status == GRAFT_OK; g.seed++) {
         if (problem->vertices[g.seed].kind != GRAFT_VERTEX_COMPUTE || g.taken[g.seed])
             continue;
         g.class_id = problem->vertices[g.seed].class_id;
@@ -164,8 +178,10 @@ bool graft_assign_selected(graft_round *round) {
         if (!is_seed(&g, g.seed))
             continue;
         grow(&g);
-        while (g.selector->filter && g.grown.count && !passes_filter(&g)) {
+        while (g.status == GRAFT_OK && g.selector->filter && g.grown.count && !passes_filter(&g)) {
         }
     }
-    return graft_assign_clusters(&g.clusters, g.taken, scratch, &round->assignment);
+    GRAFT_TRY(g.status);
+    GRAFT_NEED(graft_assign_clusters(&g.clusters, g.taken, scratch, &round->assignment));
+    return GRAFT_OK;
 }

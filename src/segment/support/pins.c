@@ -217,6 +217,7 @@ static graft_status find_groups(matcher *m, const graft_partition_options *optio
         uint64_t key = node->region && !(node->traits & GRAFT_TRAIT_IMPLICIT)
                            ? options->group_of(options->user, graph, graft_node_id_of(id))
                            : 0;
+        GRAFT_TRY(graft_after_option(graph, options, err));
         GRAFT_NEED(!key || join(m, &keyed, key, id, group));
     }
     for (uint32_t id = 1; id < graph->nodes.count; id++)

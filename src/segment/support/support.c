@@ -133,19 +133,25 @@ bool graft_refuse(graft_support *support, uint32_t node, size_t backend, graft_r
            graft_symbol_intern(support->storage, &support->texts, graft_str(text), &support->text[node]);
 }
 
-static bool ask_backend(const graft_graph *graph, const graft_settings *settings, size_t index,
-                        graft_support *support) {
+static graft_status ask_supports(const graft_graph *graph, const graft_settings *settings, size_t index,
+                                 uint32_t node, bool *takes, const char **reason, graft_error *err) {
     const graft_backend *backend = &settings->backends[index];
-    for (uint32_t id = 1; backend->supports && id < graph->nodes.count; id++) {
+    *takes = backend->supports(backend->user, graph, graft_node_id_of(node), reason);
+    return graft_blame_node(graph, node, graft_after_backend(graph, settings, index, err), err);
+}
+
+static graft_status ask_backend(const graft_graph *graph, const graft_settings *settings, size_t index,
+                                graft_support *support, graft_error *err) {
+    for (uint32_t id = 1; settings->backends[index].supports && id < graph->nodes.count; id++) {
         const graft_node *node = graft_node_at(graph, id);
         const char *reason = NULL;
+        bool takes = true;
         if (support->backends[id] >> index & 1 && !(node->traits & GRAFT_TRAIT_CONSTANT) &&
-            (node->op != settings->assumed_op || index != settings->assumed_backend) &&
-            !backend->supports(backend->user, graph, graft_node_id_of(id), &reason) &&
-            !graft_refuse(support, id, index, GRAFT_REASON_UNSUPPORTED, reason))
-            return false;
+            (node->op != settings->assumed_op || index != settings->assumed_backend))
+            GRAFT_TRY(ask_supports(graph, settings, index, id, &takes, &reason, err));
+        GRAFT_NEED(takes || graft_refuse(support, id, index, GRAFT_REASON_UNSUPPORTED, reason));
     }
-    return true;
+    return GRAFT_OK;
 }
 
 /* A node that runs other regions goes only where all of their nodes could. */
@@ -224,7 +230,7 @@ graft_status graft_find_support(const graft_graph *graph, const graft_call_graph
         GRAFT_TRY(check_untyped(graph, by_op, support, err));
     for (size_t i = 0; i < settings->options.backend_count; i++) {
         GRAFT_TRY(graft_apply_op_rules(graph, settings, i, scratch, support, err));
-        GRAFT_NEED(ask_backend(graph, settings, i, support));
+        GRAFT_TRY(ask_backend(graph, settings, i, support, err));
     }
     GRAFT_TRY(graft_apply_pins_and_groups(graph, settings, scratch, support, err));
     /* After the pins, by which a caller can keep what is dynamic on the host. */
@@ -254,10 +260,11 @@ graft_status graft_ask_backends(graft_node_support *support, uint32_t node, uint
             GRAFT_TRY(graft_meets_op_rules(graph, settings, i, node, &takes, err));
         if (takes && backend->static_shapes)
             GRAFT_TRY(graft_shapes_update(settings->shapes, err));
-        if (!takes ||
-            (backend->static_shapes &&
-             graft_find_open_tensor(settings->shapes, graft_node_id_of(node), &open)) ||
-            (backend->supports && !backend->supports(backend->user, graph, graft_node_id_of(node), &reason)))
+        takes = takes && !(backend->static_shapes &&
+                           graft_find_open_tensor(settings->shapes, graft_node_id_of(node), &open));
+        if (takes && backend->supports)
+            GRAFT_TRY(ask_supports(graph, settings, i, node, &takes, &reason, err));
+        if (!takes)
             *backends &= ~(1u << i);
     }
     return GRAFT_OK;

@@ -8,12 +8,19 @@
 
 enum { GRAFT_MAX_PREFIX = 64 };
 
+/* A caller's way to say that one of its callbacks has failed. */
+typedef struct graft_checker {
+    graft_status (*check)(void *user, graft_error *err);
+    void *user;
+} graft_checker;
+
 /* The caller's options, checked and in this version's layout. */
 typedef struct graft_settings {
     graft_partition_options options;
     graft_backend backends[GRAFT_MAX_BACKENDS];
-    uint32_t stateful_backends;     /* One bit each. */
-    bool vetoes_ports, gives_texts; /* Some back end does. */
+    graft_checker checkers[GRAFT_MAX_BACKENDS]; /* Kept apart, since wrappers replace a back end's `user`. */
+    uint32_t stateful_backends;                 /* One bit each. */
+    bool vetoes_ports, gives_texts;             /* Some back end does. */
     bool limits_weights;
     bool has_costs;       /* Some back end has a `cost`. */
     bool has_constraints; /* A strategy's first answer may not be the last. */
@@ -25,6 +32,12 @@ typedef struct graft_settings {
 /* The back ends' names go into `storage`. */
 graft_status graft_read_settings(const graft_partition_options *given, graft_arena *storage,
                                  graft_settings *settings, graft_error *err);
+
+/* One of these follows each call of a callback that returns no status. */
+graft_status graft_after_backend(const graft_graph *graph, const graft_settings *settings, size_t backend,
+                                 graft_error *err);
+graft_status graft_after_option(const graft_graph *graph, const graft_partition_options *options,
+                                graft_error *err);
 
 /* The arrays are indexed by node id. */
 typedef struct graft_support {

@@ -203,4 +203,5 @@ const graft_dialect graft_tf_dialect = {
     .metadata_preset = "mkl",
     .gradient_attr = GRAFT_TF_GRADIENT,
     .cast_op = "Cast",
+    .default_attrs = graft_tf_default_attrs,
 };

@@ -131,6 +131,9 @@ graft_status graft_tf_add_op(graft_tf *tf, graft_string def, graft_error *err);
 graft_status graft_tf_add_op_list(graft_tf *tf, graft_string list, graft_error *err);
 graft_status graft_tf_default_attr(void *state, const graft_graph *graph, graft_string op, graft_string name,
                                    graft_arena *storage, graft_attr *attr, graft_error *err);
+graft_status graft_tf_default_attrs(void *state, const graft_graph *graph, graft_node_id node,
+                                    struct graft_shapes *shapes, graft_arena *storage,
+                                    const graft_attr **out_attrs, size_t *out_count, graft_error *err);
 
 /* The definition of the op of a node that has been described; NULL if it is unknown. */
 static inline const GraftTf__OpDef *graft_tf_def_of(const graft_tf *tf, const graft_node *node) {
@@ -169,6 +172,13 @@ void graft_tf_freeze_gradients(const graft_tf *tf);
 bool graft_tf_is_stale_gradient(const graft_graph *graph, const graft_field *field);
 bool graft_tf_list_gradients(const graft_graph *graph, graft_arena *storage, graft_u32_vec *owners,
                              graft_u32_vec *functions);
+
+/* ---- weights.c: see graft_codec ---- */
+
+graft_passing graft_tf_passing_of(const graft_graph *graph, uint32_t call);
+graft_status graft_tf_settle_data(const graft_graph *graph, uint32_t constant, graft_arena *storage,
+                                  graft_tensor *tensor, graft_error *err);
+bool graft_tf_reads_variable(const graft_graph *graph, uint32_t node);
 
 /* ---- debug_info.c ---- */
 

@@ -82,14 +82,34 @@ static graft_status load_op(graft_tf *tf, uint32_t symbol, const graft_tf_op **l
     return GRAFT_OK;
 }
 
+static graft_status decode_default(const GraftTf__OpDef__AttrDef *declared, graft_arena *storage,
+                                   graft_attr *attr, graft_error *err) {
+    graft_string bytes;
+    GRAFT_TRY(graft_message_encode(declared->default_value, storage, &bytes, err));
+    return graft_tf_decode_attr(bytes, storage, attr, err);
+}
+
 static graft_status read_default(const GraftTf__OpDef *def, graft_string name, graft_arena *storage,
                                  graft_attr *attr, graft_error *err) {
+    for (size_t i = 0; def && i < def->n_attr; i++)
+        if (def->attr[i]->default_value && graft_string_equal(graft_pb_string(def->attr[i]->name), name))
+            return decode_default(def->attr[i], storage, attr, err);
+    return GRAFT_OK;
+}
+
+graft_status graft_tf_default_attrs(void *state, const graft_graph *graph, graft_node_id node,
+                                    struct graft_shapes *shapes, graft_arena *storage,
+                                    const graft_attr **out_attrs, size_t *out_count, graft_error *err) {
+    const GraftTf__OpDef *def = graft_tf_def_of(state, graft_node_at(graph, node.raw));
+    graft_attr *attrs;
+    (void)shapes;
+    GRAFT_NEED(*out_attrs = GRAFT_ALLOC(storage, attrs, def ? def->n_attr : 0));
+    *out_count = 0;
     for (size_t i = 0; def && i < def->n_attr; i++) {
-        graft_string bytes;
-        if (!def->attr[i]->default_value || !graft_string_equal(graft_pb_string(def->attr[i]->name), name))
+        if (!def->attr[i]->default_value)
             continue;
-        GRAFT_TRY(graft_message_encode(def->attr[i]->default_value, storage, &bytes, err));
-        return graft_tf_decode_attr(bytes, storage, attr, err);
+        attrs[*out_count].name = graft_pb_string(def->attr[i]->name);
+        GRAFT_TRY(decode_default(def->attr[i], storage, &attrs[(*out_count)++], err));
     }
     return GRAFT_OK;
 }

@@ -220,4 +220,7 @@ const graft_codec graft_tf_codec = {stored_attr,
                                     NULL,
                                     true,
                                     .list_gradients = graft_tf_list_gradients,
-                                    .shapes = &graft_tf_shape_format};
+                                    .shapes = &graft_tf_shape_format,
+                                    .passing_of = graft_tf_passing_of,
+                                    .settle_data = graft_tf_settle_data,
+                                    .reads_variable = graft_tf_reads_variable};
