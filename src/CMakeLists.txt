@@ -19,6 +19,8 @@ if(BUILD_SHARED_LIBS AND CMAKE_SYSTEM_NAME STREQUAL Linux)
   unset(CMAKE_REQUIRED_LINK_OPTIONS)
 endif()
 
+set(is_released_library $<AND:$<CONFIG:Release>,$<NOT:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>>>)
+
 # The settings of a target that compiles the library's sources.
 function(graft_library_sources target)
   graft_target_defaults(${target})
@@ -35,10 +37,10 @@ function(graft_library_sources target)
     "$<$<BOOL:${GRAFT_TARGETS_I386}>:-msse2;-mfpmath=sse>" $<$<C_COMPILER_ID:Clang,AppleClang>:-ffp-contract=off>)
   # gcc's padding before functions and jump targets adds a thirtieth, and gains no measurable time.
   target_compile_options(${target} PRIVATE $<$<C_COMPILER_ID:GNU>:-fno-align-functions -fno-align-jumps>)
-  # Each part that it splits off a function needs an unwind entry of its own. Only the libraries' size matters.
-  set(is_library $<NOT:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>>)
-  target_compile_options(${target} PRIVATE
-    "$<$<AND:$<CONFIG:Release>,$<C_COMPILER_ID:GNU>,${is_library}>:-fno-reorder-blocks-and-partition;-fno-partial-inlining>")
+  # These parts of gcc's -O2 copy or pad code, which adds a tenth and gains little. Only the libraries' size matters.
+  set(compact -fno-reorder-blocks-and-partition -fno-partial-inlining -freorder-blocks-algorithm=simple
+    -fno-inline-functions -fno-tree-ch -fno-tree-pre -fno-caller-saves -fno-align-loops)
+  target_compile_options(${target} PRIVATE "$<$<AND:${is_released_library},$<C_COMPILER_ID:GNU>>:${compact}>")
   # Calls to memcpy and the like are frequent, and short enough for a stub to show.
   target_compile_options(${target} PRIVATE $<$<AND:$<PLATFORM_ID:Linux>,$<C_COMPILER_ID:GNU,Clang>>:-fno-plt>)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include .)

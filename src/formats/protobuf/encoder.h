@@ -43,11 +43,11 @@ GRAFT_INLINE void graft_encoder_advance(graft_encoder *encoder, const char *end)
 
 /* Starts a length-delimited field. False when out of memory. */
 GRAFT_INLINE bool graft_encoder_open(graft_encoder *encoder, uint32_t number, uint32_t *opened) {
+    *opened = encoder->lengths.count;
     char *at = graft_encoder_room(encoder, GRAFT_MAX_HEADER_SIZE);
     if (!at)
         return false;
     graft_encoder_advance(encoder, graft_put_varint(at, GRAFT_BYTES_TAG(number)) + 1);
-    *opened = encoder->lengths.count;
     return GRAFT_PUSH(encoder->buffer.arena, &encoder->lengths,
                       (graft_pending_length){encoder->buffer.bytes.count - 1, encoder->growth});
 }
