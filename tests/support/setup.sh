@@ -109,20 +109,21 @@ ensure_newest() {
     "$prefix/bin/pip" install --quiet --disable-pip-version-check --upgrade onnx onnxruntime "${@:2}" >&2
 }
 
-# ensure_environment tf|onnx|onnx-newest|simplifiers|cli|protobuf-c|lint: creates or completes that environment in the cache.
+# ensure_environment NAME: creates or completes that environment in the cache.
 ensure_environment() {
     local prefix=$GRAFT_CACHE/$1 specs spec name version complete=true action=create installer
     case $1 in
     tf) specs=(python=3.11 tensorflow-cpu=2.19.1 pytest pytest-xdist) ;;
     onnx) specs=(python=3.12 onnx=1.21.0 'onnxruntime=1.24.2=*cpu*' 'onnxruntime-cpp=1.24.2=*cpu*' pytest pytest-xdist) ;;
     onnx-newest)
-        ensure_newest "$1" openvino pytest pytest-xdist
+        ensure_newest "$1" openvino huggingface_hub tokenizers pytest pytest-xdist
         return
         ;;
     simplifiers)
         ensure_newest "$1" onnxsim onnxslim onnxscript
         return
         ;;
+    pretrained) specs=(python=3.12 pytorch-cpu=2.13 'torchvision=0.28=cpu*' timm transformers=5.17 scikit-image pip) ;;
     cli) specs=(python=3.12 onnx=1.21.0 pytest pytest-xdist) ;; # onnx only writes and reads files.
     protobuf-c) specs=(protobuf-c=1.5) ;;
     lint) specs=(python=3.11 ruff=0.16 mypy=2.3 shellcheck=0.11) ;;
