@@ -6,7 +6,9 @@ A page's blocks run in order, in a scratch folder that holds a copy of examples/
     console               `$ ` commands. One must succeed, or print exactly the lines under it.
     graft, rules, layout  text that graft parses
     json                  valid JSON
+    python                a script that succeeds. A page's scripts share no variables.
     text                  not checked
+A block with a name after its language, as in ```json npu.json, is also saved under that name.
 """
 
 import difflib
@@ -24,7 +26,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 MAIN_EXAMPLE = ROOT / "examples" / "partition.c"
 MAIN_ARGUMENTS = "examples/tiny_model.pb out.pb"
-BLOCK = re.compile(r"^( *)```(\S*)\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(r"^( *)```(?P<language>\S*)(?: (?P<file>\S+))?\n(?P<code>.*?)^\1```$", re.MULTILINE | re.DOTALL)
 COMPILERS = {"c": "cc -std=c11", "cpp": "c++ -std=c++17"}
 
 
@@ -97,6 +99,8 @@ def check_block(page: Path, language: str, code: str, folder: Path) -> None:
         shell('docs_parse "$1" "$2"', folder, language, code)
     elif language == "json":
         json.loads(code)
+    elif language == "python":
+        shell('python -c "$1"', folder, code)
     elif language != "text":
         raise Fault(f"nothing checks a block marked '{language}'; tests/docs/snippets.py lists the kinds")
 
@@ -119,8 +123,11 @@ def faults_of(page: Path) -> Iterator[tuple[int, object]]:
     with tempfile.TemporaryDirectory() as scratch:
         shutil.copytree(ROOT / "examples", Path(scratch, "examples"))
         for block in BLOCK.finditer(page.read_text()):
+            code = textwrap.dedent(block["code"])
+            if block["file"]:
+                Path(scratch, block["file"]).write_text(code)
             try:
-                check_block(page, block[2], textwrap.dedent(block[3]), Path(scratch))
+                check_block(page, block["language"], code, Path(scratch))
             except (Fault, json.JSONDecodeError, subprocess.TimeoutExpired) as fault:
                 yield line_of(block), fault
     for fence in re.finditer(r"^ *```", prose(page), re.MULTILINE):
@@ -138,13 +145,13 @@ def main() -> None:
     os.environ["PATH"] = f"{prefix / 'bin'}{os.pathsep}{os.environ['PATH']}"
     os.environ["PKG_CONFIG_PATH"] = str(next(prefix.rglob("graft.pc")).parent)
     os.environ["CMAKE_PREFIX_PATH"] = str(prefix)
-    pages = [Path(name) for name in sys.argv[2:]] or [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    pages = [Path(name) for name in sys.argv[2:]] or [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
     faults = 0
     for page in pages:
         for line, fault in faults_of(page):
             print(f"{os.path.relpath(page)}:{line}: {fault}", flush=True)
             faults += 1
-    blocks = sum(block[2] != "text" for page in pages for block in BLOCK.finditer(page.read_text()))
+    blocks = sum(block["language"] != "text" for page in pages for block in BLOCK.finditer(page.read_text()))
     print(f"{blocks} snippets on {len(pages)} pages, {faults} faults")
     sys.exit(faults != 0)
 
