@@ -26,7 +26,9 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 MAIN_EXAMPLE = ROOT / "examples" / "partition.c"
 MAIN_ARGUMENTS = "examples/tiny_model.pb out.pb"
-BLOCK = re.compile(r"^( *)```(?P<language>\S*)(?: (?P<file>\S+))?\n(?P<code>.*?)^\1```$", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(
+    r"^( *)```(?P<language>\S*)(?: (?P<file>\S+))?\n(?P<code>.*?)^\1```$", re.MULTILINE | re.DOTALL
+)
 COMPILERS = {"c": "cc -std=c11", "cpp": "c++ -std=c++17"}
 
 
