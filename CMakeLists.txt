@@ -5,9 +5,10 @@ project(graft VERSION ${version} DESCRIPTION "Dataflow-graph partitioning and re
 
 option(GRAFT_BUILD_FORMATS "Build graft::graft, which adds the model formats to graft::core" ON)
 option(GRAFT_BUILD_CLI "Build the graft command" ${PROJECT_IS_TOP_LEVEL})
+option(GRAFT_BUILD_PYTHON "Build the Python module" OFF)
 option(GRAFT_BUILD_TESTS "Build the examples, and the tests if cmocka is installed" ${PROJECT_IS_TOP_LEVEL})
 option(GRAFT_INSTALL "Generate the install rules" ${PROJECT_IS_TOP_LEVEL})
-option(GRAFT_LTO "Use link-time optimisation for the command in a static Release build" ON)
+option(GRAFT_LTO "Use link-time optimisation for the command and the module in a static Release build" ON)
 option(GRAFT_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

@@ -4,9 +4,9 @@ if(NOT BUILD_SHARED_LIBS)
   set(linkage_define GRAFT_STATIC_DEFINE)
 endif()
 
-# xxHash is one portable header, so a cross build can use the build machine's. It is copied, since its folder
-# may also hold that machine's libc.
-find_path(GRAFT_XXHASH_INCLUDE_DIR xxhash.h PATHS /usr/include CMAKE_FIND_ROOT_PATH_BOTH REQUIRED)
+include(dependencies.cmake)
+
+# xxHash's header is copied, since in a cross build its folder may also hold the build machine's libc.
 configure_file(${GRAFT_XXHASH_INCLUDE_DIR}/xxhash.h ${generated_dir}/xxhash.h COPYONLY)
 
 include(CheckSymbolExists)
@@ -19,7 +19,7 @@ if(BUILD_SHARED_LIBS AND CMAKE_SYSTEM_NAME STREQUAL Linux)
   unset(CMAKE_REQUIRED_LINK_OPTIONS)
 endif()
 
-set(is_released_library $<AND:$<CONFIG:Release>,$<NOT:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>>>)
+set(is_released_library $<AND:$<CONFIG:Release>,$<NOT:$<BOOL:$<TARGET_PROPERTY:GRAFT_FOR_SPEED>>>>)
 
 # The settings of a target that compiles the library's sources.
 function(graft_library_sources target)
@@ -78,16 +78,6 @@ if(NOT GRAFT_BUILD_FORMATS)
   return()
 endif()
 
-graft_find_dependency(protobuf_c protobuf-c/protobuf-c.h protobuf-c REQUIRED)
-# The generator is a plug-in for protoc. Older releases also run alone as protoc-c, which takes no plug-ins.
-find_program(GRAFT_PROTOC_C NAMES protoc protoc-c NAMES_PER_DIR REQUIRED)
-set(protoc ${GRAFT_PROTOC_C})
-if(NOT GRAFT_PROTOC_C MATCHES "protoc-c[^/]*$")
-  cmake_path(GET GRAFT_PROTOC_C PARENT_PATH protoc_dir)
-  find_program(GRAFT_PROTOC_GEN_C protoc-gen-c HINTS ${protoc_dir} REQUIRED)
-  list(APPEND protoc --plugin=protoc-gen-c=${GRAFT_PROTOC_GEN_C})
-endif()
-
 file(GLOB schemas CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/proto/*.proto)
 foreach(schema IN LISTS schemas)
   cmake_path(GET schema STEM stem)
@@ -122,34 +112,18 @@ else()
   add_library(graft_internal ALIAS graft_graft)
 endif()
 
-if(NOT GRAFT_BUILD_CLI)
-  return()
+if(GRAFT_BUILD_CLI OR GRAFT_BUILD_PYTHON)
+  include(frontend/frontend.cmake)
 endif()
 
-graft_find_dependency(jansson jansson.h jansson REQUIRED)
-file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.c frontend/*.c os/process/*.c)
-include(frontend/backends/embed.cmake)
-add_executable(graft_cli ${cli_sources})
-add_dependencies(graft_cli graft_embedded_backends)
-target_include_directories(graft_cli SYSTEM PRIVATE ${generated_dir})
-set_target_properties(graft_cli PROPERTIES
-  OUTPUT_NAME graft PDB_NAME graft_cli RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}) # graft.pdb is the DLL's.
-target_link_libraries(graft_cli PRIVATE graft::jansson ${math_library})
-
-set(lto_works OFF)
-if(GRAFT_LTO AND CMAKE_BUILD_TYPE STREQUAL Release AND NOT BUILD_SHARED_LIBS)
-  include(CheckIPOSupported)
-  check_ipo_supported(RESULT lto_works LANGUAGES C)
+if(GRAFT_BUILD_CLI)
+  file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c os/process/*.c)
+  add_executable(graft_cli ${cli_sources})
+  graft_add_frontend(graft_cli)
+  set_target_properties(graft_cli PROPERTIES
+    OUTPUT_NAME graft PDB_NAME graft_cli RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}) # graft.pdb is the DLL's.
 endif()
-if(lto_works)
-  # The command compiles the library again: installed archives must hold plain objects, for any linker.
-  target_sources(graft_cli PRIVATE ${core_sources} ${format_sources} ${generated_sources})
-  graft_library_sources(graft_cli)
-  add_dependencies(graft_cli graft_generated)
-  set_target_properties(graft_cli PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
-  target_link_libraries(graft_cli PRIVATE graft::protobuf_c)
-else()
-  graft_target_defaults(graft_cli)
-  target_include_directories(graft_cli PRIVATE .) # For os/process.
-  target_link_libraries(graft_cli PRIVATE graft::graft)
+
+if(GRAFT_BUILD_PYTHON)
+  add_subdirectory(python)
 endif()

@@ -1,0 +1,33 @@
+# The objects that the command and the Python module share.
+include(${CMAKE_CURRENT_LIST_DIR}/backends/embed.cmake)
+file(GLOB_RECURSE frontend_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.c)
+add_library(graft_frontend OBJECT ${frontend_sources})
+add_dependencies(graft_frontend graft_embedded_backends)
+target_include_directories(graft_frontend SYSTEM PRIVATE ${generated_dir})
+target_include_directories(graft_frontend PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(graft_frontend PUBLIC graft::jansson ${math_library})
+
+set(lto_works OFF)
+if(GRAFT_LTO AND CMAKE_BUILD_TYPE STREQUAL Release AND NOT BUILD_SHARED_LIBS)
+  include(CheckIPOSupported)
+  check_ipo_supported(RESULT lto_works LANGUAGES C)
+endif()
+if(lto_works)
+  # The library is compiled again, for speed: installed archives must hold plain objects, for any linker.
+  target_sources(graft_frontend PRIVATE ${core_sources} ${format_sources} ${generated_sources})
+  graft_library_sources(graft_frontend)
+  add_dependencies(graft_frontend graft_generated)
+  set_target_properties(graft_frontend PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON GRAFT_FOR_SPEED ON)
+  target_compile_definitions(graft_frontend INTERFACE ${linkage_define})
+  target_link_libraries(graft_frontend PUBLIC graft::protobuf_c)
+else()
+  graft_target_defaults(graft_frontend)
+  target_link_libraries(graft_frontend PUBLIC graft::graft)
+endif()
+
+# Makes a target a host of the jobs in this folder.
+function(graft_add_frontend target)
+  graft_target_defaults(${target})
+  target_link_libraries(${target} PRIVATE graft_frontend)
+  set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION ${lto_works} GRAFT_FOR_SPEED ON)
+endfunction()
