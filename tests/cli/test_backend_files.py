@@ -133,7 +133,7 @@ def test_passes_take_the_same_files(graft, split_by_erf):
         ({"static_shapes": "yes"}, "static_shapes: expected true or false"),
         ({"static_shape": True}, 'did you mean "static_shapes"'),
         ({"max_weights": 0}, "max_weights: expected a whole number"),
-        ({"max_weights": "4 tons"}, "max_weights: expected a whole number above 0, with or without K"),
+        ({"max_weights": "4 tons"}, "max_weights: expected a number of bytes above 0, such as"),
         ({"format": "tensorflow"}, 'it is for "tensorflow" models, but this one is "onnx"'),
         ({"sizes": {"axis": 1, "max": 2}}, 'sizes: expected either "input" or "output"'),
         ({"sizes": [{"min": 3, "max": 2}]}, "sizes[0]: min is above max"),

@@ -247,7 +247,7 @@ def test_bad_times(graft, contents, message):
     [
         ({"speed": 0}, "cost.speed: expected a number of operations"),
         ({"launch": -1}, "cost.launch: expected a number of seconds"),
-        ({"link": "fast"}, "cost.link: expected a whole number"),
+        ({"link": "fast"}, "cost.link: expected a number of bytes"),
         ({"sped": 1}, 'did you mean "speed"?'),
         ({"host": {"link": 1}}, 'cost.host: unknown key "link"'),
         ({"host": {"speed": 5}}, "other figures for the host"),

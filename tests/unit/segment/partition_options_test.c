@@ -54,8 +54,9 @@ static void a_bad_value_names_its_option(void **state) {
     static const char *const cases[][3] = {
         {"min-size", "-1", "min-size: expected a whole number, found \"-1\""},
         {"max-size", "0", "max-size: expected a whole number above 0, found \"0\""},
-        {"max-weights", "1T",
-         "max-weights: expected a whole number above 0, with or without K, M or G, found \"1T\""},
+        {"max-weights", "1Gb",
+         "max-weights: expected a number of bytes above 0, such as 4096, 16e9, 1.5G, 4GiB or 16GB, found "
+         "\"1Gb\""},
         {"strategy", "fewst",
          "strategy: expected fewest or connected, found \"fewst\"; did you mean \"fewest\"?"},
         {"stateful", "ture", "stateful: expected true or false, found \"ture\"; did you mean \"true\"?"},
@@ -71,6 +72,42 @@ static void a_bad_value_names_its_option(void **state) {
         assert_string_equal(test_error.message, cases[i][2]);
     }
     graft_arena_release(&storage);
+}
+
+static void bytes_are_read_as_people_write_them(void **state) {
+    static const struct {
+        const char *text;
+        uint64_t bytes; /* 0 if it is refused. */
+    } cases[] = {{"4096", 4096},
+                 {"16e9", 16000000000},
+                 {"1.5G", 3 << 29},
+                 {"16GB", 16000000000},
+                 {"4GiB", 4ULL << 30},
+                 {"64m", 64 << 20},
+                 {"0.1 kB", 100},
+                 {"2GB/s", 2000000000},
+                 {"7B", 7},
+                 {"1T", 1ULL << 40},
+                 {"1.5"},
+                 {"0K"},
+                 {"-1K"},
+                 {"G"},
+                 {""},
+                 {"nan"},
+                 {"1e30"},
+                 {"1e"},
+                 {"0x10"},
+                 {"1,5G"},
+                 {"8Gb"},
+                 {"4iB"},
+                 {"1GG"}};
+    (void)state;
+    for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++) {
+        uint64_t bytes = 0;
+        assert_int_equal(graft_parse_bytes("link", cases[i].text, &bytes, NULL),
+                         cases[i].bytes ? GRAFT_OK : GRAFT_ERR_ARGUMENT);
+        assert_int_equal(bytes, cases[i].bytes);
+    }
 }
 
 static void the_pass_takes_every_option(void **state) {
@@ -89,6 +126,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_option_reaches_its_field),
         cmocka_unit_test(a_bad_value_names_its_option),
+        cmocka_unit_test(bytes_are_read_as_people_write_them),
         cmocka_unit_test(the_pass_takes_every_option),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
