@@ -115,8 +115,8 @@ static bool add_callees(const graft_call_graph *calls, graft_arena *scratch, gra
             uint32_t id = calls->calls.items[calls->by_callee.items[at]].node;
             graft_work *work = &costs->work[id];
             if (!costs->is_constant[id]) { /* Calls within calls multiply, so the sums are capped. */
-                work->operations = GRAFT_MIN(work->operations + sum.operations, 1e30);
-                work->traffic = GRAFT_MIN(work->traffic + sum.traffic, 1e30);
+                work->operations = GRAFT_MIN(work->operations + costs->turns[region] * sum.operations, 1e30);
+                work->traffic = GRAFT_MIN(work->traffic + costs->turns[region] * sum.traffic, 1e30);
             }
             if (!--waiting[graft_node_at(graph, id)->region])
                 ready->items[ready->count++] = graft_node_at(graph, id)->region;
@@ -155,8 +155,10 @@ static graft_status find_costs(graft_shapes *shapes, const graft_call_graph *cal
             costs->bytes[node->first_port + index] =
                 bytes_of(&shapes->pool, graft_fact_of(shapes, graft_port_at(id, index)));
     }
-    GRAFT_EACH_REGION (region, graph)
+    GRAFT_EACH_REGION (region, graph) {
+        costs->turns[region] = GRAFT_MAX(shapes->regions.items[region].turns, 1);
         GRAFT_TRY(cost_region(shapes, calls, region, scratch, costs, err));
+    }
     GRAFT_NEED(graft_shapes_go_on(shapes, GRAFT_OK) && add_callees(calls, scratch, costs));
     return GRAFT_OK;
 }
@@ -166,6 +168,7 @@ graft_status graft_costs_of(graft_shapes *shapes, const graft_call_graph *calls,
     const graft_graph *graph = shapes->graph;
     *costs = (graft_costs){graph};
     GRAFT_NEED(GRAFT_RESERVE(storage, &costs->regions, graph->regions.count) &&
+               GRAFT_ZEROED(storage, costs->turns, graph->regions.count) &&
                GRAFT_ZEROED(storage, costs->bytes, graph->ports.count) &&
                GRAFT_ZEROED(storage, costs->work, graph->nodes.count) &&
                GRAFT_ZEROED(storage, costs->is_constant, graph->nodes.count));

@@ -18,10 +18,11 @@ typedef struct graft_costs {
     uint64_t
         *bytes; /* By index in the graph's ports. A size that depends on data counts as its bound, or 1. */
     /* The rest is by node id. */
-    graft_work *work;  /* With that of the regions that the node runs, each once. */
+    graft_work *work;  /* With that of the regions that the node runs, in all their turns. */
     bool *is_constant; /* A constant, or computed from constants alone. It is free to compute and to move. */
     graft_u32_vec
         regions; /* Callees first. It lacks those that run themselves, directly or not, and their callers. */
+    double *turns; /* By region id: how often one run of its caller runs it. 1 unless that is a loop. */
     size_t unsized_count; /* Nodes whose work rests on a size that depends on data. */
 } graft_costs;
 
@@ -48,7 +49,7 @@ static inline double graft_estimate(const graft_work *work, double speed, double
 
 /* Gives each node that runs regions the sum of their nodes' `seconds`, which is by node id. */
 void graft_time_callers(const graft_costs *costs, const graft_call_graph *calls, double *seconds);
-/* Fills in `runs`, which is by region id: how often each runs, if each call and body runs once. */
+/* Fills in `runs`, which is by region id: how often each runs in one run of the model. */
 void graft_count_region_runs(const graft_costs *costs, const graft_call_graph *calls, double *runs);
 
 /* Puts measured times in place of the estimates in `seconds`, and scales the other nodes' as those were on

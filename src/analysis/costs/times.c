@@ -14,7 +14,8 @@ void graft_time_callers(const graft_costs *costs, const graft_call_graph *calls,
             sum += seconds[id];
         for (uint32_t at = calls->by_callee.first[region]; at < calls->by_callee.first[region + 1]; at++) {
             uint32_t id = calls->calls.items[calls->by_callee.items[at]].node;
-            seconds[id] = costs->is_constant[id] ? 0 : GRAFT_MIN(seconds[id] + sum, MOST);
+            seconds[id] =
+                costs->is_constant[id] ? 0 : GRAFT_MIN(seconds[id] + costs->turns[region] * sum, MOST);
         }
     }
 }
@@ -28,7 +29,7 @@ void graft_count_region_runs(const graft_costs *costs, const graft_call_graph *c
         for (uint32_t at = calls->by_callee.first[region]; at < calls->by_callee.first[region + 1]; at++)
             sum += runs[graft_node_at(costs->graph, calls->calls.items[calls->by_callee.items[at]].node)
                             ->region];
-        runs[region] = sum > 1 ? GRAFT_MIN(sum, MOST) : 1;
+        runs[region] = GRAFT_MIN(GRAFT_MAX(sum, 1) * costs->turns[region], MOST);
     }
 }
 

@@ -93,6 +93,8 @@ typedef struct graft_loop {
 
 /* The results of any one turn. */
 graft_facts graft_run_loop(graft_eval *e, graft_loop *loop);
+/* For costs: a loop runs the region this many times, or at most so many. */
+void graft_note_turns(graft_eval *e, uint32_t region, graft_expr count);
 /* The results of one turn, with symbols of its own. The body's ports are left with the facts of that turn,
  * so graft_run_region has to follow the last one. */
 graft_facts graft_run_turn(graft_eval *e, uint32_t body, uint32_t turn, graft_facts arguments);

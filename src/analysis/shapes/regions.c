@@ -218,6 +218,12 @@ graft_facts graft_run_loop(graft_eval *e, graft_loop *loop) {
     return changed || !was_trial ? graft_run_region(e, loop->body, loop->arguments) : results;
 }
 
+void graft_note_turns(graft_eval *e, uint32_t region, graft_expr count) {
+    double turns = graft_likely_size(e->pool, count);
+    /* Exporters write the largest integer for a loop that only its condition ends. */
+    e->shapes->regions.items[region].turns = turns < INT32_MAX ? (uint32_t)turns : 0;
+}
+
 graft_facts graft_run_turn(graft_eval *e, uint32_t body, uint32_t turn, graft_facts arguments) {
     graft_shapes *shapes = e->shapes;
     const graft_shape_scope outer = shapes->scope;

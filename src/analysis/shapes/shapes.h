@@ -33,6 +33,7 @@ typedef struct graft_input_symbol {
 
 typedef struct graft_region_shapes {
     graft_u32_vec order; /* Empty until it is needed, and after an edit. */
+    uint32_t turns;      /* How often a loop runs it, as far as costs can tell; 0 if that is not known. */
     uint32_t run_by;     /* The node that last ran it. */
     uint32_t call_site;  /* Of the calls that its ports' facts hold for, if there is only one. */
     bool is_inferred, is_running, has_many_calls;

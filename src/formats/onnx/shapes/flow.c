@@ -113,6 +113,7 @@ const graft_fact *graft_onnx_loop(graft_eval *e) {
                 e, e->outputs[index], (graft_contents){length, graft_contents_of(e->outputs[index]).any});
         }
     }
+    graft_note_turns(e, loop.body, count);
     unroll(e, &loop, count);
     return e->output_count ? e->outputs[0] : &graft_unknown_fact;
 }
@@ -150,6 +151,7 @@ const graft_fact *graft_onnx_scan(graft_eval *e) {
             *argument = without_axis(e, *argument, listed_axis(input_axes, i - states), &count);
     }
     graft_facts results = graft_run_region(e, graft_region_in(e, "body"), arguments);
+    graft_note_turns(e, graft_region_in(e, "body"), is_batched ? graft_mul(e->pool, batch, count) : count);
     for (uint32_t index = 0; index < e->output_count; index++) {
         const graft_fact *output = index < states ? arguments.items[index]
                                                   : stacked(e, graft_fact_at(results, index),
@@ -167,6 +169,7 @@ const graft_fact *graft_onnx_sequence_map(graft_eval *e) {
             arguments.items[i] = any ? any : &graft_unknown_fact;
     }
     graft_facts results = graft_run_region(e, graft_region_in(e, "body"), arguments);
+    graft_note_turns(e, graft_region_in(e, "body"), graft_contents_of(graft_in(e, 0)).length);
     const graft_fact *shell = graft_new_tensor(e, GRAFT_TYPE_SEQUENCE, -1).fact;
     for (uint32_t index = 0; index < e->output_count; index++)
         e->outputs[index] =

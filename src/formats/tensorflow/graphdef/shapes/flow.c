@@ -33,6 +33,9 @@ const graft_fact *graft_tf_case(graft_eval *e) {
 
 const graft_fact *graft_tf_while(graft_eval *e) {
     graft_loop loop = {graft_region_in(e, "body"), graft_inputs_from(e, 0), .carried_count = e->input_count};
+    /* tf.while_loop carries its own counter first, and then `maximum_iterations`, which is -1 without one. */
+    bool counts = graft_only_element(e, graft_in(e, 0)) == GRAFT_ZERO;
+    graft_note_turns(e, loop.body, counts ? graft_only_element(e, graft_in(e, 1)) : GRAFT_UNKNOWN);
     graft_run_loop(e, &loop);
     graft_run_region(e, graft_region_in(e, "cond"), loop.arguments);
     return graft_give(e, loop.arguments);
