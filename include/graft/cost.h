@@ -30,6 +30,10 @@ typedef struct graft_figures {
     size_t measured_count, estimated_count;
     size_t unsized_count; /**< Nodes with a size that only a run tells. It counts as its bound, or as 1. */
     const graft_segment_figures *const *segments; /**< In the plan's order. */
+    /** The segments that an earlier partition made in the main region: the call of each, and its figures. */
+    const graft_node_id *earlier_calls;
+    const graft_segment_figures *const *earlier_segments;
+    size_t earlier_count;
 } graft_figures;
 
 /** Works out the figures of a plan that has not been applied, in `storage`. `options` are those that it was

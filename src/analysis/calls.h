@@ -36,6 +36,10 @@ bool graft_spread_to_callers(const graft_graph *graph, const graft_call_graph *c
 bool *graft_find_segment_regions(const graft_graph *graph, const graft_call_graph *calls,
                                  graft_arena *storage);
 
+/* The name of the back end that graft made this call for. */
+graft_status graft_backend_of_call(const graft_graph *graph, uint32_t call, graft_arena *storage,
+                                   const char **name, graft_error *err);
+
 /* The union of `bits` over the regions that a node runs. */
 uint32_t graft_bits_of_callees(const graft_call_graph *call_graph, uint32_t node, const uint32_t *bits);
 

@@ -5,8 +5,10 @@
 
 #include <stdlib.h>
 
-/* Above this many nodes, a segment is one box. Above as many boxes, so is each stretch of the host. */
-enum { MOST_NODES = 300, MOST_LABEL_BYTES = 48 };
+/* Above this many nodes, a segment is one box. Above as many boxes, so is each stretch of the host. A picture
+ * with figures is about its segments, so there they become boxes sooner. */
+enum { MOST_NODES = 300, MOST_NODES_WITH_FIGURES = 60 };
+enum { MOST_LABEL_BYTES = 48, MOST_OPS = 3, MOST_LISTED_TENSORS = 4, MOST_LISTED_BYTES = 28 };
 /* Where segments are boxes, more inputs or outputs than this that belong to one box are drawn as one. */
 enum { MOST_OWN_PORTS = 3 };
 
@@ -34,10 +36,10 @@ typedef struct picture {
 
 /* Inside quotes, Graphviz still reads backslashes and entities. A long name keeps its end, which says most.
  */
-static void put_text(const picture *p, graft_string text) {
+static void put_end_of(const picture *p, graft_string text, size_t most_bytes) {
     const char *safe = front_printable(p->job, text);
-    if (strlen(safe) > MOST_LABEL_BYTES) {
-        for (safe += strlen(safe) - MOST_LABEL_BYTES; (*safe & 0xC0) == 0x80;)
+    if (strlen(safe) > most_bytes) {
+        for (safe += strlen(safe) - most_bytes; (*safe & 0xC0) == 0x80;)
             safe++;
         front_put(p->dot, "...");
     }
@@ -48,6 +50,10 @@ static void put_text(const picture *p, graft_string text) {
         if (*safe == '&')
             front_put(p->dot, "amp;");
     }
+}
+
+static void put_text(const picture *p, graft_string text) {
+    put_end_of(p, text, MOST_LABEL_BYTES);
 }
 
 /* Empty if the rank is unknown. */
@@ -101,15 +107,16 @@ static size_t count_boxes(picture *p) {
     return boxes;
 }
 
-static graft_status choose_boxes(picture *p) {
+static graft_status choose_boxes(picture *p, front_detail detail) {
+    size_t most = detail == FRONT_DETAIL_SEGMENTS ? 0 : p->figures ? MOST_NODES_WITH_FIGURES : MOST_NODES;
     const graft_segment *segment;
     EACH_REGION (region, p->graph)
         EACH_NODE (node, p->graph, region)
             p->box_of[node.raw] = node.raw;
-    if (count_boxes(p) > MOST_NODES)
+    if (count_boxes(p) > most)
         for (uint32_t id = 1; id < p->id_count; id++)
             p->box_of[id] = is_weight(p, (graft_node_id){id}) ? 0 : p->box_of[id];
-    p->folds_segments = count_boxes(p) > MOST_NODES;
+    p->folds_segments = detail != FRONT_DETAIL_NODES && count_boxes(p) > most;
     for (uint32_t i = 0; (segment = segment_at(p, i)); i++) {
         for (size_t at = 0; at < segment->node_count; at++) {
             p->segment_of[segment->nodes[at].raw] = i + 1;
@@ -117,7 +124,7 @@ static graft_status choose_boxes(picture *p) {
                 p->box_of[segment->nodes[at].raw] = segment->nodes[0].raw;
         }
     }
-    if (count_boxes(p) <= MOST_NODES || !p->plan)
+    if (!p->folds_segments || count_boxes(p) <= most || !p->plan)
         return GRAFT_OK;
     uint32_t *after = front_allocate(p->job, p->id_count, sizeof *after),
              *box_after = front_allocate(p->job, graft_plan_segment_count(p->plan) + 1, sizeof *box_after);
@@ -144,6 +151,19 @@ static void put_node(const picture *p, graft_node_id node) {
                      traits & GRAFT_TRAIT_CONSTANT ? ", fontsize=8, fontcolor=\"#6b7280\", height=0.2" : "");
 }
 
+static void put_commonest_ops(const picture *p, const graft_segment *segment) {
+    front_tally ops = {0};
+    for (size_t i = 0; i < segment->node_count; i++)
+        if (!is_weight(p, segment->nodes[i]))
+            front_tally_add(p->job, &ops, p->graph, segment->nodes[i], NULL);
+    front_tally_sort(&ops);
+    for (size_t i = 0; i < ops.count && i < MOST_OPS; i++) {
+        front_put_format(p->dot, "%s%zu ", i ? ", " : "\\n", ops.rows[i].count);
+        put_text(p, ops.rows[i].op);
+    }
+    front_put(p->dot, ops.count > MOST_OPS ? ", ..." : "");
+}
+
 static void put_segment(const picture *p, const graft_segment *segment, size_t index) {
     const char *const *colour = colours[index % (sizeof colours / sizeof colours[0])];
     front_put_format(
@@ -153,9 +173,14 @@ static void put_segment(const picture *p, const graft_segment *segment, size_t i
     front_put(p->dot, " (");
     put_text(p, graft_str(segment->backend));
     front_put_format(p->dot, ")\\n%zu node%s, %zu in, %zu out", segment->node_count,
-                     front_plural(segment->node_count), segment->input_count, segment->output_count);
+                     front_plural(segment->node_count), front_count_activations(p->job, segment),
+                     segment->output_count);
+    if (p->folds_segments)
+        put_commonest_ops(p, segment);
     if (p->figures)
-        front_put_format(p->dot, "\\n%s", front_duration(p->job, p->figures->segments[index]->seconds));
+        front_put_format(p->dot, "\\n%s, %s of weights",
+                         front_duration(p->job, p->figures->segments[index]->seconds),
+                         front_bytes_text(p->job, p->figures->segments[index]->weight_bytes));
     front_put_format(p->dot, "\", style=\"filled,rounded\", fillcolor=\"%s\", color=\"%s\"];\n", colour[0],
                      colour[1]);
     if (p->folds_segments)
@@ -239,13 +264,39 @@ static void put_rim(const picture *p, graft_region_id region, graft_node_id rim)
     }
 }
 
+/* Between folded segments: a line for each of a few tensors, with its shape and bytes, or else their sum. */
+static void put_handover(const picture *p, const arrow *arrows, size_t tensors) {
+    uint64_t sum = 0;
+    bool has_sum = true, lists = tensors <= MOST_LISTED_TENSORS;
+    front_put(p->dot, "label=\"");
+    for (size_t i = 0; i < tensors; i++) {
+        graft_inferred tensor;
+        int64_t bytes = front_try_to_infer(p->job, arrows[i].port, &tensor) ? front_bytes_of(&tensor) : -1;
+        has_sum &= bytes >= 0;
+        sum += (uint64_t)bytes;
+        if (!lists)
+            continue;
+        front_put(p->dot, "  ");
+        put_end_of(p, graft_port_label(p->graph, arrows[i].port, &p->job->storage), MOST_LISTED_BYTES);
+        front_put(p->dot, "  ");
+        put_text(p, graft_str(shape_of(p, arrows[i].port)));
+        front_put_format(p->dot, "  %s\\l", bytes < 0 ? "" : front_bytes_text(p->job, (uint64_t)bytes));
+    }
+    if (!lists)
+        front_put_format(p->dot, "  %zu tensors  %s", tensors, has_sum ? front_bytes_text(p->job, sum) : "");
+    front_put_letter(p->dot, '"');
+}
+
 /* One arrow for all the tensors between two boxes. Those that are a segment's ports are named, and a single
  * one has its shape. */
-static void put_arrow(const picture *p, arrow a, size_t tensors) {
+static void put_arrow(const picture *p, const arrow *arrows, size_t tensors) {
+    arrow a = *arrows;
     const char *shape = tensors == 1 ? shape_of(p, a.port) : "";
     front_put_format(p->dot, "  n%u -> n%u [", a.from, a.to);
     if (!a.port.node.raw) {
         front_put(p->dot, "style=dashed");
+    } else if (p->folds_segments && p->segment_of[a.from] != p->segment_of[a.to]) {
+        put_handover(p, arrows, tensors);
     } else if (tensors > 1) {
         front_put_format(p->dot, "label=\" %zu tensors\"", tensors);
     } else if (p->segment_of[a.from] != p->segment_of[a.to] || a.port.index) {
@@ -281,8 +332,9 @@ static void put_arrows(const picture *p, graft_region_id region, arrow *arrows) 
              end < count && arrows[end].from == arrows[first].from && arrows[end].to == arrows[first].to &&
              !arrows[end].port.node.raw == !arrows[first].port.node.raw;
              end++)
-            tensors += !graft_port_equal(arrows[end].port, arrows[end - 1].port);
-        put_arrow(p, arrows[first], tensors);
+            if (!graft_port_equal(arrows[end].port, arrows[first + tensors - 1].port))
+                arrows[first + tensors++] = arrows[end];
+        put_arrow(p, &arrows[first], tensors);
     }
 }
 
@@ -317,7 +369,7 @@ static void make_room_for(picture *p, graft_node_id node) {
 }
 
 graft_status front_write_dot(front_job *job, const graft_plan *plan, const graft_figures *figures,
-                             front_buffer *dot, size_t *box_count) {
+                             front_detail detail, front_buffer *dot, size_t *box_count) {
     picture p = {job, job->graphs[0], plan, figures, dot};
     size_t edge_count = 0;
     EACH_REGION (region, p.graph) {
@@ -335,7 +387,7 @@ graft_status front_write_dot(front_job *job, const graft_plan *plan, const graft
     p.box_size = front_allocate(job, p.id_count, sizeof *p.box_size);
     arrow *arrows = front_allocate(job, edge_count, sizeof *arrows);
     FRONT_NEED(job, p.segment_of && p.box_of && p.own_ports && p.box_size && arrows);
-    FRONT_TRY(choose_boxes(&p));
+    FRONT_TRY(choose_boxes(&p, detail));
     *box_count = count_boxes(&p);
     front_put(dot, "digraph model {\n"
                    "  graph [fontname=Helvetica, fontsize=10, labeljust=r, nodesep=0.25, ranksep=0.25];\n"

@@ -2,13 +2,18 @@
 #include "costs.h"
 #include "shapes.h"
 
-enum { MOST_TENSORS = 3 };
+/* Figures that nobody asked for list the tensors of only a few segments. */
+enum { MOST_TENSORS = 3, FEW_SEGMENTS = 3 };
+
+bool front_asks_for_figures(const graft_partition_options *options) {
+    return options->backends[0].cost || options->time_count || options->link > 0 || options->stages ||
+           options->max_activation_bytes;
+}
 
 graft_status front_find_figures(front_job *job, const graft_plan *plan,
                                 const graft_partition_options *options, bool welcome,
                                 const graft_figures **figures) {
-    bool is_asked = options->backends[0].cost || options->time_count || options->link > 0 ||
-                    options->stages || options->max_activation_bytes;
+    bool is_asked = front_asks_for_figures(options);
     *figures = NULL;
     graft_status status = is_asked || welcome
                               ? graft_plan_figures(plan, options, &job->storage, figures, &job->error)
@@ -19,6 +24,13 @@ graft_status front_find_figures(front_job *job, const graft_plan *plan,
 bool front_is_weight(front_job *job, graft_port port) {
     graft_tensor value;
     return graft_port_constant(job->graphs[0], port, &job->storage, &value, NULL) == GRAFT_OK;
+}
+
+size_t front_count_activations(front_job *job, const graft_segment *segment) {
+    size_t count = 0;
+    for (size_t i = 0; i < segment->input_count; i++)
+        count += !front_is_weight(job, segment->inputs[i]);
+    return count;
 }
 
 /* Three digits, in the largest unit that leaves a whole part. */
@@ -33,7 +45,7 @@ const char *front_duration(front_job *job, double seconds) {
     return scaled(job, seconds * 1e6, 1000, units);
 }
 
-static const char *size_text(front_job *job, uint64_t bytes) {
+const char *front_bytes_text(front_job *job, uint64_t bytes) {
     static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", NULL};
     return scaled(job, (double)bytes, 1024, units);
 }
@@ -58,8 +70,8 @@ static void describe_tensors(front_job *job, const char *verb, const graft_port 
         front_put_format(text, "          and %zu more; --json lists them all\n", seen - MOST_TENSORS);
 }
 
-static void describe_whole(front_job *job, const graft_plan *plan, const graft_partition_options *options,
-                           const graft_figures *figures, front_buffer *text) {
+void front_describe_whole(front_job *job, const graft_plan *plan, const graft_partition_options *options,
+                          const graft_figures *figures, front_buffer *text) {
     double slowest = 0;
     for (size_t i = 0; i < graft_plan_segment_count(plan); i++)
         slowest = figures->segments[i]->seconds > slowest ? figures->segments[i]->seconds : slowest;
@@ -97,12 +109,15 @@ void front_describe_figures(front_job *job, const graft_plan *plan, const graft_
         const graft_segment_figures *own = figures->segments[i];
         front_put_format(text, row, segment->name, front_format(job, "%.1f%%", 100 * own->share),
                          front_duration(job, has_time ? own->seconds : own->host_seconds),
-                         size_text(job, own->weight_bytes), size_text(job, own->peak_activation_bytes),
-                         size_text(job, own->input_bytes), size_text(job, own->output_bytes));
+                         front_bytes_text(job, own->weight_bytes),
+                         front_bytes_text(job, own->peak_activation_bytes),
+                         front_bytes_text(job, own->input_bytes), front_bytes_text(job, own->output_bytes));
+        if (!front_asks_for_figures(options) && graft_plan_segment_count(plan) > FEW_SEGMENTS)
+            continue;
         describe_tensors(job, "takes", segment->inputs, segment->input_count, text);
         describe_tensors(job, "gives", segment->outputs, segment->output_count, text);
     }
-    describe_whole(job, plan, options, figures, text);
+    front_describe_whole(job, plan, options, figures, text);
 }
 
 json_t *front_json_figures(const graft_figures *figures) {

@@ -33,8 +33,10 @@ graft_status front_find_shipped(front_job *job, const char *name, const char *pr
  */
 graft_status front_read_backend(front_job *job, const char *path, graft_backend *backend);
 
+typedef enum front_detail { FRONT_DETAIL_BY_SIZE, FRONT_DETAIL_NODES, FRONT_DETAIL_SEGMENTS } front_detail;
+
 /* The model as Graphviz's DOT. `plan` may be NULL. */
 graft_status front_write_dot(front_job *job, const graft_plan *plan, const graft_figures *figures,
-                             front_buffer *dot, size_t *box_count);
+                             front_detail detail, front_buffer *dot, size_t *box_count);
 
 #endif

@@ -6,13 +6,6 @@
 
 enum { MOST_ROWS = 10, MOST_SUGGESTIONS = 5 };
 
-static size_t count_activations(front_job *job, const graft_segment *segment) {
-    size_t count = 0;
-    for (size_t i = 0; i < segment->input_count; i++)
-        count += !front_is_weight(job, segment->inputs[i]);
-    return count;
-}
-
 static void describe_segments(front_job *job, const graft_plan *plan, const graft_partition_options *options,
                               front_buffer *text) {
     bool several_backends = options->backend_count > 1;
@@ -38,7 +31,8 @@ static void describe_segments(front_job *job, const graft_plan *plan, const graf
     for (size_t i = 0; i < count && i < MOST_ROWS; i++) {
         const graft_segment *segment = graft_plan_segment(plan, i);
         front_put_format(text, "  %-20s %7zu %7zu %7zu%s%s\n", segment->name, segment->node_count,
-                         count_activations(job, segment), segment->output_count, several_backends ? "  " : "",
+                         front_count_activations(job, segment), segment->output_count,
+                         several_backends ? "  " : "",
                          several_backends ? front_printable(job, graft_str(segment->backend)) : "");
     }
     if (count > MOST_ROWS)

@@ -16,6 +16,15 @@ static void write_ports(front_json_writer *out, const char *key, const graft_por
     front_json_close(out, ']');
 }
 
+static void write_inputs(front_json_writer *out, const graft_segment *segment, bool weights) {
+    front_json_open(out, weights ? "weights" : "inputs", '[');
+    for (size_t i = 0; i < segment->input_count; i++)
+        if (front_is_weight(out->job, segment->inputs[i]) == weights)
+            front_json_text(out, NULL,
+                            graft_port_label(out->job->graphs[0], segment->inputs[i], &out->job->storage));
+    front_json_close(out, ']');
+}
+
 /* Names are unique only within a region. */
 static void close_with_region(front_json_writer *out, graft_region_id region) {
     if (region.raw != graft_main_region().raw)
@@ -31,7 +40,8 @@ static void write_segments(front_json_writer *out, const graft_plan *plan, const
         front_json_text(out, "name", graft_str(segment->name));
         front_json_text(out, "backend", graft_str(segment->backend));
         write_nodes(out, "nodes", segment->nodes, segment->node_count);
-        write_ports(out, "inputs", segment->inputs, segment->input_count);
+        write_inputs(out, segment, false);
+        write_inputs(out, segment, true);
         write_ports(out, "outputs", segment->outputs, segment->output_count);
         write_nodes(out, "copies", segment->copies, segment->copy_count);
         if (figures) {

@@ -46,11 +46,15 @@ json_t *front_json_sizes(front_job *job, const graft_size *sizes, int64_t count,
     return list;
 }
 
+int64_t front_bytes_of(const graft_inferred *inferred) {
+    int64_t count = graft_shape_elements(inferred->shape), bits = graft_type_bits(inferred->type);
+    return count >= 0 && bits && count < (INT64_MAX - 7) / bits ? (count * bits + 7) / 8 : -1;
+}
+
 json_t *front_json_tensor(front_job *job, const graft_inferred *inferred, bool numbered) {
     json_t *tensor = json_pack("{ss so}", "type", graft_type_name(inferred->type), "shape",
                                front_json_sizes(job, inferred->sizes, inferred->shape.rank, numbered));
-    int64_t count = graft_shape_elements(inferred->shape), bits = graft_type_bits(inferred->type);
-    if (count >= 0 && bits && count < (INT64_MAX - 7) / bits)
-        front_set(job, tensor, "bytes", json_integer((count * bits + 7) / 8));
+    if (front_bytes_of(inferred) >= 0)
+        front_set(job, tensor, "bytes", json_integer(front_bytes_of(inferred)));
     return tensor;
 }

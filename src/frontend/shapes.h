@@ -16,6 +16,8 @@ bool front_try_to_infer(front_job *job, graft_port port, graft_inferred *inferre
 const char *front_shape_text(front_job *job, const graft_inferred *inferred, bool numbered);
 /* Numbers, texts, and null for what is unknown or, unless `numbered`, has no name. */
 json_t *front_json_sizes(front_job *job, const graft_size *sizes, int64_t count, bool numbered);
+/* -1 unless its type and shape are known. */
+int64_t front_bytes_of(const graft_inferred *inferred);
 /* `type`, `shape` and, if that is static, `bytes`. */
 json_t *front_json_tensor(front_job *job, const graft_inferred *inferred, bool numbered);
 

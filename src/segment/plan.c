@@ -226,8 +226,8 @@ static graft_status new_plan(const graft_graph *graph, const graft_partition_opt
 
 graft_status graft_plan_trial(const graft_graph *graph, const graft_partition_options *options,
                               graft_trial *trial, graft_error *err) {
-    graft_plan *plan;
-    GRAFT_TRY(new_plan(graph, options, trial, &plan, err));
+    graft_plan *plan = NULL;
+    GRAFT_TRY(new_plan(graph, options, trial, trial->kept ? trial->kept : &plan, err));
     graft_plan_destroy(plan);
     return GRAFT_OK;
 }

@@ -18,6 +18,7 @@ typedef struct graft_planner {
     uint32_t next_number;
     size_t trial_segments; /* A trial only counts its segments. */
     bool *op_is_in_use;    /* By symbol. NULL until a segment's name is found among the ops. */
+    bool lacks_sizes;      /* Timing was tried, but the model's sizes are open. */
 } graft_planner;
 
 /* Sets the plan's `timing`, for `who`, such as "a pipeline", to go by. */
@@ -52,12 +53,11 @@ typedef struct graft_round {
     graft_problem problem;
     graft_assignment assignment; /* Of the units. */
     bool limits_activations;
-    bool lacks_sizes; /* An earlier round found that the tensors have no known sizes. */
 } graft_round;
 
 /* ---- plan.c ---- */
 
-/* A plan as if a back end supported one more op. */
+/* A plan as if a back end supported one more op, or with other times. */
 typedef struct graft_trial {
     uint32_t op, backend;       /* A symbol and an index. */
     graft_shapes *shapes;       /* One analysis serves all trials. */
@@ -65,6 +65,7 @@ typedef struct graft_trial {
     size_t segment_count;
     double seconds_saved;
     uint64_t work;
+    graft_plan **kept; /* If it is set, the plan goes there, for the caller to destroy. */
 } graft_trial;
 
 /* Fills in the trial's results. */

@@ -11,7 +11,9 @@ import jobs
 from measure import Bench, BenchError, children_cpu_ms, execute
 
 # Why a job may turn an input down. Any other failure ends the benchmark.
-REFUSALS = re.compile("nothing to calibrate|and ONNX allows|whose type is not known|Freeze its variables")
+REFUSALS = re.compile(
+    "nothing to calibrate|and ONNX allows|whose type is not known|Freeze its variables|alone has"
+)
 
 
 @dataclass(frozen=True)

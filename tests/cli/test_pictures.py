@@ -56,4 +56,5 @@ def test_large_models_get_one_box_for_each_segment(graft):
         "Erf",
     )
     text = (graft.folder / "out.dot").read_text()
-    assert (text.count("graft_segment_"), text.count("Neg"), text.count("Erf")) == (2, 0, 1)
+    assert (text.count("graft_segment_"), text.count('"Neg'), text.count("Erf")) == (2, 0, 1)
+    assert len(re.findall(r"\\n\d+ Neg", text)) == 2

@@ -148,13 +148,14 @@ class Case:
         for name in ("npu", "dsp", "gpu")[: self.rng.randint(2, 3)]:
             backend = {"ops": self.some(self.subject.ops(self.model), self.rng.uniform(0.3, 0.9))}
             backend |= {"types": ["float32"]} if self.rng.random() < 0.2 else {}
+            backend |= {"max_weights": self.rng.randint(16, 99)} if self.rng.random() < 0.3 else {}
             backend |= {"stateful": self.rng.random() < 0.25}
             files.append(self.graft.write(f"{name}.{self.files}.json", json.dumps(backend).encode()).name)
         return files
 
     def limits(self) -> dict[str, object]:
         draw = self.rng.randint
-        sizes = {"min-size": draw(2, 3), "max-size": draw(3, 9), "max-weights": draw(16, 99)}
+        sizes = {"min-size": draw(2, 3), "max-size": draw(3, 9)}
         sizes["max-segments"] = draw(1, 6)
         limits = {key: value for key, value in sizes.items() if self.rng.random() < 0.15}
         return limits | {"strategy": self.rng.choice(["fewest", "fewest", "connected"])}

@@ -9,7 +9,9 @@
 enum { MOST_BOXES_LAID_OUT = 5000 };
 
 static const graft_option picture_options[] = {
-    {"output", "OUT", "where to write (also -o): a .dot file, or a .svg file, which needs Graphviz"}, {0}};
+    {"output", "OUT", "where to write (also -o): a .dot file, or a .svg file, which needs Graphviz"},
+    {"detail", "WHAT", "a box for each of the nodes, or of the segments (by the model's size)"},
+    {0}};
 
 /* Turns DOT into SVG. */
 static graft_status to_svg(front_job *job, const graft_plan *plan, size_t boxes, graft_string *text) {
@@ -25,9 +27,9 @@ static graft_status to_svg(front_job *job, const graft_plan *plan, size_t boxes,
 
 /* With no path, the picture is the job's report. */
 static graft_status write_picture(front_job *job, const graft_plan *plan, const graft_figures *figures,
-                                  const char *path, bool as_svg) {
+                                  front_detail detail, const char *path, bool as_svg) {
     size_t boxes = 0;
-    FRONT_TRY(front_write_dot(job, plan, figures, &job->text, &boxes));
+    FRONT_TRY(front_write_dot(job, plan, figures, detail, &job->text, &boxes));
     graft_string text = {job->text.text, job->text.size};
     job->text.size = 0;
     FRONT_TRY(front_begin_writing(job));
@@ -55,6 +57,18 @@ static bool has_suffix(const char *path, const char *suffix) {
     return at && !*at && !*suffix;
 }
 
+static graft_status read_detail(front_job *job, bool plans, front_detail *detail) {
+    const char *text = front_value(job, "detail");
+    if (!text)
+        return GRAFT_OK;
+    if (strcmp(text, "nodes") != 0 && strcmp(text, "segments") != 0)
+        return front_misuse(job, "--detail: expected nodes or segments, found \"%s\"", text);
+    *detail = strcmp(text, "nodes") ? FRONT_DETAIL_SEGMENTS : FRONT_DETAIL_NODES;
+    return plans || *detail == FRONT_DETAIL_NODES
+               ? GRAFT_OK
+               : front_misuse(job, "--detail segments needs a back end or --stages, to make segments");
+}
+
 static graft_status draw(front_job *job) {
     const char *path;
     FRONT_TRY(front_required(job, "output", &path));
@@ -66,6 +80,8 @@ static graft_status draw(front_job *job) {
         path = NULL;
     for (size_t i = 0; graft_partition_option(i); i++)
         plans |= front_value(job, graft_partition_option(i)->name) != NULL;
+    front_detail detail = FRONT_DETAIL_BY_SIZE;
+    FRONT_TRY(read_detail(job, plans, &detail));
     graft_plan *plan = NULL;
     graft_partition_options options;
     bool simplifies = front_value(job, "simplify") || front_value(job, "exact") || front_value(job, "skip");
@@ -75,10 +91,9 @@ static graft_status draw(front_job *job) {
     if (plans)
         FRONT_TRY(front_make_plan(job, &options, &plan));
     const graft_figures *figures = NULL;
-    graft_status status =
-        plans && options.stages ? front_find_figures(job, plan, &options, true, &figures) : GRAFT_OK;
+    graft_status status = plans ? front_find_figures(job, plan, &options, false, &figures) : GRAFT_OK;
     if (status == GRAFT_OK)
-        status = write_picture(job, plan, figures, path, as_svg);
+        status = write_picture(job, plan, figures, detail, path, as_svg);
     graft_plan_destroy(plan);
     front_end_phase(job, "draw");
     return status;

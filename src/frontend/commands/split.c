@@ -14,6 +14,7 @@ enum { PLAN_VERSION = 1, MOST_LISTED = 20 };
 
 typedef struct splitting {
     front_job *job;
+    const graft_partition_options *options;
     const char *folder, *plan_path;
     graft_model_set *models;
     bool failed_to_write;
@@ -101,20 +102,37 @@ static graft_status write_plan(void *user, const char *prefix, graft_sink sink, 
     return status;
 }
 
-static void print_summary(splitting *s) {
+static double figure(const json_t *stage, const char *key) {
+    return json_number_value(json_object_get(json_object_get(stage, "cost"), key));
+}
+
+static void print_figures(front_job *job, const json_t *stage) {
+    front_print(job, "; %.1f%% of the work, %s, %s of weights, %s out", 100 * figure(stage, "share"),
+                front_duration(job, figure(stage, "seconds")),
+                front_bytes_text(job, (uint64_t)figure(stage, "weight_bytes")),
+                front_bytes_text(job, (uint64_t)figure(stage, "output_bytes")));
+}
+
+static void print_summary(splitting *s, const graft_plan *plan) {
+    bool has_figures = front_asks_for_figures(s->options);
     front_job *job = s->job;
     size_t count = json_array_size(s->stages), kept = json_array_size(s->kept_on_host);
     for (size_t i = 0; i < count && i < MOST_LISTED; i++) {
         const json_t *stage = json_array_get(s->stages, i);
         size_t inputs = json_array_size(json_object_get(stage, "inputs")),
                outputs = json_array_size(json_object_get(stage, "outputs"));
-        front_print(job, "%s  %s, %zu input%s, %zu output%s\n",
+        front_print(job, "%s  %s, %zu input%s, %zu output%s",
                     json_string_value(json_object_get(stage, "file")),
                     front_printable(s->job, graft_str(json_string_value(json_object_get(stage, "backend")))),
                     inputs, front_plural(inputs), outputs, front_plural(outputs));
+        if (has_figures && json_object_get(stage, "cost"))
+            print_figures(job, stage);
+        front_print(job, "\n");
     }
     if (count > MOST_LISTED)
         front_print(job, "and %zu more\n", count - MOST_LISTED);
+    if (has_figures)
+        front_describe_whole(job, plan, s->options, s->figures, &job->text);
     if (kept)
         front_print(
             job,
@@ -159,6 +177,9 @@ static graft_status write_folder(splitting *s, const graft_plan *plan, graft_ext
     for (size_t i = 0; s->figures && i < graft_plan_segment_count(plan); i++)
         front_set(job, s->costs, graft_plan_segment(plan, i)->name,
                   front_json_segment_figures(s->figures->segments[i]));
+    for (size_t i = 0; s->figures && i < s->figures->earlier_count; i++)
+        front_set_named(job, s->costs, graft_node_label(job->graphs[0], s->figures->earlier_calls[i]),
+                        front_json_segment_figures(s->figures->earlier_segments[i]));
     if (job->lowered)
         front_set(job, s->plan, "lowered", front_lowered_as_json(job));
     FRONT_NEED(job, s->plan);
@@ -171,7 +192,7 @@ static graft_status write_folder(splitting *s, const graft_plan *plan, graft_ext
     front_end_phase(job, "split");
     front_note_shapeless(job, &s->shapeless);
     if (front_wants_text(job))
-        print_summary(s);
+        print_summary(s, plan);
     return front_wants_json(job) ? front_report_json(job, json_incref(s->plan)) : GRAFT_OK;
 }
 
@@ -184,9 +205,9 @@ static bool is_partitioned(const graft_graph *graph) {
 }
 
 static graft_status split(front_job *job) {
-    splitting s = {job};
     graft_extract_options sub_model;
     graft_partition_options options;
+    splitting s = {job, &options};
     graft_plan *plan;
     FRONT_TRY(front_required(job, "output", &s.folder));
     if (!strcmp(s.folder, "-"))

@@ -49,19 +49,16 @@ static graft_status read_ranges(const graft_graph *graph, uint32_t call, uint32_
 static graft_status describe(const graft_graph *graph, uint32_t call, uint32_t function, graft_arena *storage,
                              graft_earlier_segment *segment, graft_error *err) {
     GRAFT_VEC(graft_node_id) nodes = {0};
-    graft_attr marker;
-    GRAFT_TRY(own_attr(graph, call, "backend", storage, &marker, err));
-    graft_string name = graft_node_label(graph, graft_node_id_of(call)),
-                 backend = marker.kind == GRAFT_ATTR_STRING && marker.count ? marker.as.strings[0]
-                                                                            : GRAFT_S("default");
+    const char *backend;
+    GRAFT_TRY(graft_backend_of_call(graph, call, storage, &backend, err));
+    graft_string name = graft_node_label(graph, graft_node_id_of(call));
     /* The call comes first, and is the whole segment for as long as it is there. */
-    GRAFT_NEED(graft_string_keep(storage, &name) && graft_string_keep(storage, &backend) &&
-               GRAFT_PUSH(storage, &nodes, graft_node_id_of(call)));
+    GRAFT_NEED(graft_string_keep(storage, &name) && GRAFT_PUSH(storage, &nodes, graft_node_id_of(call)));
     if (function)
         GRAFT_EACH_NODE (node, graph, function)
             GRAFT_NEED(GRAFT_PUSH(storage, &nodes, graft_node_id_of(node)));
-    segment->view = (graft_segment){name.data,   backend.data, graft_main_region(),
-                                    nodes.items, nodes.count,  .call = graft_node_id_of(call)};
+    segment->view = (graft_segment){name.data,   backend,     graft_main_region(),
+                                    nodes.items, nodes.count, .call = graft_node_id_of(call)};
     return read_ranges(graph, call, function, storage, segment, err);
 }
 

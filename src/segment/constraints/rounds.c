@@ -195,7 +195,10 @@ static graft_status assign(graft_round *round, graft_error *err) {
     GRAFT_NEED(strategy == GRAFT_CONNECTED
                    ? graft_assign_connected(&round->problem, NULL, round->scratch, &round->assignment)
                    : graft_assign_fewest(&round->problem, round->scratch, &round->assignment));
-    return GRAFT_OK;
+    const graft_cost_phases *costs = round->planner->settings.options.cost_model;
+    return strategy == GRAFT_FEWEST && costs && round->assignment.segment_count > 1
+               ? costs->place_by_bytes(round, err)
+               : GRAFT_OK;
 }
 
 /* Step 3. All the stages of a pipeline are cut at once, before any is accepted. */

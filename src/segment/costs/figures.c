@@ -1,32 +1,39 @@
 #include "segment/costs/figures.h"
 
 #include "base/arguments.h"
+#include "graph/walk.h"
 #include "segment/plan.h"
 
-graft_segment_figures graft_time_segment(const graft_settings *settings, const graft_timing *timing,
+/* One that the options do not name counts as being as fast as the host. */
+graft_device_timing graft_device_named(const graft_settings *settings, const graft_timing *timing,
+                                       const char *name) {
+    for (size_t i = 0; i < settings->options.backend_count; i++)
+        if (!strcmp(settings->backends[i].name, name))
+            return timing->backends[i];
+    return (graft_device_timing){timing->host, timing->backends[0].link};
+}
+
+graft_segment_figures graft_time_segment(graft_device_timing device, const graft_timing *timing,
                                          const graft_segment *segment) {
     graft_segment_figures figures = {0};
-    size_t backend = settings->options.backend_count - 1;
-    while (backend && strcmp(settings->backends[backend].name, segment->backend) != 0)
-        backend--;
-    const graft_device_timing *device = &timing->backends[backend];
     for (size_t i = 0; i < segment->node_count; i++) {
         figures.operations += timing->costs.work[segment->nodes[i].raw].operations;
         figures.host_seconds += timing->host[segment->nodes[i].raw];
-        figures.compute_seconds += device->seconds[segment->nodes[i].raw];
+        figures.compute_seconds += device.seconds[segment->nodes[i].raw];
     }
     for (size_t i = 0; i < segment->input_count; i++)
         figures.input_bytes += graft_moved_bytes(&timing->costs, segment->inputs[i]);
     for (size_t i = 0; i < segment->output_count; i++)
         figures.output_bytes += graft_moved_bytes(&timing->costs, segment->outputs[i]);
-    figures.transfer_seconds = (double)(figures.input_bytes + figures.output_bytes) / device->link;
-    figures.seconds = figures.compute_seconds + figures.transfer_seconds + device->launch;
+    figures.transfer_seconds = (double)(figures.input_bytes + figures.output_bytes) / device.link;
+    figures.seconds = figures.compute_seconds + figures.transfer_seconds + device.launch;
     return figures;
 }
 
 double graft_saving_of(const graft_settings *settings, const graft_timing *timing,
                        const graft_segment *segment) {
-    graft_segment_figures figures = graft_time_segment(settings, timing, segment);
+    graft_segment_figures figures =
+        graft_time_segment(graft_device_named(settings, timing, segment->backend), timing, segment);
     return (figures.host_seconds - figures.seconds) * timing->runs[segment->region.raw];
 }
 
@@ -71,6 +78,89 @@ static uint64_t peak_of(const graft_costs *costs, const graft_segment *segment, 
     return peak;
 }
 
+typedef struct reckoner {
+    const graft_settings *settings;
+    const graft_timing *timing;
+    graft_arena *storage;
+    uint32_t *live_in, number; /* As for peak_of. */
+} reckoner;
+
+/* `inside` has the nodes that run: the segment's own, or those of the function that it calls. NULL when out
+ * of memory. */
+static graft_segment_figures *reckon(reckoner *r, const graft_segment *segment, const graft_segment *inside) {
+    const graft_timing *timing = r->timing;
+    graft_segment_figures *own;
+    if (!GRAFT_ALLOC(r->storage, own, 1))
+        return NULL;
+    *own = graft_time_segment(graft_device_named(r->settings, timing, segment->backend), timing, segment);
+    own->weight_bytes = weights_of(&timing->costs, inside);
+    own->peak_activation_bytes = peak_of(&timing->costs, inside, r->number++, r->live_in);
+    if (timing->host_seconds > 0)
+        own->share =
+            GRAFT_MIN(own->host_seconds * timing->runs[segment->region.raw] / timing->host_seconds, 1);
+    return own;
+}
+
+static graft_status reckon_call(reckoner *r, uint32_t id, uint32_t function,
+                                const graft_segment_figures **figures, graft_error *err) {
+    const graft_graph *graph = r->timing->costs.graph;
+    const graft_node *call = graft_node_at(graph, id),
+                     *arguments =
+                         graft_node_at(graph, graft_node_in_place(graph, function, GRAFT_AT_ARGUMENTS)),
+                     *results = graft_node_at(graph, graft_node_in_place(graph, function, GRAFT_AT_RESULTS));
+    graft_port *inputs, *outputs, *returned;
+    graft_node_id *nodes, node = {id};
+    graft_u32_vec order;
+    graft_segment outside = {.region = graft_main_region(), .nodes = &node, .node_count = 1};
+    GRAFT_TRY(graft_backend_of_call(graph, id, r->storage, &outside.backend, err));
+    GRAFT_TRY(graft_order_region(graph, function, NULL, 0, r->storage, &order, err));
+    GRAFT_NEED((outside.inputs = GRAFT_ALLOC(r->storage, inputs, call->input_count)) &&
+               (outside.outputs = GRAFT_ALLOC(r->storage, outputs, call->port_count)) &&
+               GRAFT_ALLOC(r->storage, returned, results->input_count) &&
+               GRAFT_ALLOC(r->storage, nodes, order.count));
+    for (; outside.input_count < call->input_count; outside.input_count++) {
+        size_t slot = outside.input_count;
+        inputs[slot] = graft_edge_source(&graft_edges_of(graph, call)[slot]);
+        /* A weight is an argument like any other in there. Marked as live already, it adds nothing. */
+        if (slot < arguments->port_count && r->timing->costs.is_constant[inputs[slot].node.raw])
+            r->live_in[arguments->first_port + slot] = r->number;
+    }
+    for (; outside.output_count < call->port_count; outside.output_count++)
+        outputs[outside.output_count] = graft_port_at(id, (uint32_t)outside.output_count);
+    graft_segment inside = {
+        .nodes = nodes, .inputs = inputs, .input_count = call->input_count, .outputs = returned};
+    for (; inside.output_count < results->input_count; inside.output_count++)
+        returned[inside.output_count] =
+            graft_edge_source(&graft_edges_of(graph, results)[inside.output_count]);
+    for (uint32_t i = 0; i < order.count; i++)
+        if (!graft_is_rim(graft_node_at(graph, order.items[i])))
+            nodes[inside.node_count++].raw = order.items[i];
+    GRAFT_NEED(*figures = reckon(r, &outside, &inside));
+    return GRAFT_OK;
+}
+
+/* An engine node that holds only compiled code has no figures. */
+static graft_status reckon_earlier(reckoner *r, graft_figures *whole, graft_error *err) {
+    const graft_graph *graph = r->timing->costs.graph;
+    GRAFT_VEC(graft_node_id) nodes = {0};
+    GRAFT_VEC(const graft_segment_figures *) list = {0};
+    GRAFT_EACH_NODE (id, graph, GRAFT_MAIN) {
+        graft_calls calls = {0};
+        const graft_segment_figures *figures = NULL;
+        if (graft_node_at(graph, id)->traits & GRAFT_TRAIT_MARKED)
+            GRAFT_TRY(graft_calls_of(graph, id, r->storage, &calls, err));
+        if (!calls.count || !calls.items[0].region)
+            continue;
+        GRAFT_TRY(reckon_call(r, id, calls.items[0].region, &figures, err));
+        GRAFT_NEED(GRAFT_PUSH(r->storage, &nodes, graft_node_id_of(id)) &&
+                   GRAFT_PUSH(r->storage, &list, figures));
+    }
+    whole->earlier_calls = nodes.items;
+    whole->earlier_segments = list.items;
+    whole->earlier_count = list.count;
+    return GRAFT_OK;
+}
+
 graft_status graft_plan_figures(const graft_plan *plan, const graft_partition_options *options,
                                 graft_arena *storage, const graft_figures **out_figures, graft_error *err) {
     GRAFT_REQUIRE(plan);
@@ -87,25 +177,20 @@ graft_status graft_plan_figures(const graft_plan *plan, const graft_partition_op
         GRAFT_TRY(graft_call_graph_of(plan->graph, storage, &calls, err));
     GRAFT_TRY(graft_need_timing(&settings, &calls, GRAFT_COSTING, storage, &timing, err));
     graft_figures *whole;
-    graft_segment_figures *each;
     const graft_segment_figures **list;
-    uint32_t *live_in, count = plan->segments.count;
-    GRAFT_NEED(GRAFT_ALLOC(storage, whole, 1) && GRAFT_ALLOC(storage, each, count) &&
-               GRAFT_ALLOC(storage, list, count) && GRAFT_ZEROED(storage, live_in, plan->graph->ports.count));
+    reckoner r = {&settings, timing, storage, .number = 1};
+    uint32_t count = plan->segments.count;
+    GRAFT_NEED(GRAFT_ALLOC(storage, whole, 1) && GRAFT_ALLOC(storage, list, count) &&
+               GRAFT_ZEROED(storage, r.live_in, plan->graph->ports.count));
     *whole = (graft_figures){timing->host_seconds,    timing->host_seconds,        timing->measured_count,
                              timing->estimated_count, timing->costs.unsized_count, list};
     for (uint32_t i = 0; i < count; i++) {
         const graft_segment *segment = &plan->segments.items[i].view;
-        list[i] = &each[i];
-        each[i] = graft_time_segment(&settings, timing, segment);
-        each[i].weight_bytes = weights_of(&timing->costs, segment);
-        each[i].peak_activation_bytes = peak_of(&timing->costs, segment, i + 1, live_in);
-        if (whole->host_seconds > 0)
-            each[i].share =
-                GRAFT_MIN(each[i].host_seconds * timing->runs[segment->region.raw] / whole->host_seconds, 1);
+        GRAFT_NEED(list[i] = reckon(&r, segment, segment));
         whole->seconds -= graft_saving_of(&settings, timing, segment);
     }
     whole->seconds = GRAFT_MAX(whole->seconds, 0);
+    GRAFT_TRY(reckon_earlier(&r, whole, err));
     *out_figures = whole;
     return GRAFT_OK;
 }

@@ -12,6 +12,7 @@ struct graft_cost_phases {
                         const graft_segment *segment);
     /* Sets the plan's `timing`. `who`, such as "a pipeline", is named if the model's sizes are open. */
     graft_status (*time_nodes)(graft_planner *planner, const char *who, graft_error *err);
+    graft_status (*place_by_bytes)(graft_round *round, graft_error *err);
     /* graft_split_by_cost, of stages/tasks.h. */
     graft_status (*split)(graft_round *round, const uint64_t *weights, size_t stages, graft_error *err);
 };

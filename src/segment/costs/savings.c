@@ -28,7 +28,7 @@ static duration in_words(double seconds) {
 typedef struct auditor {
     const graft_planner *planner;
     graft_backend backend;
-    double launch;
+    graft_device_timing device;
     char reason[256];
 } auditor;
 
@@ -45,14 +45,13 @@ static bool pass_output(void *user, const graft_graph *graph, graft_port tensor)
 static bool accept_if_it_pays(void *user, const graft_graph *graph, const graft_segment *segment,
                               const char **reason) {
     auditor *a = user;
-    graft_segment_figures figures =
-        graft_time_segment(&a->planner->settings, a->planner->plan->timing, segment);
+    graft_segment_figures figures = graft_time_segment(a->device, a->planner->plan->timing, segment);
     if (figures.seconds < figures.host_seconds)
         return !a->backend.accepts || a->backend.accepts(a->backend.user, graph, segment, reason);
     snprintf(a->reason, sizeof a->reason,
              DOES_NOT_PAY "%s on the host, but on %.64s %s, with %s to launch and %s to move %.0f bytes",
              in_words(figures.host_seconds).text, segment->backend, in_words(figures.compute_seconds).text,
-             in_words(a->launch).text, in_words(figures.transfer_seconds).text,
+             in_words(a->device.launch).text, in_words(figures.transfer_seconds).text,
              (double)(figures.input_bytes + figures.output_bytes));
     *reason = a->reason;
     return false;
@@ -66,7 +65,7 @@ static graft_status plan_audited(graft_planner *p, bool is_kept, graft_later_pha
     GRAFT_NEED(GRAFT_ALLOC(p->scratch, auditors, p->settings.options.backend_count));
     for (size_t i = 0; i < p->settings.options.backend_count; i++) {
         graft_backend *backend = &p->settings.backends[i];
-        auditors[i] = (auditor){p, *backend, plan->timing->backends[i].launch};
+        auditors[i] = (auditor){p, *backend, plan->timing->backends[i]};
         auditors[i].backend.accepts = is_kept ? backend->accepts : NULL;
         backend->user = &auditors[i];
         backend->allows_input = backend->allows_input ? pass_input : NULL;

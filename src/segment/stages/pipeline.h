@@ -27,7 +27,7 @@ typedef struct graft_flow {
 /* What a stage may hold. */
 typedef struct graft_capacity {
     int64_t nodes, weight;
-    int64_t live_bytes; /* Of the flows that it makes or reads, at any place in the given order. */
+    int64_t live_bytes; /* Of the flows that it makes or reads, while its tasks run in the given order. */
 } graft_capacity;
 
 /* Tasks are numbered from 1 in topological order, part by part, and flows from 1; flow 0 is all zeros. */
@@ -41,8 +41,11 @@ typedef struct graft_pipeline {
     uint32_t stages;                  /* 0: as few as the limits allow. */
     uint32_t least_size;              /* At least 1. */
     const graft_capacity *capacities; /* By part. */
-    bool limits_live_bytes;           /* Then only the given order is tried, since stages run in it. */
-    bool is_rough; /* The loads are guesses, so a little more load is worth much less traffic. */
+    bool limits_live_bytes;
+    /* By task: its layer of the model, or 0. It is given only if the loads are guesses, which are then worth
+     * less than whole layers. */
+    const uint32_t *layers;
+    const bool *is_barred; /* By place, or NULL: no stage may end there. */
 } graft_pipeline;
 
 typedef struct graft_cuts {
@@ -55,7 +58,7 @@ typedef struct graft_cuts {
 /* ---- search.c ---- */
 
 /* Finds stages whose greatest load is least, and among nearly equal ones, those with the least traffic. That
- * is NP-hard, so it slices many orders. Unless the loads are rough, no slicing of the given order has a
+ * is NP-hard, so it slices many orders. Unless it keeps layers whole, no slicing of the given order has a
  * lighter slowest stage. */
 graft_status graft_cut_pipeline(const graft_pipeline *pipeline, const graft_cancel *cancel,
                                 graft_arena *scratch, graft_cuts *cuts, graft_error *err);
@@ -67,10 +70,16 @@ typedef struct graft_window {
     uint32_t first, end;
 } graft_window;
 
-/* By place, where a stage that ends there may start, within all limits. `place_of` is by task, and
- * `last_read` by flow. NULL when out of memory. */
-graft_window *graft_find_windows(const graft_pipeline *pipeline, const uint32_t *order,
-                                 const uint32_t *place_of, const uint32_t *last_read, graft_arena *scratch);
+typedef struct graft_placed_order {
+    uint32_t *place_of;    /* By task. */
+    uint32_t *last_read;   /* By flow: the place of its last reader. */
+    graft_window *windows; /* By place: where a stage that ends there may start, within all limits. */
+} graft_placed_order;
+
+/* Live bytes are those of tasks that run in this order if `runs_so`. Otherwise they are those of the given
+ * order, which is only an estimate for the stages of another. False when out of memory. */
+bool graft_place_order(const graft_pipeline *pipeline, const uint32_t *order, bool runs_so,
+                       graft_arena *scratch, graft_placed_order *placed);
 
 /* ---- slice.c ---- */
 

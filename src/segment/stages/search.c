@@ -5,8 +5,8 @@
 
 /* An order takes up to a step for each task and stage, so large problems get fewer orders. */
 enum { MOST_ORDERS = 400, FEWEST_ORDERS = 2, STEPS_IN_ALL_ORDERS = 400000 };
-/* The slowest stage may take one part in this many longer, to save some traffic, or much. */
-enum { NEARLY = 200, ROUGHLY = 25 };
+/* The slowest stage may take one part in this many longer, to save traffic, or to keep layers whole. */
+enum { NEARLY = 200, ROUGHLY = 10 };
 
 typedef struct searcher {
     const graft_pipeline *pipeline;
@@ -15,6 +15,8 @@ typedef struct searcher {
     graft_cuts *cuts;
     graft_groups neighbours[2]; /* The tasks after each, and those before it. */
     uint32_t parts, draws;
+    uint32_t tried[MOST_ORDERS],
+        tried_count; /* The hashes of the orders that have been sliced for this aim. */
 } searcher;
 
 static uint32_t draw_below(searcher *s, uint32_t end) {
@@ -43,6 +45,47 @@ static bool shuffle(searcher *s, bool backward, uint32_t *order) {
     return true;
 }
 
+static bool copy_cuts(const searcher *s, graft_arena *storage, graft_cuts *copy) {
+    *copy = *s->cuts;
+    copy->stage_of = graft_arena_copy(storage, copy->stage_of, s->pipeline->count, sizeof *copy->stage_of);
+    return copy->stage_of != NULL;
+}
+
+static void adopt(searcher *s, graft_cuts better) {
+    better.stage_of =
+        memcpy(s->cuts->stage_of, better.stage_of, s->pipeline->count * sizeof *better.stage_of);
+    *s->cuts = better;
+}
+
+/* Whichever order chose a stage's tasks, they run in the given one, so its peak has to fit in that too. */
+static bool slice_and_check_peaks(searcher *s, const uint32_t *order, bool by_traffic) {
+    const graft_pipeline *p = s->pipeline;
+    graft_cuts found;
+    graft_groups stages;
+    graft_placed_order placed;
+    if (!copy_cuts(s, s->scratch, &found) || !graft_slice_order(p, order, by_traffic, s->scratch, &found) ||
+        !graft_group_by(s->scratch, found.stage_of, p->count, found.count + 1, &stages) ||
+        !graft_place_order(p, stages.items, true, s->scratch, &placed))
+        return false;
+    for (uint32_t stage = 1; stage <= found.count; stage++)
+        if (placed.windows[stages.first[stage + 1] - 1].first >= stages.first[stage])
+            return true;
+    adopt(s, found);
+    return true;
+}
+
+/* A graph with few branches has few orders, and slicing one again finds nothing new. */
+static bool is_new_order(searcher *s, const uint32_t *order) {
+    uint32_t hash = 0;
+    for (uint32_t at = 1; at < s->pipeline->count; at++)
+        hash += graft_hash_number((uint64_t)at << 32 | order[at]);
+    for (uint32_t i = 0; i < s->tried_count; i++)
+        if (s->tried[i] == hash)
+            return false;
+    s->tried[s->tried_count++] = hash;
+    return true;
+}
+
 /* Turn 0 has the given order. */
 static bool try_order(searcher *s, uint32_t turn, bool by_traffic) {
     const graft_pipeline *p = s->pipeline;
@@ -62,10 +105,14 @@ static bool try_order(searcher *s, uint32_t turn, bool by_traffic) {
         return false;
     for (uint32_t at = 1; at < p->count; at++)
         sorted.items[at] = order[sorted.items[at]];
-    return graft_slice_order(p, sorted.items, by_traffic, s->scratch, s->cuts);
+    if (!is_new_order(s, sorted.items))
+        return true;
+    return turn && p->limits_live_bytes ? slice_and_check_peaks(s, sorted.items, by_traffic)
+                                        : graft_slice_order(p, sorted.items, by_traffic, s->scratch, s->cuts);
 }
 
 static graft_status try_orders(searcher *s, uint32_t first, uint32_t end, bool by_traffic, graft_error *err) {
+    s->tried_count = 0;
     for (uint32_t turn = first; turn < end; turn++) {
         GRAFT_TRY(graft_check_cancel(s->cancel, err));
         GRAFT_NEED(try_order(s, turn, by_traffic));
@@ -114,32 +161,41 @@ static graft_status slice_given_order(searcher *s, graft_error *err) {
     return GRAFT_OK;
 }
 
-/* Takes slightly slower stages if they save a third of the traffic that depends on the cuts. */
-static graft_status trade_load_for_traffic(searcher *s, uint32_t orders, graft_arena *storage,
-                                           graft_error *err) {
-    const graft_pipeline *p = s->pipeline;
-    graft_cuts *cuts = s->cuts, fastest = *cuts;
-    bool *is_read;
-    int64_t from_outside = 0;
-    GRAFT_NEED(
-        GRAFT_ZEROED(storage, is_read, p->flow_count) &&
-        (cuts->stage_of = graft_arena_copy(storage, cuts->stage_of, p->count, sizeof *cuts->stage_of)));
-    for (const graft_link *link = p->links; link < p->links + p->first_link[p->count]; link++) {
-        from_outside += link->from || is_read[link->value] ? 0 : p->flows[link->value].bytes;
-        is_read[link->value] = true;
+/* If the cuts go through a layer, it takes the best ones between layers, unless those are much slower or have
+ * more traffic. */
+static bool keep_layers_whole(searcher *s, graft_arena *scratch) {
+    graft_pipeline whole = *s->pipeline;
+    graft_cuts found;
+    uint32_t *order;
+    bool *is_barred, cuts_a_layer = false;
+    if (!(whole.is_barred = GRAFT_ZEROED(scratch, is_barred, whole.count)) ||
+        !GRAFT_ZEROED(scratch, order, whole.count) || !copy_cuts(s, scratch, &found))
+        return false;
+    for (uint32_t task = whole.count - 1, earliest = whole.count; task; task--) {
+        is_barred[order[task] = task] = earliest <= task;
+        GRAFT_EACH_LINK (link, &whole, task)
+            if (whole.layers[task] && whole.layers[link->from] == whole.layers[task] &&
+                whole.tasks[link->from].part == whole.tasks[task].part) {
+                earliest = GRAFT_MIN(earliest, link->from);
+                cuts_a_layer |= found.stage_of[link->from] != found.stage_of[task];
+            }
     }
-    cuts->slowest += cuts->slowest / ROUGHLY;
-    GRAFT_TRY(try_orders(s, 0, orders, true, err));
-    if (cuts->traffic - from_outside >= (fastest.traffic - from_outside) / 3 * 2)
-        *cuts = fastest;
-    return GRAFT_OK;
+    found.count = 0;
+    found.traffic = GRAFT_ENDLESS;
+    found.slowest += found.slowest / ROUGHLY;
+    if (cuts_a_layer && !(graft_slice_order(&whole, order, false, scratch, &found) &&
+                          graft_slice_order(&whole, order, true, scratch, &found)))
+        return false;
+    if (found.count && found.traffic <= s->cuts->traffic)
+        adopt(s, found);
+    return true;
 }
 
 static graft_status search(searcher *s, graft_arena *storage, graft_error *err) {
     const graft_pipeline *p = s->pipeline;
     graft_cuts *cuts = s->cuts;
     uint32_t orders = STEPS_IN_ALL_ORDERS / p->count / GRAFT_MAX(p->stages, 4);
-    orders = p->limits_live_bytes ? 1 : GRAFT_MIN(GRAFT_MAX(orders, FEWEST_ORDERS), MOST_ORDERS);
+    orders = GRAFT_MIN(GRAFT_MAX(orders, FEWEST_ORDERS), MOST_ORDERS);
     if (!p->stages)
         return try_orders(s, 0, orders, true, err);
     GRAFT_TRY(slice_given_order(s, err));
@@ -149,7 +205,8 @@ static graft_status search(searcher *s, graft_arena *storage, graft_error *err) 
         return GRAFT_OK;
     cuts->slowest = GRAFT_MIN(cuts->slowest + cuts->slowest / NEARLY, of_given_order);
     GRAFT_TRY(try_orders(s, 0, (orders + 1) / 2, true, err));
-    return p->is_rough ? trade_load_for_traffic(s, (orders + 1) / 2, storage, err) : GRAFT_OK;
+    GRAFT_NEED(!p->layers || keep_layers_whole(s, storage));
+    return GRAFT_OK;
 }
 
 graft_status graft_cut_pipeline(const graft_pipeline *pipeline, const graft_cancel *cancel,

@@ -42,16 +42,14 @@ static bool add_change(slicer *s, change added) {
  * until they hold its last reader too. */
 static bool list_changes(slicer *s) {
     const graft_pipeline *p = s->pipeline;
-    uint32_t *place_of, *last_read, *seen;
+    graft_placed_order placed;
+    uint32_t *seen;
     int64_t *sent;
-    if (!GRAFT_ZEROED(s->scratch, place_of, p->count) || !GRAFT_ZEROED(s->scratch, sent, p->count) ||
-        !GRAFT_ZEROED(s->scratch, last_read, p->flow_count) || !GRAFT_ZEROED(s->scratch, seen, p->flow_count))
+    if (!graft_place_order(p, s->order, false, s->scratch, &placed) ||
+        !GRAFT_ZEROED(s->scratch, sent, p->count) || !GRAFT_ZEROED(s->scratch, seen, p->flow_count))
         return false;
-    for (uint32_t at = 1; at < p->count; at++) {
-        place_of[s->order[at]] = at;
-        GRAFT_EACH_LINK (link, p, s->order[at])
-            last_read[link->value] = at;
-    }
+    const uint32_t *place_of = placed.place_of, *last_read = placed.last_read;
+    s->windows = placed.windows;
     for (uint32_t f = 1; f < p->flow_count; f++) {
         seen[f] = place_of[p->flows[f].source];
         sent[p->flows[f].source] += p->flows[f].is_output || last_read[f] ? p->flows[f].load : 0;
@@ -73,7 +71,7 @@ static bool list_changes(slicer *s) {
             return false;
         s->places[at] = (place){s->changes.count, .work = s->places[at - 1].work + work};
     }
-    return (s->windows = graft_find_windows(p, s->order, place_of, last_read, s->scratch)) != NULL;
+    return true;
 }
 
 /* The tree's number for the first start at or after a cut, where `base` is that of start 0. */

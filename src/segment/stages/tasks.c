@@ -48,13 +48,13 @@ static void describe_unit(lister *l, uint32_t unit) {
     const uint32_t *vertices = round->unit_vertices.items + round->unit_vertices.first[unit];
     uint32_t count = graft_count_with_key(&round->unit_vertices, unit), task = l->task_of[unit];
     graft_flow *flow = &l->flows[round->problem.first_value[unit]];
-    const graft_device_timing *device = device_of(l, unit);
     graft_set_size size = graft_size_of(round->vertices, l->weights, vertices, count);
     int64_t weight = (int64_t)size.weight_bytes;
     l->flows[round->problem.first_value[round->problem.count] + unit] =
         (graft_flow){l->by_weights ? weight : 0, .weight = weight};
     l->tasks[task] = (graft_task){0, round->assignment.segment_of[unit], count, (uint32_t)size.compute_nodes};
-    for (uint32_t i = 0; i < count; i++) {
+    for (uint32_t i = 0; l->timing && i < count; i++) {
+        const graft_device_timing *device = device_of(l, unit);
         uint32_t id = graft_node_of_vertex(round->state, vertices[i]);
         const graft_node *node = graft_node_at(p->graph, id);
         l->tasks[task].load += load_of(l, device->seconds[id]);
@@ -129,7 +129,8 @@ bool graft_list_tasks(const graft_round *round, const uint64_t *weights, uint32_
         if (problem->vertices[unit].kind != GRAFT_VERTEX_CONSTANT)
             tasks->unit_of[l.task_of[unit] = count++] = unit;
     }
-    choose_scale(&l);
+    if (l.timing)
+        choose_scale(&l);
     for (uint32_t unit = 1; unit < problem->count; unit++) {
         describe_unit(&l, unit);
         if (!l.task_of[unit])
@@ -145,7 +146,5 @@ bool graft_list_tasks(const graft_round *round, const uint64_t *weights, uint32_
     size_t least_size = stages ? GRAFT_MIN(GRAFT_MAX(options->min_size, 1), UINT32_MAX) : 1;
     tasks->pipeline = (graft_pipeline){count,      flow_count,    l.tasks, l.flows,
                                        first_link, l.links.items, stages,  (uint32_t)least_size};
-    tasks->pipeline.is_rough =
-        !l.by_weights && !options->time_count && options->link <= 0 && !round->planner->settings.has_costs;
     return find_capacities(round, tasks);
 }

@@ -12,11 +12,27 @@ typedef struct graft_tasks {
     uint32_t sized;    /* The tasks that have a compute node. */
 } graft_tasks;
 
+static inline bool graft_times_are_guesses(const graft_settings *settings) {
+    return !settings->options.time_count && settings->options.link <= 0 && !settings->has_costs;
+}
+
+/* The node that stands for a unit. */
+static inline uint32_t graft_last_node_of(const graft_round *round, uint32_t unit) {
+    return graft_node_of_vertex(round->state,
+                                round->unit_vertices.items[round->unit_vertices.first[unit + 1] - 1]);
+}
+
 /* ---- tasks.c ---- */
 
 /* Each unit in a candidate is a task, but for the constants: those that are stored become flows with a
- * weight, which `weights` has by vertex, or NULL if they do not count. The plan must have its timing. */
+ * weight, which `weights` has by vertex, or NULL if they do not count. If the plan has no timing,
+ * only the weights and sizes are filled in. */
 bool graft_list_tasks(const graft_round *round, const uint64_t *weights, uint32_t stages, graft_tasks *tasks);
+
+/* ---- layers.c ---- */
+
+/* Sets the pipeline's `layers`. */
+graft_status graft_find_layers(const graft_round *round, graft_tasks *tasks, graft_error *err);
 
 /* ---- split.c ---- */
 

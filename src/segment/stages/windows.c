@@ -4,10 +4,11 @@
 
 typedef struct slider {
     const graft_pipeline *pipeline;
-    const uint32_t *order, *place_of, *last_read;
-    uint32_t *users;   /* By flow: how many places in the window make or read it. */
-    graft_groups made; /* Flows by source. */
-    graft_starts live; /* By place, the live bytes, negated so that the root has their peak. */
+    const uint32_t *order;
+    graft_placed_order run; /* The order in which flows live and die. */
+    uint32_t *users;        /* By flow: how many places in the window make or read it. */
+    graft_groups made;      /* Flows by source. */
+    graft_starts live;      /* By place, the live bytes, negated so that the root has their peak. */
     int64_t nodes, weight;
 } slider;
 
@@ -17,9 +18,9 @@ static void count_flow(slider *s, uint32_t id, int sign) {
     if (sign > 0 ? s->users[id]++ : --s->users[id])
         return;
     s->weight += sign * flow->weight;
-    uint32_t born = s->place_of[flow->source], end = flow->source && flow->is_output
-                                                         ? s->pipeline->count
-                                                         : GRAFT_MAX(born, s->last_read[id]) + 1;
+    uint32_t born = s->run.place_of[flow->source], end = flow->source && flow->is_output
+                                                             ? s->pipeline->count
+                                                             : GRAFT_MAX(born, s->run.last_read[id]) + 1;
     if (s->pipeline->limits_live_bytes)
         graft_add_to_starts(s->live, born, end, (graft_start){-sign * flow->bytes});
 }
@@ -50,13 +51,32 @@ static bool fits(const slider *s, graft_capacity most) {
            (!s->live.entries || -s->live.entries[1].load <= most.live_bytes);
 }
 
-graft_window *graft_find_windows(const graft_pipeline *p, const uint32_t *order, const uint32_t *place_of,
-                                 const uint32_t *last_read, graft_arena *scratch) {
-    slider s = {p, order, place_of, last_read};
-    graft_window *windows, window = {0};
-    if (!GRAFT_ALLOC(scratch, windows, p->count) || !GRAFT_ZEROED(scratch, s.users, p->flow_count) ||
-        (p->limits_live_bytes && !prepare_live_bytes(&s, scratch)))
-        return NULL;
+/* With no `order`, it is the given one. */
+static bool find_places(const graft_pipeline *p, const uint32_t *order, graft_arena *scratch,
+                        graft_placed_order *placed) {
+    if (!GRAFT_ZEROED(scratch, placed->place_of, p->count) ||
+        !GRAFT_ZEROED(scratch, placed->last_read, p->flow_count))
+        return false;
+    for (uint32_t at = 1; at < p->count; at++) {
+        uint32_t task = order ? order[at] : at;
+        placed->place_of[task] = at;
+        GRAFT_EACH_LINK (link, p, task)
+            placed->last_read[link->value] = at;
+    }
+    return true;
+}
+
+bool graft_place_order(const graft_pipeline *p, const uint32_t *order, bool runs_so, graft_arena *scratch,
+                       graft_placed_order *placed) {
+    slider s = {p, order};
+    graft_window window = {0};
+    if (!find_places(p, order, scratch, placed) || !GRAFT_ALLOC(scratch, placed->windows, p->count) ||
+        !GRAFT_ZEROED(scratch, s.users, p->flow_count))
+        return false;
+    s.run = *placed;
+    if (p->limits_live_bytes &&
+        !(prepare_live_bytes(&s, scratch) && (runs_so || find_places(p, NULL, scratch, &s.run))))
+        return false;
     for (uint32_t at = 1, size = 0; at < p->count; at++) {
         graft_task task = p->tasks[order[at]];
         count_place(&s, at, 1);
@@ -65,7 +85,7 @@ graft_window *graft_find_windows(const graft_pipeline *p, const uint32_t *order,
             count_place(&s, ++window.first, -1);
         for (size += task.size; size >= p->least_size;)
             size -= p->tasks[order[++window.end]].size;
-        windows[at] = window;
+        placed->windows[at] = (graft_window){window.first, p->is_barred && p->is_barred[at] ? 0 : window.end};
     }
-    return windows;
+    return true;
 }

@@ -1,4 +1,5 @@
-/* Placement. Most vertices have slack: they could be in several segments. The aim is the fewest ports.
+/* Placement. Most vertices have slack: they could be in several segments. The aim is the fewest ports, or
+ * where the problem says what each costs, the least sum of that.
  *
  *   1. A sweep from the outputs back moves each vertex as late as possible, if that adds no ports. Moves that
  *      gain nothing are made too, since they let whole chains follow.
@@ -38,8 +39,7 @@ typedef struct placer {
     } moved[MOST_MOVED];
     uint32_t moved_count;
     bool later;
-    int cost;
-    int64_t steps_left;
+    int64_t cost, steps_left;
 } placer;
 
 static uint32_t reader_count(const placer *p, uint32_t value) {
@@ -131,17 +131,21 @@ static bool index_readers(placer *p) {
     return !p->failed;
 }
 
-/* The change in the number of ports if v moves from its segment to the one at `target`. */
-static int cost_of_move(placer *p, uint32_t v, uint32_t target) {
+static int64_t cost_of_ports(const graft_problem *problem, uint32_t value, int count) {
+    return problem->port_costs ? count * problem->port_costs[value] : count;
+}
+
+/* The change in the cost of the ports if v moves from its segment to the one at `target`. */
+static int64_t cost_of_move(placer *p, uint32_t v, uint32_t target) {
     const graft_problem *problem = p->problem;
     const uint32_t *time = p->timeline->time, home = time[v];
-    int cost = 0;
+    int64_t cost = 0;
     /* Each value that v gives is an input of the segments that read it, and an output unless all readers are
      * beside v. */
     for (uint32_t value = problem->first_value[v]; value < problem->first_value[v + 1]; value++) {
         reader_counts n = count_readers(p, value, home, target);
-        cost += (n.here > 0) - (n.there > 0) +
-                (problem->vertices[v].fetched ? 0 : (n.here == n.all) - (n.there == n.all));
+        int outputs = problem->vertices[v].fetched ? 0 : (n.here == n.all) - (n.there == n.all);
+        cost += cost_of_ports(problem, value, (n.here > 0) - (n.there > 0) + outputs);
     }
     /* The same for each value that v reads, at `home` and then at `target`. Constants follow at no cost. */
     GRAFT_EACH_LINK (link, problem, v) {
@@ -149,8 +153,9 @@ static int cost_of_move(placer *p, uint32_t v, uint32_t target) {
         if (!link->value || source.kind >= GRAFT_VERTEX_GATED_CONSTANT)
             continue;
         reader_counts n = count_readers(p, link->value, home, target);
-        cost += time[link->from] == home ? n.here == n.all && !source.fetched : -(n.here == 1);
-        cost += time[link->from] == target ? -(n.there + 1 == n.all && !source.fetched) : !n.there;
+        int ports = time[link->from] == home ? n.here == n.all && !source.fetched : -(n.here == 1);
+        ports += time[link->from] == target ? -(n.there + 1 == n.all && !source.fetched) : !n.there;
+        cost += cost_of_ports(problem, link->value, ports);
     }
     return cost;
 }
@@ -262,7 +267,7 @@ static bool push_closure(placer *p, uint32_t root, uint32_t target) {
     return possible;
 }
 
-static void undo_moves(placer *p, uint32_t moved_count, int cost) {
+static void undo_moves(placer *p, uint32_t moved_count, int64_t cost) {
     for (; p->moved_count > moved_count; p->moved_count--)
         move(p, p->moved[p->moved_count - 1].vertex, p->moved[p->moved_count - 1].old_time);
     p->cost = cost;
@@ -271,7 +276,7 @@ static void undo_moves(placer *p, uint32_t moved_count, int cost) {
 /* Moves v from `home` as well, unless that adds ports. */
 static void try_move(placer *p, uint32_t v, uint32_t home, uint32_t target) {
     uint32_t moved_count = p->moved_count;
-    int cost = p->cost;
+    int64_t cost = p->cost;
     if (p->timeline->time[v] == home && (!push_closure(p, v, target) || p->cost > cost))
         undo_moves(p, moved_count, cost);
 }

@@ -36,8 +36,9 @@ typedef struct graft_problem {
      * vertex only once. A link that only orders two vertices has value 0. */
     uint32_t *first_link, *first_value;
     graft_link *links;
-    graft_tuples *classes;    /* Of graft_class. */
-    uint32_t compute_classes; /* How many of them have compute vertices. */
+    graft_tuples *classes;     /* Of graft_class. */
+    uint32_t compute_classes;  /* How many of them have compute vertices. */
+    const int64_t *port_costs; /* By value: what it costs as a port. NULL if each costs 1. */
 } graft_problem;
 
 /* Vertex v is node order[v - 1]. `vertex_of`, by node id, is filled in for the region's nodes. */

@@ -43,7 +43,7 @@ def test_stateful_ops_move_but_not_handles_or_random_streams(graft):
 def test_a_constant_stays_with_its_group_on_the_host(graft):
     graph = parse("x = Placeholder(); k = Const() {value=1.0}; a = AddV2(x, k); u = Erf(a); out = Neg(u)")
     result = graft.partition(graph, "--except", "Erf", "--group", "k+out")
-    assert [(each["nodes"], each["inputs"]) for each in result.report["segments"]] == [(["a"], ["x", "k"])]
+    assert [(each["nodes"], each["weights"]) for each in result.report["segments"]] == [(["a"], ["k"])]
     Baseline(graph, [Step(["out"], X)]).check(result.model)
 
 

@@ -55,18 +55,20 @@ static bool measure_stage(const graft_pipeline *p, const uint32_t *stage_of, uin
     for (uint32_t f = 1; f < p->flow_count; f++) {
         graft_flow flow = p->flows[f];
         bool made = stage_of[flow.source] == stage, read = false, leaves = flow.is_output;
-        uint32_t last = flow.source;
+        bool is_kept = flow.is_output;
+        uint32_t last = made ? flow.source : 0;
         for (uint32_t t = 1; t < p->count; t++) {
             GRAFT_EACH_LINK (link, p, t) {
                 read |= link->value == f && stage_of[t] == stage;
                 leaves |= link->value == f && stage_of[t] != stage;
-                last = link->value == f ? t : last;
+                is_kept |= link->value == f && stage_of[t] > stage;
+                last = link->value == f && stage_of[t] == stage ? t : last;
             }
         }
         load += (made ? leaves : read) ? flow.load : 0;
         weight += read ? flow.weight : 0;
         sum->traffic += read && !made ? flow.bytes : 0;
-        for (uint32_t t = flow.source; (made || read) && t < (flow.is_output ? p->count : last + 1); t++)
+        for (uint32_t t = made ? flow.source : 0; (made || read) && t < (is_kept ? p->count : last + 1); t++)
             live[t] += flow.bytes;
     }
     sum->slowest = GRAFT_MAX(sum->slowest, load);
@@ -113,7 +115,7 @@ static int64_t least_cost(const graft_pipeline *p, uint32_t *stage_of, uint32_t 
 }
 
 static void agrees_with_brute_force(void **state) {
-    uint32_t solved = 0, gained = 0;
+    uint32_t solved = 0, gained[2] = {0};
     (void)state;
     for (uint64_t seed = 1; seed <= SEEDS; seed++) {
         example e;
@@ -125,22 +127,23 @@ static void agrees_with_brute_force(void **state) {
         make_example(seed, &e);
         graft_arena_init(&scratch, NULL);
         assert_ok(graft_cut_pipeline(p, &(graft_cancel){0}, &scratch, &cuts, &test_error));
-        int64_t in_order = least_cost(p, stage_of, 1, true),
-                least = least_cost(p, stage_of, 1, p->limits_live_bytes);
+        int64_t in_order = least_cost(p, stage_of, 1, true), least = least_cost(p, stage_of, 1, false);
         assert_true(!cuts.count || measure(p, cuts.stage_of, &got));
-        if (least < GRAFT_ENDLESS) {
-            assert_int_not_equal(cuts.count, 0);
+        if (cuts.count) {
+            int64_t cost = p->stages ? got.slowest : got.stages * 10000 + got.traffic;
             assert_int_equal(got.traffic, cuts.traffic);
-            if (p->stages)
-                assert_in_range(got.slowest, least, GRAFT_MIN(least + least / 200, in_order));
-            else
-                assert_int_equal(got.stages * 10000 + got.traffic, least);
+            /* A peak depends on the order too, so the search may miss the least under a limit on that. */
+            int64_t most = p->limits_live_bytes ? in_order : p->stages ? least + least / 200 : least;
+            if (least < GRAFT_ENDLESS)
+                assert_in_range(cost, least, GRAFT_MIN(most, in_order));
             solved++;
-            gained += least < in_order;
+            gained[p->limits_live_bytes] += cost < in_order;
+        } else {
+            assert_int_equal(p->limits_live_bytes ? in_order : least, GRAFT_ENDLESS);
         }
         graft_arena_release(&scratch);
     }
-    assert_true(solved > SEEDS / 3 && gained > SEEDS / 20);
+    assert_true(solved > SEEDS / 3 && gained[0] > SEEDS / 20 && gained[1] > SEEDS / 100);
 }
 
 int main(void) {
