@@ -95,14 +95,21 @@ typedef struct graft_selector {
 enum {
     GRAFT_ENGINE_NEEDS_PORTS = 1 << 0, /**< It must have an input and an output. */
     GRAFT_ENGINE_NEEDS_RANKS = 1 << 1, /**< Its list of input shapes is empty unless every rank is known. */
-    GRAFT_ENGINE_PURE = 1 << 2         /**< It holds no stateful node, whatever the back end takes. */
+    GRAFT_ENGINE_PURE = 1 << 2,        /**< It holds no stateful node, whatever the back end takes. */
+    /** Constant inputs move into the function before it is compiled, and leave the model. One of over 1 KiB
+     *  that something else also reads stays an input, so that it is stored once. */
+    GRAFT_ENGINE_TAKES_WEIGHTS = 1 << 3,
+    GRAFT_ENGINE_TAKES_SHARED_WEIGHTS = 1 << 4, /**< It takes those too, as copies. */
+    GRAFT_ENGINE_OUTSIDE_FUNCTIONS = 1 << 5     /**< It cannot stand in a function. */
 };
 
-/** A back end's own op, in place of the portable call. The segment stays as its fallback function. */
+/** A back end's own op, in place of the portable call. See docs/engines.md. */
 typedef struct graft_engine {
     size_t struct_size;
     const char *op;
-    const char *function_attr; /**< The attribute that names the function. */
+    /** The attribute that names the segment's function, which stays in the model as a fallback. NULL: the
+     *  function is removed once it has been compiled, and its nodes' ids go stale. */
+    const char *function_attr;
     /** The attributes that list the ports' types and shapes. NULL: the op has no such attribute. */
     const char *input_types_attr, *output_types_attr, *input_shapes_attr, *output_shapes_attr;
     const char *compiled_attr; /**< If this one is not empty on a node, its ports are fixed. May be NULL. */
@@ -121,11 +128,14 @@ typedef struct graft_engine {
     const char *argument_prefix; /**< The function's arguments are named this and their index. May be NULL. */
     const char *is_compiled_attr; /**< A flag that says whether `compiled_attr` is filled. May be NULL. */
     uint64_t flags;
+    /** The attributes that get the node's own name and its back end's. Each may be NULL. */
+    const char *name_attr, *backend_attr;
 } graft_engine;
 #define GRAFT_ENGINE_INIT                                                                                    \
     { sizeof(graft_engine) }
 
-/** Fills in an engine from the dialect's preset of this name. TensorFlow's "engine" is TRTEngineOp. */
+/** Fills in an engine from the dialect's preset of this name. TensorFlow's "engine" is TRTEngineOp. ONNX has
+ *  "EPContext", and "EPContext-files", whose blobs a save to a file puts beside the model. */
 GRAFT_API graft_status graft_engine_preset(const graft_graph *graph, const char *name, graft_arena *storage,
                                            graft_engine *out_engine, graft_error *err);
 

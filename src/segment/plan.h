@@ -39,13 +39,15 @@ struct graft_plan {
     GRAFT_VEC(graft_planned_segment) segments;
     GRAFT_VEC(graft_planned_region) regions;
     GRAFT_VEC(graft_left_out) left_out;
-    graft_tuples
-        fetched_constants; /* Node ids of the copied ones that must stay even when nothing reads them. */
+    /* Node ids of the copied ones that must stay even when nothing reads them. For engines that take weights,
+     * applying adds those that a segment gives out. */
+    graft_tuples fetched_constants;
     size_t lower_bound;
     uint64_t work; /* What planning took, in the units of graft_add_work. */
     GRAFT_VEC(graft_proof) proofs;
     GRAFT_VEC(struct graft_region_state *) region_states; /* Kept only to explain or to rank the segments. */
     bool explains, has_keys, goes_by_savings;
+    bool dropped_calls; /* See graft_engine_facts. */
     uint32_t applied_count;
     const struct graft_timing *timing; /* NULL unless planning needed costs. */
     double seconds_saved;              /* If it goes by savings. */

@@ -189,9 +189,11 @@ static graft_status save(graft_onnx_saver *s, graft_error *err) {
     return emit_model(s, err);
 }
 
-graft_status graft_onnx_emit(graft_emitter *emitter, const void *subject, graft_error *err) {
-    const graft_graph *graph = subject;
-    graft_onnx_saver saver = {graph, graph->dialect_state, emitter, emitter->scratch};
+graft_status graft_onnx_emit_with_files(graft_emitter *emitter, const void *subject, graft_error *err) {
+    const graft_onnx_with_files *model = subject;
+    const graft_graph *graph = model->graph;
+    graft_onnx_saver saver = {graph, graph->dialect_state, emitter, emitter->scratch,
+                              .context_files = model->context_files};
     if (graft_regions_are_edited(graph, GRAFT_MAIN, saver.onnx->other_fields.count)) {
         graft_status status = save(&saver, err);
         graft_shapes_destroy(saver.shapes);
@@ -199,4 +201,8 @@ graft_status graft_onnx_emit(graft_emitter *emitter, const void *subject, graft_
     }
     graft_emit_raw(emitter, saver.onnx->model);
     return GRAFT_OK;
+}
+
+graft_status graft_onnx_emit(graft_emitter *emitter, const void *subject, graft_error *err) {
+    return graft_onnx_emit_with_files(emitter, &(graft_onnx_with_files){subject}, err);
 }

@@ -43,8 +43,21 @@ typedef struct graft_onnx_saver {
     uint32_t *domain_of;            /* By op symbol, from 1; 0 until it is needed. */
     uint64_t types;                 /* A bit for each graft_type that an edited region has. */
     bool nests_calls, has_foreign_ops;
-    graft_shapes *shapes; /* NULL until a shape has to be checked. */
+    graft_shapes *shapes;              /* NULL until a shape has to be checked. */
+    const graft_string *context_files; /* See graft_onnx_with_files. */
 } graft_onnx_saver;
+
+/* An EPContext node with this attribute holds its blob only until a save can give that a file. */
+#define GRAFT_ONNX_OWN_FILE "__graft_own_file"
+
+typedef struct graft_onnx_with_files {
+    const graft_graph *graph;
+    /* By node: the name of the file that has its blob, or empty. NULL: all blobs stay in their nodes. */
+    const graft_string *context_files;
+} graft_onnx_with_files;
+
+/* graft_onnx_emit, with that struct as its subject. */
+graft_status graft_onnx_emit_with_files(graft_emitter *emitter, const void *subject, graft_error *err);
 
 static inline bool graft_onnx_is_initializer(const graft_node *node) {
     return (node->traits & (GRAFT_TRAIT_IMPLICIT | GRAFT_TRAIT_ABSENT)) == GRAFT_TRAIT_IMPLICIT;

@@ -3,6 +3,7 @@
  * In the model's own folder the data stays where it is. In another, the files are copied under their names
  * if the model uses all that they hold. If it does not, or such a name is taken, the tensors in use are
  * packed into one file that is named after the output. Computed tensors always go into that one.
+ * A new engine's blob gets a file of its own, which is also named after the output.
  *
  * Any number of models may read a data file, so none is ever replaced: a new one takes a free name. */
 #include "base/keys.h"
@@ -44,6 +45,10 @@ typedef struct job {
     uint64_t *packed_offsets;   /* The same; NULL unless the tensors are packed. */
     uint64_t packed_size;
     graft_string packed_name;
+
+    graft_string *context_files; /* As in graft_onnx_with_files. */
+    graft_symbols new_names;     /* The same names. */
+    unsigned next_context;
 } job;
 
 typedef struct start_key {
@@ -230,12 +235,12 @@ static graft_status write_packed(void *user, graft_sink sink, graft_error *err) 
     return GRAFT_OK;
 }
 
-static graft_status write_packed_file(job *j, graft_error *err) {
-    graft_new_file packed = {j->packed_name.data, write_packed, j};
-    /* A tensor that was computed at once no longer knows its files, so then all of the model's count. */
+/* It gets no more rights than the files that its contents come from. A blob, or a tensor that was computed at
+ * once, no longer knows its files, so then all of the model's count. */
+static graft_status write_new_file(job *j, graft_new_file file, bool knows_sources, graft_error *err) {
     const graft_onnx_data_list *lists[] = {&j->sources,
                                            &((const graft_onnx *)j->graph->dialect_state)->external};
-    for (uint32_t k = 0; k < 1u + (j->graph->recipes.count != 0); k++)
+    for (uint32_t k = 0; j->source && k < 1u + !knows_sources; k++)
         for (uint32_t i = 0; i < lists[k]->count; i++) {
             const graft_onnx_data *data = &lists[k]->items[i];
             if (data->optional ||
@@ -245,10 +250,25 @@ static graft_status write_packed_file(job *j, graft_error *err) {
             graft_rights rights;
             GRAFT_NEED(from);
             GRAFT_TRY(graft_os_read_rights(from, j->scratch, &rights, err));
-            graft_os_narrow_rights(&packed.rights, &rights);
+            graft_os_narrow_rights(&file.rights, &rights);
         }
-    packed.rights.mode &= 0666;
-    return graft_file_set_write(&j->saving->files, packed, err);
+    file.rights.mode &= 0666;
+    return graft_blame(file.name, graft_file_set_write(&j->saving->files, file, err), err);
+}
+
+/* Writes the file if its name is free, or keeps one that has just these contents. */
+static graft_status try_name(job *j, graft_new_file file, uint64_t size, bool knows_sources, bool *done,
+                             graft_error *err) {
+    const char *path = NULL;
+    graft_file_facts there = {0};
+    GRAFT_NEED(file.name);
+    GRAFT_TRY(find_plain_file(j, file.name, &path, &there, err));
+    *done = !there.kind || (there.kind == GRAFT_FILE_REGULAR && there.name_count == 1 && there.size == size &&
+                            graft_file_holds(path, file.write, file.user));
+    if (!there.kind)
+        return write_new_file(j, file, knows_sources, err);
+    GRAFT_NEED(!*done || note_reuse(j, there));
+    return GRAFT_OK;
 }
 
 /* OUT.data, or else OUT.1.data and so on: the first that is free, or that has just these contents. */
@@ -262,21 +282,14 @@ static graft_status pack(job *j, graft_error *err) {
         j->packed_offsets[i] = (j->packed_size + alignment - 1) / alignment * alignment;
         j->packed_size = j->packed_offsets[i] + length;
     }
-    for (unsigned number = 0;; number++) {
-        const char *path = NULL;
-        graft_file_facts there = {0};
+    bool done = false;
+    for (unsigned number = 0; !done; number++) {
         j->packed_name = number ? graft_string_format(j->scratch, "%s.%u.data", j->name, number)
                                 : graft_string_format(j->scratch, "%s.data", j->name);
-        GRAFT_NEED(j->packed_name.data);
-        GRAFT_TRY(find_plain_file(j, j->packed_name.data, &path, &there, err));
-        if (!there.kind)
-            return graft_blame(j->packed_name.data, write_packed_file(j, err), err);
-        if (there.kind == GRAFT_FILE_REGULAR && there.name_count == 1 && there.size == j->packed_size &&
-            graft_file_holds(path, write_packed, j)) {
-            GRAFT_NEED(note_reuse(j, there));
-            return GRAFT_OK;
-        }
+        GRAFT_TRY(try_name(j, (graft_new_file){j->packed_name.data, write_packed, j}, j->packed_size,
+                           !j->graph->recipes.count, &done, err));
     }
+    return GRAFT_OK;
 }
 
 static graft_status emit_moved(graft_emitter *emitter, const job *j, const ProtobufCMessageDescriptor *type,
@@ -311,6 +324,86 @@ static graft_status emit_moved(graft_emitter *emitter, const job *j, const Proto
 static graft_status emit_packed_model(graft_emitter *emitter, const void *subject, graft_error *err) {
     const job *j = subject;
     return emit_moved(emitter, j, &graft_onnx__model_proto__descriptor, j->model, err);
+}
+
+/* ---- The blobs of new engines ---- */
+
+static graft_status write_blob(void *blob, graft_sink sink, graft_error *err) {
+    return graft_write_bytes(sink, *(const graft_string *)blob, err);
+}
+
+static bool holds_string(const graft_attr *attr) {
+    return attr && attr->kind == GRAFT_ATTR_STRING && attr->count && attr->as.strings->size;
+}
+
+/* Whether the model has a file that may yet be copied under this name. */
+static bool is_spoken_for(const job *j, graft_string name) {
+    const graft_onnx_data_list *list = &((const graft_onnx *)j->graph->dialect_state)->external;
+    for (uint32_t i = 0; i < list->count; i++)
+        if (list->items[i].whole && graft_ends_with(list->items[i].location, name))
+            return true;
+    return false;
+}
+
+/* A provider's name is any text, so only its first letters and digits go into a file's. */
+static void spell_source(const graft_attr *source, char *text, size_t size) {
+    graft_string name = holds_string(source) ? *source->as.strings : GRAFT_S("");
+    size_t count = 0;
+    for (size_t i = 0; i < name.size && count + 1 < size; i++) {
+        char c = name.data[i];
+        if ((c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9'))
+            text[count++] = c;
+    }
+    text[count] = 0;
+}
+
+/* OUT_SOURCE.bin, as ONNX Runtime's providers name theirs, and then OUT_SOURCE_1.bin and so on. */
+static graft_status write_context(job *j, uint32_t id, graft_string blob, graft_error *err) {
+    char source[48];
+    spell_source(graft_edited_attr(j->graph, graft_node_at(j->graph, id), GRAFT_S("source")), source,
+                 sizeof source);
+    const char *dot = strrchr(j->name, '.');
+    int stem = (int)(dot ? (size_t)(dot - j->name) : strlen(j->name));
+    uint32_t symbol;
+    GRAFT_NEED(j->context_files || GRAFT_ZEROED(j->scratch, j->context_files, j->graph->nodes.count));
+    graft_string *name = &j->context_files[id];
+    for (bool done = false; !done;) {
+        unsigned number = j->next_context++;
+        *name = number ? graft_string_format(j->scratch, "%.*s_%s_%u.bin", stem, j->name, source, number)
+                       : graft_string_format(j->scratch, "%.*s_%s.bin", stem, j->name, source);
+        GRAFT_NEED(name->data);
+        graft_new_file file = {name->data, write_blob, &blob, j->graph->model->rights};
+        if (!is_spoken_for(j, *name))
+            GRAFT_TRY(try_name(j, file, blob.size, false, &done, err));
+    }
+    GRAFT_NEED(graft_symbol_intern(j->scratch, &j->new_names, *name, &symbol));
+    return GRAFT_OK;
+}
+
+static graft_status write_contexts(job *j, graft_error *err) {
+    const graft_graph *graph = j->graph;
+    if (j->saving->no_folder || !graft_symbol_find(&graph->ops, GRAFT_S("com.microsoft.EPContext")))
+        return GRAFT_OK;
+    GRAFT_EACH_REGION (region, graph)
+        GRAFT_EACH_NODE (id, graph, region) {
+            const graft_node *node = graft_node_at(graph, id);
+            const graft_attr *wish = graft_edited_attr(graph, node, GRAFT_S(GRAFT_ONNX_OWN_FILE)),
+                             *blob = graft_edited_attr(graph, node, GRAFT_S("ep_cache_context")),
+                             *mode = graft_edited_attr(graph, node, GRAFT_S("embed_mode"));
+            if (wish && mode && mode->kind == GRAFT_ATTR_INT && mode->count && *mode->as.ints &&
+                holds_string(blob))
+                GRAFT_TRY(write_context(j, id, *blob->as.strings, err));
+        }
+    return GRAFT_OK;
+}
+
+/* The files of that step are in the folder already. */
+static void forget_new_files(const job *j, graft_onnx_data_list *used) {
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < used->count; i++)
+        if (!used->items[i].whole || !graft_symbol_find(&j->new_names, used->items[i].location))
+            used->items[kept++] = used->items[i];
+    used->count = kept;
 }
 
 /* ---- The whole ---- */
@@ -402,10 +495,13 @@ graft_status graft_onnx_bring_files(const graft_graph *graph, graft_saving *savi
                                     graft_arena *scratch, graft_string *message, graft_error *err) {
     job j = {saving, scratch, graph->model->path, name, graph};
     graft_onnx_data_list used = {0};
-    if (!may_have_external_data(graph))
+    GRAFT_TRY(write_contexts(&j, err));
+    if (!j.context_files && !may_have_external_data(graph))
         return GRAFT_OK;
-    GRAFT_TRY(graft_emit_to_memory(graft_onnx_emit, graph, scratch, &j.model, err));
+    GRAFT_TRY(graft_emit_to_memory(graft_onnx_emit_with_files,
+                                   &(graft_onnx_with_files){graph, j.context_files}, scratch, &j.model, err));
     GRAFT_TRY(graft_onnx_find_data(&graft_onnx__model_proto__descriptor, j.model, scratch, &used, err));
+    forget_new_files(&j, &used);
     GRAFT_TRY(graft_onnx_settle_optional(&used, j.source, scratch, err));
     *message = j.model;
     if (!used.count)

@@ -88,6 +88,18 @@ static graft_status emit_attr(graft_onnx_saver *s, const graft_node *node, const
         err);
 }
 
+/* An EPContext node whose blob this save has put in a file names that instead. */
+static graft_status emit_edited_attr(graft_onnx_saver *s, const graft_node *node, graft_attr attr,
+                                     graft_error *err) {
+    static const int64_t not_embedded = 0;
+    const graft_string *file = s->context_files ? &s->context_files[node - s->graph->nodes.items] : NULL;
+    if (file && file->size && graft_string_is(attr.name, "ep_cache_context"))
+        attr = graft_attr_of("ep_cache_context", GRAFT_ATTR_STRING, file);
+    if (file && file->size && graft_string_is(attr.name, "embed_mode"))
+        attr = graft_attr_of("embed_mode", GRAFT_ATTR_INT, &not_embedded);
+    return graft_string_is(attr.name, GRAFT_ONNX_OWN_FILE) ? GRAFT_OK : emit_attr(s, node, &attr, err);
+}
+
 static graft_status emit_attrs(graft_onnx_saver *s, const graft_node *node, graft_error *err) {
     const graft_graph *graph = s->graph;
     graft_string proto = graft_onnx_node_proto(node);
@@ -105,7 +117,7 @@ static graft_status emit_attrs(graft_onnx_saver *s, const graft_node *node, graf
     }
     const graft_node_extra *extra = graft_extra_of(graph, node);
     for (uint32_t i = 0; i < extra->attr_count; i++)
-        GRAFT_TRY(emit_attr(s, node, &extra->attrs[i], err));
+        GRAFT_TRY(emit_edited_attr(s, node, extra->attrs[i], err));
     for (uint32_t i = 0; i < extra->body_count; i++) {
         graft_string name = graft_region_at(graph, extra->bodies[i])->name;
         bool written = graft_onnx_holds_graphs(graft_onnx_find_attr(proto, ONNX_NODE_ATTR, name));

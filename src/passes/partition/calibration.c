@@ -284,6 +284,8 @@ static graft_status finish(graft_graph *graph, const graft_calibration_options *
     record found = {0};
     ranges all;
     graft_engine engine;
+    bool dropped_calls = false;
+    graft_engine_facts facts = {shapes, .dropped_calls = &dropped_calls};
     GRAFT_TRY(graft_read_options(&engine, sizeof engine, options->engine, err));
     GRAFT_REQUIRE_ITEMS(engine.port_types, engine.port_type_count);
     GRAFT_TRY(read_record(graph, scratch, &found, err));
@@ -313,10 +315,9 @@ static graft_status finish(graft_graph *graph, const graft_calibration_options *
             GRAFT_TRY(graft_node_set_attr(graph, call, &attrs[j], err));
         /* The segments were planned for portable calls, so one that the engine cannot be stays a call. */
         if (options->engine && !graft_engine_objection(&engine, graph, call))
-            GRAFT_TRY(graft_make_engine(graph, call, options->engine, (graft_engine_facts){shapes}, attrs,
-                                        GRAFT_COUNT(attrs), err));
+            GRAFT_TRY(graft_make_engine(graph, call, options->engine, facts, NULL, 0, err));
     }
-    return GRAFT_OK;
+    return dropped_calls ? graft_erase_compiled_callees(graph, err) : GRAFT_OK;
 }
 
 graft_status graft_finish_calibration(graft_graph *graph, const graft_calibration_options *options,

@@ -259,7 +259,8 @@ static graft_status redirect_call(deduper *d, const call_site *c, const graft_at
         graft_shape *inputs, *outputs;
         GRAFT_NEED(keep_shapes(c, attrs, count, d->engine.input_shapes_attr, true, &inputs) &&
                    keep_shapes(c, attrs, count, d->engine.output_shapes_attr, false, &outputs));
-        return graft_list_engine_ports(graph, c->call, &d->engine, inputs, outputs, c->scratch, err);
+        return graft_list_engine_ports(graph, c->call, graft_find_function(graph, name), &d->engine, inputs,
+                                       outputs, c->scratch, err);
     }
     GRAFT_TRY(portable_call(graph, c, false, &spec, err));
     for (size_t i = 0; i < spec.attr_count; i++)

@@ -304,7 +304,9 @@ static graft_status encapsulate(applier *a, graft_planned_segment *segment, graf
         drop_repeated_controls(graph, view->call.raw) &&
         drop_repeated_controls(graph, graft_node_in_place(graph, segment->function, GRAFT_AT_RESULTS)) &&
         remove_spent_constants(a, segment));
-    graft_engine_facts facts = {a->plan->shapes, view->inputs, view->outputs};
+    graft_engine_facts facts = {
+        a->plan->shapes,        view->inputs, view->outputs, view->backend, &a->plan->fetched_constants,
+        &a->plan->dropped_calls};
     return segment->engine ? graft_make_engine(graph, view->call, segment->engine, facts, NULL, 0, err)
                            : GRAFT_OK;
 }
@@ -340,13 +342,36 @@ static graft_status place_calls(applier *a, const graft_planned_region *part, gr
                             : GRAFT_OK;
 }
 
+/* An engine that is made first must not remove a weight that is a member of another segment. */
+static bool keep_exported_constants(graft_plan *plan, const graft_segment *segment) {
+    for (size_t i = 0; i < segment->output_count; i++) {
+        graft_node_id node = segment->outputs[i].node;
+        if (graft_node_traits(plan->graph, node) & (GRAFT_TRAIT_CONSTANT | GRAFT_TRAIT_IDENTITY) &&
+            !graft_tuple_intern(&plan->arena, &plan->fetched_constants, (graft_tuple){node.raw}))
+            return false;
+    }
+    return true;
+}
+
+static graft_status prepare_engines(graft_plan *plan, graft_error *err) {
+    bool has_engine = false;
+    for (uint32_t i = 0; i < plan->segments.count; i++) {
+        const graft_engine *engine = plan->segments.items[i].engine;
+        has_engine |= engine != NULL;
+        if (engine)
+            GRAFT_TRY(graft_infer_for_engine(plan->shapes, engine, err));
+    }
+    for (uint32_t i = 0; has_engine && i < plan->segments.count; i++)
+        GRAFT_NEED(keep_exported_constants(plan, &plan->segments.items[i].view));
+    return GRAFT_OK;
+}
+
 /* Notes in `applied` the segments that it got to, so that a failure can take them back. */
 static graft_status apply_range(applier *a, uint32_t first, uint32_t end, graft_u32_vec *applied,
                                 graft_error *err) {
     graft_plan *plan = a->plan;
-    for (uint32_t i = 0; !plan->applied_count && i < plan->segments.count; i++)
-        if (plan->segments.items[i].engine)
-            GRAFT_TRY(graft_infer_for_engine(plan->shapes, plan->segments.items[i].engine, err));
+    if (!plan->applied_count)
+        GRAFT_TRY(prepare_engines(plan, err));
     GRAFT_NEED(GRAFT_RESERVE(a->scratch, applied, end - first) &&
                (plan->applied_count || reserve_functions(a->graph, plan)));
     for (uint32_t i = first; i < end; i++) {
@@ -364,7 +389,9 @@ static graft_status apply_range(applier *a, uint32_t first, uint32_t end, graft_
             GRAFT_TRY(place_calls(a, part, err));
     }
     GRAFT_NEED(graft_tidy_all(a->graph, &a->untidy, a->scratch));
-    return GRAFT_OK;
+    /* Until the last segment, the plan may yet have work in such a function. */
+    bool is_last = applied->count && plan->applied_count + applied->count == plan->segments.count;
+    return plan->dropped_calls && is_last ? graft_erase_compiled_callees(a->graph, err) : GRAFT_OK;
 }
 
 static graft_status apply(graft_plan *plan, graft_graph *graph, uint32_t first, uint32_t end,

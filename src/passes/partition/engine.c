@@ -3,8 +3,11 @@
 #include "analysis/calls.h"
 #include "base/arguments.h"
 #include "graft/rewrite.h"
+#include "graph/dialect_flags.h"
 #include "graph/edit.h"
 #include "graph/notation/lexer.h"
+#include "passes/partition/engine_weights.h"
+#include "passes/utils/dead_code.h"
 #include "passes/utils/write_shapes.h"
 #include "segment/support/engine_limits.h"
 
@@ -28,7 +31,9 @@ static graft_status read_port_types(graft_lexer *lexer, graft_engine *engine) {
 }
 
 static graft_status read_role(graft_lexer *lexer, graft_engine *engine) {
-    static const char *const flags[] = {"needs_ports", "needs_ranks", "pure"}; /* By bit. */
+    /* By bit. */
+    static const char *const flags[] = {"needs_ports",   "needs_ranks",          "pure",
+                                        "takes_weights", "takes_shared_weights", "outside_functions"};
     for (size_t i = 0; i < GRAFT_COUNT(flags); i++) {
         if (graft_lexer_at(lexer, flags[i])) {
             engine->flags |= 1u << i;
@@ -39,12 +44,17 @@ static graft_status read_role(graft_lexer *lexer, graft_engine *engine) {
         return read_port_types(lexer, engine);
     const struct {
         const char *name, **attr;
-    } roles[] = {
-        {"function", &engine->function_attr},           {"input_types", &engine->input_types_attr},
-        {"output_types", &engine->output_types_attr},   {"input_shapes", &engine->input_shapes_attr},
-        {"output_shapes", &engine->output_shapes_attr}, {"compiled", &engine->compiled_attr},
-        {"is_compiled", &engine->is_compiled_attr},     {"excluded_devices", &engine->excluded_devices},
-        {"argument_prefix", &engine->argument_prefix}};
+    } roles[] = {{"function", &engine->function_attr},
+                 {"input_types", &engine->input_types_attr},
+                 {"output_types", &engine->output_types_attr},
+                 {"input_shapes", &engine->input_shapes_attr},
+                 {"output_shapes", &engine->output_shapes_attr},
+                 {"compiled", &engine->compiled_attr},
+                 {"is_compiled", &engine->is_compiled_attr},
+                 {"excluded_devices", &engine->excluded_devices},
+                 {"argument_prefix", &engine->argument_prefix},
+                 {"name", &engine->name_attr},
+                 {"backend", &engine->backend_attr}};
     for (size_t i = 0; i < GRAFT_COUNT(roles); i++) {
         if (!graft_lexer_at(lexer, roles[i].name))
             continue;
@@ -134,12 +144,10 @@ static graft_status name_arguments(graft_graph *graph, graft_region_id function,
     return GRAFT_OK;
 }
 
-graft_status graft_list_engine_ports(graft_graph *graph, graft_node_id node, const graft_engine *engine,
-                                     const graft_shape *input_shapes, const graft_shape *output_shapes,
-                                     graft_arena *scratch, graft_error *err) {
-    graft_calls calls = {0};
-    GRAFT_TRY(graft_calls_of(graph, node.raw, scratch, &calls, err));
-    graft_region_id function = {calls.count ? calls.items[0].region : 0};
+graft_status graft_list_engine_ports(graft_graph *graph, graft_node_id node, graft_region_id function,
+                                     const graft_engine *engine, const graft_shape *input_shapes,
+                                     const graft_shape *output_shapes, graft_arena *scratch,
+                                     graft_error *err) {
     if (engine->argument_prefix)
         GRAFT_TRY(name_arguments(graph, function, engine->argument_prefix, scratch, err));
     GRAFT_TRY(list_ports(graph, node, function, engine, true, input_shapes, scratch, err));
@@ -195,8 +203,9 @@ graft_status graft_infer_for_engine(graft_shapes *shapes, const graft_engine *en
 }
 
 /* No tool can infer past the engine's op, so its outputs' shapes are stated where the format has a place. */
-static graft_status describe_ports(graft_graph *graph, graft_node_id call, const graft_engine *engine,
-                                   graft_engine_facts facts, graft_arena *scratch, graft_error *err) {
+static graft_status describe_ports(graft_graph *graph, graft_node_id call, graft_region_id function,
+                                   const graft_engine *engine, graft_engine_facts facts, graft_arena *scratch,
+                                   graft_error *err) {
     size_t inputs = graft_node_input_count(graph, call),
            count = inputs + graft_node_output_count(graph, call);
     graft_port *ports;
@@ -213,7 +222,73 @@ static graft_status describe_ports(graft_graph *graph, graft_node_id call, const
     }
     if (graft_describes_values(graph))
         GRAFT_TRY(graft_write_shapes_like(graph, facts.shapes, call.raw, ports + inputs, scratch, err));
-    return graft_list_engine_ports(graph, call, engine, shapes, shapes + inputs, scratch, err);
+    return graft_list_engine_ports(graph, call, function, engine, shapes, shapes + inputs, scratch, err);
+}
+
+/* A TensorFlow function names a node's outputs as its op's definition does. */
+static graft_status check_nameable(const graft_graph *graph, graft_node_id call, const char *op,
+                                   graft_error *err) {
+    if (!graph->codec || !graft_calls_need_types(graph) ||
+        graft_outermost_region(graph, graft_node_region(graph, call).raw) == GRAFT_MAIN)
+        return GRAFT_OK;
+    bool is_read = false;
+    for (uint32_t index = 0; index < graft_node_output_count(graph, call); index++)
+        is_read |= graft_first_reader(graph, graft_output_of(call, index)).node.raw != 0;
+    if (!is_read || !(graft_node_traits(graph, call) & GRAFT_TRAIT_UNKNOWN))
+        return GRAFT_OK;
+    return graft_fail(err, GRAFT_ERR_UNSUPPORTED,
+                      "a function cannot name the outputs of \"%s\" without the op's definition; load the "
+                      "model with it in op_list, or inline the function first",
+                      op);
+}
+
+graft_status graft_call_note(const graft_graph *graph, graft_node_id call, const char *name,
+                             graft_arena *storage, graft_attr *attr, graft_error *err) {
+    graft_string full = graft_string_format(storage, "%s%s", graft_private_prefix(graph), name);
+    GRAFT_NEED(full.data);
+    return graft_own_attr(graph, graft_node_at(graph, call.raw), full, storage, attr, err);
+}
+
+static graft_status set_names(graft_graph *graph, graft_node_id call, const graft_engine *engine,
+                              const char *backend, graft_arena *scratch, graft_error *err) {
+    graft_string names[] = {graft_node_name(graph, call), graft_str(backend)};
+    graft_attr marker = {0};
+    if (engine->backend_attr && !backend)
+        GRAFT_TRY(graft_call_note(graph, call, "backend", scratch, &marker, err));
+    if (marker.kind == GRAFT_ATTR_STRING && marker.count)
+        names[1] = marker.as.strings[0];
+    const graft_attr attrs[] = {graft_attr_of(engine->name_attr, GRAFT_ATTR_STRING, &names[0]),
+                                graft_attr_of(engine->backend_attr, GRAFT_ATTR_STRING, &names[1])};
+    return set_attrs(graph, call, attrs + !engine->name_attr,
+                     (size_t)(engine->name_attr != NULL) + (engine->backend_attr != NULL), err);
+}
+
+static graft_status drop_function(graft_graph *graph, graft_node_id node, graft_region_id function,
+                                  const graft_engine *engine, bool *dropped_calls, graft_arena *scratch,
+                                  graft_error *err) {
+    bool compiled = true;
+    if (engine->compiled_attr)
+        GRAFT_TRY(graft_engine_is_compiled(graph, node, engine, scratch, &compiled, err));
+    if (!compiled)
+        return graft_fail(err, GRAFT_ERR_ARGUMENT,
+                          "the engine keeps no function, so it needs the compiled segment in \"%s\"",
+                          engine->compiled_attr);
+    GRAFT_EACH_NODE (id, graph, function.raw)
+        *dropped_calls |= (graft_node_at(graph, id)->traits & (GRAFT_TRAIT_CALL | GRAFT_TRAIT_HAS_BODY)) != 0;
+    GRAFT_NEED(graft_erase_region(graph, function.raw) && graft_write_node(graph, node.raw, 0));
+    graft_node_at(graph, node.raw)->traits &= ~(uint32_t)GRAFT_TRAIT_CALL;
+    return GRAFT_OK;
+}
+
+static graft_status compile(graft_graph *graph, graft_node_id call, graft_region_id function,
+                            const graft_engine *engine, graft_arena *scratch, const graft_attr **attrs,
+                            size_t *count, graft_error *err) {
+    graph->compiled_function = function.raw;
+    graph->compiled_call = call.raw;
+    graft_status status = GRAFT_CALL_BACK(
+        err, engine->make_attrs(engine->user, graph, call, function, scratch, attrs, count, err));
+    graph->compiled_function = graph->compiled_call = 0;
+    return status;
 }
 
 static graft_status make_engine(graft_graph *graph, graft_node_id call, const graft_engine *given,
@@ -223,37 +298,39 @@ static graft_status make_engine(graft_graph *graph, graft_node_id call, const gr
     graft_calls calls = {0};
     GRAFT_TRY(graft_read_options(&engine, sizeof engine, given, err));
     GRAFT_TRY(graft_calls_of(graph, call.raw, scratch, &calls, err));
-    if (!engine.op || !engine.function_attr)
+    if (!engine.op)
+        return graft_fail(err, GRAFT_ERR_ARGUMENT, "an engine needs an op");
+    if (!engine.function_attr && !engine.make_attrs && !attr_count)
         return graft_fail(err, GRAFT_ERR_ARGUMENT,
-                          "an engine needs an op, and an attribute for its function");
+                          "an engine needs an attribute for its function, or make_attrs to compile it");
     if (!(graft_node_traits(graph, call) & GRAFT_TRAIT_MARKED) || calls.count != 1 || !calls.items[0].region)
         return graft_fail(err, GRAFT_ERR_ARGUMENT, "it is not a call that graft made");
     GRAFT_REQUIRE_ITEMS(engine.port_types, engine.port_type_count);
+    graft_region_id function = {calls.items[0].region};
+    GRAFT_TRY(graft_take_weights(graph, call, function, &engine, &facts, scratch, err));
     const char *objection = graft_engine_objection(&engine, graph, call);
     if (objection)
         return graft_fail(err, GRAFT_ERR_UNSUPPORTED, "%s", objection);
-    graft_region_id function = {calls.items[0].region};
-    graft_string name = graft_region_name(graph, function);
-    graft_attr fallback = graft_attr_of(engine.function_attr, GRAFT_ATTR_FUNCTION, &name);
     const graft_attr *made = NULL;
     size_t made_count = 0;
-    if (engine.make_attrs) {
-        graph->compiled_function = function.raw;
-        graph->compiled_call = call.raw;
-        graft_status status = GRAFT_CALL_BACK(
-            err, engine.make_attrs(engine.user, graph, call, function, scratch, &made, &made_count, err));
-        graph->compiled_function = graph->compiled_call = 0;
-        GRAFT_TRY(status);
-    }
+    if (engine.make_attrs)
+        GRAFT_TRY(compile(graph, call, function, &engine, scratch, &made, &made_count, err));
     GRAFT_TRY(remove_call_attrs(graph, call, scratch, err));
-    GRAFT_TRY(set_attrs(graph, call, &fallback, 1, err));
-    GRAFT_TRY(describe_ports(graph, call, &engine, facts, scratch, err));
+    graft_string name = graft_region_name(graph, function);
+    graft_attr fallback = graft_attr_of(engine.function_attr, GRAFT_ATTR_FUNCTION, &name);
+    GRAFT_TRY(set_attrs(graph, call, &fallback, engine.function_attr != NULL, err));
+    GRAFT_TRY(describe_ports(graph, call, function, &engine, facts, scratch, err));
+    GRAFT_TRY(set_names(graph, call, &engine, facts.backend, scratch, err));
     GRAFT_TRY(set_attrs(graph, call, engine.attrs, engine.attr_count, err));
     GRAFT_TRY(set_attrs(graph, call, made, made_count, err));
     GRAFT_TRY(set_attrs(graph, call, attrs, attr_count, err));
     if (engine.is_compiled_attr)
         GRAFT_TRY(flag_if_compiled(graph, call, &engine, scratch, err));
-    return graft_node_set_op(graph, call, graft_str(engine.op), err);
+    GRAFT_TRY(graft_node_set_op(graph, call, graft_str(engine.op), err));
+    GRAFT_TRY(check_nameable(graph, call, engine.op, err));
+    return engine.function_attr
+               ? GRAFT_OK
+               : drop_function(graph, call, function, &engine, facts.dropped_calls, scratch, err);
 }
 
 graft_status graft_make_engine(graft_graph *graph, graft_node_id call, const graft_engine *engine,
@@ -267,14 +344,32 @@ graft_status graft_make_engine(graft_graph *graph, graft_node_id call, const gra
     return graft_blame_node(graph, call.raw, graft_graph_end(graph, transaction, status), err);
 }
 
+graft_status graft_erase_compiled_callees(graft_graph *graph, graft_error *err) {
+    graft_arena scratch;
+    size_t count = 0;
+    graft_arena_init(&scratch, graph->arena.allocator);
+    graft_status status = graft_erase_unused_functions(graph, true, &scratch, &count, err);
+    graft_arena_release(&scratch);
+    return status;
+}
+
+static graft_status convert_call(graft_graph *graph, graft_node_id call, const graft_engine *engine,
+                                 graft_shapes *shapes, const graft_attr *attrs, size_t attr_count,
+                                 graft_error *err) {
+    bool dropped_calls = false;
+    graft_engine_facts facts = {shapes, .dropped_calls = &dropped_calls};
+    GRAFT_TRY(graft_infer_for_engine(shapes, engine, err));
+    GRAFT_TRY(graft_make_engine(graph, call, engine, facts, attrs, attr_count, err));
+    return dropped_calls ? graft_erase_compiled_callees(graph, err) : GRAFT_OK;
+}
+
 graft_status graft_call_to_engine(graft_graph *graph, graft_node_id call, const graft_engine *engine,
                                   const graft_attr *attrs, size_t attr_count, graft_error *err) {
+    graft_shapes *shapes;
     GRAFT_TRY(graft_check_inner_node(graph, call, err));
-    graft_engine_facts facts = {0};
-    GRAFT_TRY(graft_shapes_create(graph, &facts.shapes, err));
-    graft_status status = graft_infer_for_engine(facts.shapes, engine, err);
-    if (status == GRAFT_OK)
-        status = graft_make_engine(graph, call, engine, facts, attrs, attr_count, err);
-    graft_shapes_destroy(facts.shapes);
-    return status;
+    GRAFT_TRY(graft_shapes_create(graph, &shapes, err));
+    graft_transaction transaction = graft_graph_begin(graph);
+    graft_status status = convert_call(graph, call, engine, shapes, attrs, attr_count, err);
+    graft_shapes_destroy(shapes);
+    return graft_graph_end(graph, transaction, status);
 }

@@ -60,9 +60,67 @@ static void a_compiled_engine_is_flagged_and_a_call_outside_the_limits_is_refuse
     graft_arena_release(&storage);
 }
 
+static graft_graph *graph_with_a_function(const char *op_list) {
+    graft_graph *graph;
+    graft_load_options options = {sizeof options, .format = "graphdef", .op_list = graft_str(op_list)};
+    assert_ok(graft_model_create(&options, &graph, &test_error));
+    assert_ok(graft_graph_parse(
+        graph,
+        graft_str("x = Placeholder() {dtype = float32};"
+                  "c = PartitionedCall(x) {f = @f, Tin = [float32], Tout = [float32]};"
+                  "function f { inputs(v: float32); n = Neg(v) {T = float32}; outputs(n) }"),
+        &test_error));
+    return graph;
+}
+
+static void a_function_takes_an_engine_only_with_its_definition(void **state) {
+    graft_engine engine = {sizeof engine, "Npu", "fallback"};
+    graft_backend backend = {sizeof backend, .ops = "Neg", .engine = &engine};
+    graft_partition_options options = {sizeof options, &backend, 1};
+    graft_arena storage;
+    (void)state;
+    graft_arena_init(&storage, NULL);
+    graft_graph *graph = graph_with_a_function(NULL);
+    assert_fails(graft_partition(graph, &options, &test_error), GRAFT_ERR_UNSUPPORTED,
+                 "outputs of \"Npu\" without the op's definition; load the model with it in op_list");
+    graft_graph_destroy(graph);
+
+    graph = graph_with_a_function("op { name: 'Npu' input_arg { name: 'x' type: DT_FLOAT }"
+                                  "  output_arg { name: 'compiled' type: DT_FLOAT }"
+                                  "  attr { name: 'fallback' type: 'func' } }");
+    assert_ok(graft_partition(graph, &options, &test_error));
+    assert_true(test_save(graph, &storage).size);
+    graft_graph_destroy(graph);
+    graft_arena_release(&storage);
+}
+
+static void an_engine_leaves_a_weight_that_another_segment_holds(void **state) {
+    int successes = 2;
+    graft_engine engine = {sizeof engine, "Engine", .make_attrs = compile, .user = &successes,
+                           .flags = GRAFT_ENGINE_TAKES_WEIGHTS};
+    graft_backend backends[] = {{sizeof(graft_backend), "one", "A"},
+                                {sizeof(graft_backend), "two", "B", .engine = &engine}};
+    const char *together[] = {"a", "w"};
+    graft_group group = {together, 2};
+    graft_partition_options options = {sizeof options, backends, 2, .groups = &group, .group_count = 1};
+    graft_plan *plan;
+    (void)state;
+    graft_graph *graph = test_parse("x = In(); w = Const() {size = 9000}; a = A(x); b = B(a, w)");
+    assert_ok(graft_plan_create(graph, &options, &plan, &test_error));
+    assert_int_equal(graft_plan_segment(plan, 0)->node_count, 2);
+    assert_ok(graft_plan_apply_segment(plan, graph, 1, &test_error));
+    assert_ok(graft_plan_apply_segment(plan, graph, 0, &test_error));
+    assert_ok(graft_graph_verify(graph, &test_error));
+    assert_int_equal(graft_node_input_count(graph, graft_plan_segment(plan, 1)->call), 2);
+    graft_plan_destroy(plan);
+    graft_graph_destroy(graph);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(makes_engine_nodes_all_or_nothing),
+        cmocka_unit_test(a_function_takes_an_engine_only_with_its_definition),
+        cmocka_unit_test(an_engine_leaves_a_weight_that_another_segment_holds),
         cmocka_unit_test(a_compiled_engine_is_flagged_and_a_call_outside_the_limits_is_refused)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
