@@ -1,0 +1,5 @@
+"""Cuts and rewrites ONNX and TensorFlow models."""
+
+from ._core import VERSION
+
+__version__ = VERSION
