@@ -41,6 +41,10 @@ typedef struct graft_node_spec {
 /** Adds a node at the end of the stored order. `out_node` may be NULL. */
 GRAFT_API graft_status graft_node_add(graft_graph *graph, graft_region_id region, const graft_node_spec *spec,
                                       graft_node_id *out_node, graft_error *err);
+/** Adds a constant in the dialect's own form, such as an ONNX initializer or a Const. `name` finds its port,
+ *  and `value` is copied. */
+GRAFT_API graft_status graft_constant_add(graft_graph *graph, graft_region_id region, graft_string name,
+                                          const graft_tensor *value, graft_port *out_port, graft_error *err);
 /** Gives a node another op, device, inputs, control inputs and attributes, and drops its bodies. It keeps
  *  its id, place, readers and port names, and its name unless `spec` has one. */
 GRAFT_API graft_status graft_node_replace(graft_graph *graph, graft_node_id node, const graft_node_spec *spec,

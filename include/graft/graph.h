@@ -113,6 +113,8 @@ GRAFT_API graft_status graft_find_port(const graft_graph *graph, graft_region_id
 /* ---- Nodes ---- */
 
 GRAFT_API bool graft_node_exists(const graft_graph *graph, graft_node_id node);
+/** Every node's id is below this, which suits a table by id. Undoing edits takes it back to what it was. */
+GRAFT_API uint32_t graft_node_id_limit(const graft_graph *graph);
 GRAFT_API graft_string graft_node_name(const graft_graph *graph, graft_node_id node);
 /** For reports: the node's name, or if it has none, the name of its first named output, or its op. */
 GRAFT_API graft_string graft_node_label(const graft_graph *graph, graft_node_id node);

@@ -83,8 +83,8 @@ typedef struct graft_model_outline {
 GRAFT_API graft_model_outline graft_model_outline_of(const graft_graph *graph);
 
 /** Makes a MetaGraph or a SavedModel a bare GraphDef, and leaves other graphs alone. The names that the file
- *  or the caller declared are forgotten. Call it outside any transaction: it cannot be undone. */
-GRAFT_API void graft_model_unwrap(graft_graph *graph);
+ *  or the caller declared are forgotten. It fails only when out of memory. */
+GRAFT_API graft_status graft_model_unwrap(graft_graph *graph);
 
 /** graft_graph_find_faults, then what else the format's runtime refuses in a node, and then the faults of the
  *  file around the graph. */

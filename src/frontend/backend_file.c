@@ -503,6 +503,7 @@ void front_take_hooks(graft_backend *backend, const front_own_backend *own) {
         return;
     backend->supports = own->hooks.supports;
     backend->accepts = own->hooks.accepts;
+    backend->check = own->hooks.check;
     backend->user = own->hooks.user;
 }
 

@@ -75,7 +75,7 @@ graft_status front_unwrap(front_job *job, graft_extract_options options) {
         return GRAFT_OK;
     if (!options.output_count)
         options.outputs = signature_outputs(job, outline, &options.output_count);
-    graft_model_unwrap(graph);
+    FRONT_NEED(job, graft_model_unwrap(graph) == GRAFT_OK);
     graft_transaction trial = graft_graph_begin(graph);
     graft_status status = options.output_count ? graft_extract(graph, &options, &job->error) : GRAFT_OK;
     if (status == GRAFT_OK)

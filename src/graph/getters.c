@@ -72,6 +72,10 @@ bool graft_node_exists(const graft_graph *graph, graft_node_id node) {
     return node.raw < graph->nodes.count && graft_node_at(graph, node.raw)->region;
 }
 
+uint32_t graft_node_id_limit(const graft_graph *graph) {
+    return graph->nodes.count;
+}
+
 graft_string graft_node_name(const graft_graph *graph, graft_node_id node) {
     return graft_name_of(node_or_dummy(graph, node));
 }

@@ -178,7 +178,13 @@ typedef struct graft_size_statement {
     int64_t low, high;
 } graft_size_statement;
 
+/* Takes back a change to something outside the graph's tables. It is the start of its owner's own struct. */
+typedef struct graft_undo_hook {
+    void (*undo)(graft_graph *graph, const struct graft_undo_hook *hook);
+} graft_undo_hook;
+
 typedef union graft_saved {
+    const graft_undo_hook *hook;
     graft_u32_vec order;
     const graft_declaration *declared;
     const graft_size_statement *sizes;

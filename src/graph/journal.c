@@ -10,7 +10,8 @@ enum {
     UNDO_ORDER,
     UNDO_REGION,
     UNDO_DECLARED,
-    UNDO_SIZES
+    UNDO_SIZES,
+    UNDO_HOOK
 };
 
 /* What a graft_transaction holds. Tables only grow, so cutting them back undoes additions. */
@@ -242,6 +243,10 @@ bool graft_write_sizes(graft_graph *graph, const graft_size_statement *sizes) {
     return true;
 }
 
+bool graft_write_hook(graft_graph *graph, const graft_undo_hook *hook) {
+    return record_saved(graph, (graft_undo){UNDO_HOOK}, (graft_saved){.hook = hook});
+}
+
 uint32_t graft_node_changed_by(const graft_graph *graph, uint32_t entry) {
     graft_undo undo = graph->journal.items[entry];
     switch (undo.kind & 0xff) {
@@ -284,6 +289,11 @@ static void undo_entry(graft_graph *graph, graft_undo undo) {
     case UNDO_ORDER: put_order(graph, undo.id, graph->saved.items[--graph->saved.count].order); break;
     case UNDO_REGION: graft_region_at(graph, undo.id)->state = undo.a; break;
     case UNDO_SIZES: graph->sizes = graph->saved.items[--graph->saved.count].sizes; break;
+    case UNDO_HOOK: {
+        const graft_undo_hook *hook = graph->saved.items[--graph->saved.count].hook;
+        hook->undo(graph, hook);
+        break;
+    }
     default: graph->declared = graph->saved.items[--graph->saved.count].declared; break;
     }
 }

@@ -34,6 +34,8 @@ bool graft_write_order(graft_graph *graph, uint32_t region, graft_u32_vec order)
 bool graft_write_region_state(graft_graph *graph, uint32_t region, uint32_t state);
 bool graft_write_declared(graft_graph *graph, const graft_declaration *declared);
 bool graft_write_sizes(graft_graph *graph, const graft_size_statement *sizes);
+/* Call it before the change. `hook` is in the graph's arena. */
+bool graft_write_hook(graft_graph *graph, const graft_undo_hook *hook);
 
 /* A moment in a graph's history, from which an analysis catches up with the edits. */
 typedef struct graft_journal_place {

@@ -1,5 +1,6 @@
 /* Adding, changing and removing nodes and their ports. */
 #include "base/arguments.h"
+#include "graph/dialect_flags.h"
 #include "graph/edit.h"
 
 /* Traits that graft or a loader set, which the dialect's answer does not replace. */
@@ -187,6 +188,35 @@ graft_status graft_node_add(graft_graph *graph, graft_region_id region, const gr
     graft_status status = graft_add_node(graph, region.raw, 0, &whole, 0, &node, err);
     if (out_node)
         out_node->raw = status == GRAFT_OK ? node : 0;
+    return graft_graph_end(graph, transaction, status);
+}
+
+static graft_status add_named_constant(graft_graph *graph, graft_node_request request, graft_string name,
+                                       graft_arena *scratch, graft_port *port, graft_error *err) {
+    bool names_node = graft_names_nodes(graph);
+    graft_node_spec spec = {sizeof spec, .name = names_node ? name : (graft_string){0}, .output_count = 1,
+                            .output_types = &request.value->type};
+    GRAFT_TRY(GRAFT_CALL_BACK(
+        err, graph->dialect.make_node(graph->dialect_state, graph, &request, scratch, &spec, err)));
+    GRAFT_TRY(graft_node_add(graph, request.region, &spec, &port->node, err));
+    return names_node ? GRAFT_OK : graft_port_rename(graph, *port, name, err);
+}
+
+graft_status graft_constant_add(graft_graph *graph, graft_region_id region, graft_string name,
+                                const graft_tensor *value, graft_port *out_port, graft_error *err) {
+    GRAFT_TRY(graft_check_region(graph, region, err));
+    GRAFT_REQUIRE(value);
+    GRAFT_REQUIRE(out_port);
+    if (!graph->dialect.make_node)
+        return graft_fail(err, GRAFT_ERR_UNSUPPORTED, "the graph's dialect cannot make constants");
+    graft_node_request request = {GRAFT_ROLE_CONSTANT, .value = value, .region = region};
+    graft_port port = {0};
+    graft_arena scratch;
+    graft_arena_init(&scratch, graph->arena.allocator);
+    graft_transaction transaction = graft_graph_begin(graph);
+    graft_status status = add_named_constant(graph, request, name, &scratch, &port, err);
+    graft_arena_release(&scratch);
+    *out_port = status == GRAFT_OK ? port : (graft_port){0};
     return graft_graph_end(graph, transaction, status);
 }
 

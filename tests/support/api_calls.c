@@ -233,6 +233,8 @@ static graft_status call_at(api_arguments *a, size_t index, results *out, const 
     CALL(graft_region_order(a->graph, a->region, GRAFT_POST_ORDER, ITEMS(&extra), 1, a->storage, OUT(other),
                             COUNT, err));
 
+    CALL(graft_constant_add(a->graph, a->region, name, &(graft_tensor){GRAFT_TYPE_BOOL, .data = {"\1", 1}},
+                            OUT(other), err));
     CALL(graft_node_add(
         a->graph, a->region,
         SIZED(graft_node_spec, GRAFT_S("Mine"), name, .inputs = ITEMS(&a->port), .input_count = 1), NULL,

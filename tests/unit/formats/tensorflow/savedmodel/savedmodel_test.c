@@ -140,8 +140,13 @@ static void a_new_model_saves_and_loads(void **state) {
 static void an_unwrapped_model_is_a_graphdef(void **state) {
     (void)state;
     graft_graph *graph = load(GRAFT_S(MODEL)), *bare = load(GRAFT_S(NODES));
+    graft_string whole = test_save(graph, &arena);
+    graft_transaction trial = graft_graph_begin(graph);
+    assert_ok(graft_model_unwrap(graph));
+    graft_graph_end(graph, trial, GRAFT_ERR_CANCELLED);
+    assert_true(graft_string_equal(test_save(graph, &arena), whole));
     assert_int_equal(graft_model_outline_of(graph).entry_count, 1);
-    graft_model_unwrap(graph);
+    assert_ok(graft_model_unwrap(graph));
     assert_true(graft_string_equal(test_save(graph, &arena), test_save(bare, &arena)));
     graft_graph_destroy(graph);
     graft_graph_destroy(bare);
