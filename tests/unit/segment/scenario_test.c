@@ -149,6 +149,7 @@ static void check_scenario(void **state) {
                              .except = "U",
                              .user = row,
                              .stateful = true,
+                             .max_weight_bytes = row->max_weight_bytes,
                              .allows_input = row->no_entry ? allows_input : NULL,
                              .allows_output = row->no_exit ? allows_output : NULL};
     graft_partition_options options;
@@ -158,7 +159,6 @@ static void check_scenario(void **state) {
     options.min_size = row->min_size;
     options.max_size = row->max_size;
     options.max_segments = row->max_segments;
-    options.max_weight_bytes = row->max_weight_bytes;
     graft_plan *plan;
     assert_ok(graft_plan_create(graph, &options, &plan, &test_error));
     assert_text(test_describe_plan(graph, plan, row->ports, &storage), row->plan);
