@@ -3,7 +3,7 @@
 #include "shapes.h"
 
 /* Figures that nobody asked for list the tensors of only a few segments. */
-enum { MOST_TENSORS = 3, FEW_SEGMENTS = 3 };
+enum { MOST_TENSORS = 4, FEW_SEGMENTS = 3 };
 
 bool front_asks_for_figures(const graft_partition_options *options) {
     return options->backends[0].cost || options->time_count || options->link > 0 || options->stages ||
@@ -54,20 +54,31 @@ static const char *source_of(const graft_figures *figures) {
     return !figures->measured_count ? "estimated" : figures->estimated_count ? "partly measured" : "measured";
 }
 
-static void describe_tensors(front_job *job, const char *verb, const graft_port *ports, size_t count,
-                             front_buffer *text) {
+/* Whether the model itself takes or gives it. */
+static bool is_models_own(const graft_graph *graph, graft_port port) {
+    graft_node_id results = graft_region_results(graph, graft_main_region());
+    for (graft_reader r = graft_first_reader(graph, port); r.node.raw; r = graft_next_reader(graph, r))
+        if (r.node.raw == results.raw)
+            return true;
+    return !graft_node_input_count(graph, port.node);
+}
+
+/* What the cut made comes first, since a language model has dozens of inputs and outputs of its own. */
+static void describe_tensors(front_job *job, const char *name, const char *verb, const graft_port *ports,
+                             size_t count, front_buffer *text) {
     size_t seen = 0;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < 2 * count; i++) {
+        graft_port port = ports[i % count];
         graft_inferred tensor;
-        if (front_is_weight(job, ports[i]) || seen++ >= MOST_TENSORS ||
-            !front_try_to_infer(job, ports[i], &tensor))
+        if (front_is_weight(job, port) || is_models_own(job->graphs[0], port) != (i >= count) ||
+            seen++ >= MOST_TENSORS || !front_try_to_infer(job, port, &tensor))
             continue;
-        front_put_format(text, "    %-5s %s: %s%s\n", seen == 1 ? verb : "",
-                         front_printable(job, graft_port_label(job->graphs[0], ports[i], &job->storage)),
+        front_put_format(text, "  %-20s %-5s %s: %s%s\n", seen == 1 ? name : "", seen == 1 ? verb : "",
+                         front_printable(job, graft_port_label(job->graphs[0], port, &job->storage)),
                          graft_type_name(tensor.type), front_shape_text(job, &tensor, false));
     }
     if (seen > MOST_TENSORS)
-        front_put_format(text, "          and %zu more; --json lists them all\n", seen - MOST_TENSORS);
+        front_put_format(text, "  %-26s and %zu more\n", "", seen - MOST_TENSORS);
 }
 
 void front_describe_whole(front_job *job, const graft_plan *plan, const graft_partition_options *options,
@@ -112,12 +123,18 @@ void front_describe_figures(front_job *job, const graft_plan *plan, const graft_
                          front_bytes_text(job, own->weight_bytes),
                          front_bytes_text(job, own->peak_activation_bytes),
                          front_bytes_text(job, own->input_bytes), front_bytes_text(job, own->output_bytes));
-        if (!front_asks_for_figures(options) && graft_plan_segment_count(plan) > FEW_SEGMENTS)
-            continue;
-        describe_tensors(job, "takes", segment->inputs, segment->input_count, text);
-        describe_tensors(job, "gives", segment->outputs, segment->output_count, text);
     }
     front_describe_whole(job, plan, options, figures, text);
+    if (!graft_plan_segment_count(plan) ||
+        (!front_asks_for_figures(options) && graft_plan_segment_count(plan) > FEW_SEGMENTS))
+        return;
+    front_put(text, "\nTensors at the boundaries (--json lists them all):\n");
+    for (size_t i = 0; i < rows && (segment = graft_plan_segment(plan, i)); i++) {
+        bool takes = front_count_activations(job, segment);
+        describe_tensors(job, segment->name, "takes", segment->inputs, segment->input_count, text);
+        describe_tensors(job, takes ? "" : segment->name, "gives", segment->outputs, segment->output_count,
+                         text);
+    }
 }
 
 json_t *front_json_figures(const graft_figures *figures) {

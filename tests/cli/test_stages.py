@@ -92,10 +92,10 @@ def test_a_limit_on_activations_tries_other_orders(graft):
     assert sorted(cut) == [["a", "c", "y"], ["b", "d", "w"]]
 
 
-def named_layers(graft, head):
-    """Eight layers of eight products each, and `head` more products after them."""
+def named_layers(graft, head, per_layer=8):
+    """64 products in layers, and `head` more products after them."""
     steps = [
-        f'["/m/layers.{i // 8}/p{i}"] ' * (i < 64) + f"h{i + 1} = MatMul(h{i}, w)" for i in range(64 + head)
+        f'["/m/layers.{i // per_layer}/p{i}"] ' * (i < 64) + f"h{i + 1} = MatMul(h{i}, w)" for i in range(64 + head)
     ]
     model = parse(
         f"g (float[64, 64] h0, float[64, 64] w) => (float[64, 64] h{64 + head}) {{ {' '.join(steps)} }}"
@@ -103,13 +103,14 @@ def named_layers(graft, head):
     return graft.write("in.onnx", model)
 
 
-def test_guessed_times_yield_a_little_to_whole_layers(graft):
-    def sizes(head, *options):
-        return list(map(len, segments(graft, named_layers(graft, head), "--stages", 2, *options)))
+def test_guessed_times_yield_a_little_to_equal_layers(graft):
+    def sizes(head, *options, per_layer=8):
+        return list(map(len, segments(graft, named_layers(graft, head, per_layer), "--stages", 2, *options)))
 
     assert sizes(2) == [32, 34]
     assert sizes(2, "--link", "10GB") == [33, 33]
     assert sizes(8) == [36, 36]
+    assert sizes(2, per_layer=5) == [33, 33]  # Two stages cannot share 13 layers equally.
 
 
 def test_the_search_knows_that_a_mask_is_computed_again(graft):
@@ -156,6 +157,7 @@ def test_split_gives_figures_for_new_and_earlier_segments(graft):
     summary = graft("split", model, "-o", "out", "--stages", 2).stdout
     assert "64 KiB of weights, 512 B out" in summary
     assert "estimated" in summary
+    assert "64 KiB of weights" in graft("split", model, "-o", "out", "--max-weights", "64K").stdout
     graft("partition", model, "-o", "done.onnx", "--stages", 2)
     assert figures("done.onnx") == [pytest.approx(each) for each in figures(model, "--stages", 2)]
 

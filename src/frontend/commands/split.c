@@ -114,7 +114,7 @@ static void print_figures(front_job *job, const json_t *stage) {
 }
 
 static void print_summary(splitting *s, const graft_plan *plan) {
-    bool has_figures = front_asks_for_figures(s->options);
+    bool has_figures = s->figures && (front_asks_for_figures(s->options) || s->options->max_weight_bytes);
     front_job *job = s->job;
     size_t count = json_array_size(s->stages), kept = json_array_size(s->kept_on_host);
     for (size_t i = 0; i < count && i < MOST_LISTED; i++) {

@@ -42,8 +42,8 @@ typedef struct graft_pipeline {
     uint32_t least_size;              /* At least 1. */
     const graft_capacity *capacities; /* By part. */
     bool limits_live_bytes;
-    /* By task: its layer of the model, or 0. It is given only if the loads are guesses, which are then worth
-     * less than whole layers. */
+    /* By task: its layer of the model, a number below `count`, or 0. It is given only if the loads are
+     * guesses, which are then worth less than whole layers. */
     const uint32_t *layers;
     const bool *is_barred; /* By place, or NULL: no stage may end there. */
 } graft_pipeline;

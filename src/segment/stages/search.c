@@ -5,7 +5,8 @@
 
 /* An order takes up to a step for each task and stage, so large problems get fewer orders. */
 enum { MOST_ORDERS = 400, FEWEST_ORDERS = 2, STEPS_IN_ALL_ORDERS = 400000 };
-/* The slowest stage may take one part in this many longer, to save traffic, or to keep layers whole. */
+/* The slowest stage may take one part in this many longer, to save traffic, or to share out whole layers
+ * equally. */
 enum { NEARLY = 200, ROUGHLY = 10 };
 
 typedef struct searcher {
@@ -161,15 +162,30 @@ static graft_status slice_given_order(searcher *s, graft_error *err) {
     return GRAFT_OK;
 }
 
-/* If the cuts go through a layer, it takes the best ones between layers, unless those are much slower or have
- * more traffic. */
+/* Whether each stage ends as many layers as the others. `is_counted` is by layer, and all false. */
+static bool has_equal_layers(const graft_pipeline *p, const graft_cuts *cuts, bool *is_counted,
+                             uint32_t *layers_in) {
+    for (uint32_t task = p->count - 1; task; task--) {
+        layers_in[cuts->stage_of[task]] += p->layers[task] && !is_counted[p->layers[task]];
+        is_counted[p->layers[task]] = true;
+    }
+    for (uint32_t stage = 2; stage <= cuts->count; stage++)
+        if (layers_in[stage] != layers_in[1])
+            return false;
+    return true;
+}
+
+/* If the cuts go through a layer, it takes the best ones between layers, unless those are slower or have more
+ * traffic. Stages of equally many layers may seem a little slower: a model's layers are alike, so such stages
+ * stay even, whatever the input's size and however wrong the guesses are. */
 static bool keep_layers_whole(searcher *s, graft_arena *scratch) {
     graft_pipeline whole = *s->pipeline;
     graft_cuts found;
-    uint32_t *order;
-    bool *is_barred, cuts_a_layer = false;
+    uint32_t *order, *layers_in;
+    bool *is_barred, *is_counted, cuts_a_layer = false;
     if (!(whole.is_barred = GRAFT_ZEROED(scratch, is_barred, whole.count)) ||
-        !GRAFT_ZEROED(scratch, order, whole.count) || !copy_cuts(s, scratch, &found))
+        !GRAFT_ZEROED(scratch, order, whole.count) || !GRAFT_ZEROED(scratch, is_counted, whole.count) ||
+        !GRAFT_ZEROED(scratch, layers_in, whole.stages + 1) || !copy_cuts(s, scratch, &found))
         return false;
     for (uint32_t task = whole.count - 1, earliest = whole.count; task; task--) {
         is_barred[order[task] = task] = earliest <= task;
@@ -186,7 +202,8 @@ static bool keep_layers_whole(searcher *s, graft_arena *scratch) {
     if (cuts_a_layer && !(graft_slice_order(&whole, order, false, scratch, &found) &&
                           graft_slice_order(&whole, order, true, scratch, &found)))
         return false;
-    if (found.count && found.traffic <= s->cuts->traffic)
+    if (found.count && found.traffic <= s->cuts->traffic &&
+        (found.slowest <= s->cuts->slowest || has_equal_layers(&whole, &found, is_counted, layers_in)))
         adopt(s, found);
     return true;
 }

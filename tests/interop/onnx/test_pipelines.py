@@ -11,7 +11,7 @@ from needs import missing
 
 @pytest.mark.parametrize("exporter", ["ts", "dyn"])
 @pytest.mark.parametrize("options", [[], ["--simplify"]])
-@pytest.mark.parametrize(("sequence", "past"), [(128, 512), (1, 512), (128, 0), (1, 1)])
+@pytest.mark.parametrize(("sequence", "past"), [(128, 512), (1, 512), (128, 0), (1, 1), (2048, 0)])
 def test_a_llama_is_cut_between_layers(graft, exporter, options, sequence, past):
     sizes = f"batch=1,sequence={sequence},past={past},total={sequence + past}"
     model = Path(os.environ.get("GRAFT_CORPUS", ""), "exports", f"llama_kv_{exporter}.onnx")
