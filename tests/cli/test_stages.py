@@ -95,7 +95,8 @@ def test_a_limit_on_activations_tries_other_orders(graft):
 def named_layers(graft, head, per_layer=8):
     """64 products in layers, and `head` more products after them."""
     steps = [
-        f'["/m/layers.{i // per_layer}/p{i}"] ' * (i < 64) + f"h{i + 1} = MatMul(h{i}, w)" for i in range(64 + head)
+        f'["/m/layers.{i // per_layer}/p{i}"] ' * (i < 64) + f"h{i + 1} = MatMul(h{i}, w)"
+        for i in range(64 + head)
     ]
     model = parse(
         f"g (float[64, 64] h0, float[64, 64] w) => (float[64, 64] h{64 + head}) {{ {' '.join(steps)} }}"
