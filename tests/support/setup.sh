@@ -124,6 +124,7 @@ ensure_environment() {
         return
         ;;
     pretrained) specs=(python=3.12 pytorch-cpu=2.13 'torchvision=0.28=cpu*' timm transformers=5.17 scikit-image pip) ;;
+    solver) specs=(python=3.12 onnx=1.21.0 'onnxruntime=1.24.2=*cpu*' scipy) ;;
     cli) specs=(python=3.12 onnx=1.21.0 pytest pytest-xdist) ;; # onnx only writes and reads files.
     protobuf-c) specs=(protobuf-c=1.5) ;;
     lint) specs=(python=3.11 ruff=0.16 mypy=2.3 shellcheck=0.11) ;;
