@@ -13,7 +13,7 @@ typedef struct reader {
     const char *path;
     json_t *labels;  /* Of the model's nodes, as keys. */
     json_t *unnamed; /* The labels of nodes with no name, by what a profile calls them. */
-    json_t *times;   /* By label: the seconds, or a profile's list of microseconds. */
+    json_t *times;   /* Seconds, by label. */
     size_t numbered; /* How many of the main graph's nodes a profile gives a number. */
 } reader;
 
@@ -111,30 +111,12 @@ static graft_status read_event(reader *r, const json_t *event) {
         return GRAFT_OK;
     else if (!json_object_get(r->labels, name))
         return refuse_name(r, name, "; profile this model with graph_optimization_level = ORT_DISABLE_ALL");
-    if (!json_object_get(r->times, name))
-        front_set(r->job, r->times, name, json_array());
-    FRONT_NEED(r->job, front_append(r->job, json_object_get(r->times, name),
-                                    json_incref(json_object_get(event, "dur"))));
+    /* The fastest run counts. The first is slow, and on a busy machine so are most runs of a long node. */
+    const json_t *fastest = json_object_get(r->times, name);
+    double seconds = json_number_value(json_object_get(event, "dur")) / 1e6;
+    if (!fastest || seconds < json_number_value(fastest))
+        front_set(r->job, r->times, name, json_real(seconds));
     return GRAFT_OK;
-}
-
-static int ascending(const void *left, const void *right) {
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
-/* The lower median of a profile's runs, since the first is slow. */
-static double seconds_of(front_job *job, const json_t *time) {
-    size_t count = json_array_size(time);
-    if (!count)
-        return json_number_value(time);
-    double *runs = front_allocate(job, count, sizeof *runs);
-    if (!runs)
-        return 0;
-    for (size_t i = 0; i < count; i++)
-        runs[i] = json_number_value(json_array_get(time, i));
-    qsort(runs, count, sizeof *runs, ascending);
-    return runs[(count - 1) / 2] / 1e6;
 }
 
 static graft_status read_times(reader *r, json_t *root, graft_partition_options *options) {
@@ -154,7 +136,7 @@ static graft_status read_times(reader *r, json_t *root, graft_partition_options 
     options->times = times;
     json_object_foreach(r->times, name, time) {
         times[options->time_count++] =
-            (graft_node_time){front_format(r->job, "%s", name), seconds_of(r->job, time)};
+            (graft_node_time){front_format(r->job, "%s", name), json_number_value(time)};
     }
     return GRAFT_OK;
 }

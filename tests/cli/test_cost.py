@@ -206,10 +206,10 @@ def event(name, microseconds):
     return {"cat": "Node", "name": f"{name}_kernel_time", "dur": microseconds}
 
 
-def test_a_profile_gives_each_nodes_median(graft):
+def test_a_profile_gives_each_nodes_fastest_run(graft):
     events = [
         {"cat": "Session", "name": "model_run", "dur": 9e9},
-        *(event("Neg_0", time) for time in (900, 30, 20)),
+        *(event("Neg_0", time) for time in (900, 30, 800)),
     ]
     profile = write_json(graft, "profile.json", [*events, event("Abs_1", 70), event("Abs_1/duplicated", 5)])
     result = report(graft, chain(graft, ["Neg", "Abs"]), "--times", profile)

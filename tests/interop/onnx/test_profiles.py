@@ -1,7 +1,6 @@
 """--times reads the profiles that ONNX Runtime writes."""
 
 import json
-import statistics
 
 import numpy as np
 import onnx_text
@@ -32,5 +31,5 @@ def test_each_node_gets_its_own_time(graft):
     events = [event for event in json.loads(profile.read_text()) if event["name"].endswith("_kernel_time")]
     for op in ("MatMul", "Erf"):
         result = json.loads(graft("partition", model, "--ops", op, "--times", profile, "--json").stdout)
-        expected = statistics.median(event["dur"] for event in events if event["args"]["op_name"] == op)
+        expected = min(event["dur"] for event in events if event["args"]["op_name"] == op)
         assert result["segments"][0]["cost"]["host_seconds"] == pytest.approx(expected / 1e6)
