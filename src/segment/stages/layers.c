@@ -26,10 +26,9 @@ static graft_status layer_of(const graft_graph *graph, graft_node_id node, graft
     *layer = numbered_prefix(folder);
     if (!layer->size && graph->dialect.scopes)
         GRAFT_TRY(graph->dialect.scopes(graph->dialect_state, graph, node, scratch, &scopes, &count, err));
-    for (size_t i = 0; i < count && !layer->size; i++)
-        if (memchr(scopes[i].data, '.',
-                   scopes[i].size)) /* The last may be the node's own name, as "add_7". */
-            *layer = numbered_prefix(scopes[i]);
+    /* The last scope is the node itself, whose number, as in "add_7", is no layer's. */
+    for (size_t i = 0; i + 1 < count && !layer->size; i++)
+        *layer = numbered_prefix(scopes[i]);
     return GRAFT_OK;
 }
 
