@@ -23,9 +23,9 @@ static graft_status layer_of(const graft_graph *graph, graft_node_id node, graft
     graft_string folder = graft_node_label(graph, node);
     while (folder.size && folder.data[folder.size - 1] != '/')
         folder.size--;
-    *layer = numbered_prefix(folder);
-    if (!layer->size && graph->dialect.scopes)
+    if (graph->dialect.scopes)
         GRAFT_TRY(graph->dialect.scopes(graph->dialect_state, graph, node, scratch, &scopes, &count, err));
+    *layer = count ? GRAFT_S("") : numbered_prefix(folder);
     /* The last scope is the node itself, whose number, as in "add_7", is no layer's. */
     for (size_t i = 0; i + 1 < count && !layer->size; i++)
         *layer = numbered_prefix(scopes[i]);

@@ -162,13 +162,18 @@ static graft_status slice_given_order(searcher *s, graft_error *err) {
     return GRAFT_OK;
 }
 
-/* Whether each stage ends as many layers as the others. `is_counted` is by layer, and all false. */
-static bool has_equal_layers(const graft_pipeline *p, const graft_cuts *cuts, bool *is_counted,
+/* A layer counts for the stage with its heaviest task, since exporters share its small ones with other
+ * layers. One with no load does not count. `heaviest` is by layer and `layers_in` by stage, and both are all
+ * zeros. */
+static bool has_equal_layers(const graft_pipeline *p, const graft_cuts *cuts, uint32_t *heaviest,
                              uint32_t *layers_in) {
-    for (uint32_t task = p->count - 1; task; task--) {
-        layers_in[cuts->stage_of[task]] += p->layers[task] && !is_counted[p->layers[task]];
-        is_counted[p->layers[task]] = true;
+    for (uint32_t task = 1; task < p->count; task++) {
+        uint32_t *best = &heaviest[p->layers[task]];
+        if (p->tasks[task].load > (*best ? p->tasks[*best].load : 0))
+            *best = task;
     }
+    for (uint32_t layer = 1; layer < p->count; layer++)
+        layers_in[cuts->stage_of[heaviest[layer]]]++;
     for (uint32_t stage = 2; stage <= cuts->count; stage++)
         if (layers_in[stage] != layers_in[1])
             return false;
@@ -181,10 +186,10 @@ static bool has_equal_layers(const graft_pipeline *p, const graft_cuts *cuts, bo
 static bool keep_layers_whole(searcher *s, graft_arena *scratch) {
     graft_pipeline whole = *s->pipeline;
     graft_cuts found;
-    uint32_t *order, *layers_in;
-    bool *is_barred, *is_counted, cuts_a_layer = false;
+    uint32_t *order, *heaviest, *layers_in;
+    bool *is_barred, cuts_a_layer = false;
     if (!(whole.is_barred = GRAFT_ZEROED(scratch, is_barred, whole.count)) ||
-        !GRAFT_ZEROED(scratch, order, whole.count) || !GRAFT_ZEROED(scratch, is_counted, whole.count) ||
+        !GRAFT_ZEROED(scratch, order, whole.count) || !GRAFT_ZEROED(scratch, heaviest, whole.count) ||
         !GRAFT_ZEROED(scratch, layers_in, whole.stages + 1) || !copy_cuts(s, scratch, &found))
         return false;
     for (uint32_t task = whole.count - 1, earliest = whole.count; task; task--) {
@@ -203,7 +208,7 @@ static bool keep_layers_whole(searcher *s, graft_arena *scratch) {
                           graft_slice_order(&whole, order, true, scratch, &found)))
         return false;
     if (found.count && found.traffic <= s->cuts->traffic &&
-        (found.slowest <= s->cuts->slowest || has_equal_layers(&whole, &found, is_counted, layers_in)))
+        (found.slowest <= s->cuts->slowest || has_equal_layers(&whole, &found, heaviest, layers_in)))
         adopt(s, found);
     return true;
 }
