@@ -87,6 +87,9 @@ foreach(schema IN LISTS schemas)
     DEPENDS ${schemas} VERBATIM)
   list(APPEND generated_sources ${generated_dir}/${stem}.pb-c.c)
 endforeach()
+# Of the hundreds of generated functions, only those that copy a message's defaults ever run. Nothing unwinds them.
+set_source_files_properties(${generated_sources} PROPERTIES COMPILE_OPTIONS
+  "$<$<AND:${can_optimise_size},$<PLATFORM_ID:Linux>>:-Os;-fno-asynchronous-unwind-tables>")
 
 include(formats/rules.cmake)
 file(GLOB_RECURSE format_sources CONFIGURE_DEPENDS formats/*.c)
