@@ -4,7 +4,8 @@
  *   1. Interval labels on a spanning tree find most such paths in constant time.
  *   2. Otherwise a bidirectional search runs between the two clusters' places in a topological order, much
  *      like the two-way search of Haeupler, Kavitha, Mathew, Sen and Tarjan. It stops when either side runs
- *      out, so it costs only what the smaller side has.
+ *      out, so it costs only what the smaller side has. If the sides meet, the cluster at which they do
+ *      answers further tries until it has joined one of the two.
  *   3. That side then moves past the merged cluster, which keeps the order topological. The order is an
  *      order-maintenance list, after Dietz and Sleator. */
 #include "segment/strategy/clusters.h"
@@ -12,8 +13,8 @@
 #include "base/union_find.h"
 
 enum { GAP = 1 << 24, FORWARD = 0, BACKWARD = 1 };
-/* Flags in `seen` and `reached_in`, below the search's number. BLOCKED: the path to here has a cluster that
- * could never join, so no later merge can clear it. */
+/* Flags in `seen`, `reached_in` and `found_in`, below the search's number. BLOCKED: the path to here has a
+ * cluster that could never join, so no later merge can clear it. */
 enum { BLOCKED = 1, SEEN_BACKWARD = 2, NEXT_SEARCH = 4 };
 
 /* The distinct edges into each cluster. */
@@ -109,7 +110,7 @@ static void label_tree(graft_clusters *c, uint32_t *parent_of) {
 bool graft_clusters_init(graft_clusters *c, graft_arena *scratch) {
     if (!find_sources(c, scratch) || !find_targets(c, scratch) ||
         !GRAFT_ALLOC(scratch, c->parent, c->count) || !GRAFT_ALLOC(scratch, c->all, c->count) ||
-        !GRAFT_ALLOC(scratch, c->tree, c->count) ||
+        !GRAFT_ALLOC(scratch, c->tree, c->count) || !GRAFT_ZEROED(scratch, c->obstacles, c->count) ||
         !GRAFT_ALLOC(scratch, c->sort_keys, 2 * (size_t)c->count) ||
         !GRAFT_ALLOC(scratch, c->frontiers[FORWARD].found, c->count) ||
         !GRAFT_ALLOC(scratch, c->frontiers[BACKWARD].found, c->count))
@@ -178,8 +179,8 @@ static bool is_reached_from(graft_clusters *c, uint32_t cluster, uint32_t source
 
 typedef enum outcome { GOING_ON, RAN_OUT, MET, MET_BLOCKED } outcome;
 
-/* Follows one edge of one side of the search. */
-GRAFT_INLINE outcome advance(graft_clusters *c, uint32_t direction, uint32_t class_id) {
+/* Follows one edge of one side of the search. If the sides meet, `third` is a cluster between the ends. */
+GRAFT_INLINE outcome advance(graft_clusters *c, uint32_t direction, uint32_t class_id, uint32_t *third) {
     graft_frontier *frontier = &c->frontiers[direction];
     graft_cluster *all = c->all;
     uint32_t here = frontier->found[frontier->done], goal = c->frontiers[!direction].found[0];
@@ -196,6 +197,7 @@ GRAFT_INLINE outcome advance(graft_clusters *c, uint32_t direction, uint32_t cla
     if ((direction == BACKWARD ? all[there].label < all[goal].label : all[there].label > all[goal].label) ||
         (all[there].seen & ~(uint32_t)BLOCKED) == own_mark || (there == goal && !frontier->done))
         return GOING_ON;
+    *third = there == goal ? here : there;
     if (all[there].seen >= c->search)
         return blocked || all[there].seen & BLOCKED ? MET_BLOCKED : MET;
     graft_vertex summary = c->summaries[there];
@@ -232,7 +234,7 @@ static bool tree_separates(const graft_tree_label *above, const graft_tree_label
 static void start_search(graft_clusters *c, uint32_t first, uint32_t last) {
     if (c->search > UINT32_MAX - 2 * NEXT_SEARCH) {
         for (uint32_t i = 0; i < c->count; i++)
-            c->all[i].seen = c->all[i].reached_in = 0;
+            c->all[i].seen = c->all[i].reached_in = c->obstacles[i].found_in = 0;
         c->search = c->last_split = 0;
     }
     c->search += NEXT_SEARCH;
@@ -243,6 +245,29 @@ static void start_search(graft_clusters *c, uint32_t first, uint32_t last) {
         frontier->done = 0;
         c->all[frontier->found[0]].seen = c->search + (direction == BACKWARD ? SEEN_BACKWARD : 0);
     }
+}
+
+/* Follows edges from both ends in turn. `steps` is how many pairs it may follow, and then how many are left.
+ */
+static outcome search(graft_clusters *c, uint32_t class_id, uint64_t *steps, uint32_t *direction,
+                      uint32_t *third) {
+    outcome result = GOING_ON;
+    uint64_t left = *steps;
+    for (; !result && left; left--)
+        if (!(result = advance(c, *direction = BACKWARD, class_id, third)))
+            result = advance(c, *direction = FORWARD, class_id, third);
+    *steps = left;
+    return result;
+}
+
+/* The first obstacle that a search meets tends to be the next to merge. So this goes on for a few times as
+ * long, and picks one of all that it meets as if at random, which is likely to outlast half of the others. */
+static uint32_t pick_lasting(graft_clusters *c, uint32_t class_id, uint64_t steps_taken, uint32_t picked) {
+    uint64_t steps = 4 * steps_taken;
+    for (uint32_t direction, third = 0; search(c, class_id, &steps, &direction, &third) > RAN_OUT;)
+        if (graft_hash_number(third + c->search) < graft_hash_number(picked + c->search))
+            picked = third;
+    return picked;
 }
 
 graft_merge graft_try_merge(graft_clusters *c, uint32_t a, uint32_t b) {
@@ -264,12 +289,16 @@ graft_merge graft_try_merge(graft_clusters *c, uint32_t a, uint32_t b) {
     if (is_reached_from(c, last, first) && c->all[last].reached_in & BLOCKED)
         return GRAFT_NEVER;
     /* Step 2. */
+    graft_obstacle *obstacle = &c->obstacles[b];
+    bool is_retry =
+        obstacle->found_in > c->last_split + BLOCKED && graft_find_root(c->parent, obstacle->other) == a;
+    uint32_t third = is_retry ? graft_find_root(c->parent, obstacle->third) : a;
+    if (third != a && third != b)
+        return obstacle->found_in & BLOCKED ? GRAFT_NEVER : GRAFT_NOT_YET;
     start_search(c, first, last);
     uint32_t class_id = summary.kind == GRAFT_VERTEX_COMPUTE ? summary.class_id : 0;
-    outcome result;
-    while (!(result = advance(c, direction = BACKWARD, class_id)) &&
-           !(result = advance(c, direction = FORWARD, class_id))) {
-    }
+    uint64_t steps = UINT64_MAX;
+    outcome result = search(c, class_id, &steps, &direction, &third);
     if (result == RAN_OUT) {
         /* Step 3. */
         merge(c, direction, summary);
@@ -277,6 +306,9 @@ graft_merge graft_try_merge(graft_clusters *c, uint32_t a, uint32_t b) {
     }
     c->all[last].reached_from = first;
     c->all[last].reached_in = c->search | (result == MET_BLOCKED);
+    if (is_retry && result == MET)
+        third = pick_lasting(c, class_id, UINT64_MAX - steps, third);
+    *obstacle = (graft_obstacle){a, third, c->all[last].reached_in};
     return result == MET_BLOCKED ? GRAFT_NEVER : GRAFT_NOT_YET;
 }
 

@@ -15,6 +15,11 @@ typedef struct graft_cluster {
     uint32_t reached_from, reached_in; /* A search found a longer way from there to here. */
 } graft_cluster;
 
+/* Why a cluster last failed to merge with `other`: a path between them leads through `third`. */
+typedef struct graft_obstacle {
+    uint32_t other, third, found_in;
+} graft_obstacle;
+
 /* A cluster's interval in a preorder numbering of a spanning tree, which answers "is this an ancestor?" at
  * once. `barriers` and `class_id` describe the tree's path down to the cluster. */
 typedef struct graft_tree_label {
@@ -37,6 +42,7 @@ typedef struct graft_clusters {
     graft_groups sources, targets; /* The edges as they were at first, each once. */
     graft_cluster *all;
     graft_tree_label *tree;
+    graft_obstacle *obstacles;
     graft_frontier frontiers[2];
     uint32_t search, last_split; /* Searches are numbered, so that marks need no clearing. */
     uint64_t *sort_keys;         /* Room for two for each cluster. */
