@@ -52,14 +52,27 @@ graft_status graft_node_attr(const graft_graph *graph, graft_node_id node, graft
     return graft_blame_node(graph, node.raw, status, err);
 }
 
+/* An attribute that is not decoded yet. */
+typedef struct listed_attr {
+    graft_string name, stored;
+    uint32_t rank; /* Of those with one name, the highest counts. Edited ones come after those in the file. */
+} listed_attr;
+
 typedef struct attr_list {
     graft_arena *storage;
-    GRAFT_VEC(graft_attr) attrs;
+    GRAFT_VEC(listed_attr) attrs;
 } attr_list;
 
-static bool add_name(void *user, graft_string name) {
+static bool list_attr(void *user, graft_string name, graft_string stored) {
     attr_list *list = user;
-    return GRAFT_PUSH(list->storage, &list->attrs, (graft_attr){.name = name});
+    listed_attr attr = {name, stored, list->attrs.count};
+    return GRAFT_PUSH(list->storage, &list->attrs, attr);
+}
+
+static int compare_listed(const void *a, const void *b) {
+    const listed_attr *first = a, *second = b;
+    int order = graft_string_compare(first->name, second->name);
+    return order ? order : (first->rank > second->rank) - (first->rank < second->rank);
 }
 
 static int compare_names(const void *a, const void *b) {
@@ -75,19 +88,28 @@ graft_status graft_node_attrs(const graft_graph *graph, graft_node_id node, graf
     const graft_node *record = graft_node_at(graph, node.raw);
     const graft_node_extra *extra = graft_extra_of(graph, record);
     attr_list list = {storage};
-    GRAFT_NEED(!record->source_size ||
-               graph->codec->stored_attr_names(graft_source_of(record), add_name, &list));
+    GRAFT_NEED(!record->source_size || graph->codec->list_attrs(graft_source_of(record), list_attr, &list));
+    uint32_t stored_count = list.attrs.count;
     for (uint32_t i = 0; i < extra->attr_count; i++)
-        GRAFT_NEED(add_name(&list, extra->attrs[i].name));
-    graft_attr *attrs = list.attrs.items;
+        GRAFT_NEED(list_attr(&list, extra->attrs[i].name, (graft_string){0}));
+    graft_attr *attrs;
+    GRAFT_NEED(GRAFT_ALLOC(storage, attrs, list.attrs.count));
     if (list.attrs.count > 1)
-        qsort(attrs, list.attrs.count, sizeof *attrs, compare_names);
+        qsort(list.attrs.items, list.attrs.count, sizeof(listed_attr), compare_listed);
     size_t count = 0;
     for (uint32_t i = 0; i < list.attrs.count; i++) {
-        if (i + 1 < list.attrs.count && !compare_names(&attrs[i], &attrs[i + 1]))
+        const listed_attr *listed = &list.attrs.items[i];
+        if (i + 1 < list.attrs.count && graft_string_equal(listed->name, listed[1].name))
             continue;
-        GRAFT_TRY(graft_blame_node(
-            graph, node.raw, graft_own_attr(graph, record, attrs[i].name, storage, &attrs[count], err), err));
+        graft_status status = GRAFT_OK;
+        attrs[count] = (graft_attr){.name = listed->name};
+        if (listed->rank >= stored_count)
+            attrs[count] = extra->attrs[listed->rank - stored_count];
+        else if (listed->stored.data)
+            status = graph->codec->decode_attr(listed->stored, storage, &attrs[count], err);
+        else
+            status = graft_own_attr(graph, record, listed->name, storage, &attrs[count], err);
+        GRAFT_TRY(graft_blame_node(graph, node.raw, status, err));
         count += graft_attr_is_set(&attrs[count]);
     }
     *out_attrs = attrs;
@@ -171,6 +193,7 @@ static bool keep_tensor(graft_graph *graph, graft_tensor *tensor) {
     graft_string *strings =
         graft_arena_copy(&graph->arena, tensor->strings, tensor->string_count, sizeof *strings);
     tensor->strings = strings;
+    graph->has_set_locations |= tensor->location.size != 0;
     return strings && keep_strings(graph, strings, tensor->string_count) &&
            keep_shape(graph, &tensor->shape) && keep_string(graph, &tensor->data) &&
            keep_string(graph, &tensor->location);

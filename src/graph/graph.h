@@ -12,7 +12,8 @@
 enum {
     GRAFT_MAIN = 1,
     GRAFT_MAX_OUTPUTS = 1 << 24, /* Of one node. */
-    GRAFT_MAX_NESTING = 32       /* Of bodies. Protobuf's own depth limit allows no more. */
+    GRAFT_WIDE_NODE = 64,  /* With more inputs than this, a node is too costly to go over for each of them. */
+    GRAFT_MAX_NESTING = 32 /* Of bodies. Protobuf's own depth limit allows no more. */
 };
 
 /* Fixed places at the start of each region's stored order. Place 0 is never used. */
@@ -119,13 +120,19 @@ typedef struct graft_passing {
     const char *loop_body; /* If it is a loop: the attribute that names the function that gives the next. */
 } graft_passing;
 
+/* `stored` has no data for an attribute that only the codec's `stored_attr` can decode. */
+typedef bool graft_attr_visitor(void *user, graft_string name, graft_string stored);
+
 /* How a file format takes part in the graph. */
 typedef struct graft_codec {
     /* Decodes one attribute of a node's `source`. Leaves `attr` alone if there is none. */
     graft_status (*stored_attr)(void *state, graft_string source, graft_string name, graft_arena *storage,
                                 graft_attr *attr, graft_error *err);
-    /* Calls `found` with the name of each, and stops with false if that does. */
-    bool (*stored_attr_names)(graft_string source, bool (*found)(void *user, graft_string name), void *user);
+    /* Calls `found` for each, and stops with false if that does. Of two with one name, the later counts. */
+    bool (*list_attrs)(graft_string source, graft_attr_visitor *found, void *user);
+    /* Decodes what `list_attrs` gave as `stored`, into an attribute that has its name. */
+    graft_status (*decode_attr)(graft_string stored, graft_arena *storage, graft_attr *attr,
+                                graft_error *err);
     /* Frees what is not in the graph's arena. May be NULL. */
     void (*destroy)(void *state);
     bool marks_attrs; /* A source_mark other than 0 is where the attributes start in `source`. */
@@ -214,6 +221,8 @@ struct graft_graph {
 
     /* Of computed tensors, by their `offset`. It only grows, so undoing has nothing to do here. */
     GRAFT_VEC(const struct graft_recipe *) recipes;
+
+    bool has_set_locations; /* Some edit, even one that was undone, has set a tensor that has a location. */
 
     /* Entries are never taken out: a lookup checks what it finds, so undoing has nothing to do here. */
     graft_table node_names, port_names, function_names;

@@ -265,6 +265,10 @@ uint32_t graft_node_changed_by(const graft_graph *graph, uint32_t entry) {
     }
 }
 
+bool graft_is_rewiring(const graft_graph *graph, uint32_t entry) {
+    return (graph->journal.items[entry].kind & 0xff) == UNDO_EDGE;
+}
+
 static void undo_entry(graft_graph *graph, graft_undo undo) {
     switch (undo.kind & 0xff) {
     case UNDO_EDGE: {

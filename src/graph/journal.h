@@ -55,6 +55,8 @@ static inline bool graft_journal_reaches(const graft_graph *graph, graft_journal
 #define GRAFT_ANY_NODE UINT32_MAX
 /* The node whose inputs, outputs or meaning an entry changed, or 0 if none. */
 uint32_t graft_node_changed_by(const graft_graph *graph, uint32_t entry);
+/* Whether all that the entry did was to give one of that node's inputs another source. */
+bool graft_is_rewiring(const graft_graph *graph, uint32_t entry);
 
 /* The head of the list that an edge from this source is on. */
 static inline uint32_t *graft_list_head(const graft_graph *graph, uint32_t from, uint32_t port) {

@@ -52,6 +52,7 @@ struct graft_plan {
     const struct graft_timing *timing; /* NULL unless planning needed costs. */
     double seconds_saved;              /* If it goes by savings. */
     graft_shapes *shapes; /* Of the graph before any segment was applied. It runs only if it is asked. */
+    struct graft_wide_waiters *wide_waiters; /* NULL until applying needs it. */
 };
 
 static inline graft_status graft_report_stale_plan(graft_error *err) {

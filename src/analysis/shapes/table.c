@@ -95,6 +95,13 @@ static void add_stale(refresh *r, uint32_t id) {
     }
 }
 
+/* For a node that has only got another input, or learnt more of one. After trusted edits its facts still
+ * hold, and a wide node keeps them: inferring it again for each of its inputs would take quadratic time. */
+static void add_reader(refresh *r, uint32_t id) {
+    if (!r->shapes->trusts_edits || graft_node_at(r->shapes->graph, id)->input_count <= GRAFT_WIDE_NODE)
+        add_stale(r, id);
+}
+
 /* The rim, a new body and the head of a loop are inferred only with their whole region. */
 static void refresh_node(refresh *r, uint32_t id) {
     graft_shapes *shapes = r->shapes;
@@ -136,7 +143,7 @@ static void refresh_node(refresh *r, uint32_t id) {
         if (outermost != GRAFT_MAIN)
             shapes->joined.items[node->first_port + index] = shapes->facts.items[node->first_port + index];
         GRAFT_EACH_READER (edge, graph, graft_port_at(id, index))
-            add_stale(r, graph->edges.items[edge].to);
+            add_reader(r, graph->edges.items[edge].to);
     }
 }
 
@@ -176,7 +183,7 @@ static bool follow_edits(graft_shapes *shapes, graft_arena *scratch) {
         if (id == GRAFT_ANY_NODE || (!shapes->trusts_edits && shapes->marks.items[id] & GRAFT_SHAPE_ASSUMED))
             return false;
         shapes->regions.items[graft_node_at(graph, id)->region].order.count = 0;
-        add_stale(&r, id);
+        (graft_is_rewiring(graph, at) ? add_reader : add_stale)(&r, id);
     }
     uint64_t budget = 2 * (uint64_t)graph->nodes.count;
     for (uint32_t i = 0; i < r.queue.count; i++)

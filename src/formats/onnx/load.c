@@ -107,19 +107,22 @@ static graft_status read_model_fields(graft_onnx_loader *loader, graft_error *er
     graft_string *main_graph = &graft_region_at(loader->graph, GRAFT_MAIN)->source;
     graft_cursor cursor = graft_cursor_over(onnx->model);
     for (graft_field field; graft_next_field(&cursor, &field);) {
+        graft_string record = graft_field_record(&field);
+        if (field.tag != GRAFT_BYTES_TAG(ONNX_MODEL_FUNCTION))
+            onnx->head =
+                (graft_string){onnx->model.data, (size_t)(record.data - onnx->model.data) + record.size};
         if (field.tag == GRAFT_BYTES_TAG(ONNX_MODEL_GRAPH)) {
             if (main_graph->data)
                 return graft_start_again(loader->irregular, err);
             *main_graph = field.bytes;
             continue;
         }
-        GRAFT_TRY(graft_onnx_check(loader, type, graft_field_record(&field), 0, err));
+        GRAFT_TRY(graft_onnx_check(loader, type, record, 0, err));
         if (field.tag == GRAFT_VARINT_TAG(ONNX_MODEL_IR))
             onnx->ir_version = (int64_t)field.number;
         if (field.tag == GRAFT_BYTES_TAG(ONNX_MODEL_TRAINING)) {
             loader->holds_all = true;
-            GRAFT_TRY(graft_onnx_find_data(type, graft_field_record(&field), &loader->graph->arena,
-                                           &onnx->external, err));
+            GRAFT_TRY(graft_onnx_find_data(type, record, &loader->graph->arena, &onnx->external, err));
         }
     }
     if (cursor.at != cursor.end)

@@ -87,6 +87,8 @@ typedef GRAFT_VEC(graft_string) graft_onnx_strings;
 typedef struct graft_onnx {
     const graft_graph *graph;
     graft_string model; /* The ModelProto. */
+    graft_string
+        head; /* The same without the functions at its end, which each stage of a split would pass over. */
     int64_t ir_version;
     graft_symbols domains;        /* Those that the model or one of its functions imports. */
     GRAFT_VEC(int64_t) versions;  /* By domain; 0 if it is not imported. */

@@ -131,12 +131,12 @@ static graft_status stored_attr(void *state, graft_string source, graft_string n
     return proto.size ? graft_onnx_decode_attr(proto, storage, attr, err) : GRAFT_OK;
 }
 
-static bool stored_attr_names(graft_string source, bool (*found)(void *user, graft_string name), void *user) {
+static bool list_attrs(graft_string source, graft_attr_visitor *found, void *user) {
     graft_field record = graft_first_field(source);
     if (graft_onnx_is_initializer_record(&record))
-        return found(user, GRAFT_S("value"));
+        return found(user, GRAFT_S("value"), (graft_string){0});
     GRAFT_EACH_BYTES (proto, record.bytes, ONNX_NODE_ATTR)
-        if (!found(user, graft_last_bytes(proto, ONNX_ATTR_NAME)))
+        if (!found(user, graft_last_bytes(proto, ONNX_ATTR_NAME), proto.size ? proto : (graft_string){0}))
             return false;
     return true;
 }
@@ -158,7 +158,8 @@ static void split_op(const graft_graph *graph, uint32_t node, graft_opset *opset
 }
 
 const graft_codec graft_onnx_codec = {.stored_attr = stored_attr,
-                                      .stored_attr_names = stored_attr_names,
+                                      .list_attrs = list_attrs,
+                                      .decode_attr = graft_onnx_decode_attr,
                                       .list_ties = graft_onnx_list_ties,
                                       .bodies_may_call = bodies_may_call,
                                       .shapes = &graft_onnx_shape_format,

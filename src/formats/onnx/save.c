@@ -81,7 +81,7 @@ static graft_status emit_functions(graft_onnx_saver *s, uint32_t *imported, graf
 
 /* Keeps the model's own imports, but for graft's domain once no segment is left, and adds what is missing. */
 static void emit_imports(graft_onnx_saver *s, uint32_t *imported) {
-    GRAFT_EACH_BYTES (opset, s->onnx->model, ONNX_MODEL_OPSET) {
+    GRAFT_EACH_BYTES (opset, s->onnx->head, ONNX_MODEL_OPSET) {
         uint32_t domain = imported_domain(s, opset);
         if (domain != UINT32_MAX)
             imported[domain] = GRAFT_MAIN;
@@ -105,7 +105,7 @@ static graft_status emit_model(graft_onnx_saver *s, graft_error *err) {
     graft_emit_number(s->emitter, ONNX_MODEL_IR, (uint64_t)s->ir_version);
     /* Training needs the whole graph, and has weights for all of it. */
     bool is_whole = !(graft_region_at(s->graph, GRAFT_MAIN)->state & GRAFT_REGION_CUT);
-    graft_cursor cursor = graft_cursor_over(s->onnx->model);
+    graft_cursor cursor = graft_cursor_over(s->onnx->head);
     for (graft_field field; graft_next_field(&cursor, &field);) {
         uint32_t number = graft_bytes_field_number(&field);
         if (number == ONNX_MODEL_GRAPH) {

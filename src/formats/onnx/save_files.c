@@ -463,16 +463,7 @@ static graft_status bring_data(job *j, graft_error *err) {
 }
 
 static bool may_have_external_data(const graft_graph *graph) {
-    if (((const graft_onnx *)graph->dialect_state)->external.count)
-        return true;
-    for (uint32_t i = 0; i < graph->extras.count; i++) {
-        const graft_attr *attrs = graph->extras.items[i].attrs;
-        for (uint32_t a = 0; a < graph->extras.items[i].attr_count; a++)
-            for (size_t t = 0; attrs[a].kind == GRAFT_ATTR_TENSOR && t < attrs[a].count; t++)
-                if (attrs[a].as.tensors[t].location.size)
-                    return true;
-    }
-    return false;
+    return ((const graft_onnx *)graph->dialect_state)->external.count || graph->has_set_locations;
 }
 
 /* A model that came from memory has no folder, so it is for the caller to put its files at the target. */

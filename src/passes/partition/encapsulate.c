@@ -7,6 +7,7 @@
 #include "graph/dialect_flags.h"
 #include "graph/edit.h"
 #include "passes/partition/engine.h"
+#include "passes/partition/wide_waiters.h"
 #include "segment/plan.h"
 
 typedef struct applier {
@@ -370,10 +371,13 @@ static graft_status prepare_engines(graft_plan *plan, graft_error *err) {
 static graft_status apply_range(applier *a, uint32_t first, uint32_t end, graft_u32_vec *applied,
                                 graft_error *err) {
     graft_plan *plan = a->plan;
+    bool is_one_step = end - first < plan->segments.count;
     if (!plan->applied_count)
         GRAFT_TRY(prepare_engines(plan, err));
     GRAFT_NEED(GRAFT_RESERVE(a->scratch, applied, end - first) &&
                (plan->applied_count || reserve_functions(a->graph, plan)));
+    if (!is_one_step && plan->applied_count < plan->segments.count)
+        GRAFT_NEED(graft_reorder_wide_waiters(plan, a->graph));
     for (uint32_t i = first; i < end; i++) {
         graft_planned_segment *segment = &plan->segments.items[i];
         if (segment->view.call.raw)
@@ -382,15 +386,18 @@ static graft_status apply_range(applier *a, uint32_t first, uint32_t end, graft_
         graft_planned_region *part = &plan->regions.items[segment->region_index];
         applied->items[applied->count++] = i;
         part->applied_count++;
+        GRAFT_NEED(!is_one_step || graft_note_wide_waiters(plan, a->graph, segment));
         graft_status status = encapsulate(a, segment, err);
         graft_arena_release(a->step_scratch);
         GRAFT_TRY(status);
+        GRAFT_NEED(!is_one_step || graft_tidy_wide_waiters(plan, a->graph, segment, &a->untidy, a->scratch));
         if (part->applied_count == part->segment_count)
             GRAFT_TRY(place_calls(a, part, err));
     }
     GRAFT_NEED(graft_tidy_all(a->graph, &a->untidy, a->scratch));
-    /* Until the last segment, the plan may yet have work in such a function. */
     bool is_last = applied->count && plan->applied_count + applied->count == plan->segments.count;
+    GRAFT_NEED(!is_one_step || !is_last || graft_reorder_wide_waiters(plan, a->graph));
+    /* Until the last segment, the plan may yet have work in such a function. */
     return plan->dropped_calls && is_last ? graft_erase_compiled_callees(a->graph, err) : GRAFT_OK;
 }
 

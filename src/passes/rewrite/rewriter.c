@@ -148,10 +148,12 @@ static bool enqueue(graft_rewriter *rewriter, graft_u32_vec *queue, uint32_t id)
     return GRAFT_PUSH(&rewriter->region_arena, queue, id);
 }
 
-/* Queues a node, and those downstream whose patterns could reach it. It recurses no deeper than a pattern. */
+/* Queues a node, and those downstream whose patterns could reach it. It recurses no deeper than a pattern. A
+ * wide node waits for the next sweep, or it would be tried again for each of its inputs. */
 static bool revisit(graft_rewriter *rewriter, graft_u32_vec *queue, uint32_t id, uint32_t depth) {
     const graft_graph *graph = rewriter->graph;
-    if (graft_site_of(rewriter, id)->stamp == rewriter->stamp)
+    if (graft_site_of(rewriter, id)->stamp == rewriter->stamp ||
+        graft_node_at(graph, id)->input_count > GRAFT_WIDE_NODE)
         return true;
     graft_site_of(rewriter, id)->stamp = rewriter->stamp;
     if (!enqueue(rewriter, queue, id))

@@ -18,11 +18,18 @@ typedef struct inspection {
 
 #define OBJECT(in, ...) (graft_fail((in)->objection, GRAFT_ERR_UNSUPPORTED, __VA_ARGS__), GRAFT_OK)
 
-static graft_status check_type(const inspection *in, graft_port port, const char *side, size_t index) {
+static bool takes_type(const inspection *in, graft_port port) {
     graft_type type = graft_port_type(in->graph, port);
     for (size_t i = 0; i < in->rule->type_count; i++)
         if (in->rule->types[i] == type && type)
-            return GRAFT_OK;
+            return true;
+    return false;
+}
+
+static graft_status check_type(const inspection *in, graft_port port, const char *side, size_t index) {
+    graft_type type = graft_port_type(in->graph, port);
+    if (takes_type(in, port))
+        return GRAFT_OK;
     return type ? OBJECT(in, "%s %zu is %s, which the back end does not take", side, index,
                          graft_type_name(type))
                 : OBJECT(in, "the type of %s %zu is unknown", side, index);
@@ -35,7 +42,8 @@ static graft_status check_types(const inspection *in, graft_error *err) {
     for (size_t slot = 0; !in->objection->status && slot < graft_node_input_count(in->graph, in->node);
          slot++) {
         graft_port input = graft_node_input(in->graph, in->node, slot), source = input;
-        if (input.node.raw && graft_origin_of(in->graph, &source, GRAFT_TRAIT_IDENTITY) != GRAFT_CONSTANT)
+        if (input.node.raw && !takes_type(in, input) &&
+            graft_origin_of(in->graph, &source, GRAFT_TRAIT_IDENTITY) != GRAFT_CONSTANT)
             check_type(in, input, "input", slot);
     }
     for (uint32_t index = 0; !in->objection->status && index < graft_node_output_count(in->graph, in->node);

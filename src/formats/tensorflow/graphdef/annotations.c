@@ -21,7 +21,8 @@ static const struct {
     {"_grappler_do_not_remove", GRAFT_TRAIT_FENCE},
 };
 
-static bool note_name(void *rows, graft_string name) {
+static bool note_name(void *rows, graft_string name, graft_string stored) {
+    (void)stored;
     for (size_t i = 0; name.size && name.data[0] == '_' && i < GRAFT_COUNT(table); i++)
         *(uint32_t *)rows |= (uint32_t)graft_string_is(name, table[i].name) << i;
     return true;
@@ -42,10 +43,10 @@ static bool says_nothing(const graft_attr *attr, graft_string op) {
 graft_status graft_tf_add_annotations(const graft_graph *graph, const graft_node *node, graft_arena *scratch,
                                       uint32_t *traits, graft_error *err) {
     uint32_t rows = 0;
-    graft_tf_codec.stored_attr_names(graft_source_of(node), note_name, &rows);
+    graft_tf_codec.list_attrs(graft_source_of(node), note_name, &rows);
     const graft_node_extra *extra = graft_extra_of(graph, node);
     for (uint32_t i = 0; i < extra->attr_count; i++)
-        note_name(&rows, extra->attrs[i].name);
+        note_name(&rows, extra->attrs[i].name, (graft_string){0});
     for (size_t i = 0; rows >> i; i++) {
         bool holds = rows >> i & 1;
         if (holds && table[i].traits & GRAFT_TRAIT_FENCE) {

@@ -188,15 +188,18 @@ static graft_string key_of(graft_string entry) {
     return graft_last_bytes(entry, TF_ENTRY_KEY);
 }
 
+/* It has data even if it is empty. */
+static graft_string value_of(graft_string entry) {
+    graft_string value = graft_last_bytes(entry, TF_ENTRY_VALUE);
+    return value.size ? value : GRAFT_S("");
+}
+
 graft_string graft_tf_map_value(graft_string message, uint32_t number, graft_string key) {
     graft_cursor cursor = graft_cursor_over(message);
     graft_string value = {0};
-    for (graft_field entry; graft_next_field_inline(&cursor, &entry);) {
-        if (entry.tag == GRAFT_BYTES_TAG(number) && graft_string_equal(key_of(entry.bytes), key)) {
-            value = graft_last_bytes(entry.bytes, TF_ENTRY_VALUE);
-            value = value.size ? value : GRAFT_S("");
-        }
-    }
+    for (graft_field entry; graft_next_field_inline(&cursor, &entry);)
+        if (entry.tag == GRAFT_BYTES_TAG(number) && graft_string_equal(key_of(entry.bytes), key))
+            value = value_of(entry.bytes);
     return value;
 }
 
@@ -207,16 +210,18 @@ static graft_status stored_attr(void *state, graft_string source, graft_string n
     return value.data ? graft_tf_decode_attr(value, storage, attr, err) : GRAFT_OK;
 }
 
-static bool stored_attr_names(graft_string source, bool (*found)(void *user, graft_string name), void *user) {
+static bool list_attrs(graft_string source, graft_attr_visitor *found, void *user) {
     graft_cursor cursor = graft_cursor_over(source);
     for (graft_field entry; graft_next_field_inline(&cursor, &entry);)
-        if (entry.tag == GRAFT_BYTES_TAG(TF_NODE_ATTR) && !found(user, key_of(entry.bytes)))
+        if (entry.tag == GRAFT_BYTES_TAG(TF_NODE_ATTR) &&
+            !found(user, key_of(entry.bytes), value_of(entry.bytes)))
             return false;
     return true;
 }
 
 const graft_codec graft_tf_codec = {stored_attr,
-                                    stored_attr_names,
+                                    list_attrs,
+                                    graft_tf_decode_attr,
                                     NULL,
                                     true,
                                     .list_gradients = graft_tf_list_gradients,
