@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import graphs
-from builders import DTYPE, FLOAT, INPUT, LOCAL, Builder, GraphDefBuilder, OnnxBuilder
+from builders import DTYPE, FLOAT, INPUT, INT, LOCAL, Builder, GraphDefBuilder, OnnxBuilder, onnx_attr
 from graphs import DT_FLOAT, attr, field
 
 SEED = 23
@@ -88,6 +88,22 @@ def fan_in(b: Builder) -> None:
     b.step(b.op("AddN", *tensors, waits=tensors))
 
 
+def barrier(b: GraphDefBuilder) -> None:
+    """One unsupported node waits for every step of a chain, and so for each segment many times."""
+    b.op("Erf", INPUT, waits=chain(b))
+
+
+def many_attrs(b: Builder) -> None:
+    """Two equal nodes with thousands of attributes."""
+    x, names = b.step(INPUT), [f"_note{i}" for i in range(b.goal)]
+    if isinstance(b, OnnxBuilder):
+        notes = b"".join(onnx_attr(f"_{name}", field(3, 1) + INT) for name in names)
+        b.op("AddV2", b.value("Neg", x, more=notes), b.value("Neg", x, more=notes))
+    elif isinstance(b, GraphDefBuilder):
+        notes = FLOAT + b"".join(attr(name, field(3, 1)) for name in names)
+        b.op("AddV2", b.node("Neg", x, attrs=notes), b.node("Neg", x, attrs=notes))
+
+
 def waits_within(b: GraphDefBuilder) -> None:
     """One node reads thousands of tensors, and waits for as many nodes that will be fused."""
     x, read, awaited = INPUT, [], []
@@ -111,6 +127,17 @@ def twins(b: Builder) -> None:
     hub, tips = b.op("Tanh", INPUT), []
     while b.more():
         tips.append(b.step(b.op("Identity", hub)))
+    b.op("AddN", *tips)
+
+
+def equal_readers(b: Builder) -> None:
+    """The same with only supported ops, and paths of different lengths from the tensor to their sum."""
+    hub, tips = b.op("Tanh", INPUT), []
+    while b.more():
+        x = b.passing(hub)
+        for _ in range(b.rng.randint(1, 3)):
+            x = b.op("Sin", x)
+        tips.append(x)
     b.op("AddN", *tips)
 
 
@@ -306,10 +333,6 @@ class Family:
     def __str__(self) -> str:
         return self.shape.__name__ + self.builder.suffix
 
-    @property
-    def is_standard(self) -> bool:
-        return self.shape in STANDARD
-
     def serialized(self, count: int) -> bytes:
         b = self.builder(count, SEED)
         self.shape(b)
@@ -321,11 +344,22 @@ class Family:
 STANDARD = tuple(map(standard, graphs.SHAPES))
 EITHER = (
     *(*STANDARD, tiny_functions, one_function, deep_calls, deep_regions, conditionals, wide_call, fan_in),
-    *(fan_out, twins, identities, constants, skips, sinks, long_names, unknown_ops),
+    *(
+        fan_out,
+        twins,
+        equal_readers,
+        identities,
+        constants,
+        skips,
+        sinks,
+        long_names,
+        many_attrs,
+        unknown_ops,
+    ),
 )
 GRAPHDEF = (
     *(dense_control, switches, nested_switches, loops, variables, effects, devices, colocated, signatures),
-    *(stale_metadata, waits_within),
+    *(stale_metadata, barrier, waits_within),
 )
 FAMILIES = (
     *(Family(shape, GraphDefBuilder) for shape in (*EITHER, *GRAPHDEF)),

@@ -28,6 +28,18 @@ static graft_status selector(graft_graph *graph, graft_pass_context *context, gr
     return partition(graph, &backend, 1, GRAFT_SELECTOR, err);
 }
 
+static graft_status stepwise(graft_graph *graph, graft_pass_context *context, graft_error *err) {
+    (void)context;
+    graft_backend backend = {sizeof backend, .except = "Erf"};
+    graft_partition_options options = {sizeof options, &backend, 1};
+    graft_plan *plan;
+    graft_status status = graft_plan_create(graph, &options, &plan, err);
+    for (size_t i = 0; status == GRAFT_OK && i < graft_plan_segment_count(plan); i++)
+        status = graft_plan_apply_segment(plan, graph, i, err);
+    graft_plan_destroy(plan);
+    return status;
+}
+
 static graft_status backends(graft_graph *graph, graft_pass_context *context, graft_error *err) {
     (void)context;
     graft_backend both[] = {{sizeof *both, "first", "Relu,Tanh,Neg,AddV2,Add,Mul,MatMul,Conv2D,Conv,BiasAdd"},
@@ -87,6 +99,7 @@ static void note_change(void *user, const graft_pass_report *report) {
 static void run(graft_graph *graph, const char *pipeline) {
     static const graft_pass passes[] = {
         {"selector", .run = selector},
+        {"stepwise", .run = stepwise},
         {"backends", .run = backends},
         {"vetoes", .run = vetoes},
         {"unit-ranges", .run = unit_ranges},

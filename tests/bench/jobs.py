@@ -16,13 +16,9 @@ class Job:
     before: str = ""  # The pipeline that gives it something to do.
     output: str | None = ""  # How the output's name ends, if not like the input's. None: it writes none.
     graphdef_only: bool = False
-    standard_only: bool = False  # Its bounds are set for the five standard shapes alone.
-
-    def suits_format(self, family: Family) -> bool:
-        return family.builder.suffix == ".pb" or not self.graphdef_only
 
     def suits(self, family: Family) -> bool:
-        return self.suits_format(family) and (family.is_standard or not self.standard_only)
+        return family.builder.suffix == ".pb" or not self.graphdef_only
 
 
 def partition(option: str, **settings) -> Job:
@@ -41,8 +37,9 @@ BACKENDS = {  # As in c_api.c and cpp_layer.cpp.
     "SECOND": "Sigmoid,Sin,Cos,Tanh,Softmax,Maximum,Max,AddN,Sum",
 }
 STRATEGIES = (
-    partition("strategy=connected", standard_only=True),
-    Job("partition, selector", pipeline="selector", standard_only=True),
+    partition("strategy=connected"),
+    Job("partition, selector", pipeline="selector"),
+    Job("partition, a segment at a time", pipeline="stepwise"),
     Job("partition, two back ends", ("partition", "--backend", *BACKENDS), "backends"),
     partition(""),
 )

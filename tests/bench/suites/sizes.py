@@ -32,7 +32,7 @@ def row(title: str, job: jobs.Job, formats: Sequence[list[Runner]], program: Pat
     costs = [
         at_each_size(job, runners, program)
         for family, runners in zip(awkward_graphs.MIXED, formats, strict=True)
-        if job.suits_format(family)
+        if job.suits(family)
     ]
     cells = (
         " / ".join(f"{cost.ms:,.{int(cost.ms < 10)}f}" if cost else "refused" for cost in at_size)
