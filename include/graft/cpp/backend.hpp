@@ -1,13 +1,42 @@
-/** Back ends and plans for graft/graft.hpp. An empty callback agrees to everything. */
+/** Back ends for graft/graft.hpp. An empty callback agrees to everything. */
 #ifndef GRAFT_CPP_BACKEND_HPP
 #define GRAFT_CPP_BACKEND_HPP
 
-#include "graft/cpp/views.hpp"
-#include "graft/partition.h"
+#include "graft/cpp/engine.hpp"
 
 #include <algorithm>
 
 namespace graft {
+
+/** The answer of `supports` and `accepts`: true, false, or refuse("why"). */
+class Verdict {
+  public:
+    Verdict(bool agrees) noexcept : agrees_(agrees) {}
+    /** Text would turn into true. Use refuse(). */
+    Verdict(const char *) = delete;
+    explicit operator bool() const noexcept { return agrees_; }
+    const std::string &reason() const noexcept { return reason_; }
+
+  private:
+    friend Verdict refuse(std::string reason);
+
+    bool agrees_;
+    std::string reason_;
+};
+
+/** A refusal whose reason the plan reports for each node that it leaves out. */
+inline Verdict refuse(std::string reason) {
+    Verdict verdict(false);
+    verdict.reason_ = std::move(reason);
+    return verdict;
+}
+
+/** The figures of a graft_cost, and a lambda for its callback. */
+struct Cost : graft_cost {
+    Cost() noexcept : graft_cost(detail::defaults<graft_cost>()) {}
+
+    std::function<double(Node, const graft_work &, double estimate)> seconds;
+};
 
 /** Used under the strategy GRAFT_SELECTOR. */
 struct Selector {
@@ -23,14 +52,19 @@ struct Backend {
     std::string name;
     std::optional<std::string> ops; /**< Comma-separated. Not set: every op. Empty: none. */
     std::string except;
-    std::function<bool(Node)> supports;
+    std::function<Verdict(Node)> supports;
     std::function<bool(Port tensor, Node reader)> allows_input;
     std::function<bool(Port tensor)> allows_output;
-    std::function<bool(Segment)> accepts;
+    std::function<Verdict(Segment)> accepts;
     std::optional<Selector> selector;
-    /** The other settings: limits on ops, `static_shapes`, `max_weight_bytes`, `rewrites`, `stateful` and the
-     * engine. The members above replace their namesakes. */
+    /** The rest of the C struct, such as `rules` and `stateful`. Members that are set replace their
+     *  namesakes. */
     graft_backend raw = detail::defaults<graft_backend>();
+    std::optional<Engine> engine = {}; /**< Not set: portable calls. */
+    std::optional<Cost> cost = {};     /**< With it, only segments that save time are kept. */
+    bool static_shapes = false;        /**< It takes only nodes whose tensors all have static shapes. */
+    uint64_t max_weight_bytes = 0, max_activation_bytes = 0; /**< Of one segment. 0: no limit. */
+    std::string rewrites = {};                               /**< Its own rules for lowering. */
 };
 
 namespace detail {
@@ -42,12 +76,23 @@ bool ask(void *user, Callback Holder::*member, Arguments... arguments) noexcept 
     return !callback || guard(false, [&] { return callback(arguments...); });
 }
 
+template <class Subject>
+bool judge(const std::function<Verdict(Subject)> &callback, Subject subject, const char **reason) noexcept {
+    return guard(false, [&] {
+        Verdict verdict = callback(subject);
+        if (!verdict.reason().empty()) {
+            static thread_local std::string kept; // C copies it after the callback has returned.
+            *reason = (kept = verdict.reason()).c_str();
+        }
+        return static_cast<bool>(verdict);
+    });
+}
+
 inline void filter_nodes(void *state, const graft_graph *graph, const graft_node_id *nodes, size_t count,
                          bool *keep) noexcept {
     guard(false, [&] {
-        auto offered = counted(count, [&](size_t i) { return Node(graph, nodes[i]); });
         std::vector<uint32_t> kept;
-        for (Node node : static_cast<const Selector *>(state)->filter(offered.to_vector()))
+        for (Node node : static_cast<const Selector *>(state)->filter(nodes_of(graph, nodes, count)))
             kept.push_back(node.id().raw);
         std::sort(kept.begin(), kept.end());
         for (size_t i = 0; i < count; i++)
@@ -76,117 +121,92 @@ inline graft_selector to_c(const Selector &selector) {
     return c;
 }
 
-/** Callbacks that are not set stay NULL, since some cost the planner extra work. */
-inline graft_backend to_c(const Backend &backend, graft_selector &selector) {
-    graft_backend c = backend.raw;
-    c.name = or_null(backend.name);
-    c.ops = backend.ops ? backend.ops->c_str() : nullptr;
-    c.except = or_null(backend.except);
-    c.user = const_cast<Backend *>(&backend);
-    c.supports = nullptr, c.allows_input = nullptr, c.allows_output = nullptr, c.accepts = nullptr;
-    if (backend.supports)
-        c.supports = [](void *user, const graft_graph *graph, graft_node_id node, const char **) {
-            return ask(user, &Backend::supports, Node(graph, node));
+inline graft_cost to_c(const Cost &cost) {
+    graft_cost c = static_cast<const graft_cost &>(cost);
+    c.user = const_cast<Cost *>(&cost);
+    c.seconds = nullptr;
+    if (cost.seconds)
+        c.seconds = [](void *user, const graft_graph *graph, graft_node_id node, const graft_work *work,
+                       double estimate) {
+            const auto &callback = static_cast<const Cost *>(user)->seconds;
+            return guard(estimate, [&] { return callback(Node(graph, node), *work, estimate); });
         };
-    if (backend.allows_input)
-        c.allows_input = [](void *user, const graft_graph *graph, graft_port tensor, graft_node_id reader) {
-            return ask(user, &Backend::allows_input, Port(graph, tensor), Node(graph, reader));
-        };
-    if (backend.allows_output)
-        c.allows_output = [](void *user, const graft_graph *graph, graft_port tensor) {
-            return ask(user, &Backend::allows_output, Port(graph, tensor));
-        };
-    if (backend.accepts)
-        c.accepts = [](void *user, const graft_graph *graph, const graft_segment *segment, const char **) {
-            return ask(user, &Backend::accepts, Segment(graph, segment));
-        };
-    if (backend.selector)
-        selector = to_c(*backend.selector);
-    c.selector = backend.selector ? &selector : nullptr;
     return c;
 }
 
-} // namespace detail
-
-/** The C options with their defaults, and lambdas for their callbacks. Back ends are given separately. */
-struct PartitionOptions : graft_partition_options {
-    PartitionOptions() noexcept : graft_partition_options(detail::defaults<graft_partition_options>()) {}
-
-    std::function<uint64_t(Node)> group_of, class_of;
-    std::function<double(Segment)> benefit;
-};
-
-namespace detail {
-
-template <std::function<uint64_t(Node)> PartitionOptions::*member>
-uint64_t key_of(void *user, const graft_graph *graph, graft_node_id node) noexcept {
-    const auto &callback = static_cast<const PartitionOptions *>(user)->*member;
-    return guard(uint64_t{0}, [&] { return callback(Node(graph, node)); });
-}
-
-inline double benefit_of(void *user, const graft_graph *graph, const graft_segment *segment) noexcept {
-    const auto &callback = static_cast<const PartitionOptions *>(user)->benefit;
-    return guard(0.0, [&] { return callback(Segment(graph, segment)); });
-}
-
-inline graft_partition_options to_c(const PartitionOptions &options) {
-    graft_partition_options c = static_cast<const graft_partition_options &>(options);
-    c.user = const_cast<PartitionOptions *>(&options);
-    c.cost_model = graft_cost_model();
-    c.group_of = options.group_of ? key_of<&PartitionOptions::group_of> : nullptr;
-    c.class_of = options.class_of ? key_of<&PartitionOptions::class_of> : nullptr;
-    c.benefit = options.benefit ? benefit_of : nullptr;
-    return c;
-}
-
-} // namespace detail
-
-/** Owns a plan and borrows its graph. */
-class Plan {
+/** A copy of a back end, and the C structs that point into it. */
+class BoundBackend {
   public:
-    Plan(const graft_graph *graph, const std::vector<Backend> &backends, const PartitionOptions &options = {})
-        : Plan(graft_plan_create, graph, backends, options) {}
-    /** `create` is graft_plan_create or graft_prepare_and_plan. */
-    template <class Create, class CGraph>
-    Plan(Create create, CGraph graph, const std::vector<Backend> &backends, const PartitionOptions &options)
-        : graph_(graph) {
-        std::vector<graft_selector> selectors(backends.size());
-        std::vector<graft_backend> described;
-        described.reserve(backends.size());
-        for (size_t i = 0; i < backends.size(); i++)
-            described.push_back(detail::to_c(backends[i], selectors[i]));
-        graft_partition_options c = detail::to_c(options);
-        c.backends = described.data();
-        c.backend_count = described.size();
-        call([&](graft_error *err) {
-            graft_plan *made = nullptr;
-            graft_status status = create(graph, &c, &made, err);
-            plan_.reset(made); // Before a callback's exception is thrown again.
-            return status;
-        });
+    explicit BoundBackend(Backend backend) : backend_(std::move(backend)), c_(backend_.raw) {
+        c_.name = or_null(backend_.name);
+        c_.ops = backend_.ops ? backend_.ops->c_str() : nullptr;
+        c_.except = or_null(backend_.except);
+        c_.selector = backend_.selector ? &(selector_ = to_c(*backend_.selector)) : nullptr;
+        if (backend_.engine)
+            c_.engine = engine_.emplace(*backend_.engine).get();
+        if (backend_.cost)
+            c_.cost = &(cost_ = to_c(*backend_.cost));
+        if (backend_.static_shapes)
+            c_.static_shapes = true;
+        if (backend_.max_weight_bytes)
+            c_.max_weight_bytes = backend_.max_weight_bytes;
+        if (backend_.max_activation_bytes)
+            c_.max_activation_bytes = backend_.max_activation_bytes;
+        if (!backend_.rewrites.empty())
+            c_.rewrites = backend_.rewrites.c_str();
+        bind_callbacks();
     }
-    graft_plan *get() const noexcept { return plan_.get(); }
-
-    size_t size() const noexcept { return graft_plan_segment_count(get()); }
-    size_t lower_bound() const noexcept { return graft_plan_lower_bound(get()); }
-    auto segments() const & {
-        return detail::counted(size(), [graph = graph_, plan = get()](size_t i) {
-            return Segment(graph, graft_plan_segment(plan, i));
-        });
-    }
-    auto left_out() const & {
-        return detail::counted(graft_plan_left_out_count(get()),
-                               [plan = get()](size_t i) { return *graft_plan_left_out(plan, i); });
-    }
-    /** A temporary plan would be gone before the loop began. */
-    void segments() && = delete;
-    void left_out() && = delete;
+    BoundBackend(const BoundBackend &) = delete;
+    BoundBackend &operator=(const BoundBackend &) = delete;
+    const graft_backend &get() const noexcept { return c_; }
 
   private:
-    const graft_graph *graph_;
-    detail::Owner<graft_plan, graft_plan_destroy> plan_;
+    /** Those that are not set stay NULL, since some cost the planner extra work. */
+    void bind_callbacks() {
+        c_.user = &backend_;
+        c_.check = check_thrown;
+        c_.supports = nullptr, c_.allows_input = nullptr, c_.allows_output = nullptr, c_.accepts = nullptr;
+        if (backend_.supports)
+            c_.supports = [](void *user, const graft_graph *graph, graft_node_id node, const char **reason) {
+                return judge(static_cast<Backend *>(user)->supports, Node(graph, node), reason);
+            };
+        if (backend_.allows_input)
+            c_.allows_input = [](void *user, const graft_graph *graph, graft_port tensor,
+                                 graft_node_id reader) {
+                return ask(user, &Backend::allows_input, Port(graph, tensor), Node(graph, reader));
+            };
+        if (backend_.allows_output)
+            c_.allows_output = [](void *user, const graft_graph *graph, graft_port tensor) {
+                return ask(user, &Backend::allows_output, Port(graph, tensor));
+            };
+        if (backend_.accepts)
+            c_.accepts = [](void *user, const graft_graph *graph, const graft_segment *segment,
+                            const char **reason) {
+                return judge(static_cast<Backend *>(user)->accepts, Segment(graph, segment), reason);
+            };
+    }
+
+    Backend backend_;
+    graft_backend c_;
+    graft_selector selector_{};
+    graft_cost cost_{};
+    std::optional<BoundEngine> engine_;
 };
 
+class BoundBackends {
+  public:
+    explicit BoundBackends(const std::vector<Backend> &backends) {
+        for (const Backend &backend : backends)
+            c_.push_back(bound_.emplace_back(std::make_unique<BoundBackend>(backend))->get());
+    }
+    const std::vector<graft_backend> &get() const noexcept { return c_; }
+
+  private:
+    std::vector<std::unique_ptr<BoundBackend>> bound_;
+    std::vector<graft_backend> c_;
+};
+
+} // namespace detail
 } // namespace graft
 
 #endif

@@ -1,4 +1,4 @@
-/** Errors, strings, ranges and storage for graft/graft.hpp. */
+/** Errors, strings and storage for graft/graft.hpp. */
 #ifndef GRAFT_CPP_BASE_HPP
 #define GRAFT_CPP_BASE_HPP
 
@@ -6,7 +6,6 @@
 
 #include <exception>
 #include <functional>
-#include <iterator>
 #include <memory>
 #include <optional>
 #include <stdexcept>
@@ -50,11 +49,16 @@ Result guard(Result otherwise, Body &&body) noexcept {
     }
 }
 
-/** The same for a callback that returns a status. */
+/** The `check` of the C API: it stops the call once a callback has thrown. */
+inline graft_status check_thrown(void *, graft_error *err) noexcept {
+    return thrown ? graft_fail(err, GRAFT_ERR_CANCELLED, "a callback threw an exception") : GRAFT_OK;
+}
+
+/** Runs the body of a callback that returns a status. */
 template <class Body>
 graft_status guard_status(graft_error *err, Body &&body) noexcept {
-    bool done = guard(false, [&] { return body(), true; });
-    return done ? GRAFT_OK : graft_fail(err, GRAFT_ERR_CANCELLED, "a callback threw an exception");
+    guard(false, [&] { return body(), true; });
+    return check_thrown(nullptr, err);
 }
 
 template <class T, void (*destroy)(T *)>
@@ -95,84 +99,17 @@ class Arena {
     graft_arena arena_;
 };
 
-/** The values that `Next` gives until it gives none. Each walk has its own copy of `Next`. */
-template <class Next>
-class Range {
-  public:
-    using value_type = typename std::invoke_result_t<Next &>::value_type;
-
-    class iterator {
-      public:
-        using iterator_category = std::input_iterator_tag;
-        using value_type = typename Range::value_type;
-        using difference_type = std::ptrdiff_t;
-        using pointer = const value_type *;
-        using reference = value_type;
-
-        iterator() = default;
-        explicit iterator(const Next &next) : next_(next), value_((*next_)()) {}
-        iterator(const iterator &) = default;
-        iterator &operator=(const iterator &other) { // A lambda cannot be assigned.
-            if (this == &other)
-                return *this;
-            next_.reset();
-            if (other.next_)
-                next_.emplace(*other.next_);
-            value_ = other.value_;
-            steps_ = other.steps_;
-            return *this;
-        }
-        reference operator*() const { return *value_; }
-        pointer operator->() const { return &*value_; }
-        iterator &operator++() {
-            value_ = (*next_)();
-            steps_++;
-            return *this;
-        }
-        iterator operator++(int) {
-            iterator before = *this;
-            ++*this;
-            return before;
-        }
-        bool operator==(const iterator &other) const {
-            return value_ && other.value_ ? steps_ == other.steps_ : !value_ && !other.value_;
-        }
-        bool operator!=(const iterator &other) const { return !(*this == other); }
-
-      private:
-        std::optional<Next> next_;
-        std::optional<value_type> value_;
-        size_t steps_ = 0;
-    };
-
-    explicit Range(Next next) : next_(std::move(next)) {}
-    iterator begin() const { return iterator(next_); }
-    iterator end() const { return {}; }
-    std::vector<value_type> to_vector() const { return std::vector<value_type>(begin(), end()); }
-
-  private:
-    Next next_;
-};
-
 namespace detail {
 
-/** at(0), at(1) and so on, up to `count`. */
-template <class At>
-auto counted(size_t count, At at) {
-    return Range([=, index = size_t{0}]() mutable {
-        return index < count ? std::optional(at(index++)) : std::nullopt;
+/** As `call`, but GRAFT_ERR_NOT_FOUND gives false. */
+template <class Function, class... Arguments>
+bool found(Function function, Arguments... arguments) {
+    graft_status status = GRAFT_OK;
+    call([&](graft_error *err) {
+        status = function(arguments..., err);
+        return status == GRAFT_ERR_NOT_FOUND ? GRAFT_OK : status;
     });
-}
-
-/** Wraps `first` and what `step` makes of it, up to the first that is false once wrapped. */
-template <class Cursor, class Step, class Wrap>
-auto linked(Cursor first, Step step, Wrap wrap) {
-    return Range([=, cursor = first, started = false]() mutable {
-        if (std::exchange(started, true))
-            cursor = step(cursor);
-        auto item = wrap(cursor);
-        return item ? std::optional(item) : std::nullopt;
-    });
+    return status == GRAFT_OK;
 }
 
 /** Gathers what a C function writes to a sink. */

@@ -5,19 +5,9 @@
 #include "graft/cpp/views.hpp"
 #include "graft/shapes.h"
 
+#include <algorithm>
+
 namespace graft {
-
-namespace detail {
-
-/** The view's id, which in another graph would mean something else. */
-template <class View>
-auto id_in(const graft_graph *graph, View item) {
-    if (item && item.graph() != graph)
-        throw Error(GRAFT_ERR_ARGUMENT, "the node, port or region belongs to another graph");
-    return item.id();
-}
-
-} // namespace detail
 
 /** A graft_size that owns its text. */
 struct Size {
@@ -30,6 +20,12 @@ struct Inferred {
     graft_type type;
     std::optional<std::vector<Size>> sizes;    /**< None if the rank is unknown. */
     std::optional<std::vector<Size>> elements; /**< Of a small integer or boolean tensor. */
+
+    /** Whether the rank and every size are numbers. */
+    bool is_static() const noexcept {
+        auto is_number = [](const Size &size) { return size.kind == GRAFT_SIZE_STATIC; };
+        return sizes && std::all_of(sizes->begin(), sizes->end(), is_number);
+    }
 };
 
 struct ShapeLoss {
@@ -59,6 +55,23 @@ class Shapes {
         call(graft_shapes_of, get(), detail::id_in(graph_, port), storage.get(), &found);
         return {found.type, copied(found.sizes, found.shape.rank),
                 copied(found.elements, found.elements ? graft_shape_elements(found.shape) : -1)};
+    }
+    /** The sizes of a static shape. Throws GRAFT_ERR_UNSUPPORTED for any other, naming what is open. */
+    std::vector<int64_t> dims(Port port) {
+        Arena storage;
+        graft_inferred found;
+        call(graft_shapes_of, get(), detail::id_in(graph_, port), storage.get(), &found);
+        auto open = [&](const std::string &what) {
+            return Error(GRAFT_ERR_UNSUPPORTED,
+                         "tensor \"" + port.label() + "\" has no static shape: " + what);
+        };
+        if (found.shape.rank < 0)
+            throw open("its rank is unknown");
+        for (int64_t axis = 0; axis < found.shape.rank; axis++)
+            if (found.sizes[axis].kind != GRAFT_SIZE_STATIC)
+                throw open("axis " + std::to_string(axis) + " is " +
+                           std::string(view(found.sizes[axis].text)));
+        return {found.shape.dims, found.shape.dims + found.shape.rank};
     }
     /** Throws if a node that the outputs need cannot take the shapes that it gets. */
     void check() { call(graft_shapes_check, get()); }
@@ -98,6 +111,10 @@ class Shapes {
     const graft_graph *graph_;
     detail::Owner<graft_shapes, graft_shapes_destroy> shapes_;
 };
+
+inline Attrs Node::attrs(Shapes &shapes) const {
+    return Attrs::read(graft_node_full_attrs, graph_, node_, shapes.get());
+}
 
 } // namespace graft
 

@@ -1,65 +1,7 @@
 // graft.hpp. Nothing here may leak, which the sanitized build checks.
-#include <graft/graft.hpp>
-
-#include <csetjmp>
-#include <cstdarg>
-
-extern "C" {
-#include <cmocka.h>
-}
+#include "cpp_helpers.hpp"
 
 namespace {
-
-using graft::Graph;
-using graft::Node;
-using graft::Port;
-
-struct Thrown {};
-
-Graph parsed(std::string_view text = "x = In(); a = Neg(x); b = Erf(a); c = Add(a, b); y = Neg(c, ^b)") {
-    Graph graph;
-    graph.parse(text);
-    return graph;
-}
-
-std::string text_of(const Graph &graph) {
-    return graph.to_text(GRAFT_PRINT_ONE_LINE);
-}
-
-template <class Nodes>
-std::string names(const Nodes &nodes) {
-    std::string joined;
-    for (Node node : nodes)
-        joined += node.name();
-    return joined;
-}
-
-std::string segments_of(const graft::Plan &plan) {
-    std::string joined;
-    for (graft::Segment segment : plan.segments())
-        joined += "{" + names(segment.nodes()) + "}";
-    return joined;
-}
-
-graft::Backend without_erf() {
-    graft::Backend backend;
-    backend.except = "In,Erf";
-    return backend;
-}
-
-void assert_same(const std::string &got, const std::string &expected) {
-    assert_string_equal(got.c_str(), expected.c_str());
-}
-
-template <class Exception, class Body>
-bool throws(Body body) {
-    try {
-        body();
-    } catch (const Exception &) {
-        return true;
-    }
-    return false;
-}
 
 void ranges_walk_the_graph(void **) {
     const Graph graph = parsed();
