@@ -7,7 +7,7 @@
 /* Looking for signals takes the GIL, which a busy thread gives up only after 5 ms. */
 enum { POLL_MICROSECONDS = 100000 };
 
-PyObject *py_call_errors(const char *name, const char *message) {
+static PyObject *new_error(const char *name, const char *message) {
     PyObject *errors = PyImport_ImportModule("graft._errors");
     PyObject *result =
         errors ? PyObject_CallMethod(errors, name, "(N)", py_from_string(graft_str(message))) : NULL;
@@ -15,12 +15,15 @@ PyObject *py_call_errors(const char *name, const char *message) {
     return result;
 }
 
-PyObject *py_raise(const char *class_name, const char *message) {
-    PyObject *error = py_call_errors(class_name, message);
+static PyObject *set_error(PyObject *error) {
     if (error)
         PyErr_SetObject((PyObject *)Py_TYPE(error), error);
     Py_XDECREF(error);
     return NULL;
+}
+
+PyObject *py_raise(const char *class_name, const char *message) {
+    return set_error(new_error(class_name, message));
 }
 
 static const char *class_of(graft_status status) {
@@ -31,9 +34,13 @@ static const char *class_of(graft_status status) {
     case GRAFT_ERR_NOT_FOUND: return "NotFoundError";
     case GRAFT_ERR_UNSUPPORTED: return "UnsupportedError";
     case GRAFT_ERR_LIMIT: return "LimitError";
-    case GRAFT_ERR_IO: return "os_error";
+    case GRAFT_ERR_IO: return "file_error";
     default: return "Error";
     }
+}
+
+PyObject *py_new_error(graft_status status, const char *message) {
+    return new_error(class_of(status), message);
 }
 
 bool py_check(py_call *call, graft_status status) {
@@ -42,7 +49,7 @@ bool py_check(py_call *call, graft_status status) {
     if (status == GRAFT_ERR_NO_MEMORY)
         PyErr_NoMemory();
     else
-        py_raise(class_of(status), call->error.message);
+        set_error(py_new_error(status, call->error.message));
     return false;
 }
 
@@ -81,6 +88,10 @@ graft_status py_leave_python(py_call *call, graft_error *err) {
     call->has_raised = PyErr_Occurred() != NULL;
     py_release_gil(call);
     call->last_poll = last_poll;
+    return py_check_callbacks(call, err);
+}
+
+graft_status py_check_callbacks(const py_call *call, graft_error *err) {
     return call->has_raised ? graft_fail(err, GRAFT_ERR_CANCELLED, "cancelled") : GRAFT_OK;
 }
 
@@ -135,51 +146,59 @@ static bool may_begin(py_handle *handle, py_access access) {
     return py_reserve_cuts(handle);
 }
 
-static PyObject *run_in_transaction(py_call *call, const py_function *function, PyObject *args) {
-    graft_transaction transaction = graft_graph_begin(call->graph);
-    PyObject *result = function->run(call, args);
-    bool keeps = result && function->access == PY_EDIT;
-    graft_graph_end(call->graph, transaction, keeps ? GRAFT_OK : GRAFT_ERR_CANCELLED);
-    if (!keeps)
-        py_expire_tokens(call->handle, call->node_limit);
-    return result;
-}
-
-static PyObject *run_on_graph(py_call *call, py_handle *handle, const py_function *function, PyObject *args) {
-    call->handle = handle;
-    call->graph = handle->graph;
-    call->outer = handle->call;
-    call->node_limit = graft_node_id_limit(call->graph);
-    call->transaction_count = handle->transaction_count;
+bool py_begin_call(py_call *call, PyObject *object, py_access access) {
+    py_handle *handle = (py_handle *)object;
+    if (Py_TYPE(object) != (PyTypeObject *)py_handle_type)
+        return PyErr_Format(PyExc_TypeError, "expected a graph's handle");
+    if (!lock(handle))
+        return false;
+    if (!may_begin(handle, access)) {
+        py_unlock(handle);
+        return false;
+    }
+    *call = (py_call){handle,
+                      handle->graph,
+                      .outer = handle->call,
+                      .access = access,
+                      .allows = PY_READ,
+                      .node_limit = graft_node_id_limit(handle->graph),
+                      .transaction_count = handle->transaction_count};
+    graft_arena_init(&call->storage, NULL);
     handle->call = call;
     handle->pins++;
     graft_graph_set_cancel(call->graph, py_cancel_of(call));
-    PyObject *result =
-        function->access >= PY_EDIT ? run_in_transaction(call, function, args) : function->run(call, args);
+    if (access == PY_EDIT)
+        call->transaction = graft_graph_begin(call->graph);
+    return true;
+}
+
+void py_end_call(py_call *call, bool keeps_edits) {
+    py_handle *handle = call->handle;
+    if (call->access == PY_EDIT)
+        graft_graph_end(call->graph, call->transaction, keeps_edits ? GRAFT_OK : GRAFT_ERR_CANCELLED);
+    if (call->access == PY_EDIT && !keeps_edits)
+        py_expire_tokens(handle, call->node_limit);
     graft_graph_set_cancel(call->graph, py_cancel_of(call->outer));
     graft_arena_release(&call->storage);
     handle->call = call->outer;
     py_unpin(handle);
-    return result;
+    py_unlock(handle);
 }
 
 PyObject *py_run(const py_function *function, PyObject *args) {
-    py_call call = {.allows = PY_READ};
+    py_call call = {0};
     PyObject *result = NULL;
-    graft_arena_init(&call.storage, NULL);
     if (function->access == PY_NO_GRAPH) {
+        graft_arena_init(&call.storage, NULL);
         result = function->run(&call, args);
         graft_arena_release(&call.storage);
         return result;
     }
-    py_handle *handle = PyTuple_Size(args) ? (py_handle *)PyTuple_GetItem(args, 0) : NULL;
-    if (!handle || Py_TYPE(&handle->ob_base) != (PyTypeObject *)py_handle_type)
-        return PyErr_Format(PyExc_TypeError, "%s() takes a graph's handle first", function->name);
-    PyObject *rest = PyTuple_GetSlice(args, 1, PY_SSIZE_T_MAX);
-    if (rest && lock(handle)) {
-        if (may_begin(handle, function->access))
-            result = run_on_graph(&call, handle, function, rest);
-        py_unlock(handle);
+    PyObject *handle = PyTuple_GetItem(args, 0);
+    PyObject *rest = handle ? PyTuple_GetSlice(args, 1, PY_SSIZE_T_MAX) : NULL;
+    if (rest && py_begin_call(&call, handle, function->access)) {
+        result = function->run(&call, rest);
+        py_end_call(&call, result != NULL);
     }
     Py_XDECREF(rest);
     return result;

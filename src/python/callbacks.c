@@ -25,7 +25,7 @@ static bool finish_hook(hook_set *hooks, PyObject *answer, const char **reason) 
     return agrees;
 }
 
-static bool supports(void *user, const graft_graph *graph, graft_node_id node, const char **reason) {
+static bool ask_supports(void *user, const graft_graph *graph, graft_node_id node, const char **reason) {
     hook_set *hooks = user;
     (void)graph;
     return py_enter_python(hooks->call, PY_READ) &&
@@ -33,7 +33,8 @@ static bool supports(void *user, const graft_graph *graph, graft_node_id node, c
                        reason);
 }
 
-static bool accepts(void *user, const graft_graph *graph, const graft_segment *segment, const char **reason) {
+static bool ask_accepts(void *user, const graft_graph *graph, const graft_segment *segment,
+                        const char **reason) {
     hook_set *hooks = user;
     (void)graph;
     if (!py_enter_python(hooks->call, PY_READ))
@@ -42,13 +43,18 @@ static bool accepts(void *user, const graft_graph *graph, const graft_segment *s
     return finish_hook(hooks, PyObject_CallFunction(hooks->accepts, "(N)", nodes), reason);
 }
 
-bool py_set_hooks(py_call *call, PyObject *pair, graft_backend *backend) {
+static graft_status check(void *user, graft_error *err) {
+    return py_check_callbacks(((hook_set *)user)->call, err);
+}
+
+bool py_set_hooks(py_call *call, PyObject *supports, PyObject *accepts, graft_backend *backend) {
     hook_set *hooks = py_allocate(call, 1, sizeof *hooks);
-    if (!hooks || !PyArg_ParseTuple(pair, "OO", &hooks->supports, &hooks->accepts))
+    if (!hooks)
         return false;
-    hooks->call = call;
-    backend->supports = hooks->supports == Py_None ? NULL : supports;
-    backend->accepts = hooks->accepts == Py_None ? NULL : accepts;
+    *hooks = (hook_set){call, supports, accepts};
+    backend->supports = supports == Py_None ? NULL : ask_supports;
+    backend->accepts = accepts == Py_None ? NULL : ask_accepts;
+    backend->check = check;
     backend->user = hooks;
     return true;
 }
@@ -65,7 +71,7 @@ static graft_status run_pass(graft_graph *graph, graft_pass_context *context, gr
     py_call *call = pass->call;
     (void)graph;
     if (!py_enter_python(call, PY_EDIT))
-        return graft_fail(err, GRAFT_ERR_CANCELLED, "cancelled");
+        return py_check_callbacks(call, err);
     PyObject *values = PyList_New(0);
     for (size_t i = 0; values && i < pass->option_count; i++) {
         const char *text = graft_pass_option(context, pass->options[i].data);
@@ -92,11 +98,4 @@ static bool to_pass(py_call *call, PyObject *item, void *out) {
 
 graft_pass *py_to_passes(py_call *call, PyObject *tuple, size_t *count) {
     return py_to_array(call, tuple, to_pass, sizeof(graft_pass), count);
-}
-
-void py_warn(py_call *call, const char *message) {
-    if (!py_enter_python(call, PY_READ))
-        return;
-    Py_XDECREF(py_call_errors("warn", message));
-    py_leave_python(call, NULL);
 }

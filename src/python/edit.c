@@ -25,6 +25,19 @@ static PyObject *add_node(py_call *call, PyObject *args) {
                : NULL;
 }
 
+static PyObject *add_constant(py_call *call, PyObject *args) {
+    PyObject *token, *text, *value;
+    graft_region_id region;
+    graft_string name;
+    graft_tensor tensor = {0};
+    graft_port port;
+    if (!PyArg_ParseTuple(args, "OOO", &token, &text, &value) || !py_to_region(call, token, &region) ||
+        !py_to_string(call, text, &name) || !py_to_tensor(call, value, &tensor) ||
+        !py_check(call, graft_constant_add(call->graph, region, name, &tensor, &port, &call->error)))
+        return NULL;
+    return py_from_port(call, port);
+}
+
 static PyObject *remove_nodes(py_call *call, PyObject *args) {
     size_t count;
     const graft_node_id *nodes = py_to_array(call, args, py_to_node, sizeof *nodes, &count);
@@ -232,6 +245,7 @@ static PyObject *rewrite(py_call *call, PyObject *args) {
 
 const py_function py_edit_functions[] = {
     {"add_node", PY_EDIT, add_node},
+    {"add_constant", PY_EDIT, add_constant},
     {"remove_nodes", PY_EDIT, remove_nodes},
     {"set_name", PY_EDIT, set_name},
     {"set_op", PY_EDIT, set_op},

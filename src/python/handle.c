@@ -3,7 +3,9 @@
 
 static void destroy_graph(py_handle *handle) {
     graft_shapes_destroy(handle->shapes);
+    graft_weight_cache_destroy(handle->weights);
     graft_graph_destroy(handle->graph);
+    handle->weights = NULL;
     handle->shapes = NULL;
     handle->graph = NULL;
     Py_CLEAR(handle->source);

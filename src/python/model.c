@@ -121,22 +121,9 @@ static PyObject *tags_of(py_call *call, PyObject *args) {
                          (Py_ssize_t)outline.meta_graph_count);
 }
 
-static PyObject *verify(py_call *call, PyObject *args) {
-    (void)args;
-    py_release_gil(call);
-    graft_status status = graft_graph_verify(call->graph, &call->error);
-    py_take_gil(call);
-    return py_finish(call, status);
-}
-
 const py_function py_model_functions[] = {
-    {"load", PY_NO_GRAPH, load},
-    {"save", PY_READ, save},
-    {"to_bytes", PY_READ, to_bytes},
-    {"to_notation", PY_READ, to_notation},
-    {"format", PY_READ, format_of},
-    {"node_count", PY_READ, node_count},
-    {"tags", PY_READ, tags_of},
-    {"verify", PY_READ, verify},
-    {0},
+    {"load", PY_NO_GRAPH, load},     {"save", PY_READ, save},
+    {"to_bytes", PY_READ, to_bytes}, {"to_notation", PY_READ, to_notation},
+    {"format", PY_READ, format_of},  {"node_count", PY_READ, node_count},
+    {"tags", PY_READ, tags_of},      {0},
 };

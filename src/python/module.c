@@ -28,9 +28,13 @@ static bool add_functions(PyObject *module, const py_function *functions) {
 }
 
 static bool fill(PyObject *module) {
-    static const py_function *const lists[] = {py_model_functions,       py_walk_functions,
-                                               py_edit_functions,        py_value_functions,
-                                               py_transaction_functions, NULL};
+    static const py_function *const lists[] = {py_model_functions,
+                                               py_walk_functions,
+                                               py_edit_functions,
+                                               py_value_functions,
+                                               py_transaction_functions,
+                                               py_job_functions,
+                                               NULL};
     for (size_t i = 0; lists[i]; i++)
         if (!add_functions(module, lists[i]))
             return false;
@@ -39,7 +43,6 @@ static bool fill(PyObject *module) {
            PyModule_AddObjectRef(module, "Handle", py_handle_type) == 0 &&
            PyModule_AddStringConstant(module, "VERSION", GRAFT_VERSION) == 0 &&
            PyModule_AddIntMacro(module, GRAFT_TRAIT_CONSTANT) == 0 &&
-           PyModule_AddIntMacro(module, GRAFT_TRAIT_INPUT) == 0 &&
            PyModule_AddIntMacro(module, GRAFT_TRAIT_STATEFUL) == 0 &&
            PyModule_AddIntMacro(module, GRAFT_TRAIT_IMPLICIT) == 0;
 }

@@ -6,15 +6,14 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
-#include "graft/graft.h"
+#include "frontend/frontend.h"
 
 /* What a function does with its graph, and so what it asks of any call that it runs inside. */
 typedef enum py_access {
     PY_NO_GRAPH, /* It takes no handle. As what a call allows: nothing. */
     PY_READ,
     PY_CONTROL, /* It begins or ends a transaction, or closes the graph. */
-    PY_EDIT,    /* It runs in a transaction, which is undone if it raises. */
-    PY_TRIAL    /* The same, but always undone. */
+    PY_EDIT     /* It runs in a transaction, which is undone if it raises. */
 } py_access;
 
 /* Node ids from `limit` up may have been given out again since `generation`. */
@@ -35,7 +34,8 @@ typedef struct py_handle {
     PyObject ob_base;
     graft_graph *graph;
     PyObject *source;     /* The bytes that the graph borrows, if any. */
-    graft_shapes *shapes; /* NULL until asked for. */
+    graft_shapes *shapes; /* NULL until asked for, as is the next. */
+    graft_weight_cache *weights;
     bool maps_files, is_closed;
     size_t pins; /* Spans and calls that need the graph's memory, even once it is closed. */
     PyThread_type_lock lock;
@@ -58,7 +58,9 @@ typedef struct py_call {
     bool has_raised; /* A callback or a signal handler has; the exception is still set. */
 
     struct py_call *outer;
-    py_access allows; /* To Python code that runs meanwhile. */
+    py_access access;
+    graft_transaction transaction; /* With PY_EDIT. */
+    py_access allows;              /* To Python code that runs meanwhile. */
     uint32_t node_limit;
     size_t transaction_count; /* Those that were open when it began. */
     PyThreadState *thread;    /* Set while the GIL is released. */
@@ -74,12 +76,15 @@ typedef struct py_function {
 
 /* Each list ends with zeros. */
 extern const py_function py_model_functions[], py_walk_functions[], py_edit_functions[],
-    py_transaction_functions[], py_value_functions[];
+    py_transaction_functions[], py_value_functions[], py_job_functions[];
 
 /* ---- call.c ---- */
 
-/* Waits until no other thread uses the graph, and runs the function. */
+/* Runs the function, between the next two if it takes a graph. */
 PyObject *py_run(const py_function *function, PyObject *args);
+/* Waits until no other thread uses the handle's graph. */
+bool py_begin_call(py_call *call, PyObject *handle, py_access access);
+void py_end_call(py_call *call, bool keeps_edits);
 /* Between these two, the thread may use Python only through py_enter_python. */
 void py_release_gil(py_call *call);
 void py_take_gil(py_call *call);
@@ -87,8 +92,7 @@ void py_take_gil(py_call *call);
 bool py_check(py_call *call, graft_status status);
 /* The same, giving None or NULL. */
 PyObject *py_finish(py_call *call, graft_status status);
-/* Calls what has this name in graft._errors. */
-PyObject *py_call_errors(const char *name, const char *message);
+PyObject *py_new_error(graft_status status, const char *message);
 /* Raises the class of this name in graft._errors, and gives NULL. */
 PyObject *py_raise(const char *class_name, const char *message);
 /* True once a callback or a signal handler has raised. A handle's graph has it already. */
@@ -97,6 +101,8 @@ graft_cancel py_cancel_of(py_call *call);
  * nothing. Leaving notes any exception, and gives the status that the callback should return. */
 bool py_enter_python(py_call *call, py_access allows);
 graft_status py_leave_python(py_call *call, graft_error *err);
+/* Fails if a callback has raised. */
+graft_status py_check_callbacks(const py_call *call, graft_error *err);
 /* Ends one of `holds`. */
 void py_unlock(py_handle *handle);
 
@@ -179,17 +185,18 @@ PyObject *py_from_nodes(const py_call *call, const graft_node_id *nodes, size_t 
 
 /* ---- values.c ---- */
 
-/* A graft_type from its name, and a graft_attr from (name, kind, is_list, items, encoded). */
+/* A graft_type from its name, a graft_tensor from (type, shape, data), and a graft_attr from (name, kind,
+ * is_list, items, encoded). */
 bool py_to_type(py_call *call, PyObject *item, void *out);
+bool py_to_tensor(py_call *call, PyObject *item, void *out);
 bool py_to_attr(py_call *call, PyObject *item, void *out);
 
 /* ---- callbacks.c: these are called with the GIL, and what they fill in is used without it ---- */
 
-/* Gives a back end the callbacks of Graph._hooks. They are borrowed for the call. */
-bool py_set_hooks(py_call *call, PyObject *pair, graft_backend *backend);
-/* Makes passes of a tuple of Graph._pass's results, which is borrowed for the call. NULL after a failure. */
+/* Either may be None. They are borrowed for the call. */
+bool py_set_hooks(py_call *call, PyObject *supports, PyObject *accepts, graft_backend *backend);
+/* Makes passes of a tuple of (name, options, options joined by commas, function), which is borrowed for the
+ * call. NULL after a failure. */
 graft_pass *py_to_passes(py_call *call, PyObject *tuple, size_t *count);
-/* With the GIL released: issues a graft.GraftWarning. If that raises, the call is cancelled. */
-void py_warn(py_call *call, const char *message);
 
 #endif

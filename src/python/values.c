@@ -114,23 +114,43 @@ static PyObject *port_shape(py_call *call, PyObject *args) {
     return list;
 }
 
-/* None if the port has no fixed value. */
+/* If Python code cut such a file short, reading a mapping of it would end the process. */
+static bool is_in_another_file(py_call *call, const graft_weight *weight) {
+    graft_tensor stored;
+    return weight->is_variable ||
+           (graft_port_constant(call->graph, weight->source, &call->storage, &stored, NULL) == GRAFT_OK &&
+            stored.location.size);
+}
+
+/* With no span, it only tells whether there is one. */
 static PyObject *read_weight(py_call *call, graft_port port, py_span *span) {
-    graft_weight_options options = GRAFT_WEIGHT_OPTIONS_INIT;
+    py_handle *handle = call->handle;
     graft_weight weight;
     graft_tensor tensor;
+    if (!handle->weights &&
+        !py_check(call, graft_weight_cache_create(call->graph, &handle->weights, &call->error)))
+        return NULL;
+    graft_weight_options options = {sizeof options, .without_data = !span, .cache = handle->weights};
     py_release_gil(call);
-    graft_status status =
-        graft_port_weight(call->graph, port, &options, &span->storage, &weight, &call->error);
+    graft_status status = graft_port_weight(call->graph, port, &options,
+                                            span ? &span->storage : &call->storage, &weight, &call->error);
     py_take_gil(call);
-    if (status == GRAFT_ERR_NOT_FOUND && !call->has_raised)
-        Py_RETURN_NONE;
+    if (!span && !call->has_raised &&
+        (status == GRAFT_OK || status == GRAFT_ERR_NOT_FOUND || status == GRAFT_ERR_UNSUPPORTED))
+        return PyBool_FromLong(status != GRAFT_ERR_NOT_FOUND);
     if (status == GRAFT_ERR_UNSUPPORTED && !call->has_raised &&
         graft_port_constant(call->graph, port, &call->storage, &tensor, NULL) == GRAFT_OK &&
         tensor.type == GRAFT_TYPE_STRING)
         return from_tensor(&tensor, NULL);
-    return py_check(call, status) ? from_tensor(&(graft_tensor){weight.type, weight.shape, weight.data}, span)
-                                  : NULL;
+    if (!py_check(call, status))
+        return NULL;
+    bool lends = handle->maps_files || !is_in_another_file(call, &weight);
+    return from_tensor(&(graft_tensor){weight.type, weight.shape, weight.data}, lends ? span : NULL);
+}
+
+static PyObject *port_is_weight(py_call *call, PyObject *args) {
+    graft_port port;
+    return py_port_argument(call, args, &port) ? read_weight(call, port, NULL) : NULL;
 }
 
 static PyObject *port_weight(py_call *call, PyObject *args) {
@@ -176,7 +196,7 @@ static bool to_shape(py_call *call, PyObject *item, void *out) {
     return true;
 }
 
-static bool to_tensor(py_call *call, PyObject *item, void *out) {
+bool py_to_tensor(py_call *call, PyObject *item, void *out) {
     graft_tensor *tensor = out;
     PyObject *type, *shape, *data;
     if (!PyArg_ParseTuple(item, "OOO", &type, &shape, &data) || !py_to_type(call, type, &tensor->type) ||
@@ -205,7 +225,7 @@ bool py_to_attr(py_call *call, PyObject *item, void *out) {
                     {py_to_string, sizeof(graft_string)},
                     {py_to_type, sizeof(graft_type)},
                     {to_shape, sizeof(graft_shape)},
-                    {to_tensor, sizeof(graft_tensor)},
+                    {py_to_tensor, sizeof(graft_tensor)},
                     {py_to_string, sizeof(graft_string)},
                     {py_to_string, sizeof(graft_string)},
                     {to_int, sizeof(int64_t)}};
@@ -235,11 +255,8 @@ static PyObject *type_bits(py_call *call, PyObject *args) {
 }
 
 const py_function py_value_functions[] = {
-    {"attr_names", PY_READ, attr_names},
-    {"attr_value", PY_READ, attr_value},
-    {"port_type", PY_READ, port_type},
-    {"port_shape", PY_READ, port_shape},
-    {"port_weight", PY_READ, port_weight},
-    {"type_bits", PY_NO_GRAPH, type_bits},
-    {0},
+    {"attr_names", PY_READ, attr_names},   {"attr_value", PY_READ, attr_value},
+    {"port_type", PY_READ, port_type},     {"port_shape", PY_READ, port_shape},
+    {"port_weight", PY_READ, port_weight}, {"port_is_weight", PY_READ, port_is_weight},
+    {"type_bits", PY_NO_GRAPH, type_bits}, {0},
 };

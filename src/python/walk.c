@@ -23,6 +23,13 @@ PyObject *py_from_nodes(const py_call *call, const graft_node_id *nodes, size_t 
     return list;
 }
 
+static bool is_rim(const graft_graph *graph, graft_node_id node) {
+    graft_region_id region = graft_node_region(graph, node);
+    return node.raw == graft_region_arguments(graph, region).raw ||
+           node.raw == graft_region_results(graph, region).raw ||
+           node.raw == graft_region_captures(graph, region).raw;
+}
+
 /* ---- Regions ---- */
 
 static PyObject *regions(py_call *call, PyObject *args) {
@@ -39,11 +46,9 @@ static PyObject *region_facts(py_call *call, PyObject *args) {
     graft_region_id region;
     if (!py_region_argument(call, args, &region))
         return NULL;
-    return Py_BuildValue("(sNNNN)", kinds[graft_region_kind_of(graph, region)],
+    return Py_BuildValue("(sNN)", kinds[graft_region_kind_of(graph, region)],
                          py_from_string(graft_region_name(graph, region)),
-                         py_from_node(call, graft_region_owner(graph, region)),
-                         py_from_node(call, graft_region_arguments(graph, region)),
-                         py_from_node(call, graft_region_results(graph, region)));
+                         py_from_node(call, graft_region_owner(graph, region)));
 }
 
 /* Those whose traits, under `mask`, are `wanted`. */
@@ -76,6 +81,54 @@ static PyObject *region_order(py_call *call, PyObject *args) {
     return list;
 }
 
+/* The tensors of a SavedModel's or a MetaGraph's signatures, some perhaps twice. */
+static PyObject *signature_ends(py_call *call, bool wants_outputs) {
+    graft_model_outline outline = graft_model_outline_of(call->graph);
+    PyObject *list = PyList_New(0);
+    graft_port port;
+    for (size_t i = 0; i < outline.entry_count; i++) {
+        const graft_model_entry *entry = &outline.entries[i];
+        const graft_model_name *names = wants_outputs ? entry->outputs : entry->inputs;
+        size_t count = wants_outputs ? entry->output_count : entry->input_count;
+        for (size_t at = 0; list && at < count && !strcmp(entry->role, "signature"); at++)
+            if (graft_find_port(call->graph, graft_main_region(), names[at].name, &port, NULL) == GRAFT_OK)
+                py_append(&list, py_from_port(call, port));
+    }
+    return list;
+}
+
+static bool is_unread(const graft_graph *graph, graft_node_id node) {
+    size_t unread = 0, count = graft_node_output_count(graph, node);
+    while (unread < count && !graft_first_reader(graph, graft_output_of(node, (uint32_t)unread)).node.raw)
+        unread++;
+    return count && unread == count && !graft_first_waiter(graph, node).node.raw;
+}
+
+/* A region's inputs or outputs. A GraphDef declares none, so its placeholders and sinks stand for them. */
+static PyObject *region_ends(py_call *call, PyObject *args) {
+    const graft_graph *graph = call->graph;
+    PyObject *token;
+    graft_region_id region;
+    int wants_outputs;
+    if (!PyArg_ParseTuple(args, "Op", &token, &wants_outputs) || !py_to_region(call, token, &region))
+        return NULL;
+    bool is_main = region.raw == graft_main_region().raw;
+    PyObject *list = is_main ? signature_ends(call, wants_outputs) : PyList_New(0);
+    graft_node_id rim = (wants_outputs ? graft_region_results : graft_region_arguments)(graph, region);
+    size_t count = (wants_outputs ? graft_node_input_count : graft_node_output_count)(graph, rim);
+    for (uint32_t i = 0; list && i < count; i++)
+        py_append(&list, py_from_port(call, wants_outputs ? graft_node_input(graph, rim, i)
+                                                          : graft_output_of(rim, i)));
+    if (!list || PyList_Size(list) || !is_main ||
+        !(graft_graph_dialect(graph)->flags & GRAFT_DIALECT_NAMES_NODES))
+        return list;
+    for (graft_node_id node = graft_first_node(graph, region); list && node.raw;
+         node = graft_next_node(graph, node))
+        if (wants_outputs ? is_unread(graph, node) : graft_node_traits(graph, node) & GRAFT_TRAIT_INPUT)
+            py_append(&list, py_from_port(call, graft_output_of(node, 0)));
+    return list;
+}
+
 static bool region_and_name(py_call *call, PyObject *args, graft_region_id *region, graft_string *name) {
     PyObject *token, *text;
     return PyArg_ParseTuple(args, "OO", &token, &text) && py_to_region(call, token, region) &&
@@ -87,7 +140,13 @@ static PyObject *find_node(py_call *call, PyObject *args) {
     graft_string name;
     if (!region_and_name(call, args, &region, &name))
         return NULL;
-    return py_from_node(call, graft_find_node(call->graph, region, name));
+    graft_node_id node = graft_find_node(call->graph, region, name);
+    /* A node with no name goes by that of its output, as it does in reports. */
+    graft_port port;
+    if (!node.raw && graft_find_port(call->graph, region, name, &port, NULL) == GRAFT_OK &&
+        graft_string_equal(graft_node_label(call->graph, port.node), name) && !is_rim(call->graph, port.node))
+        node = port.node;
+    return py_from_node(call, node);
 }
 
 static PyObject *find_port(py_call *call, PyObject *args) {
@@ -120,21 +179,13 @@ static PyObject *node_device(py_call *call, PyObject *args) {
     return node_text(call, args, graft_node_device);
 }
 
-static bool is_rim(const graft_graph *graph, graft_node_id node) {
-    graft_region_id region = graft_node_region(graph, node);
-    return node.raw == graft_region_arguments(graph, region).raw ||
-           node.raw == graft_region_results(graph, region).raw ||
-           node.raw == graft_region_captures(graph, region).raw;
-}
-
 static PyObject *node_facts(py_call *call, PyObject *args) {
     graft_node_id node;
     if (!py_node_argument(call, args, &node))
         return NULL;
-    return Py_BuildValue("(NInN)", py_from_region(call, graft_node_region(call->graph, node)),
+    return Py_BuildValue("(NIn)", py_from_region(call, graft_node_region(call->graph, node)),
                          graft_node_traits(call->graph, node),
-                         (Py_ssize_t)graft_node_output_count(call->graph, node),
-                         PyBool_FromLong(is_rim(call->graph, node)));
+                         (Py_ssize_t)graft_node_output_count(call->graph, node));
 }
 
 static PyObject *node_opset(py_call *call, PyObject *args) {
@@ -222,6 +273,7 @@ const py_function py_walk_functions[] = {
     {"region_facts", PY_READ, region_facts},
     {"region_nodes", PY_READ, region_nodes},
     {"region_order", PY_READ, region_order},
+    {"region_ends", PY_READ, region_ends},
     {"find_node", PY_READ, find_node},
     {"find_port", PY_READ, find_port},
     {"node_op", PY_READ, node_op},

@@ -16,7 +16,7 @@ static bool add_problem(void *user, graft_fault_kind kind, const graft_error *fa
         return true;
     if (found->list)
         front_append(found->job, found->list, front_json_string(found->job, graft_str(fault->message)));
-    else
+    if (front_wants_text(found->job))
         front_tell(found->job, FRONT_FAULT,
                    front_format(found->job, "%s: %s", found->job->operands[0],
                                 front_printable(found->job, graft_str(fault->message))));
@@ -24,8 +24,8 @@ static bool add_problem(void *user, graft_fault_kind kind, const graft_error *fa
 }
 
 static graft_status check(front_job *job) {
-    problems found = {job, front_value(job, "json") ? json_array() : NULL};
-    FRONT_NEED(job, found.list || !front_value(job, "json"));
+    problems found = {job, front_wants_json(job) ? json_array() : NULL};
+    FRONT_NEED(job, found.list || !front_wants_json(job));
     graft_status status = front_load(job, 0, true);
     if (status == GRAFT_OK)
         status = front_in_model(
@@ -47,7 +47,7 @@ static graft_status check(front_job *job) {
     if (found.count)
         return graft_fail(&job->error, GRAFT_ERR_INVALID, "%s: %zu problem%s", job->operands[0], found.count,
                           front_plural(found.count));
-    if (!found.list)
+    if (front_wants_text(job))
         front_print(job, "%s: no problems found\n", job->operands[0]);
     return GRAFT_OK;
 }

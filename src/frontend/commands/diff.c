@@ -6,7 +6,7 @@ enum { DEFAULT_LIMIT = 20 };
 typedef struct listing {
     front_job *job;
     size_t count, limit;
-    json_t *json; /* NULL for text. */
+    json_t *json; /* NULL for text alone. */
 } listing;
 
 static bool list_difference(void *user, const graft_difference *difference) {
@@ -25,7 +25,7 @@ static bool list_difference(void *user, const graft_difference *difference) {
         front_append(list->job, list->json,
                      json_pack("{ss so}", "kind", kinds[difference->kind], "message",
                                front_json_string(list->job, message)));
-    else
+    if (front_wants_text(list->job))
         front_print(list->job, "%s\n", front_printable(list->job, message));
     return true;
 }
@@ -37,15 +37,15 @@ static graft_status diff(front_job *job) {
     FRONT_TRY(front_count(job, "limit", &list.limit));
     FRONT_TRY(front_load(job, 0, true));
     FRONT_TRY(front_load(job, 1, true));
-    list.json = front_value(job, "json") ? json_array() : NULL;
-    FRONT_NEED(job, list.json || !front_value(job, "json"));
+    list.json = front_wants_json(job) ? json_array() : NULL;
+    FRONT_NEED(job, list.json || !front_wants_json(job));
     graft_status status = graft_model_diff(job->graphs[0], job->graphs[1], &options, &same, &job->error);
     bool has_more = list.limit && list.count > list.limit;
     front_end_phase(job, "diff");
     if (status == GRAFT_OK && list.json)
         status = front_report_json(
             job, json_pack("{sb sO sb}", "same", same, "differences", list.json, "more", has_more));
-    else if (status == GRAFT_OK && (same || has_more))
+    if (status == GRAFT_OK && front_wants_text(job) && (same || has_more))
         front_print(job, "%s\n",
                     same ? "The graphs are the same." : "There are more differences; --limit 0 lists all.");
     json_decref(list.json);
