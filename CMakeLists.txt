@@ -61,7 +61,9 @@ endif()
 include(src/packaging/find-dependency.cmake)
 add_subdirectory(src)
 
-if(GRAFT_INSTALL)
+if(SKBUILD AND PROJECT_IS_TOP_LEVEL)
+  include(src/packaging/wheel.cmake)
+elseif(GRAFT_INSTALL)
   add_subdirectory(src/packaging)
 endif()
 

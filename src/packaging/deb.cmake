@@ -4,11 +4,8 @@ set(deb_dir ${CMAKE_CURRENT_BINARY_DIR}/deb)
 cmake_path(APPEND deb_libdir lib ${CMAKE_LIBRARY_ARCHITECTURE})
 graft_install(${deb_dir} /usr bin ${deb_libdir} include share/doc/graft ${deb_only})
 
-# xxHash is compiled in, and its licence asks that binaries come with the notice at the top of its header.
-file(READ ${GRAFT_XXHASH_INCLUDE_DIR}/xxhash.h header LIMIT 8192)
-string(FIND "${header}" "*/" end)
-string(SUBSTRING "${header}" 0 ${end} notice)
-file(WRITE ${deb_dir}/xxhash-notice "${notice}*/\n")
+include(notices.cmake)
+graft_extract_notice(${GRAFT_XXHASH_INCLUDE_DIR}/xxhash.h ${deb_dir}/xxhash-notice)
 install(FILES copyright ${deb_dir}/xxhash-notice DESTINATION share/doc/graft ${deb_only})
 
 if(BUILD_SHARED_LIBS)
