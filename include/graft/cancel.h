@@ -14,6 +14,9 @@ extern "C" {
 typedef struct graft_cancel {
     bool (*is_requested)(void *user);
     void *user;
+    /** May be NULL. Long calls tell it how far they have come, as in 3000 of 5000 "nodes read". `what` lasts
+     *  for ever, and `total` is 0 if it is not known. A call has several steps, each with its own count. */
+    void (*progress)(void *user, const char *what, uint64_t done, uint64_t total);
 } graft_cancel;
 
 /** Makes planning, rewriting, passes and saves of the graph ask `cancel`, whose `user` is borrowed until it

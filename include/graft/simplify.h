@@ -25,6 +25,9 @@ typedef struct graft_lowering {
     graft_string rule;
     const char *backend;
     size_t count;
+    /** The ops that the rule has replaced, and those that stand in their place, besides constants. Each is a
+     *  comma-separated list, and `made` is empty if the nodes were simply removed. */
+    graft_string replaced, made;
 } graft_lowering;
 
 typedef struct graft_simplify_options {

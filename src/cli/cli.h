@@ -49,8 +49,17 @@ void cli_begin_writing(front_job *job);
 bool cli_is_stopping(void *user);
 /* If a signal has asked the command to stop, ends the process as that signal would have. */
 void cli_die_if_stopping(void);
-/* Wipes the progress line. If `what` then takes long, a terminal shows it; NULL shows nothing. */
+
+/* ---- progress.c ---- */
+
+void cli_start_progress(front_job *job);
+/* What the line names from now on; NULL shows nothing. `what` must last until the next call. */
 void cli_show_activity(front_job *job, const char *what);
+/* Takes the line away, so that something can be printed. Returns the activity that it had. */
+const char *cli_pause_progress(void);
+void cli_note_progress(void *user, const char *what, uint64_t done, uint64_t total);
+/* A signal handler may call it. */
+void cli_wipe_progress(void);
 
 /* ---- memory.c ---- */
 

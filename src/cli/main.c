@@ -5,15 +5,20 @@
 #include <stdlib.h>
 
 static void print_overview(FILE *stream) {
-    fputs("graft cuts and rewrites dataflow graphs.\n\nUsage: graft COMMAND MODEL [OPTIONS]\n\nCommands:\n",
+    fputs("graft simplifies ONNX and TensorFlow models, and cuts them into the fewest parts that a device "
+          "can run.\n\n"
+          "Usage: graft COMMAND MODEL [OPTIONS]\n\n"
+          "From an exported model to a folder of stages, each for the device or for the host:\n"
+          "  graft split model.onnx -o stages --simplify --backend qnn --dim batch=1\n\n"
+          "Commands:\n",
           stream);
     for (size_t i = 0; front_command_at(i); i++)
         fprintf(stream, "  %-10s %s\n", front_command_at(i)->name, front_command_at(i)->summary);
-    fputs("\nExamples:\n"
-          "  graft split model.onnx -o stages --backend qnn --simplify --dim batch=1\n"
-          "  graft partition frozen.pb -o out.pb --except Softmax,MaxPool\n"
+    fputs("\nMore examples:\n"
+          "  graft info model.onnx\n"
           "  graft simplify model.onnx -o small.onnx\n"
-          "  graft info model.onnx\n\n"
+          "  graft partition model.onnx --simplify --backend npu.json\n"
+          "  graft split model.onnx -o pipeline --simplify --stages 4 --dim batch=1\n\n"
           "`graft COMMAND --help` shows a command's options, and `graft --version` the version.\n"
           "The exit status is 0, 1 for bad input or a failed job, and 2 for bad usage.\n",
           stream);
@@ -38,7 +43,7 @@ static graft_status run(front_job *job, int argc, char **argv) {
     }
     FRONT_TRY(cli_divert_report(job));
     cli_end_phase(job, NULL);
-    cli_show_activity(job, "loading");
+    cli_start_progress(job);
     return front_run(job);
 }
 
@@ -51,10 +56,17 @@ int main(int argc, char **argv) {
         print_overview(stderr);
         return EXIT_BAD_USAGE;
     }
-    const front_host host = {cli_allocator(), {cli_is_stopping}, cli_stream_sink(stderr),
-                             cli_tell,        cli_show_activity, cli_end_phase,
-                             cli_end_pass,    cli_begin_writing, cli_trim_heap,
-                             cli_save,        cli_lay_out};
+    const front_host host = {.allocator = cli_allocator(),
+                             .cancel = {cli_is_stopping, .progress = cli_note_progress},
+                             .dump = cli_stream_sink(stderr),
+                             .tell = cli_tell,
+                             .show_activity = cli_show_activity,
+                             .end_phase = cli_end_phase,
+                             .end_pass = cli_end_pass,
+                             .begin_writing = cli_begin_writing,
+                             .trim_heap = cli_trim_heap,
+                             .save = cli_save,
+                             .lay_out = cli_lay_out};
     front_job job;
     front_job_init(&job, &host, &(cli_state){0});
     cli_watch_signals();

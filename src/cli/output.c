@@ -8,7 +8,7 @@ static void print_buffer(front_buffer *buffer) {
 }
 
 void cli_print_reports(front_job *job) {
-    cli_show_activity(job, NULL);
+    cli_pause_progress();
     print_buffer(&job->text);
     print_buffer(&job->json);
 }
@@ -18,14 +18,16 @@ void cli_tell(front_job *job, front_message kind, const char *line) {
                                            [FRONT_NOTE] = "graft: note: ",
                                            [FRONT_DETAIL] = "graft: ",
                                            [FRONT_FAULT] = ""};
-    cli_show_activity(job, NULL);
+    const char *activity = cli_pause_progress();
     fprintf(stderr, "%s%s\n", prefixes[kind], line);
+    cli_show_activity(job, activity);
 }
 
 static void print_time(front_job *job, const char *name, double seconds) {
-    cli_show_activity(job, strcmp(name, "save") ? job->command->name : NULL);
+    cli_pause_progress();
     if (front_value(job, "timing"))
         fprintf(stderr, "%s %.3f ms\n", name, seconds * 1e3);
+    cli_show_activity(job, job->command->name);
 }
 
 void cli_end_phase(front_job *job, const char *name) {
@@ -42,7 +44,7 @@ void cli_end_pass(front_job *job, const graft_pass_report *report) {
 }
 
 static bool write_stream(void *stream, const void *bytes, size_t size) {
-    cli_show_activity(NULL, NULL);
+    cli_pause_progress();
     return fwrite(bytes, 1, size, stream) == size;
 }
 

@@ -96,6 +96,7 @@ extern const graft_option front_times_options[];
 
 /* Exact unless the text is not UTF-8. */
 json_t *front_json_string(front_job *job, graft_string text);
+json_t *front_json_strings(front_job *job, const graft_string *texts, size_t count);
 /* Each takes its last argument. False once memory has run out. A key must be UTF-8 if it is to be written. */
 bool front_append(front_job *job, json_t *list, json_t *value);
 bool front_set(front_job *job, json_t *object, const char *key, json_t *value);

@@ -8,6 +8,13 @@ json_t *front_json_string(front_job *job, graft_string text) {
     return string;
 }
 
+json_t *front_json_strings(front_job *job, const graft_string *texts, size_t count) {
+    json_t *list = json_array();
+    for (size_t i = 0; i < count; i++)
+        front_append(job, list, front_json_string(job, texts[i]));
+    return list;
+}
+
 bool front_append(front_job *job, json_t *list, json_t *value) {
     job->is_out_of_memory |= json_array_append_new(list, value) != 0;
     return !job->is_out_of_memory;

@@ -84,6 +84,7 @@ graft_status front_make_plan(front_job *job, graft_partition_options *options, g
     if (front_value(job, "simplify"))
         FRONT_TRY(front_simplify(job, options, NULL));
     FRONT_TRY(front_drop_stale_times(job, options));
+    front_show_activity(job, "planning");
     FRONT_TRY(front_in_model(job, graft_prepare_and_plan(job->graphs[0], options, plan, &job->error)));
     front_end_phase(job, "plan");
     return GRAFT_OK;

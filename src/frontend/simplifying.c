@@ -14,7 +14,7 @@ const graft_option front_simplify_options[] = {
 /* They are kept with the most frequent first. */
 typedef struct front_lowering {
     struct front_lowering *next;
-    const char *op, *rule, *backend;
+    const char *op, *rule, *backend, *replaced, *made;
     size_t count;
 } front_lowering;
 
@@ -35,9 +35,13 @@ static void note_lowering(void *user, const graft_lowering *lowering) {
         return;
     while (*place && (*place)->count >= lowering->count)
         place = &(*place)->next;
-    *entry =
-        (front_lowering){*place, front_printable(job, lowering->op), front_printable(job, lowering->rule),
-                         front_printable(job, graft_str(lowering->backend)), lowering->count};
+    *entry = (front_lowering){*place,
+                              front_printable(job, lowering->op),
+                              front_printable(job, lowering->rule),
+                              front_printable(job, graft_str(lowering->backend)),
+                              front_printable(job, lowering->replaced),
+                              front_printable(job, lowering->made),
+                              lowering->count};
     *place = entry;
 }
 
@@ -56,12 +60,19 @@ graft_status front_simplify(front_job *job, const graft_partition_options *parti
     return job->misused ? status : front_in_model(job, status);
 }
 
+static json_t *json_ops(front_job *job, const char *list) {
+    size_t count;
+    const graft_string *ops = front_split(job, list, &count);
+    return front_json_strings(job, ops, count);
+}
+
 json_t *front_lowered_as_json(front_job *job) {
     json_t *list = json_array();
     for (const front_lowering *each = job->lowered; each; each = each->next)
         front_append(job, list,
-                     json_pack("{ss ss ss sI}", "op", each->op, "rule", each->rule, "backend", each->backend,
-                               "nodes", (json_int_t)each->count));
+                     json_pack("{ss ss ss sI so so}", "op", each->op, "rule", each->rule, "backend",
+                               each->backend, "nodes", (json_int_t)each->count, "replaced",
+                               json_ops(job, each->replaced), "made", json_ops(job, each->made)));
     return list;
 }
 
@@ -70,8 +81,9 @@ const char *front_lowered_as_text(front_job *job) {
     size_t rows = 0;
     for (const front_lowering *each = job->lowered; each; each = each->next)
         if (rows++ < MOST_ROWS)
-            text = front_format(job, "%s  %7zu  %-20s by %s, for %s\n", text, each->count, each->op,
-                                each->rule, each->backend);
+            text =
+                front_format(job, "%s  %7zu  %s -> %s  (rule %s, for %s)\n", text, each->count,
+                             each->replaced, *each->made ? each->made : "nothing", each->rule, each->backend);
     return rows > MOST_ROWS ? front_format(job, "%s  and %zu more kinds\n", text, rows - MOST_ROWS) : text;
 }
 

@@ -44,12 +44,17 @@ static graft_status count_segments(graft_planner *p, const graft_region_state *s
     return GRAFT_OK;
 }
 
+static graft_status end_phase(const graft_planner *p, uint32_t phase, graft_error *err) {
+    enum { PHASES = 5 };
+    return graft_check_progress(&p->graph->cancel, "phases done", phase, PHASES, err);
+}
+
 static graft_status segment_region(graft_planner *p, uint32_t region, graft_region_state *s,
                                    graft_error *err) {
     graft_plan *plan = p->plan;
     graft_proof proof = {{region}};
     s->contexts = (graft_contexts){p->graph, &p->calls, &s->interface, &p->support, s->scratch, region};
-    GRAFT_TRY(graft_check_cancel(&p->graph->cancel, err));
+    GRAFT_TRY(end_phase(p, 1, err));
     /* Phase 2: find the contexts. */
     GRAFT_TRY(graft_interface_of(p->graph, region, s->scratch, &s->interface, err));
     GRAFT_TRY(graft_find_contexts(&s->contexts, err));
@@ -62,10 +67,10 @@ static graft_status segment_region(graft_planner *p, uint32_t region, graft_regi
                 GRAFT_PUSH(&plan->arena, &plan->proofs, proof)));
     /* Phase 4: assign vertices to segments. */
     graft_boundaries_fetch(&p->boundaries, &s->interface);
-    GRAFT_TRY(graft_check_cancel(&p->graph->cancel, err));
+    GRAFT_TRY(end_phase(p, 3, err));
     GRAFT_TRY(graft_find_segments(p, s, err));
     assert(graft_assignment_is_valid(&s->problem, &s->assignment));
-    GRAFT_TRY(graft_check_cancel(&p->graph->cancel, err));
+    GRAFT_TRY(end_phase(p, 4, err));
     plan->lower_bound += GRAFT_MAX(s->assignment.most_runs, s->problem.compute_classes);
     graft_add_work(p, &s->problem);
     /* Phase 5: record them. */

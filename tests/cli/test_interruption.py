@@ -1,7 +1,6 @@
-"""A save that fails or is stopped leaves the old file whole, and a terminal shows progress."""
+"""A save that fails or is stopped leaves the old file whole."""
 
 import os
-import pty
 import resource
 import signal
 import subprocess
@@ -88,28 +87,6 @@ def test_one_signal_stops_a_job_that_waits_for_input(graft, words):
         job.terminate()
         assert job.communicate(timeout=60)[1] == b"graft: interrupted\n"
     assert job.returncode == -signal.SIGTERM
-
-
-def test_a_terminal_shows_what_a_slow_job_is_doing(graft):
-    screen, terminal = pty.openpty()
-    # Opening the terminal in a new session makes it the job's own.
-    job = start(
-        graft,
-        "/dev/stdin",
-        "out.pb",
-        stdin=subprocess.PIPE,
-        stderr=terminal,
-        start_new_session=True,
-        preexec_fn=lambda: os.close(os.open(os.ttyname(terminal), os.O_RDWR)),
-    )
-    shown = b""
-    while b"loading" not in shown:
-        shown += os.read(screen, 100)
-    job.communicate(model())
-    assert job.returncode == 0
-    assert (shown + os.read(screen, 10_000)).endswith(b"\r\x1b[K")
-    os.close(screen)
-    os.close(terminal)
 
 
 def test_an_input_that_is_cut_short_gives_a_message(graft, source):

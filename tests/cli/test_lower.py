@@ -24,11 +24,28 @@ def test_the_report_advises_simplify_and_then_says_what_was_lowered(graft):
     assert json.loads(graft(*options, "--json").stdout)["segments_saved_by_simplify"] == 1
     report = graft(*options, "--simplify").stdout
     assert "in 1 segment" in report
-    assert "Neg                  by exact.neg-as-mul, for default" in report
+    assert "1  Neg -> Mul  (rule exact.neg-as-mul, for default)" in report
     assert "would save" not in report
     assert json.loads(graft(*options, "--simplify", "--json").stdout)["lowered"] == [
-        {"op": "Neg", "rule": "exact.neg-as-mul", "backend": "default", "nodes": 1}
+        {
+            "op": "Neg",
+            "rule": "exact.neg-as-mul",
+            "backend": "default",
+            "nodes": 1,
+            "replaced": ["Neg"],
+            "made": ["Mul"],
+        }
     ]
+
+
+def test_the_report_names_every_op_that_went_or_came(graft):
+    source = save(graft, "a = Relu(x) y = Softsign(a)")
+    report = graft("simplify", source, "-o", "out.onnx", "--except", "Softsign").stdout
+    assert "Softsign -> Abs,Add,Div " in report
+    source = save(graft, "a = Relu(x) b = Greater(a, x) c = Equal(a, x) d = Or(b, c) y = Where(d, a, x)")
+    options = ("--ops", "Relu,GreaterOrEqual,Where", "--json")
+    (fused,) = json.loads(graft("simplify", source, "-o", "out.onnx", *options).stdout)["lowered"]
+    assert (sorted(fused["replaced"]), fused["made"]) == (["Equal", "Greater", "Or"], ["GreaterOrEqual"])
 
 
 def test_advice_leaves_the_model_alone(graft):

@@ -306,8 +306,8 @@ static const graft_fact *apply_rule(graft_eval *e, uint32_t traits) {
 bool graft_infer_node(graft_shapes *shapes, uint32_t id) {
     uint32_t traits = graft_node_at(shapes->graph, id)->traits;
     graft_eval e;
-    if (!graft_shapes_go_on(shapes,
-                            graft_check_cancel_at(++shapes->steps, &shapes->graph->cancel, shapes->error)) ||
+    if (!graft_shapes_go_on(shapes, graft_check_progress_at(&shapes->graph->cancel, "shapes inferred",
+                                                            ++shapes->steps, 0, shapes->error)) ||
         !graft_begin_eval(shapes, id, &e))
         return false;
     shapes->steps_left -= shapes->steps_left != 0;

@@ -184,10 +184,11 @@ graft_status graft_onnx_read_nodes(graft_onnx_reader *r, graft_cursor nodes, siz
                GRAFT_RESERVE(&r->scratch, &draft->inputs, 2 * count) &&
                GRAFT_RESERVE(&r->scratch, &draft->input_names, 2 * count));
     uint32_t tag = GRAFT_BYTES_TAG(r->is_function ? ONNX_FUNCTION_NODE : ONNX_GRAPH_NODE);
+    size_t done = 0;
     for (graft_field field; graft_next_field_inline(&nodes, &field);)
         if (field.tag == tag) {
             GRAFT_TRY(read_node(r, &field, err));
-            GRAFT_TRY(graft_check_cancel_at(draft->nodes.count, &r->graph->cancel, err));
+            GRAFT_TRY(graft_check_progress_at(&r->graph->cancel, "nodes read", ++done, count, err));
         }
     return GRAFT_OK;
 }

@@ -103,8 +103,9 @@ const front_command front_draw_command = {
     "draw",
     "draw a model, and its segments if a back end is given",
     "MODEL -o OUT.dot|OUT.svg [partition's options]",
-    "  graft draw frozen.pb -o model.dot\n"
-    "  graft draw model.onnx -o segments.svg --except Softmax,MaxPool\n",
+    "  graft draw model.onnx -o segments.svg --simplify --backend qnn --dim batch=1\n"
+    "  graft draw model.onnx -o segments.svg --except Softmax,MaxPool\n"
+    "  graft draw frozen.pb -o model.dot\n",
     1,
     {picture_options, front_interface_options},
     draw,

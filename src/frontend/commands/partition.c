@@ -9,6 +9,7 @@ static const graft_option report_options[] = {
 
 /* Destroys the plan as soon as it can, so that saving reuses its memory. */
 static graft_status apply_and_save(front_job *job, graft_plan **plan, const char *output) {
+    front_show_activity(job, "applying the plan");
     if (job->host->trim_heap)
         job->host->trim_heap(job);
     FRONT_TRY(front_in_model(job, (job->borrows ? graft_plan_apply : graft_plan_apply_without_undo)(
@@ -34,6 +35,7 @@ static graft_status partition(front_job *job) {
     options.explain = !front_applies_plan(job) || why || suggestions || front_value(job, "json") ||
                       !front_is_large(job->graphs[0]);
     FRONT_TRY(front_make_plan(job, &options, &plan));
+    front_show_activity(job, "explaining the plan");
     graft_status status = front_in_model(job, front_report_plan(job, plan, &options));
     front_end_phase(job, "report");
     if (status == GRAFT_OK && front_applies_plan(job))
@@ -52,6 +54,7 @@ const front_command front_partition_command = {
     "partition",
     "cut a model into the fewest segments that a back end can take",
     "MODEL [-o OUT] [--ops LIST | --except LIST | --backend FILE...] [OPTIONS]",
+    "  graft partition model.onnx --simplify --backend qnn --dim batch=1\n"
     "  graft partition frozen.pb -o out.pb --except Softmax,MaxPool\n"
     "  graft partition model.onnx --backend npu.json dsp.json --pin 'head/*' --why conv1,conv9\n"
     "  graft partition frozen.pb --ops Conv2D,BiasAdd,Relu --min-size 3 --json\n"

@@ -126,7 +126,7 @@ const front_command front_simplify_command = {
     "MODEL -o OUT [OPTIONS]",
     "  graft simplify model.onnx -o small.onnx\n"
     "  graft simplify model.onnx -o small.onnx --dim batch=1,sequence=128\n"
-    "  graft simplify model.onnx -o for_npu.onnx --backend npu.json\n"
+    "  graft simplify model.onnx -o for_npu.onnx --backend qnn --dim batch=1\n"
     "  graft simplify frozen.pb -o small.pb --outputs scores --skip weights\n",
     1,
     {front_output_options, lowering_options, front_simplify_options + 1, front_interface_options,

@@ -304,23 +304,58 @@ static graft_status try_match(graft_lowerer *l, graft_match *match, const step *
     return earlier ? status : graft_blame_node(l->graph, root, status, err);
 }
 
-static bool count_rewrite(graft_lowerer *l, const graft_rule *rule, uint32_t op) {
+static bool note_op(graft_lowerer *l, graft_u32_vec *ops, uint32_t op) {
+    for (uint32_t i = 0; i < ops->count; i++)
+        if (ops->items[i] == op)
+            return true;
+    return GRAFT_PUSH(&l->arena, ops, op);
+}
+
+static bool note_if_made(graft_lowerer *l, graft_lowering_count *entry, uint32_t id) {
+    const graft_node *node = graft_node_at(l->graph, id);
+    return !node->region || node->traits & GRAFT_TRAIT_CONSTANT || note_op(l, &entry->made, node->op);
+}
+
+static graft_lowering_count *find_count(graft_lowerer *l, const graft_rule *rule, uint32_t op) {
     for (uint32_t i = 0; i < l->counts.count; i++) {
         graft_lowering_count *entry = &l->counts.items[i];
         if (entry->rule == rule && entry->op == op && entry->backend == l->target)
-            return ++entry->count;
+            return entry;
     }
-    return GRAFT_PUSH(&l->arena, &l->counts, (graft_lowering_count){rule, op, l->target, 1});
+    return GRAFT_PUSH(&l->arena, &l->counts, (graft_lowering_count){rule, op, l->target})
+               ? &l->counts.items[l->counts.count - 1]
+               : NULL;
+}
+
+/* For the report. The nodes from `first_made` on are new, and one of l->gone may live on as another op. */
+static bool count_rewrite(graft_lowerer *l, const graft_rule *rule, uint32_t op, uint32_t first_made) {
+    graft_lowering_count *entry = find_count(l, rule, op);
+    if (!entry)
+        return false;
+    entry->count++;
+    bool is_noted = true;
+    for (uint32_t id = first_made; id < l->graph->nodes.count; id++)
+        is_noted &= note_if_made(l, entry, id);
+    for (uint32_t i = l->gone_count; i--;)
+        is_noted &= note_op(l, &entry->replaced, l->gone_ops[i]) && note_if_made(l, entry, l->gone[i]);
+    return is_noted;
+}
+
+static void note_gone(graft_lowerer *l, const graft_match *match) {
+    l->gone_count = 0;
+    for (uint32_t i = 0; i < match->rule->nodes.count; i++)
+        if (match->plan.gone >> i & 1) {
+            l->gone_ops[l->gone_count] = graft_node_at(l->graph, match->nodes[i])->op;
+            l->gone[l->gone_count++] = match->nodes[i];
+        }
 }
 
 /* Notes the nodes that the match replaces. *op is that of the first which would move to the target from the
  * host or a later back end, and 0 if none would, or if one may not. */
 static graft_status find_gain(graft_lowerer *l, const graft_match *match, uint32_t *op, graft_error *err) {
     uint32_t target = 1u << l->target, backend;
-    *op = l->gone_count = 0;
-    for (uint32_t i = 0; i < match->rule->nodes.count; i++)
-        if (match->plan.gone >> i & 1)
-            l->gone[l->gone_count++] = match->nodes[i];
+    *op = 0;
+    note_gone(l, match);
     for (uint32_t i = 0; i < l->gone_count; i++)
         if (l->gone[i] < l->site_count && !(l->sites[l->gone[i]].allowed & target))
             return GRAFT_OK;
@@ -353,7 +388,7 @@ static graft_status try_rules(graft_lowerer *l, graft_rule_set *set, uint32_t id
     for (uint32_t i = 0; i < use->roots.count && !(is_spelling ? *matched : *taken || !l->rewrites_left);
          i++) {
         const graft_rule *rule = &set->rules->list.items[use->roots.items[i]];
-        uint32_t op = 0;
+        uint32_t op = 0, first_made = l->graph->nodes.count;
         if (!is_worth_matching(l, rule, id, !earlier))
             continue;
         graft_use_rule_set(l, set);
@@ -365,7 +400,7 @@ static graft_status try_rules(graft_lowerer *l, graft_rule_set *set, uint32_t id
         *matched = true;
         l->rewrites_left -= !is_spelling;
         GRAFT_TRY(try_match(l, &l->match, earlier, taken, err));
-        GRAFT_NEED(earlier || !*taken || !l->keeps || count_rewrite(l, rule, op));
+        GRAFT_NEED(earlier || !*taken || !l->keeps || count_rewrite(l, rule, op, first_made));
     }
     return GRAFT_OK;
 }
@@ -391,11 +426,14 @@ graft_status graft_apply_if_taken(void *lowerer, graft_match *match) {
             (backend != 1u << l->target || (id < l->site_count && !(l->sites[id].allowed & backend))))
             return GRAFT_OK;
     }
+    uint32_t first_made = l->graph->nodes.count;
+    note_gone(l, match);
     l->keeps = true;
     l->may_chain = false;
     graft_status status = try_match(l, match, NULL, &match->accepted, err);
     graft_arena_release(&l->match.scratch);
     graft_use_rule_set(l, set);
-    GRAFT_NEED(status != GRAFT_OK || !match->accepted || !set->owner || count_rewrite(l, match->rule, op));
+    GRAFT_NEED(status != GRAFT_OK || !match->accepted || !set->owner ||
+               count_rewrite(l, match->rule, op, first_made));
     return status;
 }

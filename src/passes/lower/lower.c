@@ -161,7 +161,8 @@ static graft_status lower_region(graft_lowerer *l, graft_error *err) {
     find_constants(l);
     l->keeps = false;
     for (uint32_t i = order.count; i--;) {
-        GRAFT_TRY(graft_check_cancel_at(i, &l->graph->cancel, err));
+        GRAFT_TRY(graft_check_progress_at(&l->graph->cancel, "nodes tried for lowering", order.count - 1 - i,
+                                          order.count, err));
         if (!l->sites[order.items[i]].is_constant && !l->sites[order.items[i]].is_fused)
             GRAFT_TRY(find_targets(l, order.items[i], err));
     }
@@ -169,7 +170,8 @@ static graft_status lower_region(graft_lowerer *l, graft_error *err) {
     l->is_whole |= is_whole;
     l->keeps = true;
     for (uint32_t i = order.count; i--;) {
-        GRAFT_TRY(graft_check_cancel_at(i, &l->graph->cancel, err));
+        GRAFT_TRY(graft_check_progress_at(&l->graph->cancel, "nodes lowered or kept", order.count - 1 - i,
+                                          order.count, err));
         for (l->target = 0; l->target < l->settings.options.backend_count; l->target++)
             if (l->sites[order.items[i]].chosen >> l->target & 1 &&
                 graft_node_at(l->graph, order.items[i])->region)
@@ -244,6 +246,15 @@ static graft_status lower_and_check(graft_lowerer *l, bool *is_kept, graft_error
     return status;
 }
 
+static bool join_ops(graft_lowerer *l, graft_u32_vec ops, graft_string *list) {
+    *list = GRAFT_S("");
+    for (uint32_t i = 0; list->data && i < ops.count; i++) {
+        graft_string op = graft_symbol_text(&l->graph->ops, ops.items[i]);
+        *list = graft_string_format(&l->arena, "%s%s%.*s", list->data, i ? "," : "", GRAFT_FMT(op));
+    }
+    return list->data != NULL;
+}
+
 static graft_status lower(graft_lowerer *l, const graft_simplify_options *options, size_t *count,
                           graft_error *err) {
     bool is_kept;
@@ -258,6 +269,8 @@ static graft_status lower(graft_lowerer *l, const graft_simplify_options *option
         const graft_lowering_count *entry = &l->counts.items[i];
         graft_lowering lowering = {graft_symbol_text(&l->graph->ops, entry->op), entry->rule->name,
                                    l->settings.backends[entry->backend].name, entry->count};
+        GRAFT_NEED(join_ops(l, entry->replaced, &lowering.replaced) &&
+                   join_ops(l, entry->made, &lowering.made));
         *count += entry->count;
         if (options->lowered)
             options->lowered(options->user, &lowering);

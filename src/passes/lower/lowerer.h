@@ -33,6 +33,7 @@ typedef struct graft_lowering_count {
     const graft_rule *rule;
     uint32_t op, backend;
     size_t count;
+    graft_u32_vec replaced, made; /* Ops, each once. */
 } graft_lowering_count;
 
 typedef struct graft_lowerer {
@@ -63,6 +64,7 @@ typedef struct graft_lowerer {
     bool keeps;     /* Otherwise it is undone even if it succeeds. */
     bool may_chain; /* What the back end does not take may be rewritten further. */
     uint32_t gone[GRAFT_MAX_PATTERN_NODES], gone_count; /* The nodes that its first rule replaces. */
+    uint32_t gone_ops[GRAFT_MAX_PATTERN_NODES];
 } graft_lowerer;
 
 /* ---- attempt.c ---- */

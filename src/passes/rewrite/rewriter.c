@@ -245,7 +245,8 @@ static graft_status sweep(graft_match *match) {
         graft_site_of(rewriter, id)->flags &= ~(uint32_t)GRAFT_SITE_QUEUED;
         if (queue.count > AHEAD)
             graft_prefetch_attrs(match->graph, queue.items[queue.count - AHEAD]);
-        GRAFT_TRY(graft_check_cancel_at(done - 1, &match->graph->cancel, err));
+        GRAFT_TRY(graft_check_progress_at(&match->graph->cancel, "nodes matched against rules", done - 1,
+                                          done + queue.count, err));
         if (rewriter->context && done % PROGRESS_STEP == 0)
             GRAFT_TRY(graft_pass_progress(rewriter->context, done, done + queue.count, err));
         if (!graft_node_at(match->graph, id)->region)

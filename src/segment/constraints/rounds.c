@@ -300,7 +300,8 @@ static graft_status run_rounds(solver *s, graft_error *err) {
         s->has_refused = false;
         do {
             graft_arena_release(s->round.scratch);
-            GRAFT_TRY(graft_check_cancel(&p->graph->cancel, err));
+            GRAFT_TRY(graft_check_progress(&p->graph->cancel, "segments accepted", s->accepted.segment_count,
+                                           s->stages, err));
             GRAFT_TRY(run_round(s, err));
         } while (s->must_replan);
     } while (s->accepted.segment_count > before && (s->has_refused || p->support.group));

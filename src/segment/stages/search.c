@@ -115,7 +115,7 @@ static bool try_order(searcher *s, uint32_t turn, bool by_traffic) {
 static graft_status try_orders(searcher *s, uint32_t first, uint32_t end, bool by_traffic, graft_error *err) {
     s->tried_count = 0;
     for (uint32_t turn = first; turn < end; turn++) {
-        GRAFT_TRY(graft_check_cancel(s->cancel, err));
+        GRAFT_TRY(graft_check_progress(s->cancel, "orders of the nodes tried", turn, end, err));
         GRAFT_NEED(try_order(s, turn, by_traffic));
     }
     return GRAFT_OK;

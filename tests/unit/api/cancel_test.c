@@ -1,4 +1,5 @@
-/* Each long call, cancelled at each time that it asks: nothing changes, in the graph or on the disk. */
+/* Each long call, cancelled at each time that it asks: nothing changes, in the graph or on the disk.
+ * Each also says how far it has come. */
 #include "folders.h"
 #include "graphs.h"
 
@@ -6,7 +7,8 @@
 #include "base/output.h"
 
 #define MODEL                                                                                                \
-    "x = Placeholder() {dtype = float32}; a = Neg(x) {T = float32}; b = Erf(a) {T = float32};"               \
+    "x = Placeholder() {dtype = float32, shape = (2, 2)}; a = Neg(x) {T = float32}; b = Erf(a) {T = "        \
+    "float32};"                                                                                              \
     "c = Neg(b) {T = float32}"
 
 static graft_arena arena;
@@ -18,9 +20,20 @@ static bool is_requested(void *user) {
     return asked++ >= answers_to_go_on;
 }
 
+static const char *awaited;
+static bool has_heard;
+
+static void progress(void *user, const char *what, uint64_t done, uint64_t total) {
+    (void)user;
+    assert_true(!total || done <= total);
+    has_heard |= !strcmp(what, awaited);
+}
+
+static const graft_cancel cancel = {is_requested, .progress = progress};
+
 static graft_status load_bytes(graft_string bytes) {
     graft_graph *loaded;
-    graft_load_options options = {sizeof options, .cancel = {is_requested}};
+    graft_load_options options = {sizeof options, .cancel = cancel};
     graft_status status = graft_load_buffer(bytes, &options, &loaded, err);
     assert_int_equal(loaded != NULL, status == GRAFT_OK);
     graft_graph_destroy(loaded);
@@ -66,6 +79,18 @@ static graft_status rewrite(graft_graph *graph) {
     return status;
 }
 
+static graft_status lower(graft_graph *graph) {
+    graft_backend backend = {sizeof backend, .ops = "Mul,Erf"};
+    return graft_lower(
+        graph,
+        &(graft_simplify_options){sizeof(graft_simplify_options), .backends = &backend, .backend_count = 1},
+        NULL, err);
+}
+
+static graft_status cut_stages(graft_graph *graph) {
+    return graft_pipeline_run(graph, "partition(stages=2)", NULL, err);
+}
+
 static graft_status save_to_sink(graft_graph *graph) {
     return graft_save(graph, GRAFT_BINARY, graft_buffer_sink(&(graft_buffer){&arena}), err);
 }
@@ -83,7 +108,7 @@ static graft_status save_folder(graft_graph *graph) {
     graft_string text = GRAFT_S("meta_graphs { graph_def { node { name: 'n' op: 'NoOp' } } }");
     (void)graph;
     assert_ok(graft_load_buffer(text, NULL, &saved_model, err));
-    graft_graph_set_cancel(saved_model, (graft_cancel){is_requested});
+    graft_graph_set_cancel(saved_model, cancel);
     graft_status status = graft_save_file(saved_model, "folder", err);
     graft_graph_destroy(saved_model);
     return status;
@@ -109,18 +134,21 @@ static const struct call {
     const char *name;
     graft_status (*run)(graft_graph *graph);
     size_t fewest_questions;
+    const char *counts; /* Among other things. */
 } calls[] = {
-    /* Thrice in the text, twice among the nodes, and once before they are linked. */
-    {"loading a GraphDef", load_graphdef, 6},
-    {"loading ONNX", load_onnx, 6},
-    {"partitioning", partition, 5},
-    {"passes", run_passes, 11},
-    {"rewriting", rewrite, 1},
-    {"saving to a sink", save_to_sink, 1},
-    {"saving to a stream", save_to_stream, 1},
-    {"replacing a file", replace_file, 2},
-    {"saving a folder", save_folder, 2},
-    {"saving a set", save_set, 4},
+    /* 9 times in the text, 8 times among the nodes, and once before they are linked. */
+    {"loading a GraphDef", load_graphdef, 18, "bytes of text read"},
+    {"loading ONNX", load_onnx, 18, "nodes read"},
+    {"partitioning", partition, 5, "phases done"},
+    {"cutting stages", cut_stages, 5, "orders of the nodes tried"},
+    {"passes", run_passes, 11, "phases done"},
+    {"rewriting", rewrite, 1, "nodes matched against rules"},
+    {"lowering", lower, 2, "nodes tried for lowering"},
+    {"saving to a sink", save_to_sink, 1, "bytes written"},
+    {"saving to a stream", save_to_stream, 1, "bytes written"},
+    {"replacing a file", replace_file, 2, "bytes written"},
+    {"saving a folder", save_folder, 2, "bytes written"},
+    {"saving a set", save_set, 4, "bytes written"},
 };
 
 static graft_string snapshot(const graft_graph *graph) {
@@ -133,15 +161,18 @@ static void check_call(void **state) {
     const struct call *call = *state;
     graft_graph *graph = test_parse_model("graphdef", MODEL);
     test_write_file("old.pb", "precious");
-    graft_graph_set_cancel(graph, (graft_cancel){is_requested});
+    graft_graph_set_cancel(graph, cancel);
+    awaited = call->counts;
     graft_string before = snapshot(graph);
     for (size_t answers = 0;; answers++) {
         asked = 0;
+        has_heard = false;
         answers_to_go_on = answers;
         graft_status status = call->run(graph);
         if (asked <= answers) {
             assert_ok(status);
-            assert_in_range(asked, call->fewest_questions, 100);
+            assert_in_range(asked, call->fewest_questions, 1000);
+            assert_true(has_heard);
             break;
         }
         assert_fails(status, GRAFT_ERR_CANCELLED, "cancelled");

@@ -174,7 +174,10 @@ static graft_status read_message(text_reader *reader, const ProtobufCFieldDescri
         return GRAFT_ERR_LIMIT;
     }
     uint32_t opened;
-    GRAFT_TRY(graft_check_cancel_at(reader->message_count++, &reader->options.cancel, err));
+    if (reader->message_count++ % GRAFT_STEPS_UNASKED == 0)
+        GRAFT_TRY(graft_check_progress(&reader->options.cancel, "bytes of text read",
+                                       (size_t)(opener - reader->lexer.start),
+                                       (size_t)(reader->lexer.end - reader->lexer.start), err));
     GRAFT_NEED(graft_encoder_open(&reader->encoder, field->id, &opened));
     GRAFT_TRY(read_fields(reader, type, opener));
     graft_encoder_close(&reader->encoder, opened);

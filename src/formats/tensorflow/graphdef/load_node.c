@@ -237,7 +237,7 @@ graft_status graft_tf_read_node(graft_tf_loader *loader, graft_string record, gr
     loader->tf->has_reserved_names |= graft_tf_reserved_rank(h.name) != 0;
     /* The mark lets the saver put new inputs between the original bytes before and after them. */
     GRAFT_NEED(graft_draft_add_node(draft, h.name, record, mark, kind));
-    return graft_check_cancel_at(draft->nodes.count, &draft->graph->cancel, err);
+    return graft_check_progress_at(&draft->graph->cancel, "nodes read", draft->nodes.count, 0, err);
 }
 
 graft_status graft_tf_end_region(graft_tf_loader *loader, graft_error *err) {
