@@ -1,4 +1,4 @@
-"""A terminal shows how far a slow job has come. Each job here waits on a pipe for as long as the test likes."""
+"""A terminal shows how far a slow job has come. Each job here waits on a pipe until the test lets it go."""
 
 import os
 import pty
