@@ -173,7 +173,7 @@ const graft_fact *graft_op_nonzero(graft_eval *e, const graft_fact *x);
 
 /* ---- reduce.c ---- */
 
-/* With absent axes, over all. With the operation 0, the shape alone. */
+/* With absent axes, over all. With the operation 0, the shape alone, and with SQRT, the Euclidean norm. */
 const graft_fact *graft_op_reduce(graft_eval *e, graft_operation operation, const graft_fact *x,
                                   graft_list axes, graft_expr keeps_axes);
 /* Running sums that include each element. */

@@ -2,6 +2,9 @@
 #include "analysis/ops/ops.h"
 #include "analysis/ops/strides.h"
 
+#include <float.h>
+#include <math.h>
+
 /* Adding more floats than this one by one loses visibly more than a runtime's partial sums do. */
 enum { MOST_FLOATS = 1 << 16 };
 
@@ -50,6 +53,35 @@ static bool accumulate(graft_eval *e, graft_operation operation, const graft_res
     return true;
 }
 
+/* Weight normalization takes the norms of whole weights, so this adds in doubles and has no limit. `kept` is
+ * `shape` with the reduced axes. */
+static const graft_fact *euclidean_norm(graft_eval *e, const graft_fact *x, const graft_fact *kept,
+                                        const graft_fact *shape) {
+    int64_t count = x->form == GRAFT_NO_ELEMENTS ? -1 : graft_count_of(e->pool, x);
+    graft_result result;
+    e->rounds = true;
+    if (x->type != GRAFT_TYPE_FLOAT32 || !e->may_round || count <= 0 || count > e->max_elements ||
+        !graft_begin_result(e, shape, &x, 1, &result) || result.symbolic)
+        return shape;
+    graft_strides walk = graft_broadcast_strides(e, kept, x);
+    double *sums = graft_eval_alloc(e, result.count, sizeof *sums);
+    if (!walk.axes || !sums)
+        return shape;
+    memset(sums, 0, result.count * sizeof *sums);
+    for (size_t i = 0; i < (size_t)count; i++) {
+        float item;
+        memcpy(&item, x->bytes + i * sizeof item, sizeof item);
+        sums[graft_next_offset(&walk)] += (double)item * item;
+    }
+    for (size_t i = 0; i < result.count; i++) {
+        /* A runtime's sum of floats would have overflowed or lost its digits. */
+        if (!(sums[i] == 0 || (sums[i] > FLT_MIN / FLT_EPSILON && sums[i] < FLT_MAX / 2)))
+            return shape;
+        graft_store_scalar(x->type, result.bytes, i, (graft_scalar){.real = sqrt(sums[i])});
+    }
+    return graft_end_result(e, &result);
+}
+
 const graft_fact *graft_op_reduce(graft_eval *e, graft_operation operation, const graft_fact *x,
                                   graft_list axes, graft_expr keeps_axes) {
     uint64_t reduced = UINT64_MAX;
@@ -77,6 +109,9 @@ const graft_fact *graft_op_reduce(graft_eval *e, graft_operation operation, cons
         else
             sizes[rest.count++] = x->dims[axis];
     const graft_fact *shape = keeps ? kept.fact : graft_tensor_of(e, x->type, rest);
+    /* Runtimes disagree on whether a norm over no axes drops the sign. */
+    if (operation == GRAFT_OP_SQRT)
+        return rest.count < x->rank ? euclidean_norm(e, x, kept.fact, shape) : shape;
     graft_result result;
     if (!is_computable(e, operation, x) || !graft_begin_result(e, shape, &x, 1, &result))
         return shape;

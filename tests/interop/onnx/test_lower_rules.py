@@ -152,8 +152,14 @@ def test_last_element_of_an_axis_of_any_length(graft):
             "Expand,Reshape,Neg",
             np.zeros((2, 0, 4), np.float32),
         ),
+        (
+            18,
+            "(float[3] x) => (float[3] y) <int64 k = {0}> { y = CumSum(x, k) }",
+            "MatMul",
+            np.float32([1, 2, np.inf]),
+        ),
     ],
-    ids=["whole quotient", "whole sum", "old Flatten of integers", "empty Tile"],
+    ids=["whole quotient", "whole sum", "old Flatten of integers", "empty Tile", "running sum to inf"],
 )
 def test_where_an_identity_does_not_hold(graft, opset, graph, ops, x):
     model = onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["": {opset}]> g {graph}')

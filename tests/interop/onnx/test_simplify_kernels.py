@@ -146,3 +146,19 @@ def test_a_kernel_agrees_with_the_runtime(graft, op):
     unfolded = {dtype for (dtype, _), runs in types.items() if runs} - folded
     assert folded
     assert unfolded <= ({"float16"} if op in SUMS else set())
+
+
+@pytest.mark.parametrize(
+    ("norm", "left"),
+    [
+        ("n = ReduceL2(w40x50x40, [0,1])", "Mul"),
+        ("n = ReduceL2<keepdims = 0>(w40x50x40, [-1])", "Mul"),
+        ("n = ReduceL2(w3x40)", "Mul"),
+        ("n = ReduceL2([3e19,1.])", "ReduceL2 Mul"),
+        ("n = ReduceL2([1e-25])", "ReduceL2 Mul"),
+        ("n = ReduceL2<noop_with_empty_axes = 1>([-1.])", "ReduceL2 Mul"),
+    ],
+)
+def test_the_norms_of_weights_fold(graft, norm, left):
+    model = simplified.build("float[1] x", f"{norm} y = Mul(x, n)")
+    assert simplified.ops(simplified.check(graft, model, simplified.feeds_that_run(model))) == left.split()

@@ -28,6 +28,9 @@ ZEROS = """s = Shape<start = 1, end = 2>(x) t = Concat<axis = 0>([1], s, [3])
     h = ConstantOfShape<value = float[1] {0}>(t)"""
 GELU = """a = Reshape(x, [-1,2,2]) h = Mul(a, 0.5) p = Pow(a, 3.0) q = Mul(p, 0.04) s = Add(a, q)
     r = Mul(s, 0.8) t = Tanh(r) o = Add(t, 1.0) g = Mul(h, o) y = Reshape(g, [-1,4])"""
+MASK = """s = Shape(x) k = Gather(s, 0) r = Range({}, k, 1) u = Unsqueeze(r, [1]) g = GreaterOrEqual(u, 0)
+    w = Where(g, 0.0, -9.0)"""
+TURN = "a = Reshape(x, [-1,{}]) t = Transpose<perm = [0, 2, 1]>(a) y = Reshape(t, [-1,{}])"
 LAYERS = [
     "c = Conv<group = 2, pads = [1, 1, 1, 1]>(x, w6x2x2x2{})",
     "c = ConvTranspose<group = 2>(x, w4x3x2x2{})",
@@ -173,6 +176,7 @@ CASES = {
     "chains.transpose-around-clip": [
         (X, 'a = Transpose<perm = [1, 0]>(x) u = Clip(a, "", 0.5) y = Transpose<perm = [1, 0]>(u)', "Clip")
     ],
+    "chains.transpose-matrices": [("float[n,2,3,4] x", TURN.format("3,4", "2,4,3"), "Transpose")],
     "chains.transpose-both": [
         (
             ROW,
@@ -258,7 +262,11 @@ CASES = {
             "MatMul Add Transpose",
         )
     ],
-    "arithmetic.plus-zero": [(X, "a = Add(x, 0.0) y = Neg(a)", "Neg")],
+    "arithmetic.plus-zero": [
+        (X, "a = Add(x, 0.0) y = Neg(a)", "Neg"),
+        (X, "s = Shape(x) e = Expand([True], s) w = Where(e, 0.0, -9.0) a = Add(w, x) y = Neg(a)", "Neg"),
+        (X, f"{MASK.format(0)} a = Add(x, w) y = Neg(a)", "Neg"),
+    ],
     "arithmetic.where-not": [(ROW, "d = Not(c) y = Where(d, x, z)", "Where")],
     "arithmetic.divide": [(XZ, "e = Exp(z) r = Reciprocal(e) y = Mul(r, x)", "Exp Div")],
     "arithmetic.divide-once": [(XZ, "e = Exp(z) r = Div(1.0, e) y = Mul(x, r)", "Exp Div")],
@@ -319,6 +327,9 @@ NEAR_MISSES = [
     (ROWS, "a = Pad(x, [0,1,0,-1]) y = Neg(a)"),
     (ROWS, "a = Gather<axis = 1>(x, [0,2,1,3]) y = Neg(a)"),
     ("float[4,4] x", "a = Transpose(x) y = Neg(a)"),
+    ("float[n,2,3,4] x", TURN.format("2,6", "2,4,3")),
+    ("float[n,2,3,4] x", TURN.format("3,4", "2,3,4")),
+    ("float[n,1] x", f"{MASK.format(-1)} y = Add(w, w)"),
     (X, "a = Cast<to = 6>(x) y = Cast<to = 1>(a)"),
     (X, "a = Cast<to = 10>(x) y = Cast<to = 1>(a)"),
     ("int32[n] x", "a = Cast<to = 12>(x) y = Cast<to = 7>(a)"),

@@ -144,7 +144,7 @@ static const graft_shape_rule rules[] = {
     {"Range", graft_onnx_range},
     {"Reciprocal", graft_rule_unary, GRAFT_OP_RECIPROCAL},
     {"ReduceL1", graft_onnx_reduce},
-    {"ReduceL2", graft_onnx_reduce},
+    {"ReduceL2", graft_onnx_reduce, GRAFT_OP_SQRT},
     {"ReduceLogSum", graft_onnx_reduce},
     {"ReduceLogSumExp", graft_onnx_reduce},
     {"ReduceMax", graft_onnx_reduce, GRAFT_OP_MAX},
