@@ -116,7 +116,7 @@ ensure_environment() {
     tf) specs=(python=3.11 tensorflow-cpu=2.19.1 pytest pytest-xdist) ;;
     onnx) specs=(python=3.12 onnx=1.21.0 'onnxruntime=1.24.2=*cpu*' 'onnxruntime-cpp=1.24.2=*cpu*' pytest pytest-xdist) ;;
     onnx-newest)
-        ensure_newest "$1" openvino huggingface_hub tokenizers pytest pytest-xdist
+        ensure_newest "$1" openvino huggingface_hub pytest pytest-xdist
         return
         ;;
     simplifiers)
