@@ -47,7 +47,6 @@ typedef struct job {
     graft_string packed_name;
 
     graft_string *context_files; /* As in graft_onnx_with_files. */
-    graft_symbols new_names;     /* The same names. */
     unsigned next_context;
 } job;
 
@@ -364,7 +363,6 @@ static graft_status write_context(job *j, uint32_t id, graft_string blob, graft_
                  sizeof source);
     const char *dot = strrchr(j->name, '.');
     int stem = (int)(dot ? (size_t)(dot - j->name) : strlen(j->name));
-    uint32_t symbol;
     GRAFT_NEED(j->context_files || GRAFT_ZEROED(j->scratch, j->context_files, j->graph->nodes.count));
     graft_string *name = &j->context_files[id];
     for (bool done = false; !done;) {
@@ -376,7 +374,6 @@ static graft_status write_context(job *j, uint32_t id, graft_string blob, graft_
         if (!is_spoken_for(j, *name))
             GRAFT_TRY(try_name(j, file, blob.size, false, &done, err));
     }
-    GRAFT_NEED(graft_symbol_intern(j->scratch, &j->new_names, *name, &symbol));
     return GRAFT_OK;
 }
 
@@ -397,13 +394,20 @@ static graft_status write_contexts(job *j, graft_error *err) {
     return GRAFT_OK;
 }
 
-/* The files of that step are in the folder already. */
-static void forget_new_files(const job *j, graft_onnx_data_list *used) {
-    uint32_t kept = 0;
+/* A file that only a new node names is not the source's to give: this save or the caller has written it. */
+static bool forget_new_files(const job *j, graft_onnx_data_list *used) {
+    const graft_onnx_data_list *loaded = &((const graft_onnx *)j->graph->dialect_state)->external;
+    graft_symbols known = {0};
+    uint32_t kept = 0, symbol;
+    for (uint32_t i = 0; i < loaded->count; i++)
+        if (loaded->items[i].whole &&
+            !graft_symbol_intern(j->scratch, &known, loaded->items[i].location, &symbol))
+            return false;
     for (uint32_t i = 0; i < used->count; i++)
-        if (!used->items[i].whole || !graft_symbol_find(&j->new_names, used->items[i].location))
+        if (!used->items[i].whole || graft_symbol_find(&known, used->items[i].location))
             used->items[kept++] = used->items[i];
     used->count = kept;
+    return true;
 }
 
 /* ---- The whole ---- */
@@ -492,7 +496,7 @@ graft_status graft_onnx_bring_files(const graft_graph *graph, graft_saving *savi
     GRAFT_TRY(graft_emit_to_memory(graft_onnx_emit_with_files,
                                    &(graft_onnx_with_files){graph, j.context_files}, scratch, &j.model, err));
     GRAFT_TRY(graft_onnx_find_data(&graft_onnx__model_proto__descriptor, j.model, scratch, &used, err));
-    forget_new_files(&j, &used);
+    GRAFT_NEED(forget_new_files(&j, &used));
     GRAFT_TRY(graft_onnx_settle_optional(&used, j.source, scratch, err));
     *message = j.model;
     if (!used.count)

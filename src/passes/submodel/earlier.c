@@ -73,6 +73,20 @@ static uint32_t own_function(const graft_graph *graph, const graft_call_graph *c
     return is_plain ? call.region : 0;
 }
 
+/* An engine node without a function is no call, and unlike a stub, it does more than hand values on. */
+static graft_status add_bare_engines(const graft_graph *graph, graft_arena *storage,
+                                     graft_earlier_segments *segments, graft_error *err) {
+    const uint32_t telling = GRAFT_TRAIT_MARKED | GRAFT_TRAIT_CALL | GRAFT_TRAIT_IDENTITY | GRAFT_TRAIT_NO_OP;
+    GRAFT_EACH_NODE (node, graph, GRAFT_MAIN) {
+        graft_earlier_segment segment = {0};
+        if ((graft_node_at(graph, node)->traits & telling) != GRAFT_TRAIT_MARKED)
+            continue;
+        GRAFT_TRY(describe(graph, node, 0, storage, &segment, err));
+        GRAFT_NEED(GRAFT_PUSH(storage, segments, segment));
+    }
+    return GRAFT_OK;
+}
+
 graft_status graft_expand_earlier(graft_graph *graph, graft_arena *storage, graft_earlier_segments *segments,
                                   graft_error *err) {
     GRAFT_VEC(graft_node_id) plain = {0};
@@ -90,6 +104,8 @@ graft_status graft_expand_earlier(graft_graph *graph, graft_arena *storage, graf
         GRAFT_NEED(GRAFT_PUSH(storage, segments, segment) &&
                    (!function || GRAFT_PUSH(storage, &plain, segment.view.call)));
     }
+    if (graph->codec) /* A host's dialect need not describe its stubs. */
+        GRAFT_TRY(add_bare_engines(graph, storage, segments, err));
     if (!plain.count)
         return GRAFT_OK;
     GRAFT_TRY(graft_inline(graph,

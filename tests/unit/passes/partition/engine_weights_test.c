@@ -199,6 +199,28 @@ static void blobs_go_beside_the_model_under_free_names(void **state) {
     graft_graph_destroy(graph);
 }
 
+static void a_file_that_the_compiler_wrote_is_left_to_it(void **state) {
+    static const int64_t not_embedded = 0;
+    graft_attr mode = graft_attr_of("embed_mode", GRAFT_ATTR_INT, &not_embedded);
+    job j;
+    (void)state;
+    graft_graph *graph =
+        test_parse_model("onnx", "inputs(x: float32); w = Initializer {value = float32(1) at(\"w\", 0, 4)};"
+                                 "e = Erf(w); a = Mul(x, e); outputs(a)");
+    test_write_file("w", "1234");
+    assert_ok(graft_save_file(graph, "in.onnx", &test_error));
+    graft_graph_destroy(graph);
+    assert_ok(graft_load_file("in.onnx", NULL, &graph, &test_error));
+    set_up(&j, graph, "EPContext-files");
+    assert_ok(graft_partition(graph, &j.options, &test_error));
+    assert_ok(graft_node_set_attr(graph, test_node(graph, "e0"), &mode, &test_error));
+    test_make_folder("out");
+    test_write_file("out/2 Mul", "code");
+    assert_ok(graft_save_file(graph, "out/m.onnx", &test_error));
+    assert_saved_blob("out/m.onnx", "e0", "2 Mul");
+    graft_graph_destroy(graph);
+}
+
 static void a_failed_save_leaves_no_blob(void **state) {
     (void)state;
     graft_graph *graph = compiled_for_files("npu");
@@ -217,6 +239,7 @@ int main(void) {
         cmocka_unit_test(ranges_follow_the_inputs_that_stay),
         cmocka_unit_test(running_out_of_memory_changes_nothing),
         in_folder(blobs_go_beside_the_model_under_free_names),
+        in_folder(a_file_that_the_compiler_wrote_is_left_to_it),
         in_folder(a_failed_save_leaves_no_blob),
     };
     graft_arena_init(&storage, NULL);
