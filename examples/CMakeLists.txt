@@ -14,8 +14,12 @@ endfunction()
 set(model ${CMAKE_CURRENT_SOURCE_DIR}/tiny_model.pb)
 graft_add_example(partition.c "^3 functions\n$" ${model} partition.pb)
 graft_add_example(custom_pass.c "clip: changed, 2 clipped\npartition: changed[^\n]*\n$" ${model} custom_pass.pb)
+graft_add_example(own_dialect.c "= Launch.x.*\nwide = Dense.*\nfunction .*keeps 24 bytes")
+set_property(TARGET example_own_dialect PROPERTY LINK_LIBRARIES graft::core)
 if(CMAKE_CXX_COMPILER)
   graft_add_example(convert.cpp "^1 fused\n[^ ]* Conv2D BiasAdd Relu\n[^ ]* Conv2D BiasAdd Relu\n$" ${model} convert.pb)
+  graft_add_example(compile.cpp "^graft_segment_0: [0-9]+ bytes\n.*Erf stays on the host"
+                    ${CMAKE_CURRENT_SOURCE_DIR}/tiny_model.onnx.pbtxt compile.onnx)
 endif()
 
 # The plug-ins are built if their host's headers are given. examples/build-plugin does that.

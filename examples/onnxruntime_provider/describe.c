@@ -19,20 +19,7 @@ static graft_status describe_node(void *state, const graft_graph *graph, graft_n
 
 static const graft_dialect dialect = {sizeof dialect, .name = "onnxruntime", .describe = describe_node};
 
-/* An optional input or output that is left out is NULL, and has the empty name. */
-typedef struct value_list {
-    const OrtValueInfo **items;
-    size_t count;
-} value_list;
-
-/* Reads one of the runtime's lists: READ_VALUES(d, Node, Inputs, node, list). */
-#define READ_VALUES(d, Owner, Kind, owner, list)                                                             \
-    ORT_CHECK(ort->Owner##_GetNum##Kind(owner, &(list).count));                                              \
-    ALLOCATE(&(d)->arena, (list).items, (list).count);                                                       \
-    ORT_CHECK(ort->Owner##_Get##Kind(owner, (list).items, (list).count))
-
-static OrtStatus *read_value(const OrtApi *ort, const OrtValueInfo *value, graft_string *name,
-                             graft_type *type) {
+OrtStatus *read_value(const OrtApi *ort, const OrtValueInfo *value, graft_string *name, graft_type *type) {
     *name = graft_str(NULL);
     *type = GRAFT_TYPE_UNKNOWN;
     if (!value)
@@ -44,12 +31,12 @@ static OrtStatus *read_value(const OrtApi *ort, const OrtValueInfo *value, graft
     /* The runtime fails to give a type that it has not inferred. */
     const OrtTypeInfo *info = NULL;
     ort->ReleaseStatus(ort->GetValueInfoTypeInfo(value, &info));
-    const OrtTensorTypeAndShapeInfo *tensor = NULL;
+    const OrtTensorTypeAndShapeInfo *shaped = NULL;
     if (info)
-        ORT_CHECK(ort->CastTypeInfoToTensorInfo(info, &tensor));
+        ORT_CHECK(ort->CastTypeInfoToTensorInfo(info, &shaped));
     ONNXTensorElementDataType element = ONNX_TENSOR_ELEMENT_DATA_TYPE_UNDEFINED;
-    if (tensor)
-        ORT_CHECK(ort->GetTensorElementType(tensor, &element));
+    if (shaped)
+        ORT_CHECK(ort->GetTensorElementType(shaped, &element));
     if (element == ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT)
         *type = GRAFT_TYPE_FLOAT32;
     return NULL;
@@ -87,9 +74,9 @@ static OrtStatus *add_node(description *d, size_t index) {
     const OrtNode *source = d->nodes[index];
     graft_error err;
     value_list inputs, captured, outputs;
-    READ_VALUES(d, Node, Inputs, source, inputs);
-    READ_VALUES(d, Node, ImplicitInputs, source, captured);
-    READ_VALUES(d, Node, Outputs, source, outputs);
+    READ_VALUES(&d->arena, Node, Inputs, source, inputs);
+    READ_VALUES(&d->arena, Node, ImplicitInputs, source, captured);
+    READ_VALUES(&d->arena, Node, Outputs, source, outputs);
 
     /* What a node's bodies read must be edges, or a segment could close a cycle through them. */
     graft_port *ports;
@@ -125,10 +112,10 @@ OrtStatus *describe(const OrtApi *ort, const OrtGraph *graph, const OrtNode *fus
 
     value_list inputs = {0}, outputs;
     if (fused) {
-        READ_VALUES(d, Node, Inputs, fused, inputs);
-        READ_VALUES(d, Node, Outputs, fused, outputs);
+        READ_VALUES(&d->arena, Node, Inputs, fused, inputs);
+        READ_VALUES(&d->arena, Node, Outputs, fused, outputs);
     } else {
-        READ_VALUES(d, Graph, Outputs, graph, outputs);
+        READ_VALUES(&d->arena, Graph, Outputs, graph, outputs);
     }
     graft_port port;
     for (size_t i = 0; i < inputs.count; i++)

@@ -9,6 +9,8 @@ typedef struct provider {
     OrtEp base;
     const OrtApi *ort;
     bool has_compiled;
+    graft_arena arena;
+    context_options contexts;
 } provider;
 
 typedef struct factory {
@@ -27,7 +29,7 @@ static bool supports(void *user, const graft_graph *graph, graft_node_id node, c
     d->ort->ReleaseStatus(d->ort->Node_GetSinceVersion(source, &version));
     if (owner && *owner)
         *reason = "a provider has it already";
-    else if (!has_kernel(graft_node_op(graph, node), version))
+    else if (!can_compile(graft_node_op(graph, node), version))
         *reason = "there is no kernel for it";
     else if (graft_port_type(graph, graft_output_of(node, 0)) != GRAFT_TYPE_FLOAT32)
         *reason = "it is not float32";
@@ -55,6 +57,17 @@ static OrtStatus *claim_segments(description *d, graft_plan **plan, OrtEpGraphSu
     return NULL;
 }
 
+static OrtStatus *claim_contexts(description *d, OrtEpGraphSupportInfo *claims) {
+    const OrtApi *ort = d->ort;
+    for (size_t i = 0; i < d->node_count; i++) {
+        bool is_own;
+        ORT_CHECK(is_own_context(ort, d->nodes[i], &d->arena, &is_own));
+        if (is_own)
+            ORT_CHECK(ort->GetEpApi()->EpGraphSupportInfo_AddNodesToFuse(claims, &d->nodes[i], 1, NULL));
+    }
+    return NULL;
+}
+
 static OrtStatus *get_capability(OrtEp *self, const OrtGraph *graph, OrtEpGraphSupportInfo *claims) {
     /* ONNX Runtime 1.24 numbers fused nodes from 0 each time that it asks, and then refuses the repeated
      * names. So a session gets one round of claims, and that goes to the main graph. */
@@ -67,6 +80,8 @@ static OrtStatus *get_capability(OrtEp *self, const OrtGraph *graph, OrtEpGraphS
     description d;
     graft_plan *plan = NULL;
     OrtStatus *status = describe(asked->ort, graph, NULL, &d);
+    if (!status)
+        status = claim_contexts(&d, claims);
     if (!status)
         status = claim_segments(&d, &plan, claims);
     graft_plan_destroy(plan);
@@ -82,16 +97,31 @@ static void release_programs(OrtEp *self, OrtNodeComputeInfo **programs, size_t 
     }
 }
 
+/* `graph` is either one EPContext node, which has a blob, or a segment that has yet to get one. */
+static OrtStatus *prepare(provider *self, const OrtGraph *graph, const OrtNode *fused, description *d,
+                          OrtNodeComputeInfo **program, OrtNode **context_node) {
+    const OrtApi *ort = self->ort;
+    bool is_context;
+    graft_string blob;
+    ORT_CHECK(describe(ort, graph, fused, d));
+    ORT_CHECK(is_own_context(ort, d->nodes[0], &d->arena, &is_context));
+    const OrtNode *ports = is_context ? d->nodes[0] : fused;
+    ORT_CHECK(is_context ? read_context(ort, &self->contexts, graph, ports, &d->arena, &blob)
+                         : compile_segment(d, &d->arena, &blob));
+    ORT_CHECK(load_program(ort, blob, ports, fused, program));
+    return self->contexts.saves
+               ? write_context(ort, &self->contexts, graph, blob, ports, fused, &d->arena, context_node)
+               : NULL;
+}
+
 static OrtStatus *compile(OrtEp *self, const OrtGraph **graphs, const OrtNode **fused_nodes, size_t count,
                           OrtNodeComputeInfo **programs, OrtNode **context_nodes) {
-    (void)context_nodes;
     ((provider *)self)->has_compiled = true;
     for (size_t i = 0; i < count; i++) {
         description d;
         programs[i] = NULL;
-        OrtStatus *status = describe(((provider *)self)->ort, graphs[i], fused_nodes[i], &d);
-        if (!status)
-            status = compile_segment(&d, &programs[i]);
+        OrtStatus *status =
+            prepare((provider *)self, graphs[i], fused_nodes[i], &d, &programs[i], &context_nodes[i]);
         description_release(&d);
         if (status) {
             release_programs(self, programs, i + 1);
@@ -108,20 +138,10 @@ static const char *provider_name(const OrtEp *self) {
 
 /* ---- The factory: a provider for the CPU, with no memory or streams of its own ---- */
 
-/* The provider cannot write a segment out as an EPContext node. */
-static OrtStatus *refuse_context_models(const OrtApi *ort, const OrtSessionOptions *options) {
-    static const char key[] = "ep.context_enable";
-    int is_set;
-    size_t size = 0;
-    char value[2] = "";
-    ORT_CHECK(ort->HasSessionConfigEntry(options, key, &is_set));
-    if (is_set)
-        ORT_CHECK(ort->GetSessionConfigEntry(options, key, NULL, &size));
-    if (size == sizeof value)
-        ORT_CHECK(ort->GetSessionConfigEntry(options, key, value, &size));
-    return value[0] == '1' ? ort->CreateStatus(ORT_NOT_IMPLEMENTED, NAME
-                                               " cannot save compiled models; leave ep.context_enable unset")
-                           : NULL;
+static void release_provider(OrtEpFactory *self, OrtEp *made) {
+    (void)self;
+    graft_arena_release(&((provider *)made)->arena);
+    free(made);
 }
 
 static OrtStatus *create_provider(OrtEpFactory *self, const OrtHardwareDevice *const *devices,
@@ -129,19 +149,18 @@ static OrtStatus *create_provider(OrtEpFactory *self, const OrtHardwareDevice *c
                                   const OrtSessionOptions *options, const OrtLogger *logger, OrtEp **out) {
     (void)devices, (void)metadata, (void)device_count, (void)logger;
     const OrtApi *ort = ((factory *)self)->ort;
-    ORT_CHECK(refuse_context_models(ort, options));
     provider *made = malloc(sizeof *made);
     MEMORY_CHECK(made);
     *made = (provider){{ORT_API_VERSION, .GetName = provider_name, .GetCapability = get_capability,
                         .Compile = compile, .ReleaseNodeComputeInfos = release_programs},
                        ort};
-    *out = &made->base;
-    return NULL;
-}
-
-static void release_provider(OrtEpFactory *self, OrtEp *made) {
-    (void)self;
-    free(made);
+    graft_arena_init(&made->arena, NULL);
+    OrtStatus *status = read_context_options(ort, options, &made->arena, &made->contexts);
+    if (status)
+        release_provider(self, &made->base);
+    else
+        *out = &made->base;
+    return status;
 }
 
 static OrtStatus *supported_devices(OrtEpFactory *self, const OrtHardwareDevice *const *devices,
