@@ -8,6 +8,7 @@
 #include "graft/dialect.h"
 #include "graft/diff.h"
 #include "graft/edit.h"
+#include "graft/freeze.h"
 #include "graft/inline.h"
 #include "graft/layout.h"
 #include "graft/model.h"

@@ -1,15 +1,15 @@
 /* The commands, and the options of each. The command's flags and Python's keywords both come from here. */
 #include "job.h"
 
-extern const front_command front_simplify_command, front_partition_command, front_draw_command,
-    front_run_command, front_split_command, front_extract_command, front_diff_command, front_convert_command,
-    front_info_command, front_check_command, front_backends_command;
+extern const front_command front_freeze_command, front_simplify_command, front_partition_command,
+    front_draw_command, front_run_command, front_split_command, front_extract_command, front_diff_command,
+    front_convert_command, front_info_command, front_check_command, front_backends_command;
 
 const front_command *front_command_at(size_t index) {
     static const front_command *const commands[] = {
-        &front_simplify_command, &front_partition_command, &front_draw_command,    &front_run_command,
-        &front_split_command,    &front_extract_command,   &front_diff_command,    &front_convert_command,
-        &front_info_command,     &front_check_command,     &front_backends_command};
+        &front_freeze_command,  &front_simplify_command, &front_partition_command, &front_draw_command,
+        &front_run_command,     &front_split_command,    &front_extract_command,   &front_diff_command,
+        &front_convert_command, &front_info_command,     &front_check_command,     &front_backends_command};
     return index < sizeof commands / sizeof commands[0] ? commands[index] : NULL;
 }
 

@@ -52,39 +52,43 @@ static const graft_string *signature_outputs(front_job *job, graft_model_outline
     return names;
 }
 
-static graft_status refuse_variables(const graft_graph *graph, graft_error *err) {
-    EACH_NODE (node, graph, graft_main_region()) {
-        graft_type type = graft_port_type(graph, graft_output_of(node, 0));
-        if (graft_node_traits(graph, node) & GRAFT_TRAIT_STATEFUL && !graft_node_input_count(graph, node) &&
-            (type & GRAFT_TYPE_REF || type == GRAFT_TYPE_RESOURCE))
-            return graft_fail(
-                err, GRAFT_ERR_UNSUPPORTED,
-                "the outputs need \"%.*s\" (%.*s), whose contents are not in the graph, so a sub-model "
-                "could not run on its own. Freeze its variables first (in TensorFlow, "
-                "convert_variables_to_constants_v2), or cut after the nodes that use it with --inputs, or "
-                "keep the model whole with `graft partition`",
-                GRAFT_FMT(graft_node_name(graph, node)), GRAFT_FMT(graft_node_op(graph, node)));
-    }
+/* If the outputs cannot be extracted, freezing will say why. */
+static graft_status needs_state(front_job *job, const graft_extract_options *options, bool *needs) {
+    graft_graph *graph = job->graphs[0];
+    graft_extract_options quiet = *options;
+    quiet.more_untyped = NULL;
+    if (!(*needs = front_has_state(graph)) || !options->output_count)
+        return GRAFT_OK;
+    graft_transaction trial = graft_graph_begin(graph);
+    graft_status status = graft_model_unwrap(graph);
+    status = status == GRAFT_OK ? graft_extract(graph, &quiet, NULL) : status;
+    *needs = status != GRAFT_OK || front_has_state(graph);
+    graft_graph_end(graph, trial, GRAFT_ERR_CANCELLED);
+    FRONT_NEED(job, status != GRAFT_ERR_NO_MEMORY);
     return GRAFT_OK;
 }
 
-graft_status front_unwrap(front_job *job, graft_extract_options options) {
+graft_status front_unwrap(front_job *job, graft_extract_options options, bool any_size,
+                          graft_frozen **frozen) {
     graft_graph *graph = job->graphs[0];
     graft_model_outline outline = graft_model_outline_of(graph);
-    if (!outline.meta_graph_count)
+    bool freezes = front_value(job, "signature") || front_value(job, "checkpoint");
+    if (!outline.meta_graph_count && !freezes)
         return GRAFT_OK;
     if (!options.output_count)
         options.outputs = signature_outputs(job, outline, &options.output_count);
+    if (!freezes)
+        FRONT_TRY(needs_state(job, &options, &freezes));
+    if (freezes) {
+        FRONT_NEED(job, *frozen = front_allocate(job, 1, sizeof **frozen));
+        FRONT_TRY(front_freeze(job, any_size, *frozen));
+        front_tell(job, FRONT_NOTE, front_format(job, "froze %s", front_frozen_as_text(job, *frozen)));
+        return GRAFT_OK;
+    }
     FRONT_NEED(job, graft_model_unwrap(graph) == GRAFT_OK);
-    graft_transaction trial = graft_graph_begin(graph);
-    graft_status status = options.output_count ? graft_extract(graph, &options, &job->error) : GRAFT_OK;
-    if (status == GRAFT_OK)
-        status = refuse_variables(graph, &job->error);
-    graft_graph_end(graph, trial, GRAFT_ERR_CANCELLED);
     graft_signature signature = {sizeof signature, options.inputs, options.input_count, options.outputs,
                                  options.output_count};
-    return front_in_model(job,
-                          status == GRAFT_OK ? graft_graph_declare(graph, &signature, &job->error) : status);
+    return front_in_model(job, graft_graph_declare(graph, &signature, &job->error));
 }
 
 static graft_status check_shape(front_job *job, const graft_graph *graph, graft_port port,

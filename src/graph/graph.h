@@ -123,6 +123,12 @@ typedef struct graft_passing {
 /* `stored` has no data for an attribute that only the codec's `stored_attr` can decode. */
 typedef bool graft_attr_visitor(void *user, graft_string name, graft_string stored);
 
+/* Where a format keeps what it has found out, from one question to the next. */
+typedef struct graft_codec_memo {
+    graft_arena *arena;
+    void **kept; /* It points to NULL at first. */
+} graft_codec_memo;
+
 /* How a file format takes part in the graph. */
 typedef struct graft_codec {
     /* Decodes one attribute of a node's `source`. Leaves `attr` alone if there is none. */
@@ -159,8 +165,8 @@ typedef struct graft_codec {
     bool (*reads_variable)(const graft_graph *graph, uint32_t node);
     /* A variable's value in the checkpoint, or GRAFT_ERR_NOT_FOUND. `variable` is where its handle comes
      * from: a node without inputs, or an argument of a function that nothing calls. */
-    graft_status (*saved_value)(const graft_graph *graph, graft_port variable, graft_arena *storage,
-                                graft_tensor *tensor, graft_error *err);
+    graft_status (*saved_value)(const graft_graph *graph, graft_port variable, graft_codec_memo memo,
+                                bool with_data, graft_arena *storage, graft_tensor *tensor, graft_error *err);
 } graft_codec;
 
 typedef struct graft_undo {

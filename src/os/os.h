@@ -109,8 +109,11 @@ graft_os_error graft_os_seek(graft_os_file file, uint64_t offset);
 graft_os_error graft_os_read(graft_os_file file, void *bytes, size_t size, size_t *got);
 graft_os_error graft_os_write(graft_os_file file, const void *bytes, size_t size);
 
+/* A mapping starts at a multiple of this. */
+enum { GRAFT_MAP_STEP = 64 << 10 };
+
 /* NULL if it cannot be mapped. The mapping outlives the open file. */
-const char *graft_os_map(graft_os_file file, size_t size);
+const char *graft_os_map(graft_os_file file, uint64_t offset, size_t size);
 void graft_os_unmap(graft_string mapping);
 
 #endif

@@ -359,8 +359,8 @@ graft_os_error graft_os_write(graft_os_file file, const void *bytes, size_t size
     return 0;
 }
 
-const char *graft_os_map(graft_os_file file, size_t size) {
-    void *data = mmap(NULL, size, PROT_READ, MAP_FLAGS, (int)file.handle, 0);
+const char *graft_os_map(graft_os_file file, uint64_t offset, size_t size) {
+    void *data = mmap(NULL, size, PROT_READ, MAP_FLAGS, (int)file.handle, (off_t)offset);
     return data == MAP_FAILED ? NULL : data;
 }
 

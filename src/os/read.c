@@ -41,7 +41,7 @@ static graft_status load_open_file(graft_os_file file, size_t max_size, graft_ar
     if (facts.kind == GRAFT_FILE_REGULAR && facts.size > max_size)
         return fail_too_large(err, max_size);
     size_t size = facts.kind == GRAFT_FILE_REGULAR ? (size_t)facts.size : 0;
-    const char *data = mapped && size ? graft_os_map(file, size) : NULL;
+    const char *data = mapped && size ? graft_os_map(file, 0, size) : NULL;
     if (!data)
         return read_to_end(file, size, max_size, arena, bytes, err);
     *bytes = (graft_string){data, size};
@@ -83,12 +83,12 @@ static graft_status map_open_range(graft_os_file file, uint64_t offset, uint64_t
     if (offset > facts.size || length > facts.size - offset)
         return graft_fail(err, GRAFT_ERR_IO, "it ends too soon");
     GRAFT_NEED(length <= SIZE_MAX / 2);
-    /* Each mapping starts where the file does, which would soon fill a small address space. */
-    if (length >= LEAST_MAPPED && sizeof(size_t) >= sizeof(uint64_t)) {
+    if (length >= LEAST_MAPPED) {
+        size_t lead = (size_t)(offset % GRAFT_MAP_STEP), size = lead + (size_t)length;
         GRAFT_NEED(GRAFT_ZEROED(arena, mapping, 1) && graft_arena_on_release(arena, unmap, mapping));
-        *mapping = (graft_string){graft_os_map(file, (size_t)(offset + length)), (size_t)(offset + length)};
+        *mapping = (graft_string){graft_os_map(file, offset - lead, size), size};
         if (mapping->data) {
-            *bytes = (graft_string){mapping->data + offset, (size_t)length};
+            *bytes = (graft_string){mapping->data + lead, (size_t)length};
             return GRAFT_OK;
         }
     }

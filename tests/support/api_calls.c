@@ -355,6 +355,8 @@ static graft_status call_at(api_arguments *a, size_t index, results *out, const 
     CALL(graft_layout_verify(a->graph, a->layout, err));
 
     CALL(graft_inline(a->graph, SIZED(graft_inline_options, true), NULL, err));
+    CALL_IF(!a->is_onnx,
+            graft_freeze(a->graph, SIZED(graft_freeze_options, .outputs = ITEMS(&last), 1), NULL, err));
     CALL(graft_extract(a->graph, SIZED(graft_extract_options, NULL, 0, ITEMS(&last), 1), err));
     CALL(graft_extract(a->graph, SIZED(graft_extract_options, &GRAFT_S("i"), 1, &last, 1, ITEMS(&hint), 1),
                        err));

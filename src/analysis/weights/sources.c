@@ -27,6 +27,7 @@ static void forget_if_stale(graft_weight_cache *cache) {
     cache->links = (graft_tuples){0};
     cache->ends = (graft_port_vec){0};
     cache->has_calls = false;
+    cache->variables = NULL;
 }
 
 /* The port whose value this one hands on unchanged, if there is one; otherwise a zero port. */

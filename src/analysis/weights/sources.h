@@ -16,6 +16,7 @@ struct graft_weight_cache {
     graft_port_vec ends;   /* By link, from 0: where its chain ends. */
     graft_call_graph calls;
     bool has_calls;
+    void *variables; /* The codec's own, for `saved_value`. */
 };
 
 /* Appends the constants and variables that the port may stand for: at least one. GRAFT_ERR_NOT_FOUND if it

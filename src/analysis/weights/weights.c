@@ -45,15 +45,18 @@ static graft_status make_dense(const graft_graph *graph, uint32_t node, graft_te
     return GRAFT_OK;
 }
 
-static graft_status read_source(const graft_graph *graph, graft_port source, bool with_data,
+static graft_status read_source(graft_weight_cache *cache, graft_port source, bool with_data,
                                 graft_arena *storage, graft_weight *weight, graft_error *err) {
+    const graft_graph *graph = cache->graph;
     graft_tensor tensor = {.shape.rank = -1};
     bool is_variable = !(graft_node_traits(graph, source.node) & GRAFT_TRAIT_CONSTANT);
     uint64_t size = 0;
     if (!is_variable)
         GRAFT_TRY(graft_port_constant(graph, source, storage, &tensor, err));
     else if (graph->codec && graph->codec->saved_value)
-        GRAFT_TRY(graph->codec->saved_value(graph, source, storage, &tensor, err));
+        GRAFT_TRY(graph->codec->saved_value(graph, source,
+                                            (graft_codec_memo){&cache->arena, &cache->variables}, with_data,
+                                            storage, &tensor, err));
     else
         return graft_fail(err, GRAFT_ERR_NOT_FOUND, "it is a variable, and the model has no checkpoint");
     GRAFT_TRY(dense_size(&tensor, &size, err));
@@ -81,7 +84,7 @@ static graft_status find_weight(graft_weight_options options, graft_port port, g
     for (uint32_t i = 0; i < sources.count; i++) {
         graft_weight next;
         graft_port source = sources.items[i];
-        status = read_source(graph, source, !options.without_data || sources.count > 1,
+        status = read_source(options.cache, source, !options.without_data || sources.count > 1,
                              is_found ? scratch : storage, &next, err);
         /* A function that nothing calls, and that the file binds to no variable, never runs. */
         if (status == GRAFT_ERR_NOT_FOUND && graft_is_rim(graft_node_at(graph, source.node.raw)))

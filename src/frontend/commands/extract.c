@@ -10,7 +10,7 @@ static graft_status extract(front_job *job) {
     if (!options.output_count)
         return front_misuse(job, "extract needs --outputs");
     FRONT_TRY(front_load(job, 0, false));
-    FRONT_TRY(front_unwrap(job, options));
+    FRONT_TRY(front_unwrap(job, options, false, &(graft_frozen *){NULL}));
     graft_graph *graph = job->graphs[0];
     FRONT_TRY(front_in_model(job, graft_extract(graph, &options, &job->error)));
     front_end_phase(job, "extract");
@@ -36,6 +36,6 @@ const front_command front_extract_command = {
     "  graft extract model.onnx -o backbone.onnx --outputs features\n"
     "  graft extract frozen.pb -o head.pb --inputs pool/Mean --outputs logits,boxes:1\n",
     1,
-    {front_output_options, extract_options, front_type_options},
+    {front_output_options, extract_options, front_freeze_options, front_type_options},
     extract,
 };

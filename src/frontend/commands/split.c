@@ -23,6 +23,7 @@ typedef struct splitting {
     const graft_figures *figures; /* May be NULL. */
     json_t *costs;                /* By segment. */
     front_shapeless shapeless;
+    graft_frozen *frozen; /* May be NULL. */
 } splitting;
 
 static json_t *json_names(front_job *job, const graft_string *names, size_t count) {
@@ -182,6 +183,8 @@ static graft_status write_folder(splitting *s, const graft_plan *plan, graft_ext
                         front_json_segment_figures(s->figures->earlier_segments[i]));
     if (job->lowered)
         front_set(job, s->plan, "lowered", front_lowered_as_json(job));
+    if (s->frozen)
+        front_set(job, s->plan, "frozen", front_frozen_as_json(job, s->frozen));
     FRONT_NEED(job, s->plan);
     FRONT_TRY(front_begin_writing(job));
     FRONT_TRY(graft_model_set_create(s->folder, job->host->allocator, &s->models, &job->error));
@@ -218,7 +221,7 @@ static graft_status split(front_job *job) {
     static const graft_backend idle = {sizeof idle, .ops = ""};
     if (!front_has_backend(job) && is_partitioned(job->graphs[0]))
         options.backends = &idle;
-    FRONT_TRY(front_unwrap(job, sub_model));
+    FRONT_TRY(front_unwrap(job, sub_model, true, &s.frozen));
     FRONT_TRY(front_make_plan(job, &options, &plan));
     s.plan_path = front_format(job, "%s/" PLAN_NAME, s.folder);
     graft_status status = front_in_model(
@@ -239,7 +242,8 @@ const front_command front_split_command = {
     "  graft split model.onnx -o stages --except Softmax,MaxPool\n"
     "  graft split frozen.pb -o stages --ops Conv2D,BiasAdd,Relu --outputs logits\n",
     1,
-    {front_output_options, front_interface_options, front_type_options, front_json_options},
+    {front_output_options, front_interface_options, front_freeze_options, front_type_options,
+     front_json_options},
     split,
     .plans = true,
 };

@@ -104,11 +104,11 @@ graft_os_error graft_os_sync_volume(const char *folder) {
     return ERROR_NOT_SUPPORTED;
 }
 
-const char *graft_os_map(graft_os_file file, size_t size) {
+const char *graft_os_map(graft_os_file file, uint64_t offset, size_t size) {
     HANDLE section = CreateFileMappingW(graft_handle(file), NULL, PAGE_READONLY, 0, 0, NULL);
     if (!section)
         return NULL;
-    const char *data = MapViewOfFile(section, FILE_MAP_READ, 0, 0, size);
+    const char *data = MapViewOfFile(section, FILE_MAP_READ, (DWORD)(offset >> 32), (DWORD)offset, size);
     CloseHandle(section);
     return data;
 }

@@ -180,6 +180,11 @@ graft_status graft_tf_settle_data(const graft_graph *graph, uint32_t constant, g
                                   graft_tensor *tensor, graft_error *err);
 bool graft_tf_reads_variable(const graft_graph *graph, uint32_t node);
 
+/* In variables/values.c. */
+graft_status graft_tf_saved_value(const graft_graph *graph, graft_port variable, graft_codec_memo memo,
+                                  bool with_data, graft_arena *storage, graft_tensor *tensor,
+                                  graft_error *err);
+
 /* ---- debug_info.c ---- */
 
 /* Indexes a GraphDebugInfo, whose bytes are borrowed. NULL when out of memory. */

@@ -228,4 +228,5 @@ const graft_codec graft_tf_codec = {stored_attr,
                                     .shapes = &graft_tf_shape_format,
                                     .passing_of = graft_tf_passing_of,
                                     .settle_data = graft_tf_settle_data,
-                                    .reads_variable = graft_tf_reads_variable};
+                                    .reads_variable = graft_tf_reads_variable,
+                                    .saved_value = graft_tf_saved_value};
