@@ -233,18 +233,17 @@ def test_a_given_type_is_used(graft):
     )
 
 
-def test_saved_models_give_bare_graphs_unless_they_need_variables(graft):
+def test_saved_models_give_bare_graphs_frozen_if_they_need_variables(graft):
     module = tf.Module()
     module.weight = tf.Variable(2.0)
     for name, body in (("pure", lambda x: -x), ("trained", lambda x: x * module.weight)):
         signature = tf.function(body).get_concrete_function(tf.TensorSpec([4], name="x"))
         tf.saved_model.save(module, graft.folder / name, signature)
-    graft("split", "pure", "-o", "stages", "--except", "Erf")
-    values = stages.run(graft.folder / "stages", {"serving_default_x:0": X}, run_file)
-    np.testing.assert_array_equal(list(values.values())[-1], -X)
-    refusal = graft("split", "trained", "-o", "none", "--except", "Erf", status=1).stderr
-    assert "convert_variables_to_constants_v2" in refusal
-    assert not (graft.folder / "none").exists()
+    for name, expected in (("pure", -X), ("trained", X * 2)):
+        done = graft("split", name, "-o", "stages", "--except", "Erf")
+        values = stages.run(graft.folder / "stages", {"serving_default_x:0": X}, run_file)
+        np.testing.assert_array_equal(list(values.values())[-1], expected)
+        assert ("froze 1 variable" in done.stderr) == (name == "trained")
 
 
 def test_calibration_of_directly_connected_segments(graft):
