@@ -110,14 +110,18 @@ class Bench:
         execute("rm", "-rf", target)  # Freeing the previous output's pages is not part of the job.
         return [self.binary, *args, "-o", target]
 
-    def program(self, target: str) -> Path:
-        """One of this folder's programs, built beside the command if that is in a build folder."""
+    def build(self, target: str, *options: str) -> Path:
+        """Builds a CMake target beside the command, if that is in a build folder. Gives the folder."""
         folder = self.binary.parent
         if not (folder / "CMakeCache.txt").exists():
             folder = self.scratch / "build"
-            execute("cmake", "-S", Path(__file__).parents[2], "-B", folder)
+        execute("cmake", "-S", Path(__file__).parents[2], "-B", folder, *options)
         execute("cmake", "--build", folder, "--parallel", 2, "--target", target)
-        return folder / "tests" / target
+        return folder
+
+    def program(self, target: str) -> Path:
+        """One of this folder's programs."""
+        return self.build(target) / "tests" / target
 
     def tensorflow(
         self, phase: str, model: Path, unsupported: Sequence[str] = ("Erf",), timeout: float | None = None

@@ -382,7 +382,7 @@ static graft_status apply_range(applier *a, uint32_t first, uint32_t end, graft_
         graft_planned_segment *segment = &plan->segments.items[i];
         if (segment->view.call.raw)
             continue;
-        GRAFT_TRY(graft_check_cancel(&a->graph->cancel, err));
+        GRAFT_TRY(graft_check_progress(&a->graph->cancel, "segments replaced", i, plan->segments.count, err));
         graft_planned_region *part = &plan->regions.items[segment->region_index];
         applied->items[applied->count++] = i;
         part->applied_count++;
