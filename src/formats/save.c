@@ -1,6 +1,7 @@
 /* From a graph to a sink or a file. */
 #include "analysis/ops/recipe.h"
 #include "base/arguments.h"
+#include "formats/files/retire.h"
 #include "formats/foreign.h"
 #include "formats/format.h"
 
@@ -275,5 +276,6 @@ graft_status graft_save_file(const graft_graph *graph, const char *path, graft_e
     const graft_format *format = graph->model->format;
     GRAFT_TRY(graft_blame(path, spare_saved_model(graph, path, err), err));
     GRAFT_TRY(graft_blame(path, check_name(graph->model, path, err), err));
+    GRAFT_TRY(graft_blame(path, graft_spare_data_file(path, graph->arena.allocator, err), err));
     return graft_blame(path, (format->save_folder ? format->save_folder : save_file)(graph, path, err), err);
 }

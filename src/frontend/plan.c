@@ -91,8 +91,8 @@ graft_status front_make_plan(front_job *job, graft_partition_options *options, g
 }
 
 bool front_is_large(const graft_graph *graph) {
-    /* Explaining plans again for each unsupported op. Writing a larger model than this does not wait for
-     * that. */
+    /* Advice takes another plan for each unsupported op, and a trial of --simplify. A job on a larger model
+     * than this does not wait for those. */
     enum { MOST_NODES_EXPLAINED = 5000 };
     size_t count = 0;
     EACH_REGION (region, graph)

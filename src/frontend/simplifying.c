@@ -1,8 +1,8 @@
 #include "simplifying.h"
 
+#include "plan.h"
+
 enum { MOST_ROWS = 10 };
-/* Simplifying this many nodes takes about as long as the report may spend on advice. */
-enum { MOST_NODES_TRIED = 5000 };
 
 const graft_option front_simplify_options[] = {
     {"simplify", NULL, "simplify the model, and lower it for the back ends, first"},
@@ -89,11 +89,9 @@ const char *front_lowered_as_text(front_job *job) {
 
 size_t front_segments_if_simplified(front_job *job, const graft_partition_options *partition) {
     graft_graph *graph = job->graphs[0];
-    size_t nodes = 0, count = SIZE_MAX;
-    EACH_REGION (region, graph)
-        EACH_NODE (node, graph, region)
-            if (++nodes > MOST_NODES_TRIED && !partition->suggestions)
-                return count;
+    size_t count = SIZE_MAX;
+    if (!partition->suggestions && front_is_large(graph))
+        return count;
     graft_partition_options planning = *partition;
     /* Rewriting weights takes time in proportion to their bytes. */
     graft_simplify_options options = {sizeof options, .skip = "weights", .partition = partition};

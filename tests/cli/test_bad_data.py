@@ -21,6 +21,24 @@ def test_the_output_may_not_replace_the_data(graft):
     assert contents(graft.folder) == before
 
 
+@pytest.mark.parametrize("location", ["weights.bin", "below/weights.bin"])
+def test_nor_the_data_of_another_model(graft, location):
+    source, other = write_model(graft.folder / "a"), write_model(graft.folder / "b")
+    data = other.parent / location
+    if not data.exists():
+        data.parent.mkdir()
+        data.write_bytes(other.with_name("weights.bin").read_bytes())
+        relocate(other, location)
+    before = contents(graft.folder)
+    message = graft("convert", source, "-o", data, status=1).stderr
+    assert "overwrite a data file of the model" in message and other.name in message
+    assert contents(graft.folder) == before
+
+    other.unlink()
+    graft("convert", source, "-o", data)
+    assert onnx.load(data, load_external_data=False).graph.node
+
+
 @pytest.mark.parametrize(
     "fault", ["missing", "short", "parent", "absolute", pytest.param("link", marks=pytest.mark.posix)]
 )

@@ -5,11 +5,12 @@
 typedef struct retiring {
     graft_saving *saving;
     graft_arena *arena;
-    const char *folder;    /* Resolved, with a separator at its end. */
-    graft_symbols leaving; /* Names of the models that go or are replaced. */
-    graft_symbols data;    /* Names of the files that those use. */
-    graft_tuples needed;   /* Identities. */
-    bool is_in_doubt;      /* A model could not be read. */
+    const char *folder;      /* Resolved, with a separator at its end. */
+    graft_symbols leaving;   /* Names of the models that go or are replaced. */
+    graft_symbols data;      /* Names of the files that those use. */
+    graft_tuples needed;     /* Identities. */
+    graft_file_facts target; /* If a model needs this file, that is an error. */
+    bool is_in_doubt;        /* A model could not be read. */
 } retiring;
 
 static bool is_needed(const retiring *r, graft_file_facts facts) {
@@ -93,6 +94,9 @@ static graft_status note_needs(retiring *r, const char *folder, const graft_name
                           (outcome == GRAFT_ERR_IO || is_named_as_model(name.data));
         for (uint32_t p = 0; p < paths.count; p++)
             GRAFT_NEED(need(r, paths.items[p]));
+        if (r->target.kind && graft_tuple_find(&r->needed, graft_identity(r->target)))
+            return graft_fail(err, GRAFT_ERR_ARGUMENT, "saving would overwrite a data file of the model %s",
+                              path);
     }
     return GRAFT_OK;
 }
@@ -148,4 +152,25 @@ graft_status graft_retire_models(graft_saving *saving, const graft_symbols *name
     }
     GRAFT_TRY(remove_unneeded(&r, &r.leaving, err));
     return r.is_in_doubt ? GRAFT_OK : remove_unneeded(&r, &r.data, err);
+}
+
+static graft_status spare(retiring *r, const char *path, graft_error *err) {
+    graft_status status = graft_os_resolve(path, r->arena, &path, NULL);
+    GRAFT_NEED(status != GRAFT_ERR_NO_MEMORY);
+    if (status != GRAFT_OK || may_be_named_as_model(path))
+        return GRAFT_OK;
+    /* With the file in a folder's place, its own folder is the first one around it. */
+    GRAFT_NEED(r->folder = graft_join_path(r->arena, path, ""));
+    return note_needs_around(r, err);
+}
+
+graft_status graft_spare_data_file(const char *path, const graft_allocator *allocator, graft_error *err) {
+    graft_arena arena;
+    retiring r = {.arena = &arena, .target = graft_facts_of(path)};
+    if (r.target.kind != GRAFT_FILE_REGULAR || !r.target.size)
+        return GRAFT_OK;
+    graft_arena_init(&arena, allocator);
+    graft_status status = spare(&r, path, err);
+    graft_arena_release(&arena);
+    return status;
 }
