@@ -61,6 +61,10 @@ uint32_t graft_new_node(graft_graph *graph, uint32_t region, uint32_t position, 
 /* graft_node_add, into a vacant `position` unless that is 0, with `traits` added for good. */
 graft_status graft_add_node(graft_graph *graph, uint32_t region, uint32_t position,
                             const graft_node_spec *spec, uint32_t traits, uint32_t *node, graft_error *err);
+/* Sets the op, attributes and output of a constant that will stand in `region`. They may point into `value`.
+ */
+graft_status graft_constant_spec(const graft_graph *graph, uint32_t region, const graft_tensor *value,
+                                 graft_arena *scratch, graft_node_spec *spec, graft_error *err);
 /* A copy under `name`, which must outlive the graph, with the same outputs but no inputs, port names or
  * bodies, placed as graft_new_node does. 0 when out of memory. */
 uint32_t graft_copy_node(graft_graph *graph, uint32_t original, uint32_t region, uint32_t position,

@@ -191,14 +191,24 @@ graft_status graft_node_add(graft_graph *graph, graft_region_id region, const gr
     return graft_graph_end(graph, transaction, status);
 }
 
-static graft_status add_named_constant(graft_graph *graph, graft_node_request request, graft_string name,
-                                       graft_arena *scratch, graft_port *port, graft_error *err) {
+graft_status graft_constant_spec(const graft_graph *graph, uint32_t region, const graft_tensor *value,
+                                 graft_arena *scratch, graft_node_spec *spec, graft_error *err) {
+    graft_node_request request = {GRAFT_ROLE_CONSTANT, .value = value, .region = {region}};
+    if (!graph->dialect.make_node)
+        return graft_fail(err, GRAFT_ERR_UNSUPPORTED, "the graph's dialect cannot make constants");
+    spec->output_count = 1;
+    spec->output_types = &value->type;
+    return GRAFT_CALL_BACK(
+        err, graph->dialect.make_node(graph->dialect_state, graph, &request, scratch, spec, err));
+}
+
+static graft_status add_named_constant(graft_graph *graph, graft_region_id region, graft_string name,
+                                       const graft_tensor *value, graft_arena *scratch, graft_port *port,
+                                       graft_error *err) {
     bool names_node = graft_names_nodes(graph);
-    graft_node_spec spec = {sizeof spec, .name = names_node ? name : (graft_string){0}, .output_count = 1,
-                            .output_types = &request.value->type};
-    GRAFT_TRY(GRAFT_CALL_BACK(
-        err, graph->dialect.make_node(graph->dialect_state, graph, &request, scratch, &spec, err)));
-    GRAFT_TRY(graft_node_add(graph, request.region, &spec, &port->node, err));
+    graft_node_spec spec = {sizeof spec, .name = names_node ? name : (graft_string){0}};
+    GRAFT_TRY(graft_constant_spec(graph, region.raw, value, scratch, &spec, err));
+    GRAFT_TRY(graft_node_add(graph, region, &spec, &port->node, err));
     return names_node ? GRAFT_OK : graft_port_rename(graph, *port, name, err);
 }
 
@@ -207,14 +217,11 @@ graft_status graft_constant_add(graft_graph *graph, graft_region_id region, graf
     GRAFT_TRY(graft_check_region(graph, region, err));
     GRAFT_REQUIRE(value);
     GRAFT_REQUIRE(out_port);
-    if (!graph->dialect.make_node)
-        return graft_fail(err, GRAFT_ERR_UNSUPPORTED, "the graph's dialect cannot make constants");
-    graft_node_request request = {GRAFT_ROLE_CONSTANT, .value = value, .region = region};
     graft_port port = {0};
     graft_arena scratch;
     graft_arena_init(&scratch, graph->arena.allocator);
     graft_transaction transaction = graft_graph_begin(graph);
-    graft_status status = add_named_constant(graph, request, name, &scratch, &port, err);
+    graft_status status = add_named_constant(graph, region, name, value, &scratch, &port, err);
     graft_arena_release(&scratch);
     *out_port = status == GRAFT_OK ? port : (graft_port){0};
     return graft_graph_end(graph, transaction, status);

@@ -135,11 +135,9 @@ static graft_status store(graft_lowerer *l, uint32_t id, const graft_tensor *ten
     const graft_node *node = graft_node_at(graph, id);
     uint32_t count = node->input_count;
     const graft_edge *inputs = graft_arena_copy(scratch, graft_edges_of(graph, node), count, sizeof *inputs);
-    graft_node_spec spec = {sizeof spec, .device = graft_node_device(graph, graft_node_id_of(id)),
-                            .output_count = 1, .output_types = &tensor->type};
-    graft_node_request request = {GRAFT_ROLE_CONSTANT, .value = tensor, .region = {l->rewriter.region}};
+    graft_node_spec spec = {sizeof spec, .device = graft_node_device(graph, graft_node_id_of(id))};
     GRAFT_NEED(inputs);
-    GRAFT_TRY(graph->dialect.make_node(graph->dialect_state, graph, &request, scratch, &spec, err));
+    GRAFT_TRY(graft_constant_spec(graph, l->rewriter.region, tensor, scratch, &spec, err));
     GRAFT_TRY(graft_node_replace(graph, graft_node_id_of(id), &spec, err));
     for (uint32_t slot = 0; slot < count; slot++)
         GRAFT_NEED(!(graft_node_at(graph, inputs[slot].from)->traits & GRAFT_TRAIT_CONSTANT) ||

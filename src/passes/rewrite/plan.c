@@ -110,11 +110,9 @@ static graft_status plan_constant(graft_match *match, const graft_terms *terms, 
         return graft_decline(match, 0, "the value of a constant is unknown, or does not fit its type");
     made->tensor.shape = (graft_shape){value.is_list, &made->count};
     made->tensor.data = (graft_string){bytes, value.count * graft_width_of(made->tensor.type)};
-    graft_node_spec spec = {sizeof spec, .name = GRAFT_S("constant"), .output_count = 1,
-                            .output_types = &made->tensor.type};
-    graft_node_request request = {GRAFT_ROLE_CONSTANT, .value = &made->tensor,
-                                  .region = {match->rewriter->region}};
-    GRAFT_TRY(graph->dialect.make_node(graph->dialect_state, graph, &request, &match->scratch, &spec, err));
+    graft_node_spec spec = {sizeof spec, .name = GRAFT_S("constant")};
+    GRAFT_TRY(
+        graft_constant_spec(graph, match->rewriter->region, &made->tensor, &match->scratch, &spec, err));
     port->index = 0;
     GRAFT_NEED(plan_node(match, spec, &port->node));
     return GRAFT_OK;

@@ -195,14 +195,6 @@ static graft_status add_constant(graft_folder *f, graft_port port, graft_node_sp
     return GRAFT_OK;
 }
 
-/* The op and attributes of a constant in the current region. */
-static graft_status describe_constant(graft_folder *f, const graft_tensor *tensor, graft_node_spec *spec,
-                                      graft_error *err) {
-    graft_node_request request = {GRAFT_ROLE_CONSTANT, .value = tensor, .region = {f->region}};
-    return f->graph->dialect.make_node(f->graph->dialect_state, f->graph, &request, &f->evaluator.storage,
-                                       spec, err);
-}
-
 static graft_status store(graft_folder *f, graft_port port, graft_error *err) {
     graft_graph *graph = f->graph;
     candidate *c = &f->candidates[port.node.raw];
@@ -218,10 +210,9 @@ static graft_status store(graft_folder *f, graft_port port, graft_error *err) {
     GRAFT_NEED(!(recipe || c->is_external) || graft_keep_outside(graph, recipe, &tensor));
     for (uint32_t i = 0; i < c->anchor_count; i++)
         anchors[i] = graft_node_id_of(c->anchors[i]);
-    graft_node_spec spec = {sizeof spec,         .device = graft_node_device(graph, port.node),
-                            .controls = anchors, .control_count = c->anchor_count,
-                            .output_count = 1,   .output_types = &tensor.type};
-    GRAFT_TRY(describe_constant(f, &tensor, &spec, err));
+    graft_node_spec spec = {sizeof spec, .device = graft_node_device(graph, port.node), .controls = anchors,
+                            .control_count = c->anchor_count};
+    GRAFT_TRY(graft_constant_spec(graph, f->region, &tensor, &f->evaluator.storage, &spec, err));
     if (graft_node_output_count(graph, port.node) > 1)
         return add_constant(f, port, &spec, err);
     GRAFT_TRY(graft_node_replace(graph, port.node, &spec, err));
@@ -249,7 +240,8 @@ graft_status graft_fold_constants(graft_folder *f, graft_error *err) {
         return GRAFT_OK;
     /* A constant of another op than the dialect would choose here is stored anew too, if that copies little.
      */
-    GRAFT_TRY(describe_constant(f, &(graft_tensor){GRAFT_TYPE_FLOAT32}, &usual, err));
+    GRAFT_TRY(graft_constant_spec(graph, f->region, &(graft_tensor){GRAFT_TYPE_FLOAT32},
+                                  &f->evaluator.storage, &usual, err));
     uint32_t usual_op = graft_symbol_find(&graph->ops, usual.op);
     for (uint32_t i = 0; i < f->order.count; i++) {
         uint32_t id = f->order.items[i];
