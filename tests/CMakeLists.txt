@@ -1,7 +1,7 @@
 # Programs that the scripts in docs, bench and interop build.
 set(programs docs/parse.c bench/small_model.c bench/c_api.c bench/infer_shapes.c interop/select_randomly.c)
 if(CMAKE_CXX_COMPILER)
-  list(APPEND programs bench/cpp_layer.cpp)
+  list(APPEND programs bench/cpp_layer.cpp interop/read_model.cpp)
 endif()
 foreach(source IN LISTS programs)
   string(REGEX REPLACE "(.*)/(.*)\\..*" "\\1_\\2" name ${source}) # docs/parse.c is docs_parse.

@@ -19,4 +19,9 @@ prepare_runtimes() {
         build_quietly "$build" interop_select_randomly
         export GRAFT_SELECT_RANDOMLY=$build/tests/interop_select_randomly
     fi
+    if [[ -z ${GRAFT_READ_MODEL:-} ]]; then
+        configure_graft "$build" >/dev/null
+        build_quietly "$build" interop_read_model
+        export GRAFT_READ_MODEL=$build/tests/interop_read_model
+    fi
 }

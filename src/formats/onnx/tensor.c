@@ -151,6 +151,16 @@ static uint64_t dense_index(const graft_tensor *indices, graft_shape shape, size
     return place;
 }
 
+/* Elements of less than a byte are packed, lowest bits first. `to` starts as zeros. */
+static void copy_element(char *to, uint64_t place, const char *from, uint64_t index, unsigned bits) {
+    if (bits % 8 == 0) {
+        memcpy(to + place * (bits / 8), from + index * (bits / 8), bits / 8);
+        return;
+    }
+    for (uint64_t in = index * bits, out = place * bits; in < (index + 1) * bits; in++, out++)
+        to[out / 8] = (char)(to[out / 8] | ((unsigned char)from[in / 8] >> in % 8 & 1) << out % 8);
+}
+
 graft_status graft_onnx_read_sparse(graft_string proto, graft_arena *storage, graft_tensor *tensor,
                                     graft_error *err) {
     graft_tensor values, indices;
@@ -158,24 +168,28 @@ graft_status graft_onnx_read_sparse(graft_string proto, graft_arena *storage, gr
     GRAFT_TRY(graft_onnx_read_tensor(graft_last_bytes(proto, ONNX_SPARSE_INDICES), storage, &indices, err));
     *tensor = (graft_tensor){values.type};
     GRAFT_NEED(graft_onnx_read_dims(proto, true, storage, &tensor->shape));
-    size_t width = graft_type_bits(values.type) / 8;
+    unsigned bits = graft_type_bits(values.type);
     uint64_t count = (uint64_t)graft_shape_elements(tensor->shape);
     /* A few bytes must not be able to ask for gigabytes. */
     uint64_t room = GRAFT_MIN((64u << 20) + 1000 * (uint64_t)proto.size, GRAFT_MAX_MESSAGE_SIZE);
-    if (!width || values.location.size || indices.location.size || count > room / width)
+    if (!bits || values.location.size || indices.location.size || count > room * 8 / bits)
         return graft_fail(err, GRAFT_ERR_UNSUPPORTED,
-                          "a sparse tensor is read only if it holds whole numbers of bytes, is not external, "
+                          "a sparse tensor is read only if it holds numbers, is not external, "
                           "and takes at most %llu bytes when dense",
                           (unsigned long long)room);
-    char *dense = graft_arena_zeroed(storage, (size_t)count, width);
+    uint64_t stored = (uint64_t)graft_shape_elements(values.shape);
+    if (stored > (uint64_t)values.data.size * 8 / bits)
+        return graft_fail(err, GRAFT_ERR_INVALID, "a sparse tensor stores fewer values than it states");
+    size_t size = (size_t)((count * bits + 7) / 8);
+    char *dense = graft_arena_zeroed(storage, size, 1);
     GRAFT_NEED(dense);
-    for (size_t i = 0; i < values.data.size / width; i++) {
+    for (size_t i = 0; i < stored; i++) {
         uint64_t place = dense_index(&indices, tensor->shape, i);
         if (place >= count)
             return graft_fail(err, GRAFT_ERR_INVALID, "index %zu of a sparse tensor is out of range", i);
-        memcpy(dense + place * width, values.data.data + i * width, width);
+        copy_element(dense, place, values.data.data, i, bits);
     }
-    tensor->data = (graft_string){dense, (size_t)count * width};
+    tensor->data = (graft_string){dense, size};
     return GRAFT_OK;
 }
 
