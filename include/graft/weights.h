@@ -1,4 +1,4 @@
-/** Weights as dense bytes, wherever and however the model stores them. See docs/compiling.md. */
+/** Weights as dense bytes, wherever and however the model stores them. See docs/weights.md. */
 #ifndef GRAFT_WEIGHTS_H
 #define GRAFT_WEIGHTS_H
 

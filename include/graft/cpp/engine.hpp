@@ -1,4 +1,4 @@
-/** Engine nodes for graft/graft.hpp. See docs/backends.md. */
+/** Engine nodes for graft/graft.hpp. See docs/engines.md. */
 #ifndef GRAFT_CPP_ENGINE_HPP
 #define GRAFT_CPP_ENGINE_HPP
 
@@ -6,11 +6,10 @@
 
 namespace graft {
 
-/** A back end's own op, in place of the portable call. Start from GraphRef::engine, or give `op` and
- *  `function_attr`. */
+/** A back end's own op, in place of the portable call. Start from GraphRef::engine, or give `op`. */
 struct Engine {
     std::string op;
-    std::string function_attr; /**< The attribute that names the segment's function. */
+    std::string function_attr; /**< The attribute that names the fallback function. Empty: none is kept. */
     std::vector<Attr> attrs;   /**< The same on every node. A later one replaces an earlier of its name. */
     /** Returns more attributes for one segment's node. `call` still is the portable call. If it throws, the
      *  whole edit is undone. */

@@ -117,6 +117,22 @@ class GraphRef {
         call(graft_node_add, graph_, own(region), &spec, &added);
         return {graph_, added};
     }
+    /** Adds a constant in the format's own form. `bytes` are as a Weight's, and are copied. */
+    Port add_constant(Region region, std::string_view name, graft_type type, const std::vector<int64_t> &dims,
+                      std::string_view bytes) {
+        graft_tensor value{};
+        value.type = type, value.data = str(bytes);
+        value.shape = {static_cast<int64_t>(dims.size()), dims.data()};
+        graft_port added;
+        call(graft_constant_add, graph_, own(region), str(name), &value, &added);
+        return {graph_, added};
+    }
+    template <class T>
+    Port add_constant(Region region, std::string_view name, const std::vector<int64_t> &dims,
+                      const std::vector<T> &elements) {
+        std::string_view bytes(reinterpret_cast<const char *>(elements.data()), elements.size() * sizeof(T));
+        return add_constant(region, name, detail::type_for<T>(), dims, bytes);
+    }
     void remove(Node node) {
         graft_node_id id = own(node);
         call(graft_nodes_remove, graph_, &id, size_t{1});

@@ -150,13 +150,14 @@ def bare_node(schema, name):
     return helper.make_node(schema.name, inputs, outputs, name, domain=schema.domain)
 
 
-# A later release of onnx may still add to the newest op set.
-@pytest.mark.parametrize("version", range(1, min(NEWEST, 26)))
+@pytest.mark.parametrize("version", range(1, min(NEWEST, 26) + 1))
 def test_defaults_of_every_op(tmp_path, version):
     ops = {(schema.name, schema.domain) for schema in onnx.defs.get_all_schemas()}
     schemas = [
         onnx.defs.get_schema(op, version, at) for op, at in sorted(ops) if onnx.defs.has(op, version, at)
     ]
+    if version >= 25:  # Later releases of onnx added a version of Attention to this op set.
+        schemas = [s for s in schemas if (s.name, s.since_version) != ("Attention", 24)]
     found = reading.nodes(saved(tmp_path, [bare_node(s, s.name) for s in schemas], inputs=X, version=version))
     assert {s.name: found[s.name].listed for s in schemas} == {s.name: defaults_of(s) for s in schemas}
     assert {found[s.name].version for s in schemas} == {version}

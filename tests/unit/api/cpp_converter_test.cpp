@@ -124,6 +124,10 @@ void weights_and_shapes_are_read(void **) {
     assert_true(weights.has(conv.input(1)) && !weights.find(conv.input(0)));
     assert_true(weights.of(conv.input(1)).bytes == weight.bytes);
 
+    graph.set_input(conv, 1, graph.add_constant(graph.main(), "halved", weight.dims, Floats{1, 1.5f}));
+    assert_true(conv.input(1).weight().to_vector<float>() == Floats({1, 1.5f}));
+    assert_true(throws<graft::Error>([&] { graph.add_constant(graph.main(), "long", {1}, Floats{1, 2}); }));
+
     graft::Shapes shapes = graph.shapes();
     assert_false(shapes.of(conv.output()).is_static());
     assert_same(message_of([&] { shapes.dims(conv.output()); }),
