@@ -36,6 +36,8 @@ static uint32_t runs_through(runs before, runs after, uint32_t backend) {
 static uint32_t choose(const graft_lowering_site *site, runs before, runs after, uint32_t most,
                        bool only_joins) {
     uint32_t targets = site->targets & (only_joins ? before.open & after.open : UINT32_MAX);
+    if (site->is_constant) /* It follows its readers. */
+        return targets & after.open & (0 - (targets & after.open));
     most = GRAFT_MAX(most, site->must_move ? 0 : runs_through(before, after, site->backend));
     for (uint32_t rest = targets; rest; rest &= rest - 1)
         if (runs_through(before, after, rest & (0 - rest)) <= most)

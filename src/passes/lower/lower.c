@@ -154,6 +154,13 @@ static graft_status find_targets(graft_lowerer *l, uint32_t id, graft_error *err
     return GRAFT_OK;
 }
 
+/* A node that follows from constants, and that no back end takes, would need a stage of its own. */
+static bool is_worth_trying(const graft_lowerer *l, uint32_t id) {
+    const graft_lowering_site *site = &l->sites[id];
+    uint32_t is_stored = graft_node_at(l->graph, id)->traits & (GRAFT_TRAIT_CONSTANT | GRAFT_TRAIT_IDENTITY);
+    return !site->is_fused && !(site->is_constant && (site->backend || is_stored));
+}
+
 /* Readers come before producers, so that a pattern is fused before its parts are decomposed. */
 static graft_status lower_region(graft_lowerer *l, graft_error *err) {
     const graft_u32_vec order = l->rewriter.order;
@@ -163,7 +170,7 @@ static graft_status lower_region(graft_lowerer *l, graft_error *err) {
     for (uint32_t i = order.count; i--;) {
         GRAFT_TRY(graft_check_progress_at(&l->graph->cancel, "nodes tried for lowering", order.count - 1 - i,
                                           order.count, err));
-        if (!l->sites[order.items[i]].is_constant && !l->sites[order.items[i]].is_fused)
+        if (is_worth_trying(l, order.items[i]))
             GRAFT_TRY(find_targets(l, order.items[i], err));
     }
     GRAFT_NEED(graft_choose_lowerings(l, order, l->only_joins, &l->rewriter.region_arena, &is_whole));

@@ -364,6 +364,12 @@ CASES = [
     case("where-finite", "y = Where(q, i, j)", CAST),
     case("where", "y = Where(q, x, w)", CAST + "Pow"),
     case("where", "y = Where(p, k0, k1)", CAST + "Pow", 0.0, -np.inf),
+    case(
+        "exact.fill",
+        "f = ConstantOfShape <value = int64[1] {7}> (k0) y = Add(i, f)",
+        "Add",
+        [2000, 2, 3, 4],
+    ),
     case("exact.count", "f = Cast <to = 1> (p) y = CumSum(f, k0)", "Cast MatMul", -1),
     case("exact.count-on-last-axis", "f = Cast <to = 1> (p) y = CumSum(f, k0)", "Cast MatMul Transpose", -3),
     case("exact.count-in-floats", "f = Cast <to = 6> (p) y = CumSum(f, k0)", "Cast MatMul Transpose", 1),

@@ -171,3 +171,11 @@ def test_where_an_identity_does_not_hold(graft, opset, graph, ops, x):
 def test_every_identity_has_a_case():
     names = set(re.findall(r"^rule (?!spell\.|tidy\.)(\S+)", RULES.read_text(encoding="utf-8"), re.MULTILINE))
     assert names - {each.rule for each in CASES} == {"exact.gather-last"}
+
+
+@pytest.mark.parametrize(("ops", "left"), [("Add,Tanh", ["Add"]), ("Tanh", ["Expand", "Add"])])
+def test_a_large_constant_is_stored_only_for_a_back_end_that_reads_it(graft, ops, left):
+    model = case("", "e = Expand(k0, k1) y = Add(one_row, e)", "", [2.0], [9000, 4]).model(np.float32, 18)
+    result = graft.rewrite("simplify", model, "--ops", ops, suffix=".onnx")
+    assert [node.op_type for node in oracle.as_model(result).graph.node] == left
+    oracle.Baseline(model, {"one_row": np.ones((2, 1, 4), np.float32)}).check(result, tolerance=0)
