@@ -51,6 +51,15 @@ def test_info_names_only_the_first_loss(graft):
     assert "  i (NonZero): it depends on" in graft("info", model, "--shapes").stdout
 
 
+def test_info_says_when_a_bound_would_keep_a_shape(graft):
+    text = """g (float[batch,n] x) => (float[?,?] y) <int64[1] k = {-1}> {
+        s = Shape <end = 1> (x) t = Concat <axis = 0> (s, k)
+        r = Reshape <allowzero = 1> (x, t) y = Neg(r) }"""
+    model = graft.write("in.onnx", parse(text))
+    assert "r (Reshape): its -1 is ambiguous" in graft("info", model, "--shapes").stdout
+    assert "first lost" not in graft("info", model, "--shapes", "--dim", "batch=1..").stdout
+
+
 @pytest.mark.parametrize(
     "typed",
     [

@@ -142,6 +142,21 @@ graft_status graft_shapes_check(graft_shapes *shapes, graft_error *err) {
     return status;
 }
 
+/* Whether the node reshapes to a target that is known, and has a -1 beside sizes that are not numbers. */
+static bool has_free_size(const graft_shapes *shapes, uint32_t id) {
+    if (graft_node_at(shapes->graph, id)->input_count != 2)
+        return false;
+    const graft_fact *target =
+        graft_fact_of(shapes, graft_node_input(shapes->graph, graft_node_id_of(id), 1));
+    bool found = false;
+    for (int64_t i = 0, size; target->form == GRAFT_EXPRS && i < graft_count_of(&shapes->pool, target); i++) {
+        if (!target->exprs[i])
+            return false;
+        found |= graft_as_number(&shapes->pool, target->exprs[i], &size) && size == -1;
+    }
+    return found;
+}
+
 static const char *reason_of_loss(const graft_shapes *shapes, uint32_t id) {
     uint32_t traits = graft_node_at(shapes->graph, id)->traits;
     if (conflict_at(shapes, id))
@@ -154,6 +169,8 @@ static const char *reason_of_loss(const graft_shapes *shapes, uint32_t id) {
         return "callers may feed it";
     if (traits & (GRAFT_TRAIT_MERGE | GRAFT_TRAIT_HAS_BODY))
         return "it differs between branches or turns, or is lost inside them";
+    if (!(traits & GRAFT_TRAIT_CALL) && has_free_size(shapes, id))
+        return "its -1 is ambiguous if another size is 0; bound the open sizes, as in batch=1..";
     return traits & GRAFT_TRAIT_CALL ? "it is lost in the function"
                                      : "it depends on values that are known only at run time";
 }
