@@ -51,7 +51,7 @@ def fix_sizes(source: Path, target: Path) -> None:
 
 def count_nodes(path: str) -> int:
     """As graft's report does: with bodies and functions, and without constants."""
-    model = onnx.load(path)
+    model = onnx.load(path, load_external_data=False)
     count, pending = 0, [model.graph, *model.functions]
     while pending:
         for node in pending.pop().node:
