@@ -45,6 +45,9 @@ typedef struct graft_simplify_options {
     const graft_partition_options *partition;
     /** Called for each op and rule of lowering. What it gets lasts for the call. */
     void (*lowered)(void *user, const graft_lowering *lowering);
+    /** Saves memory if the model is saved next. Large new weights that follow from those inside an ONNX model
+     *  are left as GRAFT_COMPUTED too. The save works them out, and writes them inside the model. */
+    bool defer_weights;
 } graft_simplify_options;
 #define GRAFT_SIMPLIFY_OPTIONS_INIT                                                                          \
     { sizeof(graft_simplify_options) }

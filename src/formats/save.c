@@ -37,14 +37,18 @@ static graft_status save_graph(const graft_graph *graph, graft_encoding encoding
     return status;
 }
 
-static bool has_computed_tensors(const graft_graph *graph) {
+static bool needs_new_data_file(const graft_graph *graph) {
     for (uint32_t id = 1; graph->recipes.count && id < graph->nodes.count; id++) {
         const graft_node *node = graft_node_at(graph, id);
         const graft_node_extra *extra = graft_extra_of(graph, node);
-        for (uint32_t i = 0; node->region && i < extra->attr_count; i++)
-            if (extra->attrs[i].kind == GRAFT_ATTR_TENSOR && extra->attrs[i].count &&
-                graft_recipe_of_tensor(graph, extra->attrs[i].as.tensors))
+        for (uint32_t i = 0; node->region && i < extra->attr_count; i++) {
+            const graft_attr *attr = &extra->attrs[i];
+            const graft_recipe *recipe = attr->kind == GRAFT_ATTR_TENSOR && attr->count
+                                             ? graft_recipe_of_tensor(graph, attr->as.tensors)
+                                             : NULL;
+            if (recipe && recipe->is_external)
                 return true;
+        }
     }
     return false;
 }
@@ -54,7 +58,7 @@ graft_status graft_save(const graft_graph *graph, graft_encoding encoding, graft
     GRAFT_REQUIRE(sink.write);
     GRAFT_TRY(check_encoding(encoding, err));
     GRAFT_TRY(graft_check_format(graph, err));
-    if (has_computed_tensors(graph))
+    if (needs_new_data_file(graph))
         return graft_fail(
             err, GRAFT_ERR_ARGUMENT,
             "the model has new weights for a data file, but a sink has no folder; save it as a file");

@@ -52,7 +52,8 @@ graft_status front_simplify(front_job *job, const graft_partition_options *parti
                                       rewrites ? note_rewrite : NULL,
                                       &(listener){job, rewrites},
                                       .partition = partition,
-                                      .lowered = note_lowering};
+                                      .lowered = note_lowering,
+                                      .defer_weights = !job->borrows};
     front_show_activity(job, "simplifying");
     graft_status status = graft_simplify(job->graphs[0], &options, &job->error);
     job->misused = status == GRAFT_ERR_ARGUMENT && !strncmp(job->error.message, "skip", strlen("skip"));

@@ -1,5 +1,6 @@
 /* A node's attributes: those stored in the file, decoded on demand, under those that edits have set. */
 #include "base/arguments.h"
+#include "graft/simplify.h"
 #include "graph/edit.h"
 
 #include <stdlib.h>
@@ -193,7 +194,8 @@ static bool keep_tensor(graft_graph *graph, graft_tensor *tensor) {
     graft_string *strings =
         graft_arena_copy(&graph->arena, tensor->strings, tensor->string_count, sizeof *strings);
     tensor->strings = strings;
-    graph->has_set_locations |= tensor->location.size != 0;
+    /* A computed tensor needs a data file only if the model has one already. */
+    graph->has_set_locations |= tensor->location.size && !graft_string_is(tensor->location, GRAFT_COMPUTED);
     return strings && keep_strings(graph, strings, tensor->string_count) &&
            keep_shape(graph, &tensor->shape) && keep_string(graph, &tensor->data) &&
            keep_string(graph, &tensor->location);

@@ -15,9 +15,11 @@ const graft_recipe *graft_recipe_of_tensor(const graft_graph *graph, const graft
 static const graft_recipe *new_recipe(graft_eval *e, graft_recipe fields) {
     fields.read = graft_read_recipe;
     fields.steps = 1;
+    fields.is_external = fields.kind == GRAFT_RECIPE_FILE;
     for (size_t i = 0; i < 2 && fields.operands[i]; i++) {
         fields.steps += fields.operands[i]->steps;
         fields.permutes |= fields.operands[i]->permutes;
+        fields.is_external |= fields.operands[i]->is_external;
     }
     graft_recipe *recipe =
         fields.steps <= GRAFT_MAX_RECIPE_STEPS ? graft_eval_alloc(e, 1, sizeof *recipe) : NULL;
@@ -55,8 +57,11 @@ const graft_recipe *graft_recipe_of_fact(graft_eval *e, const graft_fact *x) {
 
 bool graft_may_defer(graft_eval *e, const graft_fact *shape, const graft_fact *x) {
     int64_t count = e->recipes && !e->nudge && !e->conflict ? graft_count_of(e->pool, shape) : 0;
-    return count <= e->max_elements && count * (int64_t)graft_width_of(shape->type) >= GRAFT_LEAST_EXTERNAL &&
-           graft_recipe_of_fact(e, x);
+    int64_t bytes = count <= e->max_elements ? count * (int64_t)graft_width_of(shape->type) : 0;
+    if (x->form != GRAFT_BYTES)
+        return bytes >= GRAFT_LEAST_EXTERNAL && graft_recipe_of_fact(e, x);
+    return bytes >= GRAFT_LEAST_EMBEDDED && e->recipes->may_read_model &&
+           graft_lies_in_file(e->graph, x->bytes) && graft_shape_format_of(e->graph)->read_external;
 }
 
 static const graft_fact *fact_of(graft_eval *e, const graft_fact *shape, const graft_recipe *recipe) {

@@ -1,5 +1,6 @@
 /* Tensors that are kept as the steps that compute them from other files. Folding makes one in place of a
  * result that follows from external weights, and it is worked out a piece at a time when it is saved or read.
+ * On request it does so for large embedded weights too, and such a result is saved inside the model again.
  */
 #ifndef GRAFT_ANALYSIS_OPS_RECIPE_H
 #define GRAFT_ANALYSIS_OPS_RECIPE_H
@@ -10,6 +11,7 @@
 
 enum {
     GRAFT_LEAST_EXTERNAL = 1024, /* A smaller result stays in the model, where shape inference can read it. */
+    GRAFT_LEAST_EMBEDDED = 256 << 10, /* Smaller results are computed at once, so that equal ones merge. */
     GRAFT_MAX_RECIPE_RANK = 8,
     GRAFT_MAX_RECIPE_STEPS = 24
 };
@@ -30,6 +32,7 @@ typedef struct graft_recipe {
     int32_t rank;
     uint32_t steps;         /* Itself and all before it, counted once for each use. */
     bool permutes, is_kept; /* A step reads out of order; it is in the graph's own memory. */
+    bool is_external;       /* It follows from another file than the model's, and so is saved in one. */
     /* graft_read_recipe. Inference calls it through this, so that only a program that folds links the
      * kernels. */
     graft_status (*read)(const graft_graph *graph, const struct graft_recipe *recipe, char *out,
@@ -38,6 +41,7 @@ typedef struct graft_recipe {
 
 typedef struct graft_recipes {
     GRAFT_VEC(const graft_recipe *) list;
+    bool may_read_model; /* Embedded weights start recipes too. */
 } graft_recipes;
 
 /* For a fact with GRAFT_IN_RECIPE. */
@@ -52,9 +56,9 @@ const graft_fact *graft_defer_map(graft_eval *e, graft_operation operation, cons
                                   const graft_fact *a, const graft_fact *b);
 const graft_fact *graft_defer_copy(graft_eval *e, const graft_fact *shape, const graft_fact *x,
                                    graft_strides walk);
-/* Whether a result of this shape is large enough, and `x` lies in another file or is a recipe. */
+/* Whether a result of this shape is large enough, and `x` is a recipe or may start one. */
 bool graft_may_defer(graft_eval *e, const graft_fact *shape, const graft_fact *x);
-/* NULL unless `x` is such a one. */
+/* NULL unless `x` lies in another file or is a recipe. */
 const graft_recipe *graft_recipe_of_fact(graft_eval *e, const graft_fact *x);
 /* NULL unless the tensor's location is GRAFT_COMPUTED, and the graph has made it. */
 const graft_recipe *graft_recipe_of_tensor(const graft_graph *graph, const graft_tensor *tensor);

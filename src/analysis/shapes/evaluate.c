@@ -14,7 +14,7 @@ bool graft_evaluator_init(graft_evaluator *evaluator, graft_shapes *shapes, bool
     evaluator->may_round = may_round;
     evaluator->held = (graft_u32_vec){0};
     evaluator->held_bytes = 0;
-    evaluator->recipes = (graft_recipes){0};
+    evaluator->recipes = (graft_recipes){.may_read_model = evaluator->recipes.may_read_model};
     graft_arena_init(&evaluator->storage, shapes->arena.allocator);
     return GRAFT_ZEROED(&shapes->arena, evaluator->values, shapes->facts.count);
 }
@@ -23,7 +23,7 @@ void graft_evaluator_forget(graft_evaluator *evaluator) {
     while (evaluator->held.count)
         evaluator->values[evaluator->held.items[--evaluator->held.count]] = NULL;
     evaluator->held_bytes = 0;
-    evaluator->recipes = (graft_recipes){0};
+    evaluator->recipes = (graft_recipes){.may_read_model = evaluator->recipes.may_read_model};
     graft_arena_release(&evaluator->storage);
 }
 

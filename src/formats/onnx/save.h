@@ -135,13 +135,13 @@ void graft_onnx_emit_renamed(graft_emitter *emitter, uint32_t number, graft_stri
 
 /* ---- write_attr.c ---- */
 
-graft_status graft_onnx_emit_tensor(graft_emitter *emitter, uint32_t number, const graft_tensor *tensor,
+graft_status graft_onnx_emit_tensor(graft_onnx_saver *saver, uint32_t number, const graft_tensor *tensor,
                                     graft_string name, graft_error *err);
 /* The fields that say where a tensor's data is. */
 void graft_onnx_emit_location(graft_emitter *emitter, graft_string location, uint64_t offset,
                               uint64_t length);
 /* `declared` is the op's declaration of the attribute, if it has one. */
-graft_status graft_onnx_emit_attr(graft_emitter *emitter, const graft_attr *attr, graft_string declared,
+graft_status graft_onnx_emit_attr(graft_onnx_saver *saver, const graft_attr *attr, graft_string declared,
                                   graft_error *err);
 
 #endif

@@ -45,7 +45,7 @@ graft_status graft_onnx_emit_initializer(graft_onnx_saver *saver, uint32_t id, g
     GRAFT_TRY(graft_own_attr(saver->graph, node, GRAFT_S("value"), saver->scratch, &value, err));
     graft_status status =
         value.kind == GRAFT_ATTR_TENSOR && value.count
-            ? graft_onnx_emit_tensor(saver->emitter, ONNX_GRAPH_INITIALIZER, value.as.tensors, name, err)
+            ? graft_onnx_emit_tensor(saver, ONNX_GRAPH_INITIALIZER, value.as.tensors, name, err)
             : graft_fail(err, GRAFT_ERR_INVALID, "it has no tensor as its \"value\"");
     return graft_blame_node(saver->graph, id, status, err);
 }
@@ -82,7 +82,7 @@ static graft_status emit_attr(graft_onnx_saver *s, const graft_node *node, const
         return GRAFT_OK;
     bool needs_type = !attr->encoded.size && attr->kind != GRAFT_ATTR_STRING;
     return graft_onnx_emit_attr(
-        s->emitter, attr,
+        s, attr,
         needs_type ? graft_onnx_declared_attr(s->onnx, graft_op_of(s->graph, node), attr->name)
                    : (graft_string){0},
         err);

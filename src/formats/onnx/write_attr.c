@@ -1,8 +1,13 @@
 /* Attributes and tensors, from their neutral form. */
+#include "formats/onnx/external.h"
 #include "formats/onnx/save.h"
 
 static graft_status no_such_type(graft_type type, graft_error *err) {
     return graft_fail(err, GRAFT_ERR_UNSUPPORTED, "ONNX has no element type %s", graft_type_name(type));
+}
+
+static graft_status too_large(graft_error *err) {
+    return graft_fail(err, GRAFT_ERR_LIMIT, "the tensor is larger than 2 GiB");
 }
 
 static void emit_entry(graft_emitter *emitter, const char *key, graft_string value) {
@@ -32,7 +37,7 @@ static graft_status emit_elements(graft_emitter *emitter, const graft_tensor *te
     static const char zero[16];
     size_t bits = graft_type_bits(tensor->type), width = GRAFT_MAX(bits / 8, (size_t)1);
     if (count > GRAFT_MAX_MESSAGE_SIZE || count * bits / 8 > GRAFT_MAX_MESSAGE_SIZE)
-        return graft_fail(err, GRAFT_ERR_LIMIT, "the tensor is larger than 2 GiB");
+        return too_large(err);
     for (size_t i = 0; tensor->type == GRAFT_TYPE_STRING && i < count; i++)
         graft_emit_bytes(emitter, ONNX_TENSOR_STRINGS,
                          tensor->string_count ? tensor->strings[GRAFT_MIN(i, tensor->string_count - 1)]
@@ -50,8 +55,32 @@ static graft_status emit_elements(graft_emitter *emitter, const graft_tensor *te
     return GRAFT_OK;
 }
 
-graft_status graft_onnx_emit_tensor(graft_emitter *emitter, uint32_t number, const graft_tensor *tensor,
+static bool write_to_output(void *out, const void *bytes, size_t size) {
+    graft_output_bytes(out, (graft_string){bytes, size});
+    return true; /* The output remembers a failure, for the caller to report. */
+}
+
+static graft_status emit_data(graft_onnx_saver *s, const graft_tensor *tensor, uint64_t count,
+                              graft_error *err) {
+    if (!tensor->location.size)
+        return emit_elements(s->emitter, tensor, count, err);
+    const graft_recipe *recipe = graft_recipe_of_tensor(s->graph, tensor);
+    if (!recipe && graft_string_is(tensor->location, GRAFT_COMPUTED))
+        return graft_fail(err, GRAFT_ERR_ARGUMENT, "the tensor is not one that this graph computes");
+    if (!recipe || recipe->is_external) {
+        graft_onnx_emit_location(s->emitter, tensor->location, tensor->offset, tensor->length);
+        return GRAFT_OK;
+    }
+    if (tensor->length > GRAFT_MAX_MESSAGE_SIZE)
+        return too_large(err);
+    graft_output *out = graft_emit_sized(s->emitter, ONNX_TENSOR_RAW, (size_t)tensor->length);
+    return out ? graft_onnx_write_computed(s->graph, recipe, (graft_sink){write_to_output, out}, err)
+               : GRAFT_OK;
+}
+
+graft_status graft_onnx_emit_tensor(graft_onnx_saver *s, uint32_t number, const graft_tensor *tensor,
                                     graft_string name, graft_error *err) {
+    graft_emitter *emitter = s->emitter;
     int64_t count = graft_shape_elements(tensor->shape);
     if (!graft_onnx_code_of(tensor->type))
         return no_such_type(tensor->type, err);
@@ -63,10 +92,7 @@ graft_status graft_onnx_emit_tensor(graft_emitter *emitter, uint32_t number, con
     graft_emit_number(emitter, ONNX_TENSOR_TYPE, graft_onnx_code_of(tensor->type));
     if (name.size)
         graft_emit_bytes(emitter, ONNX_TENSOR_NAME, name);
-    if (tensor->location.size)
-        graft_onnx_emit_location(emitter, tensor->location, tensor->offset, tensor->length);
-    else
-        GRAFT_TRY(emit_elements(emitter, tensor, (uint64_t)count, err));
+    GRAFT_TRY(emit_data(s, tensor, (uint64_t)count, err));
     graft_emit_close(emitter, field);
     return GRAFT_OK;
 }
@@ -95,8 +121,9 @@ uint64_t graft_onnx_stored_kind(const graft_attr *attr, uint64_t declared) {
     }
 }
 
-static graft_status emit_item(graft_emitter *emitter, const graft_attr *attr, size_t i, uint64_t kind,
+static graft_status emit_item(graft_onnx_saver *s, const graft_attr *attr, size_t i, uint64_t kind,
                               graft_error *err) {
+    graft_emitter *emitter = s->emitter;
     uint32_t number = (uint32_t)kind + 1;
     switch (attr->kind) {
     case GRAFT_ATTR_INT:
@@ -116,16 +143,16 @@ static graft_status emit_item(graft_emitter *emitter, const graft_attr *attr, si
         for (int64_t axis = 0; axis < attr->as.shapes->rank; axis++)
             graft_emit_number(emitter, number, (uint64_t)attr->as.shapes->dims[axis]);
         break;
-    case GRAFT_ATTR_TENSOR:
-        return graft_onnx_emit_tensor(emitter, number, &attr->as.tensors[i], GRAFT_S(""), err);
+    case GRAFT_ATTR_TENSOR: return graft_onnx_emit_tensor(s, number, &attr->as.tensors[i], GRAFT_S(""), err);
     case GRAFT_ATTR_REFERENCE: graft_emit_bytes(emitter, ONNX_ATTR_REFERENCE, attr->as.strings[i]); break;
     default: graft_emit_bytes(emitter, number, attr->as.strings[i]); break;
     }
     return GRAFT_OK;
 }
 
-static graft_status emit_neutral(graft_emitter *emitter, const graft_attr *attr, graft_string declared,
+static graft_status emit_neutral(graft_onnx_saver *s, const graft_attr *attr, graft_string declared,
                                  graft_error *err) {
+    graft_emitter *emitter = s->emitter;
     uint64_t kind = graft_onnx_stored_kind(attr, graft_last_number(declared, ONNX_ATTR_TYPE));
     if (!kind)
         return graft_fail(err, GRAFT_ERR_UNSUPPORTED,
@@ -135,7 +162,7 @@ static graft_status emit_neutral(graft_emitter *emitter, const graft_attr *attr,
     graft_open_field field = graft_emit_open(emitter, ONNX_NODE_ATTR);
     graft_emit_bytes(emitter, ONNX_ATTR_NAME, attr->name);
     for (size_t i = 0; i < attr->count; i++)
-        GRAFT_TRY(emit_item(emitter, attr, i, kind, err));
+        GRAFT_TRY(emit_item(s, attr, i, kind, err));
     if (attr->kind == GRAFT_ATTR_FUNCTION)
         graft_emit_bytes(emitter, ONNX_ATTR_DOC, GRAFT_S(GRAFT_ONNX_FUNCTION_NOTE));
     graft_emit_number(emitter, ONNX_ATTR_TYPE, kind);
@@ -143,11 +170,12 @@ static graft_status emit_neutral(graft_emitter *emitter, const graft_attr *attr,
     return GRAFT_OK;
 }
 
-graft_status graft_onnx_emit_attr(graft_emitter *emitter, const graft_attr *attr, graft_string declared,
+graft_status graft_onnx_emit_attr(graft_onnx_saver *s, const graft_attr *attr, graft_string declared,
                                   graft_error *err) {
+    graft_emitter *emitter = s->emitter;
     graft_status status = GRAFT_OK;
     if (!attr->encoded.size)
-        status = emit_neutral(emitter, attr, declared, err);
+        status = emit_neutral(s, attr, declared, err);
     else if (emitter->out || (status = graft_message_check(&graft_onnx__attribute_proto__descriptor,
                                                            attr->encoded, 0, &(bool){0}, err)) == GRAFT_OK)
         graft_onnx_emit_renamed(emitter, ONNX_NODE_ATTR, attr->encoded, ONNX_ATTR_NAME, attr->name);

@@ -293,6 +293,7 @@ static graft_status run(graft_graph *graph, const graft_simplify_options *given,
     GRAFT_NEED(l);
     l->graph = graph;
     l->is_exact = options.exact;
+    l->evaluator.recipes.may_read_model = options.defer_weights;
     graft_shapes_init(&l->shapes, graph, true);
     graft_status status = lower(l, &options, count, err);
     graft_shapes_release(&l->shapes);

@@ -181,6 +181,7 @@ static graft_status simplify(simplifier *s, const graft_simplify_options *option
     GRAFT_TRY(graft_rules_parse(graft_graph_preset(graph, GRAFT_S("simplify")), &reading, &s->rules, err));
     s->folder =
         (graft_folder){graph, s->applies[FOLD], s->applies[SIZES], options->exact, UINT32_MAX, &s->arena};
+    s->folder.evaluator.recipes.may_read_model = options->defer_weights;
     s->folder.takes_branches = s->applies[BRANCHES];
     for (uint32_t round = 0;; round++) {
         uint64_t version = graph->version;

@@ -19,8 +19,13 @@ static const graft_recipe *keep(graft_graph *graph, const graft_recipe *recipe) 
 }
 
 bool graft_keep_outside(graft_graph *graph, const graft_recipe *recipe, graft_tensor *tensor) {
-    const graft_recipe own = {GRAFT_RECIPE_BYTES, tensor->type, graft_shape_elements(tensor->shape),
-                              tensor->data,       .steps = 1,   .read = graft_read_recipe};
+    const graft_recipe own = {GRAFT_RECIPE_BYTES,
+                              tensor->type,
+                              graft_shape_elements(tensor->shape),
+                              tensor->data,
+                              .steps = 1,
+                              .is_external = true,
+                              .read = graft_read_recipe};
     if (!recipe && tensor->data.size < GRAFT_LEAST_EXTERNAL)
         return true;
     recipe = recipe ? recipe : &own;

@@ -427,3 +427,22 @@ def test_weights_change_only_if_they_can_be_folded(graft, holder):
         result = simplified.simplify(graft, graft.folder / "in.onnx", *options)
         baseline.check(result, simplified.TOLERANCE)
         assert simplified.ops(result) == expected.get(holder, ["Conv"])
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        "c = Conv(x, w300x256x1x1) a = Mul(c, v300x1x1) y = Div(a, v300x1x1b)",
+        "t = Transpose(w1x1x256x300) c = Conv(x, t) y = Mul(c, v300x1x1)",
+        "t = Neg(w300x256x1x1) u = Concat<axis = 0>(t, w2x256x1x1) y = Conv(x, u)",
+    ],
+)
+def test_large_weights_that_are_folded_while_saving_stay_in_the_model(graft, nodes):
+    model = build("float[n,256,1,2] x", nodes)
+    feeds = simplified.feeds_that_run(model)
+    assert simplified.ops(simplified.check(graft, model, feeds)) == ["Conv"]
+    graft("run", "in.onnx", "-o", "at_once.onnx", "--passes", "simplify")
+    assert (graft.folder / "out.onnx").read_bytes() == (graft.folder / "at_once.onnx").read_bytes()
+    graft("partition", "in.onnx", "-o", "calls.onnx", "--simplify", "--ops", "Conv")
+    oracle.Baseline(model, *feeds).check(onnx.load(graft.folder / "calls.onnx"), simplified.TOLERANCE)
+    assert not list(graft.folder.glob("*.data"))

@@ -2,6 +2,7 @@
 #include "folders.h"
 #include "graphs.h"
 
+#include "base/output.h"
 #include "graft/simplify.h"
 
 /* The model transposes a square of bytes, which is large enough to stay outside the model. */
@@ -85,8 +86,65 @@ static void a_save_without_memory_writes_nothing(void **state) {
     assert_int_equal(counter.live_blocks, 0);
 }
 
+/* The same for a square that is large enough to be deferred from inside the model. */
+static graft_graph *simplified_embedded(const graft_allocator *allocator, bool defers) {
+    enum { LARGE_SIDE = 512 };
+    static char square[LARGE_SIDE * LARGE_SIDE + 1];
+    graft_arena storage;
+    graft_arena_init(&storage, NULL);
+    for (int i = 0; i < LARGE_SIDE * LARGE_SIDE; i++)
+        square[i] = element(i / LARGE_SIDE, i % LARGE_SIDE);
+    test_write_file(
+        "in.pbtxt",
+        graft_string_format(&storage,
+                            "ir_version: 8 opset_import { version: 17 } graph { output { name: 'y' } "
+                            "input { name: 'x' } node { op_type: 'Transpose' input: 'w' output: 't' } "
+                            "node { op_type: 'Add' input: 'x' input: 't' output: 'y' } "
+                            "initializer { name: 'w' data_type: 3 dims: 512 dims: 512 raw_data: '%s' } }",
+                            square)
+            .data);
+    graft_arena_release(&storage);
+    graft_graph *graph;
+    assert_ok(graft_load_file("in.pbtxt", &(graft_load_options){sizeof(graft_load_options), allocator},
+                              &graph, &test_error));
+    graft_simplify_options options = {sizeof options, .defer_weights = defers};
+    assert_ok(graft_simplify(graph, &options, &test_error));
+    return graph;
+}
+
+static void deferred_weights_are_saved_inside_the_model(void **state) {
+    (void)state;
+    test_allocator counter;
+    graft_arena storage;
+    graft_string saved[2];
+    test_allocator_init(&counter);
+    graft_arena_init(&storage, NULL);
+    for (int defers = 0; defers < 2; defers++) {
+        graft_graph *graph = simplified_embedded(&counter.allocator, defers);
+        graft_tensor tensor;
+        assert_ok(graft_port_constant(graph, test_port(graph, "t"), &storage, &tensor, &test_error));
+        assert_text(tensor.location, defers ? GRAFT_COMPUTED : "");
+        graft_buffer buffer = {&storage};
+        assert_ok(graft_save(graph, GRAFT_BINARY, graft_buffer_sink(&buffer), &test_error));
+        graft_status status = GRAFT_ERR_NO_MEMORY;
+        for (long attempt = 0; status == GRAFT_ERR_NO_MEMORY; attempt++) {
+            counter.successes_left = attempt;
+            status = graft_save_file(graph, "out.onnx", &test_error);
+        }
+        counter.successes_left = -1;
+        assert_ok(status);
+        assert_ok(graft_read_file("out.onnx", SIZE_MAX, &storage, &saved[defers], &test_error));
+        assert_true(graft_string_equal(saved[defers], graft_buffer_string(&buffer)));
+        graft_graph_destroy(graph);
+    }
+    assert_true(graft_string_equal(saved[0], saved[1]));
+    graft_arena_release(&storage);
+    assert_int_equal(counter.live_blocks, 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {in_folder(its_bytes_are_given_on_request),
-                                       in_folder(a_save_without_memory_writes_nothing)};
+                                       in_folder(a_save_without_memory_writes_nothing),
+                                       in_folder(deferred_weights_are_saved_inside_the_model)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
