@@ -7,7 +7,19 @@ from pathlib import Path
 
 import pytest
 
-COMMANDS = ["simplify", "partition", "draw", "run", "split", "extract", "diff", "convert", "info", "check"]
+COMMANDS = [
+    "freeze",
+    "simplify",
+    "partition",
+    "draw",
+    "run",
+    "split",
+    "extract",
+    "diff",
+    "convert",
+    "info",
+    "check",
+]
 MODEL = Path(__file__).parents[2] / "examples/tiny_model.pb"
 
 

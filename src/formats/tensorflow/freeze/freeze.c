@@ -132,7 +132,8 @@ static graft_status read_values(graft_freezer *f, bool with_data, uint64_t *byte
     for (uint32_t i = 0; i < f->frozen.count; i++) {
         const graft_frozen_variable *variable = &f->frozen.items[i];
         graft_tensor *value = variable->value;
-        GRAFT_TRY(graft_check_cancel(&f->graph->cancel, err));
+        GRAFT_TRY(graft_check_progress(&f->graph->cancel, "variables read", with_data ? i : 0,
+                                       f->frozen.count, err));
         graft_status status =
             graft_tf_read_bound(&f->variables, variable->binding, with_data, &f->graph->arena, value, err);
         if (status != GRAFT_OK) {

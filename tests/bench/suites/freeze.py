@@ -1,0 +1,39 @@
+"""`freeze` of a Keras export, against `convert_variables_to_constants_v2` with its load and save.
+
+graft's time is a whole process. TensorFlow's leaves out starting Python and importing it.
+"""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from measure import Bench, cached, execute
+from report import Row, bounded, speedup
+
+TARGET = 10
+MEMORY_BUDGET_MB = 100
+MOST_PEER_RUNS = 2  # Each takes several seconds.
+
+
+def export(name: str, folder: Path) -> None:
+    import tensorflow as tf
+
+    tf.keras.utils.set_random_seed(1)
+    getattr(tf.keras.applications, name)(weights=None).export(str(folder), verbose=False)
+
+
+def peer_ms(bench: Bench, model: Path) -> float:
+    script, target = Path(__file__).parents[1] / "freeze_peer.py", bench.scratch / "peer.pb"
+    target.unlink(missing_ok=True)
+    return float(execute(sys.executable, script, model, target).stdout)
+
+
+def rows(bench: Bench) -> Iterator[Row]:
+    name = "MobileNetV2" if bench.quick else "ResNet50"
+    model = cached(bench.cache / "graphs" / name, lambda folder: export(name, folder))
+    # Reading the files also fills the page cache, for graft and TensorFlow alike.
+    mapped_mb = sum(len(file.read_bytes()) for file in model.rglob("*") if file.is_file()) / 1e6
+    peer = min(peer_ms(bench, model) for _ in range(min(bench.repeats, MOST_PEER_RUNS)))
+    yield speedup("Freeze, from file to file", name, bench.graft("freeze", model).ms, peer, TARGET)
+    own_mb = max(bench.peak_mb("freeze", model) - mapped_mb, 0)
+    yield bounded("Peak memory, less the model's files", name, own_mb, MEMORY_BUDGET_MB, 1, "MB")
