@@ -126,6 +126,7 @@ ensure_environment() {
     pretrained) specs=(python=3.12 pytorch-cpu=2.13 'torchvision=0.28=cpu*' timm transformers=5.17 scikit-image pip) ;;
     solver) specs=(python=3.12 onnx=1.21.0 'onnxruntime=1.24.2=*cpu*' scipy) ;;
     cli) specs=(python=3.12 onnx=1.21.0 pytest pytest-xdist) ;; # onnx only writes and reads files.
+    python) specs=(python=3.10 onnx mypy pytest pytest-xdist) ;; # The oldest that the module supports.
     protobuf-c) specs=(protobuf-c=1.5) ;;
     lint) specs=(python=3.11 ruff=0.16 mypy=2.3 shellcheck=0.11) ;;
     *) fail "there is no environment named '$1'" ;;
