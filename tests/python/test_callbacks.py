@@ -30,9 +30,12 @@ def test_supports_narrows_every_back_end(model):
 
 
 def test_a_back_end_has_rules_as_text(model):
-    rules = "rule approximate { y = Erf(x) => y = Tanh(x) }"
-    model.simplify(backend=graft.Backend(rules=rules, supports=lambda node: node.op != "Erf"))
-    assert model.tensor("erf").producer.op == "Tanh"
+    rules = "rule by-reciprocal { y = Div(a, b) => r = Reciprocal(b); y = Mul(a, r) }"
+    report = model.simplify(
+        backend=graft.Backend(rules=rules, supports=lambda node: node.op not in ("Div", "Gelu"))
+    )
+    assert [each["rule"] for each in report.data["lowered"]] == ["by-reciprocal"]
+    assert model.tensor("scaled").producer.op == "Mul"
 
 
 def test_passes_take_options_and_mix_with_built_in_ones(model):
@@ -48,7 +51,7 @@ def test_passes_take_options_and_mix_with_built_in_ones(model):
     )
     assert str(report).startswith("swap: 10 -> 10 nodes\nfunction: 10 -> 7 nodes\npartition: ")
     assert [node.op for node in model.functions["graft_segment_0"]] == ["Tanh"]
-    with pytest.raises(graft.ArgumentError, match='did you mean "old-op"'):
+    with pytest.raises(graft.ArgumentError, match="it takes old-op, new-op"):
         model.run("swap(old=Erf)", passes={"swap": swap})
 
 

@@ -18,10 +18,7 @@ def test_walking_a_model(model):
     assert [each.op for each in model] == [each.op_type for each in model.to_proto().graph.node]
     assert (names(model.inputs), names(model.outputs)) == (["x"], ["y"])
     assert (node.op, names(node.inputs), node.region) == ("MatMul", ["flat", "w"], model)
-    assert names(node.outputs[0].readers) == ["scaled", "doubled"] or names(node.outputs[0].readers) == [
-        "doubled",
-        "scaled",
-    ]
+    assert sorted(names(node.outputs[0].readers)) == ["doubled", "scaled"]
     assert {node, model.tensor("h").producer} == {node} != {graft.load("export.onnx").node("h")}
     assert model.inputs[0].producer is None
     assert (node.outputs[0].type, node.outputs[0].shape) == ("float32", ("batch", 2))
@@ -121,7 +118,7 @@ def test_bodies_and_functions():
 def test_replacing_a_node(frozen):
     old = frozen.node("conv1/Relu")
     new = frozen.add_node("Relu6", old.inputs, old.attrs, name="new", controls=[frozen.node("image")])
-    with pytest.raises(graft.Error, match="conv1/MaxPool"):
+    with pytest.raises(graft.Error, match="another node reads"):
         old.remove()
     old.replace_uses(new)
     old.remove()

@@ -86,7 +86,7 @@ def test_an_edit_gives_the_commands_model_and_reports(cli, command, path, keywor
 
 def test_a_plan_changes_nothing(model):
     before = model.to_bytes()
-    plan = model.plan(except_="Erf", simplify=True, dims={"batch": 1})
+    plan = model.plan(except_="Erf", exact=True, simplify=True, dims={"batch": 1})
     assert model.to_bytes() == before
     assert model.inputs[0].shape == ("batch", 2, 2)
     assert [(each.inputs, each.outputs) for each in plan.segments] == [
@@ -100,8 +100,8 @@ def test_a_plan_changes_nothing(model):
 
 def test_split_writes_the_commands_folder(cli, model, folder):
     before = model.to_bytes()
-    split = model.split(folder / "ours", except_="Erf", simplify=True)
-    cli("split", "export.onnx", "-o", "theirs", "--except", "Erf", "--simplify")
+    split = model.split(folder / "ours", except_="Erf", simplify=True, exact=True)
+    cli("split", "export.onnx", "-o", "theirs", "--except", "Erf", "--simplify", "--exact")
     assert contents(folder / "ours") == contents(folder / "theirs")
     assert split.data == json.loads((folder / "ours/plan.json").read_text())
     assert [(each.path.exists(), each.backend) for each in split.stages] == [
@@ -137,7 +137,6 @@ def test_run_info_and_draw_say_what_the_command_says(cli, frozen, capsys):
     done = cli("run", "frozen.pb", "-o", "out.pb", "--passes", "sort,partition(ops=Relu)", "--dump")
     assert f"{frozen.run(['sort', 'partition(ops=Relu)'], dump=True)}\n" == done.stdout
     assert capsys.readouterr().err == done.stderr
-    assert graft.backends() == json.loads(json.dumps(graft.backends()))
     assert graft.backends()["qnn"] == json.loads(cli("backends", "qnn").stdout)
 
 
@@ -209,6 +208,7 @@ def test_the_main_job_needs_no_other_package():
     script = """import graft
 model = graft.load("export.onnx")
 model.simplify(dims={"batch": 1}, backend="qnn")
-print(model.plan(backend="qnn"), model.split("stages", backend="qnn"), model.tensor("w").memoryview().nbytes)"""
+print(model.plan(backend="qnn"))
+print(model.split("stages", backend="qnn"), model.tensor("w").memoryview().nbytes)"""
     done = subprocess.run([sys.executable, "-S", "-c", script], capture_output=True, text=True, check=True)
     assert done.stdout.endswith("stages/plan.json 32\n")

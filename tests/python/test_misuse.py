@@ -26,7 +26,36 @@ OPS = [
     "",
 ]
 KEYS = ["value", "axis", "T", "dtype", "shape", "f", "then_branch", "strides", "N", "", "\udcff"]
-VALUES = [0, -1, 3, 1 << 40, 0.5, True, None, "", "x", "a\0b", "float32", "\ud800", b"\xff", [], [1, -1], (None, 2), {"batch": 2}, np.ones((2, 0)), np.arange(4), np.ones((4, 2), "f"), np.array(["a"]), graft.Type("int4"), graft.Shape((1 << 62, 4)), graft.RawAttr("function", ("f",)), graft.RawAttr("opaque", encoded=b"\x0a\x7f"), graft.RawAttr("tensor", (("int8", (9,), b""),)), graft.RawAttr("int"), graft.RawAttr("reference", ("v",))]  # fmt: skip
+VALUES = [
+    0,
+    -1,
+    3,
+    1 << 40,
+    0.5,
+    True,
+    None,
+    "",
+    "x",
+    "a\0b",
+    "float32",
+    "\ud800",
+    b"\xff",
+    [],
+    [1, -1],
+    (None, 2),
+    {"batch": 2},
+    np.ones((2, 0)),
+    np.arange(4),
+    np.ones((4, 2), "f"),
+    np.array(["a"]),
+    graft.Type("int4"),
+    graft.Shape((1 << 62, 4)),
+    graft.RawAttr("function", ("f",)),
+    graft.RawAttr("opaque", encoded=b"\x0a\x7f"),
+    graft.RawAttr("tensor", (("int8", (9,), b""),)),
+    graft.RawAttr("int"),
+    graft.RawAttr("reference", ("v",)),
+]
 PIPELINES = [
     "sort",
     "simplify",

@@ -15,18 +15,21 @@ from ._jobs import Job
 from ._nodes import Region, transaction
 from ._options import (
     AnyBackend,
+    DrawOptions,
+    ExtractOptions,
+    FreezeOptions,
     InterfaceOptions,
     Names,
     Path,
     PlanOptions,
     SimplifyOptions,
     SizeOptions,
+    SplitOptions,
     keywords,
 )
 from ._reports import Check, Diff, Picture, Plan, Report, Simplification, Split, counted
 
 if TYPE_CHECKING:
-    from numpy.typing import DTypeLike
     from typing_extensions import Self, Unpack
 
 Format = Literal["onnx", "graphdef", "metagraph", "savedmodel"]
@@ -83,24 +86,20 @@ class Graph(Region):
         """Plans, and replaces each segment with one call."""
         return Plan(*self._job("partition", options, why=why, suggest=suggest).run(edits=True))
 
-    @keywords(PlanOptions)
-    def split(
-        self,
-        folder: Path,
-        *,
-        types: Mapping[str, str | DTypeLike] | None = None,
-        **options: Unpack[PlanOptions],
-    ) -> Split:
+    @keywords(SplitOptions)
+    def split(self, folder: Path, **options: Unpack[SplitOptions]) -> Split:
         """Plans, and writes one model for each stage, with plan.json. The graph stays as it is."""
-        text, data = self._job("split", options, output=os.fspath(folder), types=types).run()
-        return Split(text, data, pathlib.Path(folder))
+        return Split(*self._job("split", options, output=os.fspath(folder)).run(), pathlib.Path(folder))
 
-    @keywords(InterfaceOptions)
-    def extract(
-        self, *, types: Mapping[str, str | DTypeLike] | None = None, **options: Unpack[InterfaceOptions]
-    ) -> None:
+    @keywords(ExtractOptions)
+    def extract(self, **options: Unpack[ExtractOptions]) -> None:
         """Cuts the graph down to what lies between `inputs` and `outputs`."""
-        self._job("extract", options, types=types).run(edits=True)
+        self._job("extract", options).run(edits=True)
+
+    @keywords(FreezeOptions)
+    def freeze(self, **options: Unpack[FreezeOptions]) -> Report:
+        """Makes a TensorFlow model one GraphDef, with its variables as constants."""
+        return Report(*self._job("freeze", options).run(edits=True))
 
     @keywords(InterfaceOptions)
     def run(
@@ -164,14 +163,14 @@ class Graph(Region):
                 locks.enter_context(transaction(handle))
             return Diff(*self._job("diff", options, limit=limit).run(other=(other._label, other._handle)))
 
-    @keywords(PlanOptions)
-    def draw(self, path: Path, **options: Unpack[PlanOptions]) -> None:
+    @keywords(DrawOptions)
+    def draw(self, path: Path, **options: Unpack[DrawOptions]) -> None:
         """Writes a .dot file or, with Graphviz, a .svg file. With a back end, it shows the segments."""
         path = os.fspath(path)
         self._job("draw", options, output=os.path.join(os.curdir, path) if path[:1] == "." else path).run()
 
-    @keywords(PlanOptions)
-    def picture(self, format: Literal["svg", "dot"] = "svg", **options: Unpack[PlanOptions]) -> Picture:
+    @keywords(DrawOptions)
+    def picture(self, format: Literal["svg", "dot"] = "svg", **options: Unpack[DrawOptions]) -> Picture:
         """The same drawing in memory, for a notebook."""
         if format not in ("svg", "dot"):
             raise ArgumentError(f'format: expected "svg" or "dot", not {format!r}')

@@ -184,7 +184,7 @@ class Job:
         def run(texts: list[str | None]) -> None:
             function(graph, **{k: text for k, text in zip(keywords, texts, strict=True) if text is not None})
 
-        self._passes.append((name, options, ",".join(options) or None, run))
+        self._passes.append((name, options, ", ".join(options) or None, run))
 
     def run(self, edits: bool = False, other: tuple[str, _core.Handle] | None = None) -> tuple[str, str]:
         """Gives the report, as text and as JSON."""

@@ -84,7 +84,7 @@ class SimplifyOptions(InterfaceOptions, total=False):
 
 
 class PlanOptions(SimplifyOptions, total=False):
-    """The keywords of `Graph.plan`, `partition`, `split`, `draw` and `picture`."""
+    """The keywords of `Graph.plan` and `Graph.partition`."""
 
     simplify: bool
     name: str | None
@@ -103,6 +103,29 @@ class PlanOptions(SimplifyOptions, total=False):
     balance: Literal["time", "weights"] | None
     link: Bytes | None
     times: Path | Mapping[str, float] | None
+
+
+class DrawOptions(PlanOptions, total=False):
+    """The keywords of `Graph.draw` and `Graph.picture`."""
+
+    detail: Literal["nodes", "segments"] | None
+
+
+class FreezeOptions(InterfaceOptions, total=False):
+    """Which signature of a SavedModel is meant, and where its variables are if not beside it."""
+
+    signature: str | None
+    checkpoint: Path | None
+
+
+class ExtractOptions(FreezeOptions, total=False):
+    """`types` is for the tensors at a cut whose types the model does not tell."""
+
+    types: Mapping[str, Any] | None
+
+
+class SplitOptions(PlanOptions, ExtractOptions, total=False):
+    """The keywords of `Graph.split`."""
 
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])

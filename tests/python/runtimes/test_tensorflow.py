@@ -13,6 +13,25 @@ def run(graph_def, output, feeds):
         return session.run(output, feeds)
 
 
+def test_a_saved_model_is_frozen():
+    module = tf.Module()
+    module.w = tf.Variable(np.arange(40_000, dtype="f").reshape(200, 200))
+    spec = tf.TensorSpec((1, 200), name="x")
+    tf.saved_model.save(module, "saved", tf.function(lambda x: {"y": x @ module.w}, input_signature=[spec]))
+    graph = graft.load("saved")
+    before = graph.to_proto()
+    graph.split("stages")
+    assert graph.to_proto() == before
+    graph.freeze()
+    weight = max((each.numpy() for each in graph.weights.values()), key=np.size)
+    for file in Path("saved/variables").iterdir():
+        file.write_bytes(b"")
+    np.testing.assert_array_equal(weight, module.w)
+    x = np.eye(1, 200, 3, "f")
+    result = run(graph.to_proto(), f"{graph.outputs[0].name}:0", {f"{graph.inputs[0].name}:0": x})
+    np.testing.assert_array_equal(result, x @ module.w)
+
+
 def test_a_graphdef_is_edited_and_partitioned():
     original = tf.compat.v1.GraphDef.FromString(Path("frozen.pb").read_bytes())
     graph = graft.load(original)
