@@ -28,6 +28,9 @@ typedef struct graft_load_options {
      *  "serve" alone, else the first with that tag, else the first. The others are saved unchanged. */
     const char *tags;
     graft_cancel cancel; /**< Asked while loading. The graph then has it, as from graft_graph_set_cancel. */
+    /** Read external data and checkpoints into memory when they are needed, instead of mapping them. With
+     *  graft_load_file, no later change to a file can then harm the program. */
+    bool never_map;
 } graft_load_options;
 #define GRAFT_LOAD_OPTIONS_INIT                                                                              \
     { sizeof(graft_load_options) }

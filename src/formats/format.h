@@ -60,6 +60,7 @@ struct graft_model {
     const graft_format *format;
     const char *path; /* As it was given, or the file in that folder; NULL for a buffer. */
     graft_string mapping;
+    bool never_maps;        /* The files that go with it. */
     graft_file_facts facts; /* Of the file, when it was loaded. */
     graft_rights rights;    /* The same. A new file that is made from it has no more. */
     graft_arena storage;    /* The file, if it was read or had to be transcoded. */

@@ -103,7 +103,7 @@ static graft_status load(way_in way, graft_string source, const graft_load_optio
         options.allocator = graft_os_heap();
     struct graft_model *model = graft_reallocate(options.allocator, NULL, sizeof *model);
     GRAFT_NEED(model);
-    *model = (struct graft_model){0};
+    *model = (struct graft_model){.never_maps = options.never_map};
     graft_arena_init(&model->storage, options.allocator);
     graft_status status = open_model(model, way, source, &options, out_graph, err);
     if (status == GRAFT_OK) {

@@ -74,8 +74,8 @@ static void unmap(void *mapping) {
         graft_os_unmap(*(graft_string *)mapping);
 }
 
-static graft_status map_open_range(graft_os_file file, uint64_t offset, uint64_t length, graft_arena *arena,
-                                   graft_string *bytes, graft_error *err) {
+static graft_status map_open_range(graft_os_file file, uint64_t offset, uint64_t length, bool may_map,
+                                   graft_arena *arena, graft_string *bytes, graft_error *err) {
     enum { LEAST_MAPPED = 64 << 10 }; /* A process may have only so many mappings. */
     graft_file_facts facts;
     graft_string *mapping;
@@ -83,7 +83,7 @@ static graft_status map_open_range(graft_os_file file, uint64_t offset, uint64_t
     if (offset > facts.size || length > facts.size - offset)
         return graft_fail(err, GRAFT_ERR_IO, "it ends too soon");
     GRAFT_NEED(length <= SIZE_MAX / 2);
-    if (length >= LEAST_MAPPED) {
+    if (may_map && length >= LEAST_MAPPED) {
         size_t lead = (size_t)(offset % GRAFT_MAP_STEP), size = lead + (size_t)length;
         GRAFT_NEED(GRAFT_ZEROED(arena, mapping, 1) && graft_arena_on_release(arena, unmap, mapping));
         *mapping = (graft_string){graft_os_map(file, offset - lead, size), size};
@@ -99,11 +99,11 @@ static graft_status map_open_range(graft_os_file file, uint64_t offset, uint64_t
     return bytes->size == length ? GRAFT_OK : graft_fail(err, GRAFT_ERR_IO, "it ends too soon");
 }
 
-graft_status graft_map_range(const char *path, uint64_t offset, uint64_t length, graft_arena *arena,
-                             graft_string *bytes, graft_error *err) {
+graft_status graft_map_range(const char *path, uint64_t offset, uint64_t length, bool may_map,
+                             graft_arena *arena, graft_string *bytes, graft_error *err) {
     graft_os_file file;
     GRAFT_TRY(graft_os_check(graft_os_open(path, &file), "open it", err));
-    graft_status status = map_open_range(file, offset, length, arena, bytes, err);
+    graft_status status = map_open_range(file, offset, length, may_map, arena, bytes, err);
     graft_os_close(file);
     return status;
 }

@@ -12,9 +12,9 @@ graft_status graft_file_read(const char *path, size_t max_size, graft_arena *are
 graft_status graft_file_map(const char *path, size_t max_size, graft_arena *arena, graft_string *bytes,
                             bool *mapped, graft_error *err);
 
-/* A range of a file, which lasts as long as the arena. A long one is mapped where that can be done. */
-graft_status graft_map_range(const char *path, uint64_t offset, uint64_t length, graft_arena *arena,
-                             graft_string *bytes, graft_error *err);
+/* A range of a file, which lasts as long as the arena. A long one is mapped, if it may and can be. */
+graft_status graft_map_range(const char *path, uint64_t offset, uint64_t length, bool may_map,
+                             graft_arena *arena, graft_string *bytes, graft_error *err);
 
 /* Gives the contents of a file that is being written. */
 typedef graft_status (*graft_file_writer)(void *user, graft_sink sink, graft_error *err);

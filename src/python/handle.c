@@ -31,7 +31,7 @@ static void deallocate(PyObject *object) {
 PyType_Spec py_handle_spec = {"graft._core.Handle", sizeof(py_handle), 0, PY_SEALED_TYPE,
                               (PyType_Slot[]){PY_SLOT(Py_tp_dealloc, deallocate), {0}}};
 
-PyObject *py_handle_new(graft_graph *graph, PyObject *source, bool maps_files) {
+PyObject *py_handle_new(graft_graph *graph, PyObject *source) {
     py_handle *handle = (py_handle *)PyType_GenericAlloc((PyTypeObject *)py_handle_type, 0);
     if (!handle) {
         graft_graph_destroy(graph);
@@ -40,7 +40,6 @@ PyObject *py_handle_new(graft_graph *graph, PyObject *source, bool maps_files) {
     graft_graph_set_cancel(graph, py_cancel_of(NULL));
     handle->graph = graph;
     handle->source = Py_XNewRef(source);
-    handle->maps_files = maps_files;
     if ((handle->lock = PyThread_allocate_lock()))
         return &handle->ob_base;
     Py_DECREF(&handle->ob_base);

@@ -19,6 +19,7 @@ static PyObject *load(py_call *call, PyObject *args) {
     graft_graph *graph;
     options.op_list = py_view_of(op_list);
     options.allow_incomplete = allows_incomplete;
+    options.never_map = !maps; /* If Python code cut a mapped file short, reading it would end the process. */
     py_release_gil(call);
     graft_status status = borrows ? graft_load_buffer(bytes, &options, &graph, &call->error)
                           : !path ? graft_model_create(&options, &graph, &call->error)
@@ -26,7 +27,7 @@ static PyObject *load(py_call *call, PyObject *args) {
                                   : graft_load_file(path, &options, &graph, &call->error);
     py_take_gil(call);
     if (py_check(call, status))
-        return py_handle_new(graph, borrows ? source : NULL, maps);
+        return py_handle_new(graph, borrows ? source : NULL);
     graft_graph_destroy(graph);
     return NULL;
 }
@@ -87,12 +88,14 @@ static graft_status write_stream(const graft_graph *graph, uint32_t encoding, gr
     return graft_save_stream(graph, (graft_encoding)encoding, sink, err);
 }
 
-/* A model that came as bytes goes back with the references to other files that it came with. */
+/* Bytes cannot hold external data. A model that came as bytes goes back with the references to it that it
+ * came with, and a SavedModel's message never has its variables. */
 static PyObject *to_bytes(py_call *call, PyObject *args) {
     int as_text;
     if (!PyArg_ParseTuple(args, "p", &as_text))
         return NULL;
-    return write_bytes(call, call->handle->source ? write_message : write_stream,
+    bool needs_no_files = call->handle->source || !strcmp(graft_graph_format(call->graph), "savedmodel");
+    return write_bytes(call, needs_no_files ? write_message : write_stream,
                        as_text ? GRAFT_TEXT : GRAFT_BINARY);
 }
 

@@ -36,7 +36,7 @@ typedef struct py_handle {
     PyObject *source;     /* The bytes that the graph borrows, if any. */
     graft_shapes *shapes; /* NULL until asked for, as is the next. */
     graft_weight_cache *weights;
-    bool maps_files, is_closed;
+    bool is_closed;
     size_t pins; /* Spans and calls that need the graph's memory, even once it is closed. */
     PyThread_type_lock lock;
     unsigned long thread; /* Which has the lock, if `holds` is not 0. */
@@ -118,7 +118,7 @@ extern PyType_Spec py_handle_spec;
 extern PyObject *py_handle_type;
 
 /* Takes the graph, even if it fails. `source` may be NULL. */
-PyObject *py_handle_new(graft_graph *graph, PyObject *source, bool maps_files);
+PyObject *py_handle_new(graft_graph *graph, PyObject *source);
 void py_unpin(py_handle *handle);
 /* Ends the innermost of Python's transactions, until `remaining` are left. */
 void py_end_transactions(py_handle *handle, size_t remaining, bool keeps);

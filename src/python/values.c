@@ -114,14 +114,6 @@ static PyObject *port_shape(py_call *call, PyObject *args) {
     return list;
 }
 
-/* If Python code cut such a file short, reading a mapping of it would end the process. */
-static bool is_in_another_file(py_call *call, const graft_weight *weight) {
-    graft_tensor stored;
-    return weight->is_variable ||
-           (graft_port_constant(call->graph, weight->source, &call->storage, &stored, NULL) == GRAFT_OK &&
-            stored.location.size);
-}
-
 /* With no span, it only tells whether there is one. */
 static PyObject *read_weight(py_call *call, graft_port port, py_span *span) {
     py_handle *handle = call->handle;
@@ -142,10 +134,8 @@ static PyObject *read_weight(py_call *call, graft_port port, py_span *span) {
         graft_port_constant(call->graph, port, &call->storage, &tensor, NULL) == GRAFT_OK &&
         tensor.type == GRAFT_TYPE_STRING)
         return from_tensor(&tensor, NULL);
-    if (!py_check(call, status))
-        return NULL;
-    bool lends = handle->maps_files || !is_in_another_file(call, &weight);
-    return from_tensor(&(graft_tensor){weight.type, weight.shape, weight.data}, lends ? span : NULL);
+    return py_check(call, status) ? from_tensor(&(graft_tensor){weight.type, weight.shape, weight.data}, span)
+                                  : NULL;
 }
 
 static PyObject *port_is_weight(py_call *call, PyObject *args) {

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import graft
 import pytest
-from models import chain
+from models import chain, parsed
 
 
 class Mine(Exception):
@@ -29,13 +29,12 @@ def test_supports_narrows_every_back_end(model):
     assert (places["doubled"], places["gate"], places.get("y")) == ("first", "qnn", None)
 
 
-def test_a_back_end_has_rules_as_text(model):
-    rules = "rule by-reciprocal { y = Div(a, b) => r = Reciprocal(b); y = Mul(a, r) }"
-    report = model.simplify(
-        backend=graft.Backend(rules=rules, supports=lambda node: node.op not in ("Div", "Gelu"))
-    )
-    assert [each["rule"] for each in report.data["lowered"]] == ["by-reciprocal"]
-    assert model.tensor("scaled").producer.op == "Mul"
+def test_a_back_end_has_rules_as_text():
+    graph = parsed("inputs(x: float32); a = Abs(x); y = Tan(a); z = Neg(y); outputs(z)")
+    rules = "rule my-tan { y = Tan(x) => s = Sin(x); c = Cos(x); y = Div(s, c) }"
+    report = graph.simplify(backend=graft.Backend(rules=rules, supports=lambda node: node.op != "Tan"))
+    assert [each["rule"] for each in report.data["lowered"]] == ["my-tan"]
+    assert [node.op for node in graph.sorted_nodes()] == ["Abs", "Sin", "Cos", "Div", "Neg"]
 
 
 def test_passes_take_options_and_mix_with_built_in_ones(model):

@@ -123,7 +123,13 @@ def test_replacing_a_node(frozen):
     old.replace_uses(new)
     old.remove()
     new.name, new.device = "conv1/Relu", "/cpu:0"
-    assert 'conv1/Relu = Relu6(conv1/BiasAdd, ^image) @"/cpu:0"' in frozen.to_notation()
+    saved = graft.load(frozen.to_bytes()).node("conv1/MaxPool").inputs[0].producer
+    assert (saved.name, saved.op, saved.device, names(saved.controls)) == (
+        "conv1/Relu",
+        "Relu6",
+        "/cpu:0",
+        ["image"],
+    )
     assert names(frozen.sorted_nodes()).index("conv1/Relu") == 5
     with pytest.raises(graft.StaleError):
         _ = old.op

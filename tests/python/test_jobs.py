@@ -204,6 +204,13 @@ def test_a_warning_blames_the_callers_line(model):
     assert caught[0].filename == __file__
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_warning_that_raises_undoes_the_edit(model):
+    with pytest.raises(graft.GraftWarning):
+        model.partition(except_="Erff")
+    assert model.to_bytes() == Path("export.onnx").read_bytes()
+
+
 def test_the_main_job_needs_no_other_package():
     script = """import graft
 model = graft.load("export.onnx")

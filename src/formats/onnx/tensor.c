@@ -202,7 +202,8 @@ static graft_status read_external(const graft_graph *graph, graft_arena *storage
         return graft_fail(err, GRAFT_ERR_UNSUPPORTED, "the model's file does not name it");
     const char *path = graft_path_beside(storage, graph->model->path, tensor->location);
     GRAFT_NEED(path);
-    return graft_map_range(path, tensor->offset, tensor->length, storage, &tensor->data, err);
+    return graft_map_range(path, tensor->offset, tensor->length, !graph->model->never_maps, storage,
+                           &tensor->data, err);
 }
 
 graft_status graft_onnx_settle_data(const graft_graph *graph, uint32_t constant, graft_arena *storage,

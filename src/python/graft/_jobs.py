@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import json
+import logging
 import os
 import re
 import sys
@@ -13,7 +14,7 @@ from typing import Any
 
 from . import _core, _values
 from ._errors import ArgumentError, FileError, GraftWarning
-from ._nodes import Node, Tensor
+from ._nodes import Node, Tensor, transaction
 from ._options import Backend, Refusal
 
 # The options that are not spelt as their keywords are, with "-" for "_".
@@ -190,11 +191,9 @@ class Job:
         """Gives the report, as text and as JSON."""
         other_label, other_handle = other or (None, None)
         parts = tuple(self._settings), tuple(self._files), tuple(self._backends), tuple(self._passes)
-        return _finish(
-            *_core.run_job(
-                self._handle, self._command, edits, self._label, other_label, other_handle, *parts, _lay_out
-            )
-        )
+        operands = self._label, other_label, other_handle
+        with transaction(self._handle):  # A warning may raise, after the job has succeeded.
+            return _finish(*_core.run_job(self._handle, self._command, edits, *operands, *parts, _lay_out))
 
 
 def run_without_graph(command: str) -> tuple[str, str]:
@@ -204,11 +203,14 @@ def run_without_graph(command: str) -> tuple[str, str]:
 def _finish(error: Exception | None, text: str, data: str, messages: str, dump: str) -> tuple[str, str]:
     if dump:
         print(dump, end="", file=sys.stderr)
+    # Each is a warning, a note, a detail of the error, or a fault that `check` lists.
     lines = [(message[0], message[1:]) for message in messages.split("\0")[:-1]]
     for kind, line in lines:
-        if kind in "WN":  # Warnings and notes.
+        if kind == "W":
             warn(_with_keywords(line))
-    listed = "".join(line + "\n" for kind, line in lines if kind in "DF")  # Details and faults.
+        elif kind == "N":
+            logging.getLogger("graft").info("%s", line)
+    listed = "".join(line + "\n" for kind, line in lines if kind in "DF")
     if error is None:
         return listed + text, data
     error.args = (listed + _with_keywords(str(error)),)

@@ -1,7 +1,9 @@
 """The main job from a ModelProto, judged by ONNX Runtime."""
 
+import os
+from pathlib import Path
+
 import graft
-import manifest
 import needs
 import numpy as np
 import onnx
@@ -15,12 +17,12 @@ def run(model, feeds):
 
 
 def test_bert_keeps_its_results():
-    paths = [entry.path for entry in manifest.entries("exports") if entry.path.name == "bert_ts.onnx"]
-    if not paths:
+    path = Path(os.environ.get("GRAFT_CORPUS", ""), "exports/bert_ts.onnx")
+    if not path.exists():
         needs.missing("GRAFT_CORPUS has no exports/bert_ts.onnx")
     feeds = {"input_ids": np.arange(128)[None], "attention_mask": np.ones((1, 128), "int64")}
-    expected = run(paths[0], feeds)
-    model = graft.load(onnx.load(paths[0]))
+    expected = run(path, feeds)
+    model = graft.load(onnx.load(path))
     model.simplify(dims={"batch": 1, "sequence": 128}, backend="qnn")
     assert len(model.plan(backend="qnn").segments) == 1
     whole = run(model.to_proto().SerializeToString(), feeds)

@@ -25,6 +25,7 @@ typedef struct graft_checkpoint {
     const char *prefix;
     graft_map entries; /* The header has the empty key. */
     uint32_t shard_count;
+    bool never_maps;
     graft_rights *rights; /* If set, it is narrowed to those of each shard that is read. */
     graft_crc_tables crc;
 } graft_checkpoint;

@@ -60,7 +60,8 @@ static graft_status read_from(const graft_checkpoint *checkpoint, const char *sh
     if (!has_strings &&
         size != (uint64_t)graft_shape_elements(tensor->shape) * graft_saved_width(tensor->type))
         return wrong_size(err);
-    GRAFT_TRY(graft_map_range(shard, graft_last_number(entry, TF_SAVED_OFFSET), size, storage, &stored, err));
+    GRAFT_TRY(graft_map_range(shard, graft_last_number(entry, TF_SAVED_OFFSET), size, !checkpoint->never_maps,
+                              storage, &stored, err));
     if (has_strings) {
         GRAFT_TRY(split_strings(checkpoint, stored, storage, tensor, &crc, err));
     } else {

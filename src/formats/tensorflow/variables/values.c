@@ -28,6 +28,7 @@ graft_status graft_tf_open_checkpoint(graft_tf_variables *variables, graft_error
         return GRAFT_ERR_NOT_FOUND;
     }
     GRAFT_TRY(graft_checkpoint_open(prefix, variables->arena, &checkpoint, err));
+    checkpoint->never_maps = variables->graph->model->never_maps;
     variables->checkpoint = checkpoint;
     return GRAFT_OK;
 }
