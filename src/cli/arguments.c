@@ -15,13 +15,12 @@ static const graft_option *option_at(const front_command *command, size_t index)
 }
 
 void cli_describe_command(const front_command *command, front_buffer *text) {
-    front_put_format(text, "graft %s: %s\n\nUsage: graft %s %s\n\nOptions:\n", command->name,
-                     command->summary, command->name, command->usage);
+    front_put_format(text, "graft %s: %s\n\nUsage: graft %s %s\n\nExamples:\n%s\nOptions:\n", command->name,
+                     command->summary, command->name, command->usage, command->examples);
     const graft_option *option;
     for (size_t i = 0; (option = option_at(command, i)); i++)
-        front_put_format(text, "  --%s %-*s %s\n", option->name, 18 - (int)strlen(option->name),
+        front_put_format(text, "  --%s %-*s %s\n", option->name, 21 - (int)strlen(option->name),
                          option->value ? option->value : "", option->help);
-    front_put_format(text, "\nExamples:\n%s", command->examples);
     if (command->more_help)
         command->more_help(text);
 }

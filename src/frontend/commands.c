@@ -7,9 +7,9 @@ extern const front_command front_freeze_command, front_simplify_command, front_p
 
 const front_command *front_command_at(size_t index) {
     static const front_command *const commands[] = {
-        &front_freeze_command,  &front_simplify_command, &front_partition_command, &front_draw_command,
-        &front_run_command,     &front_split_command,    &front_extract_command,   &front_diff_command,
-        &front_convert_command, &front_info_command,     &front_check_command,     &front_backends_command};
+        &front_split_command,   &front_simplify_command, &front_partition_command, &front_info_command,
+        &front_draw_command,    &front_backends_command, &front_freeze_command,    &front_run_command,
+        &front_extract_command, &front_diff_command,     &front_convert_command,   &front_check_command};
     return index < sizeof commands / sizeof commands[0] ? commands[index] : NULL;
 }
 

@@ -26,13 +26,6 @@ typedef struct splitting {
     graft_frozen *frozen; /* May be NULL. */
 } splitting;
 
-static json_t *json_names(front_job *job, const graft_string *names, size_t count) {
-    json_t *list = json_array();
-    for (size_t i = 0; i < count; i++)
-        front_append(job, list, front_json_string(job, names[i]));
-    return list;
-}
-
 static void set_tensor(front_job *job, json_t *object, graft_string name, json_t *value) {
     front_set_named(job, object, front_is_utf8(name) ? name : graft_str(front_printable(job, name)), value);
 }
@@ -50,6 +43,8 @@ static graft_status write_stage(void *user, const graft_graph *graph, const graf
     splitting *s = user;
     int digits = snprintf(NULL, 0, "%zu", stage->count - 1);
     const char *file, *stem = front_format(s->job, STAGE_PREFIX "%0*zu", digits, stage->index);
+    front_show_activity(s->job,
+                        front_format(s->job, "writing stage %zu of %zu", stage->index + 1, stage->count));
     FRONT_TRY(front_find_shapeless(s->job, graph, &s->shapeless, err));
     graft_status status = graft_model_set_add(s->models, graph, stem, &file, err);
     s->failed_to_write = status != GRAFT_OK;
@@ -57,9 +52,9 @@ static graft_status write_stage(void *user, const graft_graph *graph, const graf
     json_t *entry =
         json_pack("{ss so so so so}", "file", file, "backend",
                   front_json_string(s->job, graft_str(stage->segment ? stage->segment->backend : "host")),
-                  "inputs", json_names(s->job, stage->inputs, stage->input_count), "outputs",
-                  json_names(s->job, stage->outputs, stage->output_count), "optional_inputs",
-                  json_names(s->job, stage->optional_inputs, stage->optional_input_count));
+                  "inputs", front_json_strings(s->job, stage->inputs, stage->input_count), "outputs",
+                  front_json_strings(s->job, stage->outputs, stage->output_count), "optional_inputs",
+                  front_json_strings(s->job, stage->optional_inputs, stage->optional_input_count));
     for (size_t i = 0; i < stage->tensor_count; i++)
         set_tensor(s->job, s->tensors, stage->tensors[i].name,
                    front_json_tensor(s->job, &stage->tensors[i].inferred, false));
@@ -235,15 +230,19 @@ static graft_status split(front_job *job) {
     return status;
 }
 
+static const graft_option folder_options[] = {
+    {"output", "DIR", "the folder for the stages and plan.json (also -o)"}, {0}};
+
 const front_command front_split_command = {
     "split",
-    "write one model for each stage of a partition, and plan.json",
+    "cut a model into stages for a device and the host, each in its own file",
     "MODEL -o DIR [--ops LIST | --except LIST | --backend FILE...] [OPTIONS]",
+    "  graft split model.onnx -o stages --simplify --backend qnn --dim batch=1\n"
+    "  graft split model.onnx -o pipeline --simplify --stages 4 --dim batch=1\n"
     "  graft split model.onnx -o stages --except Softmax,MaxPool\n"
     "  graft split frozen.pb -o stages --ops Conv2D,BiasAdd,Relu --outputs logits\n",
     1,
-    {front_output_options, front_interface_options, front_freeze_options, front_type_options,
-     front_json_options},
+    {folder_options, front_interface_options, front_freeze_options, front_type_options, front_json_options},
     split,
     .plans = true,
 };

@@ -18,6 +18,7 @@ MOST_OVERHEAD, LEAST_SPEEDUP = 1.15, 30
 # The command's words, and the module's keywords.
 CUT = ["--except", "Erf"], {"except_": ["Erf"]}
 SIMPLIFY_AND_CUT = ["--simplify", *CUT[0]], {"simplify": True, **CUT[1]}
+CUT_BY_PASS = ["--passes", "partition(except=Erf)"], {"pipeline": "partition(except=Erf)"}
 PLAIN = [], {}
 
 
@@ -65,7 +66,10 @@ def rows(bench: Bench) -> Iterator[Row]:
         synthetic(bench, graphs.transformer, bench.nodes),
         bench.resnet50(),
     ):
+        yield module.against_command("run", CUT_BY_PASS, model.name, [model])
+        # The module also returns every segment's nodes and ports, as the command does only with --json.
         yield module.against_command("partition", CUT, model.name, [model])
+        yield module.against_command("partition", ([*CUT[0], "--json"], CUT[1]), model.name, [model])
     if "GRAFT_CORPUS" not in os.environ:
         return
     dynamic, fixed = exports(bench, bench.scratch / "fixed for python")
