@@ -82,9 +82,9 @@ static PyObject *end(py_call *call, PyObject *args) {
         if (call->outer && i < call->outer->transaction_count)
             return py_raise("BusyError", "a pass cannot end a transaction that began outside it");
         py_end_transactions(call->handle, i, keeps);
-        Py_RETURN_TRUE;
+        return Py_NewRef(Py_True);
     }
-    Py_RETURN_FALSE;
+    return Py_NewRef(Py_False);
 }
 
 static PyObject *close_graph(py_call *call, PyObject *args) {
@@ -93,7 +93,7 @@ static PyObject *close_graph(py_call *call, PyObject *args) {
         return py_raise("BusyError", "a pass cannot close its graph");
     py_end_transactions(call->handle, 0, true);
     call->handle->is_closed = true;
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 static PyObject *is_closed(py_call *call, PyObject *args) {

@@ -8,6 +8,12 @@
 
 #include "frontend/frontend.h"
 
+/* In the headers of Python 3.12 these take no reference, though older Pythons count those to constants too.
+ */
+#undef Py_RETURN_NONE
+#undef Py_RETURN_TRUE
+#undef Py_RETURN_FALSE
+
 /* What a function does with its graph, and so what it asks of any call that it runs inside. */
 typedef enum py_access {
     PY_NO_GRAPH, /* It takes no handle. As what a call allows: nothing. */

@@ -1,8 +1,10 @@
 """Random calls with random arguments, also from inside callbacks. Any may raise, but none may crash."""
 
+import gc
 import inspect
 import os
 import random
+import sys
 import warnings
 
 import graft
@@ -230,3 +232,15 @@ def test_random_misuse(seed):
     for graph in misuser.graphs:
         graph.close()
     assert all(array.tobytes() == contents for array, contents in misuser.arrays)
+
+
+def test_calls_keep_and_drop_no_references():
+    def use():
+        Misuser(0).steps(200)
+        gc.collect()
+        return sys.getallocatedblocks(), *map(sys.getrefcount, (None, True, False))
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", graft.GraftWarning)
+        counts = [use() for _ in range(6)]
+    assert all(abs(last - earlier) < 20 for earlier, last in zip(counts[2], counts[-1], strict=True)), counts
