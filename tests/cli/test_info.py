@@ -3,10 +3,10 @@
 import json
 
 import pytest
-
 from support.onnx_text import parse
 
-MODEL = """g (float[batch, past, 2] x, float[batch, ?] mask) => (float[batch, past, 2] y) <float[2] w = {1, 2}> {
+MODEL = """g (float[batch, past, 2] x, float[batch, ?] mask) => (float[batch, past, 2] y)
+    <float[2] w = {1, 2}> {
     three = Constant<value = int64[3] {1, 2, 3}>()
     y = Mul(x, w)
 }"""
