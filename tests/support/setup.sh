@@ -114,7 +114,10 @@ ensure_environment() {
     local prefix=$GRAFT_CACHE/$1 specs spec name version complete=true action=create installer
     case $1 in
     tf) specs=(python=3.11 tensorflow-cpu=2.19.1 pytest pytest-xdist) ;;
-    onnx) specs=(python=3.12 onnx=1.21.0 'onnxruntime=1.24.2=*cpu*' 'onnxruntime-cpp=1.24.2=*cpu*' pytest pytest-xdist) ;;
+    onnx)
+        specs=(python=3.12 onnx=1.21.0 'onnxruntime=1.24.2=*cpu*' 'onnxruntime-cpp=1.24.2=*cpu*' huggingface_hub
+            pytest pytest-xdist)
+        ;;
     onnx-newest)
         ensure_newest "$1" openvino huggingface_hub pytest pytest-xdist
         return
