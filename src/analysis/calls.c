@@ -76,9 +76,9 @@ bool graft_spread_to_callers(const graft_graph *graph, const graft_call_graph *c
     return true;
 }
 
-uint32_t graft_bits_of_callees(const graft_call_graph *call_graph, uint32_t node, const uint32_t *bits) {
+uint32_t graft_first_call_of(const graft_call_graph *call_graph, uint32_t node) {
     const graft_calls *calls = &call_graph->calls;
-    uint32_t at = 0, found = 0;
+    uint32_t at = 0;
     for (uint32_t end = calls->count; at < end;) {
         uint32_t middle = at + (end - at) / 2;
         if (calls->items[middle].node < node)
@@ -86,7 +86,14 @@ uint32_t graft_bits_of_callees(const graft_call_graph *call_graph, uint32_t node
         else
             end = middle;
     }
-    for (; at < calls->count && calls->items[at].node == node; at++)
+    return at;
+}
+
+uint32_t graft_bits_of_callees(const graft_call_graph *call_graph, uint32_t node, const uint32_t *bits) {
+    const graft_calls *calls = &call_graph->calls;
+    uint32_t found = 0;
+    for (uint32_t at = graft_first_call_of(call_graph, node);
+         at < calls->count && calls->items[at].node == node; at++)
         found |= bits[calls->items[at].region];
     return found;
 }

@@ -27,6 +27,8 @@ static graft_status try_newest(graft_arena *arena, const char *list, const char 
     GRAFT_TRY(graft_text_to_binary(&graft_tf__checkpoint_state__descriptor, state, arena, &state, err));
     graft_string newest = graft_last_bytes(state, STATE_NEWEST);
     size_t start = newest.size;
+    if (!start)
+        return graft_fail(err, GRAFT_ERR_INVALID, "it names no checkpoint");
     while (start && newest.data[start - 1] != '/' && newest.data[start - 1] != '\\')
         start--;
     const char *path = graft_path_beside(arena, list, graft_string_from(newest, start));

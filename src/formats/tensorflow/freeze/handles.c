@@ -56,18 +56,12 @@ static graft_status forward(search *s, uint32_t id, uint32_t slot, reached from,
 }
 
 /* The calls of one node, which lie together. */
-static const graft_call *calls_of(const search *s, uint32_t node, const graft_call **end) {
-    const graft_call *first = s->calls.calls.items, *last = first + s->calls.calls.count;
-    for (const graft_call *high = last; first < high;) {
-        const graft_call *middle = first + (high - first) / 2;
-        if (middle->node < node)
-            first = middle + 1;
-        else
-            high = middle;
-    }
-    for (*end = first; *end < last && (*end)->node == node;)
-        ++*end;
-    return first;
+static graft_calls calls_of(const search *s, uint32_t node) {
+    const graft_calls *all = &s->calls.calls;
+    uint32_t first = graft_first_call_of(&s->calls, node), count = 0;
+    while (first + count < all->count && all->items[first + count].node == node)
+        count++;
+    return (graft_calls){count ? all->items + first : NULL, count};
 }
 
 /* The runtime may run another function in the place of a swappable one, and that would still want a handle.
@@ -79,10 +73,10 @@ static bool may_retype(const graft_graph *graph, uint32_t function) {
 
 static graft_status pass_in(search *s, uint32_t node, uint32_t slot, reached from, graft_error *err) {
     graft_passing passing = graft_tf_handle_passing(s->graph, node);
-    const graft_call *end, *call = calls_of(s, node, &end);
-    if (call == end)
+    const graft_calls calls = calls_of(s, node);
+    if (!calls.count)
         return refuse(s, node, "may change", from, err);
-    for (; call < end; call++) {
+    for (const graft_call *call = calls.items; call < calls.items + calls.count; call++) {
         if (!may_retype(s->graph, call->region))
             return refuse(s, node, "runs a function that graft cannot edit on", from, err);
         uint32_t arguments = graft_node_in_place(s->graph, call->region, GRAFT_AT_ARGUMENTS);
@@ -161,7 +155,8 @@ static graft_status check_sources(const search *s, reached to, graft_error *err)
         GRAFT_TRY(check_input(s, id, to.port.index, id, to, err));
         GRAFT_TRY(graft_tf_string_attr(s->graph, id, loop_body, s->f->scratch, &body, err));
     }
-    for (const graft_call *end, *call = calls_of(s, id, &end); call < end; call++)
+    const graft_calls calls = calls_of(s, id);
+    for (const graft_call *call = calls.items; calls.count && call < calls.items + calls.count; call++)
         if (!loop_body || graft_string_equal(body, graft_region_at(s->graph, call->region)->name))
             GRAFT_TRY(check_input(s, graft_region_results(s->graph, (graft_region_id){call->region}).raw,
                                   to.port.index, id, to, err));
