@@ -1,5 +1,6 @@
 #include "simplifying.h"
 
+#include "freezing.h"
 #include "plan.h"
 
 enum { MOST_ROWS = 10 };
@@ -58,6 +59,11 @@ graft_status front_simplify(front_job *job, const graft_partition_options *parti
     graft_status status = graft_simplify(job->graphs[0], &options, &job->error);
     job->misused = status == GRAFT_ERR_ARGUMENT && !strncmp(job->error.message, "skip", strlen("skip"));
     front_end_phase(job, "simplify");
+    if (status == GRAFT_OK && graft_model_outline_of(job->graphs[0]).meta_graph_count &&
+        front_has_state(job->graphs[0]))
+        front_tell(job, FRONT_NOTE,
+                   "variables stay variables, so nothing was folded into them; to fold weights, run `graft "
+                   "freeze` first");
     return job->misused ? status : front_in_model(job, status);
 }
 

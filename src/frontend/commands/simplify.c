@@ -1,5 +1,4 @@
 /* The simplify command. */
-#include "../freezing.h"
 #include "../plan.h"
 #include "../simplifying.h"
 
@@ -91,11 +90,6 @@ static graft_status simplify(front_job *job) {
     FRONT_NEED(job, report);
     graft_status status = front_simplify(job, lowers ? &partition : NULL, rewrites);
     status = status == GRAFT_OK ? front_save(job, job->graphs[0], output) : status;
-    if (status == GRAFT_OK && graft_model_outline_of(job->graphs[0]).meta_graph_count &&
-        front_has_state(job->graphs[0]))
-        front_tell(job, FRONT_NOTE,
-                   "variables stay variables, so nothing was folded into them; to fold weights, run `graft "
-                   "freeze` first");
     if (status == GRAFT_OK && lowers)
         front_set(job, report, "lowered", front_lowered_as_json(job));
     if (status == GRAFT_OK)
