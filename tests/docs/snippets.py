@@ -7,6 +7,7 @@ A page's blocks run in order, in a scratch folder that holds a copy of examples/
     graft, rules, layout  text that graft parses
     json                  valid JSON
     python                a script that succeeds. A page's scripts share no variables.
+                          One that imports tensorflow or keras is run by $GRAFT_TF_PYTHON.
     text                  not checked
 A block with a name after its language, as in ```json npu.json, is also saved under that name.
 """
@@ -102,7 +103,8 @@ def check_block(page: Path, language: str, code: str, folder: Path) -> None:
     elif language == "json":
         json.loads(code)
     elif language == "python":
-        shell('python -c "$1"', folder, code)
+        needs_tensorflow = re.search(r"^import (tensorflow|keras)\b", code, re.MULTILINE)
+        shell('"$1" -c "$2"', folder, os.environ["GRAFT_TF_PYTHON"] if needs_tensorflow else "python", code)
     elif language != "text":
         raise Fault(f"nothing checks a block marked '{language}'; tests/docs/snippets.py lists the kinds")
 
