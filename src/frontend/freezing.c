@@ -1,6 +1,6 @@
 #include "freezing.h"
 
-#include "costs.h"
+#include "report/figures.h"
 
 const graft_option front_freeze_options[] = {
     {"signature", "KEY", "the signature to freeze; otherwise serving_default, or the only one"},

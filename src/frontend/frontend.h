@@ -6,8 +6,8 @@
 #ifndef GRAFT_FRONTEND_FRONTEND_H
 #define GRAFT_FRONTEND_FRONTEND_H
 
-#include "buffer.h"
 #include "graft/graft.h"
+#include "text/buffer.h"
 
 enum { FRONT_MOST_OPERANDS = 2 };
 

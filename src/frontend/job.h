@@ -81,18 +81,23 @@ graft_status front_read_file(front_job *job, const char *path, graft_string *byt
 /* --simplify, and then the options that steer it. */
 extern const graft_option front_simplify_options[];
 
-/* ---- backend_file.c ---- */
+/* ---- files/backend_file.c ---- */
 
 /* NULL if the host has none of this name. */
 const front_own_backend *front_find_own_backend(const front_job *job, const char *name);
 /* `own` may be NULL. */
 void front_take_hooks(graft_backend *backend, const front_own_backend *own);
 
-/* ---- times_file.c ---- */
+/* ---- files/times_file.c ---- */
 
 extern const graft_option front_times_options[];
 
-/* ---- json.c ---- */
+/* Reads --times, if it is given. The model must be as it was loaded. */
+graft_status front_read_times(front_job *job, graft_partition_options *options);
+/* Leaves out the times of nodes that rewrites have removed since. */
+graft_status front_drop_stale_times(front_job *job, graft_partition_options *options);
+
+/* ---- text/json.c ---- */
 
 /* Exact unless the text is not UTF-8. */
 json_t *front_json_string(front_job *job, graft_string text);
@@ -106,7 +111,7 @@ void front_put_json(front_buffer *buffer, const json_t *value);
 /* Takes the object, and makes it the job's report. */
 graft_status front_report_json(front_job *job, json_t *object);
 
-/* ---- json_file.c ---- */
+/* ---- files/json_file.c ---- */
 
 /* A whole file, less its byte order mark. */
 graft_status front_read_text(front_job *job, const char *path, graft_string *text);
@@ -116,12 +121,12 @@ graft_status front_read_json(front_job *job, const char *path, size_t flags, jso
 graft_status front_parse_json(front_job *job, const char *path, graft_string text, size_t flags,
                               json_t **root);
 
-/* ---- calibration.c ---- */
+/* ---- files/ranges_file.c ---- */
 
 /* finish-calibration, with its ranges from a JSON file. */
 graft_pass front_finish_calibration_pass(front_job *job);
 
-/* ---- text.c ---- */
+/* ---- text/text.c ---- */
 
 /* The result lasts for the job. */
 const char *front_format(front_job *job, const char *format, ...) GRAFT_PRINTF(2);
@@ -135,7 +140,7 @@ static inline const char *front_plural(size_t count) {
     return count == 1 ? "" : "s";
 }
 
-/* ---- tally.c ---- */
+/* ---- report/tally.c ---- */
 
 /* Counts nodes by op and one more word, whose pointer tells it apart. */
 typedef struct front_tally_row {

@@ -1,7 +1,6 @@
 /* From the options that partition, split and draw share, to a plan. */
 #include "plan.h"
 
-#include "costs.h"
 #include "simplifying.h"
 
 void front_check_op(front_job *job, const char *place, graft_string op) {

@@ -14,7 +14,7 @@ const ProtobufCMessageDescriptor *graft_onnx_may_hold_data(const ProtobufCMessag
 graft_status graft_onnx_settle_optional(graft_onnx_data_list *list, const char *model_path,
                                         graft_arena *arena, graft_error *err);
 
-/* ---- computed.c ---- */
+/* ---- save/computed.c ---- */
 
 /* NULL if the data is in a file. */
 const graft_recipe *graft_onnx_recipe_of(const graft_graph *graph, const graft_onnx_data *data);

@@ -67,7 +67,7 @@ typedef struct graft_onnx_op {
     graft_string schema; /* Its entry in the op table; empty if it has none. */
     graft_string rule;   /* From that, how the type of its first output is found. */
     uint32_t traits;
-    /* It is the runtime's own, or of a version that the table does not reach: see signatures.c. */
+    /* It is the runtime's own, or of a version that the table does not reach: see ops/signatures.c. */
     bool may_differ;
 } graft_onnx_op;
 
@@ -126,9 +126,9 @@ static inline graft_string graft_onnx_node_proto(const graft_node *node) {
 graft_status graft_onnx_tensor_of(const graft_attr *attr, graft_arena *storage, graft_tensor *tensor,
                                   graft_error *err);
 
-/* ---- ops.c ---- */
+/* ---- ops/ops.c ---- */
 
-/* The fields of an entry of the op table, and of its outputs. generate_op_table.py explains them. */
+/* The fields of an entry of the op table, and of its outputs. ops/generate_op_table.py explains them. */
 enum { ONNX_SCHEMA_NAME = 1, ONNX_SCHEMA_SINCE, ONNX_SCHEMA_OUTPUT, ONNX_SCHEMA_ATTR, ONNX_SCHEMA_SINGLE };
 enum { ONNX_SCHEMA_FLOW = 6, ONNX_SCHEMA_MIN_INPUTS, ONNX_SCHEMA_REQUIRED, ONNX_SCHEMA_INPUTS };
 enum { ONNX_SCHEMA_MAX_OUTPUTS = 10, ONNX_SCHEMA_EARLIER, ONNX_SCHEMA_KNOWN_UNTIL };
@@ -182,7 +182,7 @@ graft_string graft_onnx_describe_type(graft_onnx_type type, graft_arena *storage
 /* Leaves `shape` alone if the value has none. False when out of memory. */
 bool graft_onnx_read_shape(graft_string value_info, graft_arena *storage, graft_shape *shape);
 
-/* ---- signatures.c ---- */
+/* ---- ops/signatures.c ---- */
 
 /* The oldest of the signatures in an entry of the op table that the node fits; empty if it fits none.
  * `types` is by port, or NULL for the types that the ports have. */
@@ -229,7 +229,7 @@ graft_status graft_onnx_read_sparse(graft_string proto, graft_arena *storage, gr
 graft_status graft_onnx_settle_data(const graft_graph *graph, uint32_t constant, graft_arena *storage,
                                     graft_tensor *tensor, graft_error *err);
 
-/* ---- defaults.c ---- */
+/* ---- ops/defaults.c ---- */
 
 graft_status graft_onnx_default_attrs(void *state, const graft_graph *graph, graft_node_id node,
                                       struct graft_shapes *shapes, graft_arena *storage,
@@ -248,7 +248,7 @@ uint32_t graft_onnx_attr_traits(graft_string attr_proto);
 /* The same over all of a node's attributes, edited ones included. */
 uint32_t graft_onnx_traits_of_attrs(const graft_graph *graph, const graft_node *node);
 
-/* ---- write_attr.c ---- */
+/* ---- save/write_attr.c ---- */
 
 /* The AttributeProto.type as which a value with no stored form is written; 0 if there is none. */
 uint64_t graft_onnx_stored_kind(const graft_attr *attr, uint64_t declared);

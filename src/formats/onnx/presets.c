@@ -1,5 +1,5 @@
 /* Rule sets and engines that passes take as data. The build embeds the .rules files of this folder. */
-#include "formats/onnx/save.h"
+#include "formats/onnx/save/save.h"
 
 static const char fuse[] = {
 #include "rules/onnx/fuse.inc"

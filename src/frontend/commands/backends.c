@@ -1,6 +1,6 @@
 /* The back-end descriptions that ship with graft, and the command that shows them. */
-#include "../json_writer.h"
 #include "../plan.h"
+#include "../text/json_writer.h"
 
 static const char coreml[] = {
 #include "backends/coreml.inc"

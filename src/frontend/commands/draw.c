@@ -1,6 +1,6 @@
 /* The draw command: DOT as it is, or SVG from Graphviz. */
-#include "../costs.h"
 #include "../plan.h"
+#include "../report/figures.h"
 #include "../simplifying.h"
 
 #include <ctype.h>

@@ -1,5 +1,5 @@
 /* The info command. */
-#include "../shapes.h"
+#include "../report/shapes.h"
 
 enum { MOST_OPS_SHOWN = 12, MOST_NAMES_SHOWN = 6 };
 

@@ -1,7 +1,7 @@
 /* The split command: a folder with one model for each stage, and plan.json. */
-#include "../costs.h"
 #include "../plan.h"
-#include "../shapes.h"
+#include "../report/figures.h"
+#include "../report/shapes.h"
 #include "../simplifying.h"
 #include "../sub_model.h"
 

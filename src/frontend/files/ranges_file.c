@@ -1,5 +1,5 @@
 /* Calibration ranges from a JSON file: {"TAP": [MIN, MAX]} or {"TAP": {"min": MIN, "max": MAX}}. */
-#include "job.h"
+#include "../job.h"
 
 #include <float.h>
 #include <math.h>

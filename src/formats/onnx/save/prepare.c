@@ -1,5 +1,5 @@
 /* What saving has to settle before it writes: which regions change, the names of values, and the domains. */
-#include "formats/onnx/save.h"
+#include "formats/onnx/save/save.h"
 
 #define NAME_STEM "graft_value_"
 

@@ -1,5 +1,5 @@
 /* --times: a profile that ONNX Runtime wrote, or {"version": 1, "nodes": {NAME: SECONDS}}. */
-#include "costs.h"
+#include "../job.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
 /* A plan's figures, for people and as JSON. */
-#include "costs.h"
+#include "figures.h"
 #include "shapes.h"
 
 /* Figures that nobody asked for list the tensors of only a few segments. */

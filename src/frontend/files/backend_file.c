@@ -1,5 +1,5 @@
 /* Back-end descriptions in JSON. See docs/backends.md. */
-#include "plan.h"
+#include "../plan.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* What a saved model states of its values' types and shapes. */
 #include "analysis/shapes/shapes.h"
-#include "formats/onnx/save.h"
+#include "formats/onnx/save/save.h"
 #include "formats/onnx/shapes/rules.h"
 
 graft_status graft_onnx_type_follows(const graft_onnx_saver *saver, graft_port port, bool *follows,

@@ -1,6 +1,6 @@
 /* A model and its plan in Graphviz's DOT language. */
-#include "costs.h"
-#include "plan.h"
+#include "../plan.h"
+#include "figures.h"
 #include "shapes.h"
 
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #ifndef GRAFT_FRONTEND_JSON_WRITER_H
 #define GRAFT_FRONTEND_JSON_WRITER_H
 
-#include "job.h"
+#include "../job.h"
 
 /* It starts as zeros but for `job`, and writes to job->json. */
 typedef struct front_json_writer {

@@ -1,7 +1,7 @@
 /* Counting nodes for reports. While counting, the rows are a hash table on the addresses of the op and the
  * word; sorting then takes the addresses out of the result. The library's table is not public, and
  * jobs use the public API alone. */
-#include "job.h"
+#include "../job.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
 #ifndef GRAFT_FRONTEND_SHAPES_H
 #define GRAFT_FRONTEND_SHAPES_H
 
-#include "job.h"
+#include "../job.h"
 
 /* ---- shapes.c ---- */
 

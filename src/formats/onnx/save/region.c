@@ -1,6 +1,6 @@
 /* A region into a GraphProto, or into the like fields of a FunctionProto. */
 #include "base/sort.h"
-#include "formats/onnx/save.h"
+#include "formats/onnx/save/save.h"
 #include "graph/walk.h"
 
 typedef struct region_writer {

@@ -2,10 +2,10 @@
 #ifndef GRAFT_FRONTEND_REPORT_H
 #define GRAFT_FRONTEND_REPORT_H
 
-#include "costs.h"
-#include "plan.h"
+#include "../plan.h"
+#include "../simplifying.h"
+#include "figures.h"
 #include "shapes.h"
-#include "simplifying.h"
 #include "why.h"
 
 typedef struct front_explanation {

@@ -2,7 +2,7 @@
 #ifndef GRAFT_FRONTEND_WHY_H
 #define GRAFT_FRONTEND_WHY_H
 
-#include "job.h"
+#include "../job.h"
 
 /* How a path gets from one node to the next. */
 typedef struct front_hop {

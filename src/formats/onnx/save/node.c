@@ -1,5 +1,5 @@
 /* A node into a NodeProto, and an initializer into a TensorProto. What was not edited keeps its bytes. */
-#include "formats/onnx/save.h"
+#include "formats/onnx/save/save.h"
 
 void graft_onnx_emit_renamed(graft_emitter *emitter, uint32_t number, graft_string message,
                              uint32_t name_number, graft_string name) {

@@ -8,7 +8,7 @@
  * Any number of models may read a data file, so none is ever replaced: a new one takes a free name. */
 #include "base/keys.h"
 #include "formats/onnx/external.h"
-#include "formats/onnx/save.h"
+#include "formats/onnx/save/save.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
 /* The records of a region into its draft: nodes, initializers and the other fields. This is the hot path. */
-#include "formats/onnx/load_region.h"
+#include "formats/onnx/load/region.h"
 
 /* How many messages lie around the main graph and its nodes. */
 enum { GRAPH_DEPTH = 1, NODE_DEPTH };

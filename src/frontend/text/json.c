@@ -1,5 +1,5 @@
 /* Building JSON values, and reporting one. */
-#include "job.h"
+#include "../job.h"
 
 json_t *front_json_string(front_job *job, graft_string text) {
     json_t *string = front_is_utf8(text) ? json_stringn_nocheck(text.size ? text.data : "", text.size)

@@ -117,14 +117,14 @@ static inline bool graft_onnx_may_describe(const graft_onnx_saver *saver, uint32
     return saver->regions[region] & ONNX_HAS_DESCRIPTIONS || saver->has_foreign_ops;
 }
 
-/* ---- save_region.c ---- */
+/* ---- region.c ---- */
 
 graft_status graft_onnx_emit_graph(graft_onnx_saver *saver, uint32_t number, uint32_t region,
                                    graft_error *err);
 /* The fields of a FunctionProto that the graph model holds: inputs, outputs, nodes and value_info. */
 graft_status graft_onnx_emit_function_body(graft_onnx_saver *saver, uint32_t region, graft_error *err);
 
-/* ---- save_node.c ---- */
+/* ---- node.c ---- */
 
 /* An initializer becomes a Constant, which is what a function needs. */
 graft_status graft_onnx_emit_node(graft_onnx_saver *saver, uint32_t number, uint32_t id, graft_error *err);

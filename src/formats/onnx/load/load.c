@@ -1,5 +1,5 @@
 /* A ModelProto into a graph: its imports, its functions and its main graph. */
-#include "formats/onnx/load.h"
+#include "formats/onnx/load/load.h"
 
 #include "graph/edit.h"
 

@@ -4,21 +4,21 @@
 /* Entries are found by their offsets: pointers would each need a relocation when the program loads. */
 static const struct schemas {
 #define OP(id, traits, bytes) char op_##id[sizeof(bytes)];
-#include "formats/onnx/op_table.inc"
+#include "formats/onnx/ops/op_table.inc"
 #undef OP
 } schemas = {
 #define OP(id, traits, bytes) bytes,
-#include "formats/onnx/op_table.inc"
+#include "formats/onnx/ops/op_table.inc"
 #undef OP
 };
 
 static const struct declarations {
 #define ATTR(id, bytes) char attr_##id[sizeof(bytes)];
-#include "formats/onnx/attr_table.inc"
+#include "formats/onnx/ops/attr_table.inc"
 #undef ATTR
 } declarations = {
 #define ATTR(id, bytes) bytes,
-#include "formats/onnx/attr_table.inc"
+#include "formats/onnx/ops/attr_table.inc"
 #undef ATTR
 };
 
@@ -29,13 +29,13 @@ static const struct schema_place {
     uint32_t traits;
 } places[] = {
 #define OP(id, traits, bytes) {offsetof(struct schemas, op_##id), sizeof schemas.op_##id - 1, traits},
-#include "formats/onnx/op_table.inc"
+#include "formats/onnx/ops/op_table.inc"
 #undef OP
 };
 
 /* Each op's oldest entry. */
 static const uint16_t oldest[] = {
-#include "formats/onnx/op_index.inc"
+#include "formats/onnx/ops/op_index.inc"
 };
 
 static graft_string schema_at(size_t index) {

@@ -1,5 +1,5 @@
 /* A graph into a ModelProto: its IR version, its imports and its functions. */
-#include "formats/onnx/save.h"
+#include "formats/onnx/save/save.h"
 
 static void emit_import(graft_onnx_saver *s, uint32_t number, uint32_t region, graft_string domain) {
     graft_open_field field = graft_emit_open(s->emitter, number);

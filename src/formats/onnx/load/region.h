@@ -2,7 +2,7 @@
 #ifndef GRAFT_FORMATS_ONNX_LOAD_REGION_H
 #define GRAFT_FORMATS_ONNX_LOAD_REGION_H
 
-#include "formats/onnx/load.h"
+#include "formats/onnx/load/load.h"
 #include "graph/draft.h"
 #include "graph/edit.h"
 
@@ -40,7 +40,7 @@ GRAFT_INLINE bool graft_onnx_add_value(graft_onnx_reader *r, graft_string name, 
            GRAFT_PUSH(&r->scratch, &r->value_hashes, graft_name_hash(name, r->region));
 }
 
-/* ---- load_node.c ---- */
+/* ---- node.c ---- */
 
 /* Everything but the nodes, which are only counted, so that initializers come first in the stored order. */
 graft_status graft_onnx_read_fields(graft_onnx_reader *r, graft_string source, graft_cursor *nodes,

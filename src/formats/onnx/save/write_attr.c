@@ -1,6 +1,6 @@
 /* Attributes and tensors, from their neutral form. */
 #include "formats/onnx/external.h"
-#include "formats/onnx/save.h"
+#include "formats/onnx/save/save.h"
 
 static graft_status no_such_type(graft_type type, graft_error *err) {
     return graft_fail(err, GRAFT_ERR_UNSUPPORTED, "ONNX has no element type %s", graft_type_name(type));

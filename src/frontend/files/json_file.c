@@ -1,5 +1,5 @@
 /* Reading the JSON files that users write. */
-#include "job.h"
+#include "../job.h"
 
 graft_status front_read_text(front_job *job, const char *path, graft_string *text) {
     static const char byte_order_mark[] = "\xEF\xBB\xBF";

@@ -1,5 +1,5 @@
 /* Making strings for messages and reports. */
-#include "job.h"
+#include "../job.h"
 
 #include <stdarg.h>
 

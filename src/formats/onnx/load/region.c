@@ -2,7 +2,7 @@
  *
  * Each value goes straight into the graph's index of port names. Until the draft is committed, the node of
  * its port is a position. Bodies come after that, so they find outer values as any caller would. */
-#include "formats/onnx/load_region.h"
+#include "formats/onnx/load/region.h"
 
 /* How many items ahead memory is asked for. */
 enum { AHEAD = 8 };

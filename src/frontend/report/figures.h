@@ -1,17 +1,8 @@
 /* Plans in bytes and seconds. See docs/cost.md. */
-#ifndef GRAFT_FRONTEND_COSTS_H
-#define GRAFT_FRONTEND_COSTS_H
+#ifndef GRAFT_FRONTEND_FIGURES_H
+#define GRAFT_FRONTEND_FIGURES_H
 
-#include "job.h"
-
-/* ---- times_file.c ---- */
-
-/* Reads --times, if it is given. The model must be as it was loaded. */
-graft_status front_read_times(front_job *job, graft_partition_options *options);
-/* Leaves out the times of nodes that rewrites have removed since. */
-graft_status front_drop_stale_times(front_job *job, graft_partition_options *options);
-
-/* ---- figures.c ---- */
+#include "../job.h"
 
 /* Whether the back ends say what they cost, and the plan is the fastest that was found. */
 static inline bool front_goes_by_savings(const graft_partition_options *options) {

@@ -1,5 +1,5 @@
 /* A plan as JSON. */
-#include "json_writer.h"
+#include "../text/json_writer.h"
 #include "report.h"
 
 static void write_nodes(front_json_writer *out, const char *key, const graft_node_id *nodes, size_t count) {
