@@ -198,7 +198,7 @@ def test_a_limit_on_activations_cuts_a_long_lived_tensor_loose(graft):
         ("--stages 7", 1, "can have at most 6"),
         ("--stages 6 --group m0+r0", 1, "can have at most 5"),
         ("--stages 1 --pin r0", 1, "already falls into 2 segments"),
-        ("--stages 2 --max-weights 16K", 1, "it takes 3 of at most 16384 bytes of weights"),
+        ("--stages 2 --max-weights 16K", 1, "it takes 3 stages of at most 16384 bytes of weights"),
         ("--stages 3 --max-weights 1K", 1, "alone has 16384 bytes of weights, above the limit of 1024"),
         (
             "--max-weights 1K",

@@ -1,6 +1,7 @@
 #include "segment/costs/model.h"
 
 #include "segment/costs/figures.h"
+#include "segment/costs/ports.h"
 #include "segment/stages/tasks.h"
 
 const graft_cost_phases *graft_cost_model(void) {

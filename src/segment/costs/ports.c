@@ -1,5 +1,4 @@
-/* Placement by bytes: `fewest` again, with each port costing what it moves. */
-#include "segment/costs/savings.h"
+#include "segment/costs/ports.h"
 
 /* Inferring shapes takes longer than planning, so a larger graph gets it only if an option needs costs. */
 enum { MOST_NODES_UNASKED = 5000 };

@@ -16,14 +16,6 @@ typedef graft_status graft_later_phases(graft_planner *planner, graft_error *err
 
 graft_status graft_plan_by_savings(graft_planner *planner, graft_later_phases *finish, graft_error *err);
 
-/* ---- ports.c ---- */
-
-/* As graft_time_nodes, but open sizes are no error: they set the planner's `lacks_sizes`. */
-graft_status graft_look_for_timing(graft_planner *planner, graft_error *err);
-
-/* Replaces an assignment of `fewest` by one whose ports move fewer bytes, if those are known. */
-graft_status graft_place_by_bytes(graft_round *round, graft_error *err);
-
 /* ---- fastest_path.c ---- */
 
 /* Takes from each node's `backends` those before the one that suits it best, or all if that is the host. */

@@ -1,5 +1,6 @@
-/* Cutting a DAG into pipeline stages, on plain arrays. Costs are whole numbers, so that every platform finds
- * the same cuts. */
+/* Cutting a DAG into pipeline stages, on plain arrays. A task is what cannot be divided, a flow is a tensor
+ * or a weight, and a load is what the stages are to share evenly, such as time. A place is a position in a
+ * topological order. Costs are whole numbers, so that every platform finds the same cuts. */
 #ifndef GRAFT_SEGMENT_STAGES_PIPELINE_H
 #define GRAFT_SEGMENT_STAGES_PIPELINE_H
 
@@ -62,6 +63,12 @@ typedef struct graft_cuts {
  * lighter slowest stage. */
 graft_status graft_cut_pipeline(const graft_pipeline *pipeline, const graft_cancel *cancel,
                                 graft_arena *scratch, graft_cuts *cuts, graft_error *err);
+
+/* ---- whole_layers.c ---- */
+
+/* Replaces cuts that go through a layer by the best ones between layers, if those have no more traffic, and
+ * are as fast, or nearly so with equally many layers in each stage. False when out of memory. */
+bool graft_keep_layers_whole(const graft_pipeline *pipeline, graft_arena *scratch, graft_cuts *cuts);
 
 /* ---- windows.c ---- */
 
