@@ -173,10 +173,9 @@ def test_without_costs_priority_decides_and_the_report_says_so(graft):
         write_json(graft, f"{name}.json", {"ops": ops})
         for name, ops in (("a", ["Neg"]), ("b", ["Neg", "Abs"]))
     ]
-    assert (
-        "in 3 segments, by the back ends' order of priority\n"
-        in graft("partition", model, "--backend", *files).stdout
-    )
+    report = graft("partition", model, "--backend", *files).stdout
+    assert "in 3 segments, by the back ends' order of priority\n" in report
+    assert "Lower bound 3 in this order of priority: this path needs 3" in report
     files[0] = backend(graft, "a", ["Neg"])
     assert 'back end "b" has no cost' in graft("partition", model, "--backend", *files, status=1).stderr
 

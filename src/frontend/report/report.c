@@ -89,13 +89,15 @@ static void describe_hints(const front_shape_hints *hints, front_buffer *text) {
 }
 
 /* The proof of the region with the largest share, by the steps at which its path is cut. */
-static void describe_bound(front_job *job, const graft_plan *plan, front_buffer *text) {
+static void describe_bound(front_job *job, const graft_plan *plan, bool several_backends,
+                           front_buffer *text) {
     const graft_proof *proof = graft_plan_proof(plan, 0), *other;
     for (size_t i = 1; (other = graft_plan_proof(plan, i)); i++)
         proof = other->runs > proof->runs ? other : proof;
     if (graft_plan_lower_bound(plan) < 2 || !proof)
         return;
-    front_put_format(text, "\nLower bound %zu", graft_plan_lower_bound(plan));
+    front_put_format(text, "\nLower bound %zu%s", graft_plan_lower_bound(plan),
+                     several_backends ? " in this order of priority" : "");
     if (graft_plan_proof(plan, 1))
         front_put_format(text, ", summed over functions and bodies; in %s",
                          proof->region.raw == graft_main_region().raw
@@ -208,7 +210,7 @@ graft_status front_report_plan(front_job *job, const graft_plan *plan,
     describe_dropped(job, plan, text);
     describe_hints(&e.hints, text);
     if (!options->stages && !front_goes_by_savings(options))
-        describe_bound(job, plan, text);
+        describe_bound(job, plan, options->backend_count > 1, text);
     describe_suggestions(job, plan, &e, text);
     if (e.why.names)
         front_describe_why(job, &e.why, text);
