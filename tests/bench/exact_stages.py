@@ -4,7 +4,9 @@ import math
 import time
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import pairwise
 
+import numpy as np
 from scipy.optimize import Bounds, LinearConstraint, milp
 from scipy.sparse import coo_array
 
@@ -162,6 +164,25 @@ def least_time(tasks: Tasks, stages: int, link: float, most: float, limit: float
         program.at_most(slowest, [(0, 1000 * most / mean)])
     found = program.minimise(slowest, limit)
     return Outcome(min(max(found.bound / 1000, 1) * mean, most), found.is_proven, found.seconds)
+
+
+def least_time_in_order(tasks: Tasks, stages: int, link: float) -> float:
+    """Of the slowest stage, if the nodes keep their order. It tries every cut, and needs no solver."""
+    count = len(tasks.seconds)
+    done = np.cumsum([0, *tasks.seconds])
+    times = done[None, :] - done[:, None]  # By a stage's first node, and the node after its last.
+    for each in tasks.tensors:
+        users = [-1 if each.source is None else each.source, *sorted(each.readers)]
+        for before, reader in pairwise(users):
+            times[before + 1 : reader + 1, reader + 1 :] += each.size / link
+        if each.source is not None:
+            end = count if each.is_output else users[-1]
+            times[: each.source + 1, each.source + 1 : end + 1] += each.size / link
+    times[np.tril_indices(count + 1)] = math.inf
+    slowest = times[0]
+    for _ in range(stages - 1):
+        slowest = np.maximum(slowest[:, None], times).min(axis=0)
+    return float(slowest[count])
 
 
 def least_traffic(tasks: Tasks, stages: int, most_weight: int, limit: float) -> Outcome:

@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import onnxruntime
-from exact_stages import Tasks, Tensor, least_time, least_traffic
+from exact_stages import Tasks, Tensor, least_time, least_time_in_order, least_traffic
 
 STAGES, LINK, SLOW_LINK = 4, 10e9, 500e6
 SOLVER_SECONDS, RUNS = 20, 15
@@ -92,6 +92,8 @@ def exact(subject: Subject) -> dict:
         # The solver computes nothing twice, so graft may beat it. That counts as a tie.
         least = least_time(tasks, STAGES, link, slowest, SOLVER_SECONDS)
         ratios[name] = slowest / least.bound
+        in_order = slowest / least_time_in_order(tasks, STAGES, link)
+        ratios["in order"] = max(in_order, ratios.get("in order", 0))
         unproven += [name] * (not least.is_proven)
         if link == LINK:
             ratios["default"] = max(subject.costs("seconds", "--stages", STAGES)) / least.bound

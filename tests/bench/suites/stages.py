@@ -21,6 +21,7 @@ TARGETS = {
     "fast": ("Slowest stage, `--link 10GB`", 1.01, 1.05),
     "slow": ("Slowest stage, `--link 500MB`", 1.01, 1.05),
     "default": ("Slowest stage, no options", 1.01, 1.05),
+    "in order": ("Slowest stage with either link, to the stored order's best", None, 1.000001),
     "traffic": ("Traffic under `--max-weights`", 1.05, None),
 }
 
@@ -51,7 +52,7 @@ def against_optima(bench: Bench, models: list[Path]) -> Iterator[str]:
         if found := peer(bench, "exact", model):
             results[name_of(model)] = found["ratios"]
             ratios = [f"{'≤ ' * (key in found['unproven'])}{found['ratios'][key]:.3f}" for key in TARGETS]
-            yield line("The four below", name_of(model), ", ".join(ratios), "", "")
+            yield line("The five below", name_of(model), ", ".join(ratios), "", "")
     for key, (work, mean, worst) in TARGETS.items() if results else ():
         ratios_by_name = {name: each[key] for name, each in results.items()}
         yield at_most(work, f"mean of {len(results)}", statistics.mean(ratios_by_name.values()), mean)
