@@ -169,11 +169,11 @@ build_static() {
     build_quietly "$build" graft_core graft_graft "$@"
 }
 
-# use_python_module [CMAKE_OPTION...]: builds the module and the command. Every Python that starts after this can
+# use_python_module: builds the module and the command. Every Python that starts after this can
 # import it, such as the onnx environment's, which has numpy, onnx and onnxruntime.
 use_python_module() {
     ensure_environment onnx
-    configure_graft "$build" -DGRAFT_BUILD_PYTHON=ON -DPython_EXECUTABLE="$GRAFT_CACHE/onnx/bin/python" "$@" >/dev/null
+    configure_graft "$build" -DGRAFT_BUILD_PYTHON=ON -DPython_EXECUTABLE="$GRAFT_CACHE/onnx/bin/python" >/dev/null
     build_quietly "$build" graft_python graft_cli
     export PYTHONPATH=$build/python GRAFT=$build/graft
 }
