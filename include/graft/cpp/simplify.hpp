@@ -14,12 +14,15 @@ struct SimplifyOptions {
     std::string skip = {}; /**< The names of the simplifications to leave out, comma-separated. */
     /** How the model will be partitioned. Lowering keeps to its pins and groups. */
     PartitionOptions partition = {};
+    bool defer_weights =
+        false; /**< Saves memory: large new weights are worked out only when they are read. */
 };
 
 /** What one rule of lowering has done. */
 struct Lowering {
     std::string op, rule, backend;
     size_t count;
+    std::string replaced, made; /**< Comma-separated ops. */
 };
 
 struct Simplified {
@@ -36,6 +39,7 @@ Simplified simplified(const std::vector<Backend> &backends, const SimplifyOption
     std::optional<BoundOptions> partition;
     auto c = defaults<graft_simplify_options>();
     c.exact = options.exact;
+    c.defer_weights = options.defer_weights;
     c.skip = options.skip.c_str();
     if (!backends.empty())
         c.partition = partition.emplace(backends, options.partition).get();
@@ -48,7 +52,8 @@ Simplified simplified(const std::vector<Backend> &backends, const SimplifyOption
         guard(false, [&] {
             static_cast<Simplified *>(user)->lowered.push_back(
                 {std::string(view(done->op)), std::string(view(done->rule)),
-                 std::string(view(graft_str(done->backend))), done->count});
+                 std::string(view(graft_str(done->backend))), done->count, std::string(view(done->replaced)),
+                 std::string(view(done->made))});
             return true;
         });
     };

@@ -83,7 +83,9 @@ const graft_fact *graft_stated_fact(graft_eval *e, graft_port port, bool is_inpu
         return format->stated(e, port);
     }
     graft_tensor tensor = {.shape.rank = -1};
-    graft_shapes_go_on(e->shapes, graft_port_shape(graph, port, e->scratch, &tensor.shape, e->shapes->error));
+    if (e->shapes->status == GRAFT_OK) /* After a failure, the dialect is asked nothing more. */
+        graft_shapes_go_on(e->shapes,
+                           graft_port_shape(graph, port, e->scratch, &tensor.shape, e->shapes->error));
     return graft_fact_of_tensor(e, &tensor, 0);
 }
 

@@ -281,6 +281,7 @@ static graft_status lower(graft_lowerer *l, const graft_simplify_options *option
         *count += entry->count;
         if (options->lowered)
             options->lowered(options->user, &lowering);
+        GRAFT_TRY(graft_check_cancel(&l->graph->cancel, err));
     }
     return GRAFT_OK;
 }

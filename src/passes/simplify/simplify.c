@@ -203,9 +203,11 @@ static graft_status simplify(simplifier *s, const graft_simplify_options *option
     s->counts[FOLD] = s->folder.folded;
     s->counts[BRANCHES] = s->folder.branches;
     s->counts[SIZES] = s->folder.shared;
-    for (size_t i = 0; options->report && i < SIMPLIFICATION_COUNT; i++)
+    for (size_t i = 0; options->report && i < SIMPLIFICATION_COUNT; i++) {
         if (s->counts[i])
             options->report(options->user, &simplifications[i], s->counts[i]);
+        GRAFT_TRY(graft_check_cancel(&graph->cancel, err));
+    }
     return GRAFT_OK;
 }
 

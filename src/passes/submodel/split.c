@@ -397,6 +397,7 @@ static graft_status split(splitter *s, graft_error *err) {
         if (s->staging.is_dissolved[i] ||
             (segment->region.raw != GRAFT_MAIN && graft_region_kind_of(graph, segment->region)))
             s->options.kept_on_host(s->options.user, segment);
+        GRAFT_TRY(graft_check_cancel(&graph->cancel, err));
     }
     GRAFT_NEED(take_apart(s));
     return present(s, err);

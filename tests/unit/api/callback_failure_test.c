@@ -163,6 +163,34 @@ static void a_dialect_that_cannot_read_a_constant(void **state) {
     graft_graph_destroy(graph);
 }
 
+static void note_simplification(void *user, const graft_simplification *simplification, size_t count) {
+    (void)simplification, (void)count;
+    called(user);
+}
+
+static void note_lowering(void *user, const graft_lowering *lowering) {
+    (void)lowering;
+    called(user);
+}
+
+static void a_report_can_cancel(void **state) {
+    script s = {.fails_at = 1};
+    graft_backend backend = {sizeof backend, .except = "Softsign"};
+    graft_simplify_options options = {sizeof options,     .report = note_simplification,
+                                      .user = &s,         .backends = &backend,
+                                      .backend_count = 1, .lowered = note_lowering};
+    graft_graph *graph = test_parse_model(
+        "onnx", "inputs(x: float32); a = Identity(x); b = Softsign(a); c = Neg(b); outputs(c)");
+    (void)state;
+    graft_graph_set_cancel(graph, (graft_cancel){has_failed, &s});
+    for (; s.fails_at <= 2; s = (script){.fails_at = s.fails_at + 1}) {
+        assert_fails(graft_simplify(graph, &options, &test_error), GRAFT_ERR_CANCELLED, "cancelled");
+        assert_int_equal(s.calls, s.fails_at);
+        assert_int_equal(graft_graph_count(graph).nodes, 3);
+    }
+    graft_graph_destroy(graph);
+}
+
 static void the_library_tells_its_version(void **state) {
     (void)state;
     assert_string_equal(graft_version(), GRAFT_VERSION);
@@ -170,6 +198,7 @@ static void the_library_tells_its_version(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_dialect_that_cannot_read_a_constant),
+                                       cmocka_unit_test(a_report_can_cancel),
                                        cmocka_unit_test(the_library_tells_its_version)};
     return run_table(rows, fail_at_each_call) | cmocka_run_group_tests(tests, NULL, NULL);
 }
