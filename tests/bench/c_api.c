@@ -65,6 +65,61 @@ static graft_status vetoes(graft_graph *graph, graft_pass_context *context, graf
     return partition(graph, &backend, 1, GRAFT_FEWEST, err);
 }
 
+/* What a serialiser asks of one node. The blob only counts what it would hold. */
+static graft_status measure_node(const graft_graph *graph, graft_node_id node, graft_arena *storage,
+                                 int64_t *size, graft_error *err) {
+    const graft_attr *attrs;
+    size_t count = 0;
+    graft_status status = graft_node_full_attrs(graph, node, NULL, storage, &attrs, &count, err);
+    *size += graft_node_opset(graph, node).version + (int64_t)count;
+    for (size_t slot = 0; status == GRAFT_OK && slot < graft_node_input_count(graph, node); slot++) {
+        graft_weight weight;
+        status = graft_port_weight(graph, graft_node_input(graph, node, slot), NULL, storage, &weight, err);
+        *size += status == GRAFT_OK ? (int64_t)weight.data.size : 0;
+        status = status == GRAFT_ERR_NOT_FOUND ? GRAFT_OK : status;
+    }
+    return status;
+}
+
+static graft_status measure_function(void *user, const graft_graph *graph, graft_node_id call,
+                                     graft_region_id function, graft_arena *storage,
+                                     const graft_attr **out_attrs, size_t *out_count, graft_error *err) {
+    static int64_t size;
+    const graft_node_id *nodes;
+    size_t count = 0;
+    graft_arena scratch;
+    (void)call;
+    size = 0;
+    graft_arena_init(&scratch, NULL);
+    graft_status status =
+        graft_region_order(graph, function, GRAFT_REVERSE_POST_ORDER, NULL, 0, storage, &nodes, &count, err);
+    for (size_t i = 0; status == GRAFT_OK && i < count; i++) {
+        status = measure_node(graph, nodes[i], &scratch, &size, err);
+        graft_arena_release(&scratch);
+    }
+    *(graft_attr *)user = graft_attr_of("size", GRAFT_ATTR_INT, &size);
+    *out_attrs = user;
+    *out_count = 1;
+    return status;
+}
+
+static bool is_not_erf(void *user, const graft_graph *graph, graft_node_id node, const char **reason) {
+    bool is_erf = graft_string_equal(graft_node_op(graph, node), graft_str("Erf"));
+    (void)user;
+    *reason = is_erf ? "it has no table" : NULL;
+    return !is_erf;
+}
+
+static graft_status compile(graft_graph *graph, graft_pass_context *context, graft_error *err) {
+    (void)context;
+    graft_attr made;
+    graft_engine engine = {sizeof engine,
+                           strcmp(graft_graph_format(graph), "onnx") ? "Engine" : "bench.Engine", "function",
+                           .make_attrs = measure_function, .user = &made};
+    graft_backend backend = {sizeof backend, .supports = is_not_erf, .engine = &engine};
+    return partition(graph, &backend, 1, GRAFT_FEWEST, err);
+}
+
 static graft_status unit_range(void *user, const graft_tap *tap, graft_range *range, graft_error *err) {
     (void)user, (void)tap, (void)err;
     *range = (graft_range){0, 1};
@@ -98,13 +153,10 @@ static void note_change(void *user, const graft_pass_report *report) {
 
 static void run(graft_graph *graph, const char *pipeline) {
     static const graft_pass passes[] = {
-        {"selector", .run = selector},
-        {"stepwise", .run = stepwise},
-        {"backends", .run = backends},
-        {"vetoes", .run = vetoes},
-        {"unit-ranges", .run = unit_ranges},
-        {"fetch-middle", .run = fetch_middle},
-        {"extract-middle", .run = extract_middle},
+        {"selector", .run = selector},         {"stepwise", .run = stepwise},
+        {"backends", .run = backends},         {"vetoes", .run = vetoes},
+        {"compile", .run = compile},           {"unit-ranges", .run = unit_ranges},
+        {"fetch-middle", .run = fetch_middle}, {"extract-middle", .run = extract_middle},
     };
     bool changed = false;
     graft_pipeline_options options = {sizeof options, passes, sizeof passes / sizeof *passes,

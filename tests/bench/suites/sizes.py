@@ -18,6 +18,7 @@ HEADER = header("Job", "10:", "1,000:", "100,000:", "1,000,000:", "Time:", "Memo
 REPEATS = (5, 5, 2, 1)
 DOUBTFUL = 18  # After more growth than this, the largest is measured again.
 PROGRAMS = {"C": "bench_c_api", "C++": "bench_cpp_layer"}
+COMPILE = jobs.Job("engines, reading attributes and weights", pipeline="compile")
 
 
 def at_each_size(job: jobs.Job, runners: Sequence[Runner], program: Path | None) -> list[Cost | None]:
@@ -51,5 +52,5 @@ def rows(bench: Bench) -> Iterator[str]:
     yield from (row(f"`{job.name}`", job, formats) for job in jobs.ALL if job.command)
     for language, target in PROGRAMS.items():
         program = bench.program(target)
-        for job in (*jobs.STRATEGIES, jobs.TIDY):
+        for job in (*jobs.STRATEGIES, jobs.TIDY, COMPILE):
             yield row(f"`{job.name}`, {language}", job, formats, program)
