@@ -1,4 +1,5 @@
-set(soversion 0) # Counts ABI breaks. Appended functions and option fields leave it alone.
+# Counts ABI breaks. New functions, and new fields of options that the library only reads, leave it alone.
+set(soversion 1)
 set(generated_dir ${PROJECT_BINARY_DIR}/generated)
 if(NOT BUILD_SHARED_LIBS)
   set(linkage_define GRAFT_STATIC_DEFINE)
