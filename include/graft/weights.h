@@ -19,8 +19,8 @@ typedef struct graft_weight {
     bool is_variable;  /**< It is the value in the checkpoint, which a run of the model could change. */
 } graft_weight;
 
-/** Remembers where searches for weights have led, so that reading all of a graph's takes linear time however
- *  many identities and calls it has. It follows the graph's edits. One thread may use it at a time. */
+/** Remembers where searches for weights have led, and follows the graph's edits. A graph has one of its own,
+ *  which serves one thread at a time. Threads that read many weights at once are faster with one each. */
 typedef struct graft_weight_cache graft_weight_cache;
 
 /** Borrows the graph. */
@@ -32,7 +32,7 @@ GRAFT_API void graft_weight_cache_destroy(graft_weight_cache *cache);
 typedef struct graft_weight_options {
     size_t struct_size;
     bool without_data;         /**< Leaves `data` empty, for a caller that only asks what the weight is. */
-    graft_weight_cache *cache; /**< May be NULL. */
+    graft_weight_cache *cache; /**< NULL: the graph's own. */
 } graft_weight_options;
 #define GRAFT_WEIGHT_OPTIONS_INIT                                                                            \
     { sizeof(graft_weight_options) }

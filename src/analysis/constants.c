@@ -1,39 +1,61 @@
 #include "analysis/constants.h"
 
+#include "analysis/weights/cache.h"
 #include "base/arguments.h"
 #include "graft/backend.h"
 #include "graph/edit.h"
+#include "graph/types.h"
 
-/* Looks at `most` nodes or fewer. One with a trait in `opaque` counts as computed. */
-static graft_origin trace(const graft_graph *graph, graft_port *port, uint32_t through, uint32_t opaque,
-                          uint32_t most) {
-    for (uint32_t steps = 0; port->node.raw && steps < most; steps++) {
-        *port = graft_follow_captures(graph, *port);
-        uint32_t traits = graft_node_traits(graph, port->node);
-        if (traits & opaque)
-            return GRAFT_RUN_TIME;
-        graft_port source = graft_node_input(graph, port->node, traits & through ? port->index : 0);
-        if (graft_is_handle(graft_port_type(graph, *port)) ||
-            (traits & GRAFT_TRAIT_STATEFUL && graft_is_handle(graft_port_type(graph, source))))
-            return GRAFT_VARIABLE;
-        if (traits & GRAFT_TRAIT_INPUT ||
-            (traits & (GRAFT_TRAIT_CONSTANT | through) && graft_is_declared_input(graph, *port)))
-            return GRAFT_FEEDABLE;
-        if (!(traits & through))
-            return traits & GRAFT_TRAIT_CONSTANT ? GRAFT_CONSTANT : GRAFT_RUN_TIME;
-        *port = source;
-    }
-    return GRAFT_RUN_TIME;
+enum { SHORT_CHAIN = 8 };
+
+/* Takes one step back, if the port only hands on another's value. Otherwise it says what the port is. A node
+ * with a trait in `opaque` counts as computed. */
+static bool step_back(const graft_graph *graph, graft_port *port, uint32_t through, uint32_t opaque,
+                      graft_origin *origin) {
+    *origin = GRAFT_RUN_TIME;
+    if (!port->node.raw)
+        return false;
+    *port = graft_follow_captures(graph, *port);
+    uint32_t traits = graft_node_traits(graph, port->node);
+    if (traits & opaque)
+        return false;
+    graft_port source = graft_node_input(graph, port->node, traits & through ? port->index : 0);
+    if (graft_is_handle(graft_port_type(graph, *port)) ||
+        (traits & GRAFT_TRAIT_STATEFUL && graft_is_handle(graft_port_type(graph, source))))
+        *origin = GRAFT_VARIABLE;
+    else if (traits & GRAFT_TRAIT_INPUT ||
+             (traits & (GRAFT_TRAIT_CONSTANT | through) && graft_is_declared_input(graph, *port)))
+        *origin = GRAFT_FEEDABLE;
+    else if (traits & through)
+        return *port = source, true;
+    else if (traits & GRAFT_TRAIT_CONSTANT)
+        *origin = GRAFT_CONSTANT;
+    return false;
+}
+
+static graft_port link_before(const graft_graph *graph, graft_port port, uint32_t through) {
+    graft_origin origin;
+    return step_back(graph, &port, through, 0, &origin) ? port : (graft_port){0};
 }
 
 graft_origin graft_origin_of(const graft_graph *graph, graft_port *port, uint32_t through) {
+    graft_origin origin;
     /* The count ends a cycle of identities, which only an unverified graph can have. */
-    return trace(graph, port, through, 0, graph->nodes.count);
+    for (uint32_t steps = 0; step_back(graph, port, through, 0, &origin) && steps < graph->nodes.count;
+         steps++) {
+        graft_weight_cache *cache = steps == SHORT_CHAIN ? graft_borrow_cache(graph) : NULL;
+        if (cache)
+            graft_follow_chain(cache, link_before, through, port);
+        graft_return_cache(cache);
+    }
+    return origin;
 }
 
 uint32_t graft_constant_behind(const graft_graph *graph, graft_port port) {
-    enum { MOST_IDENTITIES = 8 };
-    graft_origin origin = trace(graph, &port, GRAFT_TRAIT_IDENTITY, GRAFT_TRAIT_HELD, MOST_IDENTITIES + 1);
+    graft_origin origin = GRAFT_RUN_TIME;
+    for (uint32_t steps = 0; steps <= SHORT_CHAIN; steps++)
+        if (!step_back(graph, &port, GRAFT_TRAIT_IDENTITY, GRAFT_TRAIT_HELD, &origin))
+            break;
     return origin == GRAFT_CONSTANT ? port.node.raw : 0;
 }
 
@@ -93,14 +115,9 @@ graft_status graft_constant_bytes(const graft_graph *graph, uint32_t node, uint6
     bool is_known;
     graft_arena_init(&scratch, graph->arena.allocator);
     graft_status status = graft_try_constant(graph, node, &scratch, &value, &is_known, err);
-    int64_t elements = is_known ? graft_shape_elements(value.shape) : -1;
-    uint64_t bits = graft_type_bits(value.type);
-    if (elements < 0 || graft_unsigned_mul_overflows((uint64_t)elements, bits, &bits)) {
-        *bytes = UINT64_MAX;
-    } else if (bits) {
-        *bytes = bits / 8 + (bits % 8 != 0);
-    } else {
-        *bytes = value.data.size + (uint64_t)elements;
+    *bytes = is_known ? graft_dense_bytes(&value) : UINT64_MAX;
+    if (*bytes != UINT64_MAX && !graft_type_bits(value.type)) {
+        *bytes = value.data.size + (uint64_t)graft_shape_elements(value.shape);
         for (size_t i = 0; i < value.string_count; i++)
             *bytes += value.strings[i].size;
     }

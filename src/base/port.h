@@ -83,6 +83,37 @@ static inline bool graft_mul_overflows(int64_t a, int64_t b, int64_t *result) {
 #endif
 }
 
+/* ---- A lock that nothing waits for. All zero is unlocked. Without atomics, it can never be taken. ---- */
+
+#if defined(GRAFT_GNU_C) || defined(GRAFT_MSVC) || defined(__STDC_NO_ATOMICS__)
+typedef char graft_lock;
+#else
+#include <stdatomic.h>
+typedef _Atomic char graft_lock;
+#endif
+
+static inline bool graft_try_lock(graft_lock *lock) {
+#if defined(GRAFT_GNU_C)
+    return !__atomic_test_and_set(lock, __ATOMIC_ACQUIRE);
+#elif defined(GRAFT_MSVC)
+    return !_InterlockedExchange8(lock, 1);
+#elif !defined(__STDC_NO_ATOMICS__)
+    return !atomic_exchange(lock, 1);
+#else
+    return (void)lock, false;
+#endif
+}
+
+static inline void graft_unlock(graft_lock *lock) {
+#if defined(GRAFT_GNU_C)
+    __atomic_clear(lock, __ATOMIC_RELEASE);
+#elif defined(GRAFT_MSVC)
+    _InterlockedExchange8(lock, 0);
+#else
+    *lock = 0;
+#endif
+}
+
 /* ---- Bits and bytes ---- */
 
 /* The index of the lowest bit that is set. There must be one. */

@@ -214,6 +214,8 @@ struct graft_graph {
     graft_cancel cancel;
     /* While a back end compiles a function: that, and the call whose inputs then stand for its arguments. */
     uint32_t compiled_function, compiled_call;
+    struct graft_weight_cache *cache; /* See graft_borrow_cache. */
+    graft_lock cache_lock;
 
     GRAFT_VEC(graft_node) nodes;
     GRAFT_VEC(graft_edge) edges;

@@ -2,6 +2,7 @@
 #include "base/arguments.h"
 #include "graph/dialect_flags.h"
 #include "graph/edit.h"
+#include "graph/types.h"
 
 /* Traits that graft or a loader set, which the dialect's answer does not replace. */
 #define LASTING_TRAITS                                                                                       \
@@ -202,6 +203,19 @@ graft_status graft_constant_spec(const graft_graph *graph, uint32_t region, cons
         err, graph->dialect.make_node(graph->dialect_state, graph, &request, scratch, spec, err));
 }
 
+static graft_status check_constant(const graft_tensor *value, graft_error *err) {
+    GRAFT_REQUIRE(value->shape.rank <= 0 || value->shape.dims);
+    uint64_t size = graft_dense_bytes(value);
+    size_t bits = graft_type_bits(value->type), given = value->data.size;
+    if (size == UINT64_MAX)
+        return graft_fail(err, GRAFT_ERR_ARGUMENT, "the constant's shape is unknown or too large");
+    /* Fewer will do if there is a whole last element to repeat. */
+    if (bits && given && given != size && (given > size || bits % 8 || given % (bits / 8)))
+        return graft_fail(err, GRAFT_ERR_ARGUMENT, "the constant has %zu bytes, but its shape needs %llu",
+                          given, (unsigned long long)size);
+    return GRAFT_OK;
+}
+
 static graft_status add_named_constant(graft_graph *graph, graft_region_id region, graft_string name,
                                        const graft_tensor *value, graft_arena *scratch, graft_port *port,
                                        graft_error *err) {
@@ -217,6 +231,8 @@ graft_status graft_constant_add(graft_graph *graph, graft_region_id region, graf
     GRAFT_TRY(graft_check_region(graph, region, err));
     GRAFT_REQUIRE(value);
     GRAFT_REQUIRE(out_port);
+    *out_port = (graft_port){0};
+    GRAFT_TRY(check_constant(value, err));
     graft_port port = {0};
     graft_arena scratch;
     graft_arena_init(&scratch, graph->arena.allocator);

@@ -1,4 +1,6 @@
 /* Element types, shapes and attribute values, apart from any graph. */
+#include "graph/types.h"
+
 #include "base/port.h"
 #include "graph/graph.h"
 
@@ -75,6 +77,14 @@ int64_t graft_shape_elements(graft_shape shape) {
         if (shape.dims[i] < 0 || graft_mul_overflows(elements, shape.dims[i], &elements))
             return -1;
     return elements;
+}
+
+uint64_t graft_dense_bytes(const graft_tensor *tensor) {
+    int64_t count = graft_shape_elements(tensor->shape);
+    uint64_t bits;
+    if (count < 0 || graft_unsigned_mul_overflows((uint64_t)count, graft_type_bits(tensor->type), &bits))
+        return UINT64_MAX;
+    return bits / 8 + (bits % 8 != 0);
 }
 
 graft_attr graft_attr_of(const char *name, graft_attr_kind kind, const void *value) {

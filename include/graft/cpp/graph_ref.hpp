@@ -30,6 +30,13 @@ struct Stage {
     const graft_stage *raw;
 };
 
+struct FreezeOptions {
+    std::string signature = {};  /**< Empty: "serving_default", or the model's only one. */
+    std::string checkpoint = {}; /**< Empty: the model's own. */
+    std::vector<std::string_view> inputs = {}, outputs = {}; /**< Tensors, in place of the signature's. */
+    bool any_size = false; /**< Accept more than the 2 GiB that one GraphDef can hold. */
+};
+
 /** A graph that something else owns. */
 class GraphRef {
   public:
@@ -117,7 +124,7 @@ class GraphRef {
         call(graft_node_add, graph_, own(region), &spec, &added);
         return {graph_, added};
     }
-    /** Adds a constant in the format's own form. `bytes` are as a Weight's, and are copied. */
+    /** Adds a constant in the format's own form. `bytes` are as a graft_tensor's, and are copied. */
     Port add_constant(Region region, std::string_view name, graft_type type, const std::vector<int64_t> &dims,
                       std::string_view bytes) {
         graft_tensor value{};
@@ -127,9 +134,15 @@ class GraphRef {
         call(graft_constant_add, graph_, own(region), str(name), &value, &added);
         return {graph_, added};
     }
+    /** The same from all of its elements. */
     template <class T>
     Port add_constant(Region region, std::string_view name, const std::vector<int64_t> &dims,
                       const std::vector<T> &elements) {
+        graft_shape shape{static_cast<int64_t>(dims.size()), dims.data()};
+        if (graft_shape_elements(shape) != static_cast<int64_t>(elements.size()))
+            throw Error(GRAFT_ERR_ARGUMENT, "constant \"" + std::string(name) + "\" has " +
+                                                std::to_string(elements.size()) +
+                                                " elements, which do not fit its shape");
         std::string_view bytes(reinterpret_cast<const char *>(elements.data()), elements.size() * sizeof(T));
         return add_constant(region, name, detail::type_for<T>(), dims, bytes);
     }
@@ -210,6 +223,21 @@ class GraphRef {
 
     /* ---- Converting ---- */
 
+    /** Turns a TensorFlow model's variables into constants. See docs/freeze.md. */
+    graft_frozen freeze(const FreezeOptions &options = {}) {
+        std::vector<graft_string> fed = detail::converted(options.inputs, str),
+                                  fetched = detail::converted(options.outputs, str);
+        auto c = detail::defaults<graft_freeze_options>();
+        c.signature = detail::or_null(options.signature);
+        c.checkpoint = options.checkpoint.empty() ? nullptr : detail::c_path(options.checkpoint);
+        c.inputs = fed.data(), c.input_count = fed.size();
+        c.outputs = fetched.data(), c.output_count = fetched.size();
+        c.any_size = options.any_size;
+        graft_frozen frozen;
+        call(graft_freeze, graph_, &c, &frozen);
+        return frozen;
+    }
+
     void apply(Plan &planned) { call(graft_plan_apply, planned.get(), graph_); }
     void apply(Plan &planned, size_t segment) {
         call(graft_plan_apply_segment, planned.get(), graph_, segment);
@@ -272,12 +300,15 @@ class GraphRef {
     }
     /** Simplifies, and then rewrites ops into those that the back ends take. */
     Simplified simplify(const std::vector<Backend> &backends, const SimplifyOptions &options = {}) {
-        return detail::simplified(backends, options,
-                                  [&](const graft_simplify_options *c) { call(graft_simplify, graph_, c); });
+        return detail::simplified(backends, options, [&](const graft_simplify_options *c) {
+            transaction([&] { call(graft_simplify, graph_, c); });
+        });
     }
     /** Only that last step. */
     std::vector<Lowering> lower(const std::vector<Backend> &backends, const SimplifyOptions &options = {}) {
-        auto run_lower = [&](const graft_simplify_options *c) { call(graft_lower, graph_, c, nullptr); };
+        auto run_lower = [&](const graft_simplify_options *c) {
+            transaction([&] { call(graft_lower, graph_, c, nullptr); });
+        };
         return detail::simplified(backends, options, run_lower).lowered;
     }
 
@@ -314,9 +345,9 @@ class GraphRef {
             options.report = [](void *user, const graft_pass_report *made) {
                 detail::guard(false, [&] { return static_cast<State *>(user)->on_report(*made), true; });
             };
-        // This stops the pipeline after `report` has thrown. After the last pass, the transaction undoes it.
+        // This stops the pipeline after `report` has thrown.
         options.progress = [](void *, const char *, size_t, size_t) { return !detail::thrown; };
-        transaction([&] { call(graft_pipeline_run, graph_, pipeline.c_str(), &options); });
+        call(graft_pipeline_run, graph_, pipeline.c_str(), &options);
     }
 
   protected:

@@ -99,8 +99,8 @@ inline std::optional<Weight> Port::find_weight() const {
     return detail::weight_of(*this, nullptr, false);
 }
 
-/** Reads weights as Port does, but remembers its searches, so that reading all of a graph's takes linear time
- *  however many identities and calls it has. It borrows the graph, and follows its edits. */
+/** Reads weights as Port does, with a graft_weight_cache of its own, for one of several threads that do so at
+ *  once. It borrows the graph, and follows its edits. */
 class Weights {
   public:
     explicit Weights(const graft_graph *graph) {

@@ -1,38 +1,12 @@
 #include "analysis/weights/sources.h"
 
 #include "analysis/constants.h"
-#include "base/arguments.h"
 #include "graph/edit.h"
 
-graft_status graft_weight_cache_create(const graft_graph *graph, graft_weight_cache **out_cache,
-                                       graft_error *err) {
-    GRAFT_REQUIRE(out_cache);
-    *out_cache = NULL;
-    GRAFT_REQUIRE(graph);
-    GRAFT_NEED(*out_cache = graft_new_owner(graph->arena.allocator, sizeof **out_cache));
-    (*out_cache)->graph = graph;
-    (*out_cache)->remembers_chains = true;
-    return GRAFT_OK;
-}
-
-void graft_weight_cache_destroy(graft_weight_cache *cache) {
-    graft_destroy_owner(cache);
-}
-
-static void forget_if_stale(graft_weight_cache *cache) {
-    if (cache->version == cache->graph->version)
-        return;
-    graft_arena_release(&cache->arena);
-    cache->version = cache->graph->version;
-    cache->links = (graft_tuples){0};
-    cache->ends = (graft_port_vec){0};
-    cache->has_calls = false;
-    cache->variables = NULL;
-}
-
 /* The port whose value this one hands on unchanged, if there is one; otherwise a zero port. */
-static graft_port link_before(const graft_graph *graph, graft_port port) {
+static graft_port link_before(const graft_graph *graph, graft_port port, uint32_t kind) {
     const graft_node *node = graft_node_at(graph, port.node.raw);
+    (void)kind;
     if (node->position == GRAFT_AT_CAPTURES)
         return graft_follow_captures(graph, port);
     bool takes_first = node->traits & (GRAFT_TRAIT_INVARIANT | GRAFT_TRAIT_SWITCH) ||
@@ -46,31 +20,6 @@ static graft_port link_before(const graft_graph *graph, graft_port port) {
 
 static graft_tuple key_of(graft_port port) {
     return (graft_tuple){port.node.raw, port.index};
-}
-
-/* Moves *port to the start of its chain. False when out of memory. */
-static bool follow_chain(graft_weight_cache *cache, graft_port *port) {
-    const graft_graph *graph = cache->graph;
-    graft_port link = *port;
-    uint32_t length = 0;
-    /* The count ends a cycle, which only an unverified graph can have. */
-    for (graft_port before; length < graph->ports.count; *port = before, length++) {
-        uint32_t known = graft_tuple_find(&cache->links, key_of(*port));
-        if (known)
-            *port = cache->ends.items[known - 1];
-        if (known || !(before = link_before(graph, *port)).node.raw)
-            break;
-    }
-    for (; cache->remembers_chains && length--; link = link_before(graph, link)) {
-        uint32_t number = GRAFT_RESERVE(&cache->arena, &cache->ends, 1)
-                              ? graft_tuple_intern(&cache->arena, &cache->links, key_of(link))
-                              : 0;
-        if (!number)
-            return false;
-        cache->ends.items[number - 1] = *port;
-        cache->ends.count = cache->links.list.count;
-    }
-    return true;
 }
 
 typedef struct search {
@@ -88,7 +37,8 @@ static graft_status fail_as(graft_origin origin, graft_error *err) {
 static graft_status visit(search *s, graft_port port, graft_error *err) {
     if (!port.node.raw)
         return fail_as(GRAFT_RUN_TIME, err);
-    GRAFT_NEED(follow_chain(s->cache, &port) && graft_tuple_intern(s->scratch, &s->ports, key_of(port)));
+    GRAFT_NEED(graft_follow_chain(s->cache, link_before, 0, &port) &&
+               graft_tuple_intern(s->scratch, &s->ports, key_of(port)));
     return GRAFT_OK;
 }
 
@@ -193,7 +143,7 @@ static graft_status look_at(search *s, graft_port port, graft_error *err) {
 graft_status graft_find_sources(graft_weight_cache *cache, graft_port port, graft_arena *scratch,
                                 graft_port_vec *sources, graft_error *err) {
     search s = {cache, cache->graph, scratch, .sources = sources};
-    forget_if_stale(cache);
+    graft_forget_if_stale(cache);
     GRAFT_TRY(visit(&s, port, err));
     for (uint32_t i = 0; i < s.ports.list.count; i++)
         GRAFT_TRY(look_at(&s, graft_port_at(s.ports.list.items[i].a, s.ports.list.items[i].b), err));

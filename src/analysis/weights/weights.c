@@ -3,18 +3,17 @@
 #include "analysis/ops/recipe.h"
 #include "analysis/weights/sources.h"
 #include "base/arguments.h"
+#include "graph/types.h"
 
 /* A few bytes of a file can imply any number of elements. No message could hold more than this. */
 #define MOST_IMPLIED_BYTES ((uint64_t)1 << 31)
 
 static graft_status dense_size(const graft_tensor *tensor, uint64_t *size, graft_error *err) {
-    int64_t count = graft_shape_elements(tensor->shape);
     if (!graft_type_bits(tensor->type))
         return graft_fail(err, GRAFT_ERR_UNSUPPORTED, "its type is %s, which has no dense form",
                           graft_type_name(tensor->type));
-    if (count < 0 || graft_unsigned_mul_overflows((uint64_t)count, graft_type_bits(tensor->type), size))
+    if ((*size = graft_dense_bytes(tensor)) == UINT64_MAX)
         return graft_fail(err, GRAFT_ERR_INVALID, "its shape is unknown or too large");
-    *size = *size / 8 + (*size % 8 != 0);
     return GRAFT_OK;
 }
 
@@ -118,8 +117,11 @@ graft_status graft_port_weight(const graft_graph *graph, graft_port port, const 
     graft_weight_cache once = {.graph = graph};
     graft_arena_init(&once.arena, graph->arena.allocator);
     once.version = graph->version;
-    known.cache = known.cache ? known.cache : &once;
+    graft_weight_cache *borrowed = known.cache ? NULL : graft_borrow_cache(graph);
+    if (!known.cache)
+        known.cache = borrowed ? borrowed : &once;
     graft_status status = find_weight(known, port, &once.arena, storage, out_weight, err);
+    graft_return_cache(borrowed);
     if (status != GRAFT_OK && status != GRAFT_ERR_NO_MEMORY) {
         graft_string label = graft_port_label(graph, port, &once.arena);
         graft_error_prepend(err, "tensor \"%.*s\"", GRAFT_FMT(label));

@@ -1,5 +1,6 @@
 /* Tensors, from their stored form. Weights stay spans of the file. */
 #include "formats/onnx/onnx.h"
+#include "graph/types.h"
 #include "os/read.h"
 
 bool graft_onnx_read_numbers(const ProtobufCMessageDescriptor *type, graft_string message, uint32_t number,
@@ -132,7 +133,7 @@ graft_status graft_onnx_read_tensor(graft_string proto, graft_arena *storage, gr
     GRAFT_NEED(tensor->location.size || read_elements(proto, storage, tensor));
     int64_t elements = graft_shape_elements(tensor->shape);
     if (tensor->location.size && !tensor->length && elements > 0 && elements < INT64_MAX / 128)
-        tensor->length = ((uint64_t)elements * graft_type_bits(tensor->type) + 7) / 8;
+        tensor->length = graft_dense_bytes(tensor);
     return GRAFT_OK;
 }
 
@@ -209,7 +210,7 @@ static graft_status read_external(const graft_graph *graph, graft_arena *storage
 graft_status graft_onnx_settle_data(const graft_graph *graph, uint32_t constant, graft_arena *storage,
                                     graft_tensor *tensor, graft_error *err) {
     const graft_node *node = graft_node_at(graph, constant);
-    uint64_t size = ((uint64_t)graft_shape_elements(tensor->shape) * graft_type_bits(tensor->type) + 7) / 8;
+    uint64_t size = graft_dense_bytes(tensor);
     uint64_t stored = tensor->location.size ? tensor->length : tensor->data.size;
     /* In a file no element is implied, as the last of a graft_tensor are. */
     if (stored < size && (tensor->location.size || !graft_edited_attr(graph, node, GRAFT_S("value"))))

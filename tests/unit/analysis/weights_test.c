@@ -91,7 +91,7 @@ static void check_row(void **state) {
     graft_graph_destroy(graph);
 }
 
-/* Without the cache, this would take 5e9 steps. */
+/* Without a cache, each loop would take 5e9 steps. */
 static void a_cache_follows_a_chain_once_and_sees_edits(void **state) {
     enum { LENGTH = 100000 };
     graft_graph *graph =
@@ -114,11 +114,21 @@ static void a_cache_follows_a_chain_once_and_sees_edits(void **state) {
         assert_ok(graft_port_weight(graph, link, &options, &storage, &weight, &test_error));
         assert_true(graft_port_equal(weight.source, test_port(graph, "k")) && !weight.data.size);
     }
+    graft_tensor stored;
+    for (graft_port link = port; link.node.raw; link = graft_node_input(graph, link.node, 0)) {
+        assert_ok(graft_port_weight(graph, link, NULL, &storage, &weight, &test_error));
+        assert_ok(graft_port_constant(graph, link, &storage, &stored, &test_error));
+        assert_true(graft_shape_elements(weight.shape) == 7 && graft_shape_elements(stored.shape) == 7);
+    }
     assert_ok(
         graft_node_set_input(graph, test_node(graph, "first"), 0, test_port(graph, "other"), &test_error));
     assert_ok(graft_port_weight(graph, port, &options, &storage, &weight, &test_error));
     assert_int_equal(graft_shape_elements(weight.shape), 2);
+    assert_ok(graft_port_constant(graph, port, &storage, &stored, &test_error));
+    assert_int_equal(graft_shape_elements(stored.shape), 2);
     test_declare(graph, "i5", NULL);
+    assert_fails(graft_port_constant(graph, port, &storage, &stored, &test_error), GRAFT_ERR_NOT_FOUND,
+                 "can feed");
     assert_fails(graft_port_weight(graph, port, &options, &storage, &weight, &test_error),
                  GRAFT_ERR_NOT_FOUND, "can feed");
     graft_weight_cache_destroy(options.cache);

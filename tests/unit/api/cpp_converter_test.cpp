@@ -127,6 +127,16 @@ void weights_and_shapes_are_read(void **) {
     graph.set_input(conv, 1, graph.add_constant(graph.main(), "halved", weight.dims, Floats{1, 1.5f}));
     assert_true(conv.input(1).weight().to_vector<float>() == Floats({1, 1.5f}));
     assert_true(throws<graft::Error>([&] { graph.add_constant(graph.main(), "long", {1}, Floats{1, 2}); }));
+    assert_true(throws<graft::Error>([&] { graph.add_constant(graph.main(), "short", {3}, Floats{1, 2}); }));
+    auto add = [&](graft_type type, const Ints &dims, std::string_view bytes) {
+        return message_of([&] { graph.add_constant(graph.main(), "bad", type, dims, bytes); });
+    };
+    assert_same(add(GRAFT_TYPE_INT8, {1}, "ab"), "the constant has 2 bytes, but its shape needs 1");
+    assert_same(add(GRAFT_TYPE_INT16, {2}, "abc"), "the constant has 3 bytes, but its shape needs 4");
+    assert_same(add(GRAFT_TYPE_INT4, {4}, "a"), "the constant has 1 bytes, but its shape needs 2");
+    assert_same(add(GRAFT_TYPE_INT8, {-1}, "a"), "the constant's shape is unknown or too large");
+    assert_true(graph.add_constant(graph.main(), "filled", GRAFT_TYPE_INT8, {3}, "ab").weight().bytes ==
+                "abb");
 
     graft::Shapes shapes = graph.shapes();
     assert_false(shapes.of(conv.output()).is_static());
@@ -134,6 +144,20 @@ void weights_and_shapes_are_read(void **) {
                 R"(tensor "c" has no static shape: axis 0 is n)");
     graph.set_sizes({}, "n=2");
     assert_true(shapes.dims(conv.output()) == Ints({2, 1, 4, 4}));
+}
+
+void freezing_takes_its_options(void **) {
+    Graph graph = Graph::from_bytes(R"(
+        node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } } }
+        node { name: "y" op: "Relu" input: "x" attr { key: "T" value { type: DT_FLOAT } } }
+        node { name: "z" op: "Neg" input: "y" attr { key: "T" value { type: DT_FLOAT } } })");
+    graft::FreezeOptions options;
+    options.outputs = {"y"};
+    options.signature = "absent";
+    assert_true(throws<graft::Error>([&] { graph.freeze(options); }));
+    options.signature.clear();
+    assert_int_equal(graph.freeze(options).variable_count, 0);
+    assert_same(names(graph.nodes()), "xy");
 }
 
 void refusals_give_their_reasons(void **) {
@@ -305,6 +329,7 @@ int main() {
         cmocka_unit_test(attributes_are_made_from_values),
         cmocka_unit_test(edits_build_a_function),
         cmocka_unit_test(weights_and_shapes_are_read),
+        cmocka_unit_test(freezing_takes_its_options),
         cmocka_unit_test(refusals_give_their_reasons),
         cmocka_unit_test(an_engine_compiles_with_weights_and_shapes),
         cmocka_unit_test(an_engine_starts_from_a_preset),

@@ -55,6 +55,7 @@ static graft_status read_node(job *j, const graft_graph *graph, graft_node_id no
     graft_attr defaulted;
     graft_shape shape;
     graft_tensor tensor;
+    graft_weight weight;
     size_t count;
     graft_port port = graft_output_of(node, 0), found;
     GRAFT_TRY(graft_node_attrs(graph, node, arena, &attrs, &count, err));
@@ -65,7 +66,8 @@ static graft_status read_node(job *j, const graft_graph *graph, graft_node_id no
                         found.node.raw,
                         graft_first_reader(graph, port).node.raw,
                         graft_node_attr(graph, node, graft_str("alpha"), arena, &defaulted, NULL),
-                        graft_port_constant(graph, port, arena, &tensor, NULL)};
+                        graft_port_constant(graph, port, arena, &tensor, NULL),
+                        graft_port_weight(graph, port, NULL, arena, &weight, NULL)};
     digest(&j->digest, facts, sizeof facts);
     return GRAFT_OK;
 }
