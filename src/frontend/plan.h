@@ -23,6 +23,9 @@ static inline bool front_applies_plan(const front_job *job) {
 graft_status front_report_plan(front_job *job, const graft_plan *plan,
                                const graft_partition_options *options);
 
+/* The part of that report which says why nodes stay on the host. */
+graft_status front_describe_host(front_job *job, const graft_plan *plan, front_buffer *text);
+
 /* Warns of an op that neither the model nor its format knows. */
 void front_check_op(front_job *job, const char *place, graft_string op);
 

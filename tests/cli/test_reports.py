@@ -23,6 +23,20 @@ def test_why_shows_a_hop_inside_a_segment(graft):
     assert shown in graft("partition", *command).stdout
 
 
+def test_split_says_what_stays_on_the_host(graft, split_by_erf):
+    lines = graft("split", split_by_erf, "-o", "out", "--except", "Erf").stdout.splitlines()
+    assert [" ".join(line.split()) for line in lines[3:-1]] == ["", "Left out:", "1 Erf unsupported op", ""]
+    assert len(graft("split", split_by_erf, "-o", "out", "--except", "Tan").stdout.splitlines()) == 2
+
+
+def test_split_points_out_segments_with_next_to_no_work(graft):
+    nodes = "a = MatMul(x, x) u = ReduceSum(a) b = Neg(u) v = Erf(b) c = Abs(v) y = Erf(c)"
+    model = graft.write("in.onnx", onnx_text.parse(f"g (float[256,256] x) => (float[1,1] y) {{ {nodes} }}"))
+    command = ("split", model, "-o", "out", "--except", "Erf,ReduceSum")
+    assert "\n2 segments do under 0.1% of the work each; --min-size" in graft(*command).stdout
+    assert "of the work" not in graft(*command, "--pin", "b,c").stdout
+
+
 def test_why_takes_tensors_and_inputs(graft):
     model = onnx_text.parse(
         "g (float[4] x) => (float[4] y) <float[1] w = {1}> { a = Add(x, w) u = Erf(a) y = Neg(u) }"

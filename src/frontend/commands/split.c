@@ -109,7 +109,19 @@ static void print_figures(front_job *job, const json_t *stage) {
                 front_bytes_text(job, (uint64_t)figure(stage, "output_bytes")));
 }
 
-static void print_summary(splitting *s, const graft_plan *plan) {
+/* The planner gives a back end all that it can take, down to a few sums between two host nodes. */
+static void describe_slight(const splitting *s, const graft_plan *plan, front_buffer *text) {
+    size_t count = 0;
+    for (size_t i = 0; i < graft_plan_segment_count(plan); i++)
+        count += s->figures->segments[i]->share < 0.001;
+    if (count > 1)
+        front_put_format(text,
+                         "\n%zu segments do under 0.1%% of the work each; --min-size N keeps those of fewer "
+                         "than N nodes on the host.\n",
+                         count);
+}
+
+static graft_status print_summary(splitting *s, const graft_plan *plan) {
     bool has_figures = s->figures && (front_asks_for_figures(s->options) || s->options->max_weight_bytes);
     front_job *job = s->job;
     size_t count = json_array_size(s->stages), kept = json_array_size(s->kept_on_host);
@@ -135,9 +147,15 @@ static void print_summary(splitting *s, const graft_plan *plan) {
             "Kept on the host: %zu segment%s inside a loop, a branch or a function, or tied to shared "
             "state. The pass inline(all) brings those of called functions out.\n",
             kept, front_plural(kept));
-    if (s->job->lowered)
-        front_print(job, "%s\n", front_lowered_as_text(job));
-    front_print(job, "Wrote %zu stage%s and %s\n", count, front_plural(count), s->plan_path);
+    size_t end_of_stages = job->text.size;
+    front_put(&job->text, front_lowered_as_text(job));
+    if (front_has_backend(job))
+        FRONT_TRY(front_describe_host(job, plan, &job->text));
+    if (s->figures && !front_asks_for_figures(s->options))
+        describe_slight(s, plan, &job->text);
+    front_print(job, "%sWrote %zu stage%s and %s\n", job->text.size > end_of_stages ? "\n" : "", count,
+                front_plural(count), s->plan_path);
+    return GRAFT_OK;
 }
 
 /* A plan that cannot be read, or that names anything but stages, is no reason to remove a file. */
@@ -190,7 +208,7 @@ static graft_status write_folder(splitting *s, const graft_plan *plan, graft_ext
     front_end_phase(job, "split");
     front_note_shapeless(job, &s->shapeless);
     if (front_wants_text(job))
-        print_summary(s, plan);
+        FRONT_TRY(print_summary(s, plan));
     return front_wants_json(job) ? front_report_json(job, json_incref(s->plan)) : GRAFT_OK;
 }
 

@@ -88,6 +88,15 @@ static void describe_hints(const front_shape_hints *hints, front_buffer *text) {
         front_put_format(text, "  and %zu more; --json lists them all\n", hints->option_count - MOST_ROWS);
 }
 
+graft_status front_describe_host(front_job *job, const graft_plan *plan, front_buffer *text) {
+    front_shape_hints hints = {0};
+    FRONT_TRY(front_find_shape_hints(job, plan, &hints));
+    describe_left_out(job, plan, text);
+    describe_dropped(job, plan, text);
+    describe_hints(&hints, text);
+    return GRAFT_OK;
+}
+
 /* The proof of the region with the largest share, by the steps at which its path is cut. */
 static void describe_bound(front_job *job, const graft_plan *plan, bool several_backends,
                            front_buffer *text) {
