@@ -142,6 +142,7 @@ CASES = {
     ],
     "chains.reshape-around-gelu": [(ROWS, GELU, "Mul Pow Mul Add Mul Tanh Add Mul")],
     "chains.reshape-gathered": [("float[5] x", "g = Gather(x, -2) y = Unsqueeze(g, [0])", "Gather")],
+    "chains.gather-in-order": [(ROWS, "y = Gather<axis = 1>(x, [[0,1],[2,3]])", "Reshape")],
     "chains.reduce-squeeze": [(IMAGE, "r = ReduceSum(x, [2,0]) y = Squeeze(r, [0,2])", "ReduceSum")],
     "chains.concat-sequence": [
         (XZ, "s = SequenceConstruct(x, z) y = ConcatFromSequence<axis = -1>(s)", "Concat")
@@ -326,6 +327,8 @@ NEAR_MISSES = [
     (X, "a = Slice(x, [0], [3], [1]) y = Neg(a)"),
     (ROWS, "a = Pad(x, [0,1,0,-1]) y = Neg(a)"),
     (ROWS, "a = Gather<axis = 1>(x, [0,2,1,3]) y = Neg(a)"),
+    (ROWS, "y = Gather<axis = 1>(x, [[0,2],[1,3]])"),
+    (ROWS, "y = Gather<axis = 1>(x, [[0,1,2]])"),
     ("float[4,4] x", "a = Transpose(x) y = Neg(a)"),
     ("float[n,2,3,4] x", TURN.format("2,6", "2,4,3")),
     ("float[n,2,3,4] x", TURN.format("3,4", "2,3,4")),
