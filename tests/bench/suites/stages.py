@@ -69,14 +69,13 @@ def planning_time(bench: Bench) -> Iterator[str]:
             for n in (bench.nodes // 50, bench.nodes)
         )
         ours = [
-            bench.graft("partition", each, "--stages", 8, output="out.onnx").phases["plan"]
-            for each in (small, large)
+            bench.graft("partition", each, "--stages", 8, output="out.onnx").ms for each in (small, large)
         ]
         theirs = peer(bench, "solver", small)
         ratio = theirs["ms"] / ours[0]
         speed = f"{'' if theirs['is_proven'] else '≥ '}{ratio:,.0f}x"
         yield line(
-            f"Planning 8 stages, {ours[0]:.1f} ms, against the solver",
+            f"8 stages from file to file, {ours[0]:.1f} ms, against the solver",
             small.stem,
             speed,
             "≥ 100x",
