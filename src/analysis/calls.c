@@ -76,9 +76,9 @@ bool graft_spread_to_callers(const graft_graph *graph, const graft_call_graph *c
     return true;
 }
 
-uint32_t graft_first_call_of(const graft_call_graph *call_graph, uint32_t node) {
+graft_calls graft_calls_by(const graft_call_graph *call_graph, uint32_t node) {
     const graft_calls *calls = &call_graph->calls;
-    uint32_t at = 0;
+    uint32_t at = 0, count = 0;
     for (uint32_t end = calls->count; at < end;) {
         uint32_t middle = at + (end - at) / 2;
         if (calls->items[middle].node < node)
@@ -86,15 +86,16 @@ uint32_t graft_first_call_of(const graft_call_graph *call_graph, uint32_t node) 
         else
             end = middle;
     }
-    return at;
+    while (at + count < calls->count && calls->items[at + count].node == node)
+        count++;
+    return (graft_calls){count ? calls->items + at : NULL, count};
 }
 
 uint32_t graft_bits_of_callees(const graft_call_graph *call_graph, uint32_t node, const uint32_t *bits) {
-    const graft_calls *calls = &call_graph->calls;
+    const graft_calls calls = graft_calls_by(call_graph, node);
     uint32_t found = 0;
-    for (uint32_t at = graft_first_call_of(call_graph, node);
-         at < calls->count && calls->items[at].node == node; at++)
-        found |= bits[calls->items[at].region];
+    for (uint32_t i = 0; i < calls.count; i++)
+        found |= bits[calls.items[i].region];
     return found;
 }
 

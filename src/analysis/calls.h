@@ -40,8 +40,8 @@ bool *graft_find_segment_regions(const graft_graph *graph, const graft_call_grap
 graft_status graft_backend_of_call(const graft_graph *graph, uint32_t call, graft_arena *storage,
                                    const char **name, graft_error *err);
 
-/* The index in `calls` from which those of this node follow, if it has any. */
-uint32_t graft_first_call_of(const graft_call_graph *call_graph, uint32_t node);
+/* The calls of one node, as a view into the call graph's. */
+graft_calls graft_calls_by(const graft_call_graph *call_graph, uint32_t node);
 
 /* The union of `bits` over the regions that a node runs. */
 uint32_t graft_bits_of_callees(const graft_call_graph *call_graph, uint32_t node, const uint32_t *bits);

@@ -21,8 +21,7 @@ typedef struct graft_freezer {
     GRAFT_VEC(graft_frozen_variable) frozen;
     bool *had_handle; /* By the id that a node had before the handles went. */
     uint32_t node_count;
-    graft_error
-        dropped_update; /* If an update of a seed was dropped: the refusal, should any seed be needed. */
+    graft_error dropped_update; /* Of a seed: the refusal, should an output need any seed. */
 } graft_freezer;
 
 /* A Keras layer with dropout advances its random seed on each call, even when it is not training and so makes

@@ -20,6 +20,17 @@ static graft_type held_at(const search *s, graft_port port) {
     return port.node.raw ? s->held[graft_port_slot(s->graph, port)] : 0;
 }
 
+static bool holds_seed(const search *s, graft_port port) {
+    return s->is_seed[graft_port_slot(s->graph, port)];
+}
+
+static graft_status hold(search *s, reached at, graft_type type, bool is_seed, graft_error *err) {
+    s->held[graft_port_slot(s->graph, at.port)] = type;
+    s->is_seed[graft_port_slot(s->graph, at.port)] = is_seed;
+    GRAFT_NEED(GRAFT_PUSH(s->f->scratch, &s->ports, at));
+    return GRAFT_OK;
+}
+
 static graft_status refuse(const search *s, uint32_t node, const char *action, reached from,
                            graft_error *err) {
     return GRAFT_FAIL_AT(s->graph, node, GRAFT_ERR_UNSUPPORTED,
@@ -36,16 +47,13 @@ static graft_status reach(search *s, uint32_t node, graft_port port, reached fro
     if (port.index >= graft_node_output_count(s->graph, port.node))
         return GRAFT_FAIL_AT(s->graph, node, GRAFT_ERR_INVALID,
                              "it has the wrong number of inputs or outputs");
-    bool is_seed = s->is_seed[graft_port_slot(s->graph, from.port)];
+    bool is_seed = holds_seed(s, from.port);
     if (held_at(s, port))
-        return held_at(s, port) == type && s->is_seed[graft_port_slot(s->graph, port)] == is_seed
+        return held_at(s, port) == type && holds_seed(s, port) == is_seed
                    ? GRAFT_OK
                    : refuse_mixture(s, node, from, err);
-    s->is_seed[graft_port_slot(s->graph, port)] = is_seed;
-    s->held[graft_port_slot(s->graph, port)] = type;
     s->f->had_handle[port.node.raw] = true;
-    GRAFT_NEED(GRAFT_PUSH(s->f->scratch, &s->ports, (reached){port, from.variable}));
-    return GRAFT_OK;
+    return hold(s, (reached){port, from.variable}, type, is_seed, err);
 }
 
 static graft_status forward(search *s, uint32_t id, uint32_t slot, reached from, graft_error *err) {
@@ -55,17 +63,7 @@ static graft_status forward(search *s, uint32_t id, uint32_t slot, reached from,
     return reach(s, id, graft_port_at(id, node->traits & GRAFT_TRAIT_IDENTITY ? slot : 0), from, err);
 }
 
-/* The calls of one node, which lie together. */
-static graft_calls calls_of(const search *s, uint32_t node) {
-    const graft_calls *all = &s->calls.calls;
-    uint32_t first = graft_first_call_of(&s->calls, node), count = 0;
-    while (first + count < all->count && all->items[first + count].node == node)
-        count++;
-    return (graft_calls){count ? all->items + first : NULL, count};
-}
-
-/* The runtime may run another function in the place of a swappable one, and that would still want a handle.
- */
+/* The runtime may put another function in a swappable one's place, and that would still want a handle. */
 static bool may_retype(const graft_graph *graph, uint32_t function) {
     return function &&
            !(graft_region_at(graph, function)->state & (GRAFT_REGION_OPAQUE | GRAFT_REGION_SWAPPABLE));
@@ -73,13 +71,13 @@ static bool may_retype(const graft_graph *graph, uint32_t function) {
 
 static graft_status pass_in(search *s, uint32_t node, uint32_t slot, reached from, graft_error *err) {
     graft_passing passing = graft_tf_handle_passing(s->graph, node);
-    const graft_calls calls = calls_of(s, node);
+    const graft_calls calls = graft_calls_by(&s->calls, node);
     if (!calls.count)
         return refuse(s, node, "may change", from, err);
-    for (const graft_call *call = calls.items; call < calls.items + calls.count; call++) {
-        if (!may_retype(s->graph, call->region))
+    for (uint32_t i = 0; i < calls.count; i++) {
+        if (!may_retype(s->graph, calls.items[i].region))
             return refuse(s, node, "runs a function that graft cannot edit on", from, err);
-        uint32_t arguments = graft_node_in_place(s->graph, call->region, GRAFT_AT_ARGUMENTS);
+        uint32_t arguments = graft_node_in_place(s->graph, calls.items[i].region, GRAFT_AT_ARGUMENTS);
         GRAFT_TRY(reach(s, node, graft_port_at(arguments, slot - passing.first_input), from, err));
     }
     return passing.loop_body ? reach(s, node, graft_port_at(node, slot), from, err) : GRAFT_OK;
@@ -106,7 +104,7 @@ static graft_status follow_edge(search *s, uint32_t edge, reached from, graft_er
         return pass_out(s, node->region, slot, from, err);
     GRAFT_TRY(graft_tf_use_of(s->graph, id, slot, &use, err));
     s->f->had_handle[id] |= use != GRAFT_TF_TAKES_VALUE;
-    if (s->is_seed[graft_port_slot(s->graph, from.port)] && !slot &&
+    if (holds_seed(s, from.port) && !slot &&
         graft_string_is(graft_op_of(s->graph, node), "AssignVariableOp")) {
         refuse(s, id, "changes", from, &s->f->dropped_update);
         return GRAFT_OK;
@@ -155,11 +153,12 @@ static graft_status check_sources(const search *s, reached to, graft_error *err)
         GRAFT_TRY(check_input(s, id, to.port.index, id, to, err));
         GRAFT_TRY(graft_tf_string_attr(s->graph, id, loop_body, s->f->scratch, &body, err));
     }
-    const graft_calls calls = calls_of(s, id);
-    for (const graft_call *call = calls.items; calls.count && call < calls.items + calls.count; call++)
-        if (!loop_body || graft_string_equal(body, graft_region_at(s->graph, call->region)->name))
-            GRAFT_TRY(check_input(s, graft_region_results(s->graph, (graft_region_id){call->region}).raw,
-                                  to.port.index, id, to, err));
+    const graft_calls calls = graft_calls_by(&s->calls, id);
+    for (uint32_t i = 0; i < calls.count; i++) {
+        graft_region_id callee = {calls.items[i].region};
+        if (!loop_body || graft_string_equal(body, graft_region_at(s->graph, callee.raw)->name))
+            GRAFT_TRY(check_input(s, graft_region_results(s->graph, callee).raw, to.port.index, id, to, err));
+    }
     return GRAFT_OK;
 }
 
@@ -171,11 +170,9 @@ static graft_status add_variable(search *s, uint32_t node, graft_error *err) {
     if (!declared.type || graft_is_handle(declared.type))
         return GRAFT_FAIL_AT(s->graph, node, GRAFT_ERR_INVALID, "it has no valid \"dtype\"");
     GRAFT_TRY(graft_tf_binding_of(&f->variables, node, &variable.binding, err));
-    s->held[graft_port_slot(s->graph, graft_port_at(node, 0))] = declared.type;
-    s->is_seed[graft_port_slot(s->graph, graft_port_at(node, 0))] = graft_is_keras_seed(variable.name);
-    GRAFT_NEED(GRAFT_PUSH(f->scratch, &f->frozen, variable) &&
-               GRAFT_PUSH(f->scratch, &s->ports, (reached){graft_port_at(node, 0), node}));
-    return GRAFT_OK;
+    GRAFT_NEED(GRAFT_PUSH(f->scratch, &f->frozen, variable));
+    return hold(s, (reached){graft_port_at(node, 0), node}, declared.type, graft_is_keras_seed(variable.name),
+                err);
 }
 
 graft_status graft_replace_handles(graft_freezer *f, graft_error *err) {

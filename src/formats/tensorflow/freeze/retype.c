@@ -35,8 +35,7 @@ graft_status graft_make_constant(graft_freezer *f, graft_frozen_variable *variab
     GRAFT_TRY(graft_tf_declared_value(f->graph, variable->node, f->scratch, &declared, err));
     GRAFT_TRY(constant_spec(f, &declared, &spec, err));
     GRAFT_TRY(become(f, variable->node, spec, err));
-    /* Setting the attribute later would copy the weights. This one is new, so it may be filled in directly.
-     */
+    /* Setting the attribute later would copy the weights. This one is new, so it can be filled in. */
     const graft_node *node = graft_node_at(f->graph, variable->node);
     variable->extra = node->extra;
     variable->value = (graft_tensor *)graft_edited_attr(f->graph, node, GRAFT_S("value"))->as.tensors;
