@@ -208,6 +208,26 @@ def test_keras_lstm_keeps_its_loop(graft):
     assert [node.op for node in graph.node if re.search("While|Call", node.op)] == ["StatelessWhile"] * 2
 
 
+def test_a_keras_model_that_tensorflow_saved_itself(graft):
+    """Its saver restores only copies of the variables, so only tf.saved_model.load can run it."""
+    layers = tf.keras.layers
+    model = tf.keras.Sequential(
+        [
+            tf.keras.Input((3,)),
+            layers.Dense(3),
+            layers.BatchNormalization(),
+            layers.Dropout(0.2),
+            layers.Dense(3),
+        ]
+    )
+    model.compile("adam", "mse")
+    model.train_on_batch(X, X)
+    tf.saved_model.save(model, str(graft.folder / "model"))
+    graph, report = freeze(graft, "model")
+    step = Step([report["outputs"][0]["tensor"]], {report["inputs"][0]["tensor"]: X})
+    assert_gives(graph, step, [model(X)])
+
+
 def test_keras_dropout_that_is_always_on_is_refused(graft):
     x = tf.keras.Input((3,))
     model = tf.keras.Model(x, tf.keras.layers.Dropout(0.5)(x, training=True))
@@ -296,6 +316,15 @@ def test_a_change_inside_a_loop_is_refused_with_its_node(graft):
         message = graft(*command, "model", "-o", "out", status=1).stderr
         assert re.search(r'function ".*while_body.*\(AssignAddVariableOp\): it changes the variable', message)
     assert not (graft.folder / "out").exists()
+
+
+def test_the_path_of_an_asset_is_refused(graft):
+    (graft.folder / "words.txt").write_text("one two")
+    module = tf.Module()
+    module.words = tf.saved_model.Asset(str(graft.folder / "words.txt"))
+    function = tf.function(lambda: tf.io.read_file(module.words), input_signature=[])
+    tf.saved_model.save(module, str(graft.folder / "model"), function)
+    assert "it holds the path of an asset" in graft("freeze", "model", "-o", "no.pb", status=1).stderr
 
 
 def test_a_variable_that_is_cut_across_shards(graft):

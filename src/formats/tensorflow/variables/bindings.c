@@ -144,6 +144,9 @@ static graft_status note_change(binder *b, uint32_t variable, uint32_t node, con
             /* Which of two assignments comes last is not known. */
             binding->initial = binding->setter.size ? NULL : initial;
             binding->setter = setter;
+            binding->is_asset =
+                is_assignment(b->graph, node) &&
+                graft_is_declared_input(b->graph, graft_node_input(b->graph, graft_node_id_of(node), 1));
         }
     }
     return GRAFT_OK;
@@ -216,8 +219,8 @@ graft_status graft_tf_bind_variables(graft_tf_variables *variables, graft_error 
     return status;
 }
 
-graft_status graft_tf_binding_of(const graft_tf_variables *variables, uint32_t variable,
-                                 graft_tf_binding *binding, graft_error *err) {
+graft_status graft_tf_binding_of(graft_tf_variables *variables, uint32_t variable, graft_tf_binding *binding,
+                                 graft_error *err) {
     graft_string names[2];
     GRAFT_TRY(names_of(variables->graph, variable, variables->arena, names, err));
     uint32_t own = graft_symbol_find(&variables->names, names[0]),
@@ -228,5 +231,8 @@ graft_status graft_tf_binding_of(const graft_tf_variables *variables, uint32_t v
     /* This is the key that a new saver would use. */
     if (!variables->has_saver)
         binding->saved.key = graft_name_of(graft_node_at(variables->graph, variable));
-    return GRAFT_OK;
+    /* tf.saved_model.save of a Keras 3 model makes a saver that restores only copies of its variables. */
+    return binding->saved.key.size || binding->setter.size
+               ? GRAFT_OK
+               : graft_tf_binding_of_captured(variables, variable, binding, err);
 }

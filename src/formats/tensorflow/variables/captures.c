@@ -1,6 +1,7 @@
-/* The variables of a TF2 function that no node calls, such as a layer's __call__. Its last arguments are what
- * it has captured, and the model's object graph says which objects those are. The checkpoint has an object
- * graph too, which names each variable's tensor. The two match by the names on the way from their roots. */
+/* Variables as tf.saved_model.load finds them, for where the saver does not tell. A function's last arguments
+ * are what it has captured, and the model's object graph says which objects those are. The checkpoint has an
+ * object graph too, which names each variable's tensor. The two match by the names on the way from their
+ * roots. */
 #include "formats/tensorflow/variables/variables.h"
 
 #define CHECKPOINT_OBJECTS "_CHECKPOINTABLE_OBJECT_GRAPH"
@@ -53,6 +54,7 @@ static graft_status match_objects(graft_tf_variables *variables, graft_string ob
     graft_tf_objects *all;
     graft_tensor saved;
     graft_u32_vec matched = {0};
+    GRAFT_TRY(graft_tf_open_checkpoint(variables, err));
     GRAFT_TRY(graft_checkpoint_read(variables->checkpoint, (graft_saved_name){GRAFT_S(CHECKPOINT_OBJECTS)},
                                     true, arena, &saved, err));
     GRAFT_NEED(GRAFT_ZEROED(arena, all, 1) && list_objects(object_graph, arena, &all->own) &&
@@ -103,5 +105,23 @@ graft_status graft_tf_binding_of_argument(graft_tf_variables *variables, graft_p
         GRAFT_EACH_BYTES (tensor, all->twins[id], OBJECT_TENSOR)
             if (graft_string_is(graft_last_bytes(tensor, TENSOR_ROLE), "VARIABLE_VALUE"))
                 binding->saved.key = graft_last_bytes(tensor, TENSOR_KEY);
+    return GRAFT_OK;
+}
+
+graft_status graft_tf_binding_of_captured(graft_tf_variables *variables, uint32_t variable,
+                                          graft_tf_binding *binding, graft_error *err) {
+    const graft_graph *graph = variables->graph;
+    GRAFT_EACH_READER (edge, graph, graft_port_at(variable, 0)) {
+        uint32_t call = graph->edges.items[edge].to, slot = edge - graft_node_at(graph, call)->first_edge;
+        graft_calls calls = {0};
+        if (!graft_ends_with(graft_node_op(graph, graft_node_id_of(call)), GRAFT_S("PartitionedCall")))
+            continue;
+        GRAFT_TRY(graft_calls_of(graph, call, variables->arena, &calls, err));
+        uint32_t arguments = calls.count && calls.items->region
+                                 ? graft_node_in_place(graph, calls.items->region, GRAFT_AT_ARGUMENTS)
+                                 : 0;
+        if (slot < graft_node_at(graph, arguments)->port_count && !binding->saved.key.size)
+            GRAFT_TRY(graft_tf_binding_of_argument(variables, graft_port_at(arguments, slot), binding, err));
+    }
     return GRAFT_OK;
 }

@@ -1,8 +1,7 @@
 /* A variable's saved value: for freezing, and for a back end that asks for a weight. */
 #include "formats/tensorflow/variables/variables.h"
 
-/* A SavedModel's, or the one that a saver writes together with a MetaGraph. *prefix is NULL if it has none.
- */
+/* A SavedModel's, or the one that a saver writes with a MetaGraph. *prefix is NULL if it has none. */
 static graft_status own_prefix(const struct graft_model *model, graft_arena *arena, const char **prefix,
                                graft_error *err) {
     const graft_tf_wrapper *wrapper = model->wrapper;
@@ -77,6 +76,9 @@ graft_status graft_tf_read_bound(graft_tf_variables *variables, graft_tf_binding
         *tensor = initial.as.tensors[0];
         return GRAFT_OK;
     }
+    if (binding.is_asset)
+        return graft_fail(err, GRAFT_ERR_NOT_FOUND,
+                          "it holds the path of an asset, which is known only when the SavedModel is loaded");
     if (binding.setter.size)
         return graft_fail(
             err, GRAFT_ERR_NOT_FOUND, "node \"%.*s\" computes its value whenever the model is loaded%s",

@@ -44,6 +44,7 @@ typedef struct graft_tf_binding {
     graft_saved_name saved;    /* The key is empty if nothing restores it. */
     graft_string setter;       /* If not empty, a node that gives it some other value. */
     const graft_node *initial; /* That value, if it is a constant. This is a copy, which outlasts edits. */
+    bool is_asset;             /* That value is the path of a file, which the loader feeds. */
 } graft_tf_binding;
 
 typedef struct graft_tf_variables {
@@ -59,13 +60,16 @@ typedef struct graft_tf_variables {
 
 /* Follows the ops that restore and initialise the model. The first three fields must be set. */
 graft_status graft_tf_bind_variables(graft_tf_variables *variables, graft_error *err);
-graft_status graft_tf_binding_of(const graft_tf_variables *variables, uint32_t variable,
-                                 graft_tf_binding *binding, graft_error *err);
+graft_status graft_tf_binding_of(graft_tf_variables *variables, uint32_t variable, graft_tf_binding *binding,
+                                 graft_error *err);
 
 /* ---- captures.c ---- */
 
-/* The same for an argument of a function that a TF2 model's objects call. The checkpoint must be open. */
+/* The same for an argument of a function that a TF2 model's objects call. */
 graft_status graft_tf_binding_of_argument(graft_tf_variables *variables, graft_port argument,
+                                          graft_tf_binding *binding, graft_error *err);
+/* The same for a variable that is passed as such an argument. *binding must be empty. */
+graft_status graft_tf_binding_of_captured(graft_tf_variables *variables, uint32_t variable,
                                           graft_tf_binding *binding, graft_error *err);
 
 /* ---- values.c ---- */
