@@ -1,6 +1,7 @@
 """Pipeline stages and memory limits."""
 
 import json
+import random
 import re
 
 import numpy as np
@@ -90,6 +91,37 @@ def test_a_limit_on_activations_tries_other_orders(graft):
     )
     cut = segments(graft, graft.write("in.onnx", model), "--max-activations", 2100)
     assert sorted(cut) == [["a", "c", "y"], ["b", "d", "w"]]
+
+
+def peaks(graft, model, *options):
+    report = json.loads(graft("partition", model, "--json", *options).stdout)
+    return [segment["cost"]["peak_activation_bytes"] for segment in report["segments"]]
+
+
+def test_a_groups_tensors_are_not_all_live_at_once(graft):
+    model = graft.write(
+        "in.onnx", parse("g (float[256] x) => (float[256] y) { a = Neg(x) b = Abs(a) c = Neg(b) y = Abs(c) }")
+    )
+    assert peaks(graft, model, "--group", "a+b+c+y", "--max-activations", 2048) == [2048]
+    done = graft("partition", model, "--group", "a+b+c+y", "--max-activations", 2047, status=1)
+    assert "its group alone has 2048 bytes of activations" in done.stderr
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_limit_on_activations_holds_where_groups_take_turns(graft, seed):
+    """Each branch widens a number and sums it up again. It has about 1 KiB live, and two have twice that."""
+    rng = random.Random(seed)
+    turns = rng.sample(2 * list(range(5)), 10)
+    steps = [
+        f"s{i} = ReduceSum(e{i})" if i in turns[:at] else f"e{i} = Expand(x, n)" for at, i in enumerate(turns)
+    ]
+    body = " ".join(steps) + " y = Sum(s0, s1, s2, s3, s4)"
+    model = graft.write(
+        "in.onnx", parse(f"g (float[1] x) => (float[1] y) <int64[1] n = {{256}}> {{ {body} }}")
+    )
+    groups = ",".join(f"e{i}+s{i}" for i in rng.sample(range(5), 3))
+    limit = rng.choice([1100, 2200])
+    assert max(peaks(graft, model, "--group", groups, "--max-activations", limit)) <= limit
 
 
 def named_layers(graft, head, per_layer=8):

@@ -25,10 +25,16 @@ typedef struct graft_flow {
     bool is_output;  /* It leaves its stage wherever its readers are. */
 } graft_flow;
 
+/* The steps from `first` to `last`. A step is the run of one node, and a group's need not follow each other.
+ */
+typedef struct graft_span {
+    uint32_t first, last;
+} graft_span;
+
 /* What a stage may hold. */
 typedef struct graft_capacity {
     int64_t nodes, weight;
-    int64_t live_bytes; /* Of the flows that it makes or reads, while its tasks run in the given order. */
+    int64_t live_bytes; /* Of the flows that it makes or reads, at any one step. */
 } graft_capacity;
 
 /* Tasks are numbered from 1 in topological order, part by part, and flows from 1; flow 0 is all zeros. */
@@ -43,6 +49,9 @@ typedef struct graft_pipeline {
     uint32_t least_size;              /* At least 1. */
     const graft_capacity *capacities; /* By part. */
     bool limits_live_bytes;
+    /* Only with that limit: when each task runs, and each flow from its making to its last reading. */
+    const graft_span *task_steps, *flow_steps;
+    uint32_t last_step;
     /* By task: its layer of the model, a number below `count`, or 0. It is given only if the loads are
      * guesses, which are then worth less than whole layers. */
     const uint32_t *layers;
@@ -83,10 +92,10 @@ typedef struct graft_placed_order {
     graft_window *windows; /* By place: where a stage that ends there may start, within all limits. */
 } graft_placed_order;
 
-/* Live bytes are those of tasks that run in this order if `runs_so`. Otherwise they are those of the given
- * order, which is only an estimate for the stages of another. False when out of memory. */
-bool graft_place_order(const graft_pipeline *pipeline, const uint32_t *order, bool runs_so,
-                       graft_arena *scratch, graft_placed_order *placed);
+/* Live bytes are those in the given order, which is only an estimate for the stages of another. False when
+ * out of memory. */
+bool graft_place_order(const graft_pipeline *pipeline, const uint32_t *order, graft_arena *scratch,
+                       graft_placed_order *placed);
 
 /* ---- slice.c ---- */
 

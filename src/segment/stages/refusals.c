@@ -1,4 +1,5 @@
 /* Why the stages that were asked for cannot be made. */
+#include "segment/stages/peaks.h"
 #include "segment/stages/tasks.h"
 
 /* The fields of a graft_capacity, by number. */
@@ -43,23 +44,12 @@ static graft_status check_stage_count(const graft_tasks *tasks, size_t stages, g
     return GRAFT_OK;
 }
 
-/* What a stage with only this task holds. */
-static graft_capacity needs_of(const graft_round *round, const graft_tasks *tasks, uint32_t task) {
-    const graft_pipeline *p = &tasks->pipeline;
-    const uint32_t *made = &round->problem.first_value[tasks->unit_of[task]];
-    graft_capacity needs = {p->tasks[task].nodes};
-    GRAFT_EACH_LINK (link, p, task) {
-        needs.weight += p->flows[link->value].weight;
-        needs.live_bytes += p->flows[link->value].bytes;
-    }
-    for (uint32_t flow = made[0]; flow < made[1]; flow++)
-        needs.live_bytes += p->flows[flow].bytes;
-    return needs;
-}
-
 static graft_status check_task(const graft_round *round, const graft_tasks *tasks, uint32_t task,
-                               graft_capacity most, graft_error *err) {
-    graft_capacity needs = needs_of(round, tasks, task);
+                               int64_t live_bytes, graft_capacity most, graft_error *err) {
+    const graft_pipeline *p = &tasks->pipeline;
+    graft_capacity needs = {p->tasks[task].nodes, .live_bytes = live_bytes};
+    GRAFT_EACH_LINK (link, p, task)
+        needs.weight += p->flows[link->value].weight;
     uint32_t unit = tasks->unit_of[task];
     for (int limit = 0; limit < LIMITS; limit++)
         if (amount_of(needs, limit) > amount_of(most, limit))
@@ -71,12 +61,25 @@ static graft_status check_task(const graft_round *round, const graft_tasks *task
     return GRAFT_OK;
 }
 
+/* By task, with each in a stage of its own. NULL when out of memory. */
+static int64_t *peaks_alone(const graft_pipeline *p, graft_arena *scratch) {
+    graft_cuts apart = {.count = p->count - 1};
+    if (!GRAFT_ALLOC(scratch, apart.stage_of, p->count))
+        return NULL;
+    for (uint32_t task = 0; task < p->count; task++)
+        apart.stage_of[task] = task;
+    return graft_stage_peaks(p, &apart, scratch);
+}
+
 graft_status graft_check_tasks(const graft_round *round, const graft_tasks *tasks, size_t stages,
                                graft_error *err) {
     const graft_pipeline *p = &tasks->pipeline;
+    const int64_t *peaks = NULL;
     GRAFT_TRY(check_stage_count(tasks, stages, err));
+    GRAFT_NEED(!p->limits_live_bytes || (peaks = peaks_alone(p, round->scratch)));
     for (uint32_t task = 1; task < p->count; task++)
-        GRAFT_TRY(check_task(round, tasks, task, p->capacities[p->tasks[task].part], err));
+        GRAFT_TRY(
+            check_task(round, tasks, task, peaks ? peaks[task] : 0, p->capacities[p->tasks[task].part], err));
     return GRAFT_OK;
 }
 
@@ -84,7 +87,7 @@ graft_status graft_check_task_weights(const graft_round *round, const graft_task
                                       graft_error *err) {
     for (uint32_t task = 1; task < tasks->pipeline.count; task++)
         if (tasks->pipeline.tasks[task].size)
-            GRAFT_TRY(check_task(round, tasks, task, (graft_capacity){INT64_MAX, most, INT64_MAX}, err));
+            GRAFT_TRY(check_task(round, tasks, task, 0, (graft_capacity){INT64_MAX, most, INT64_MAX}, err));
     return GRAFT_OK;
 }
 

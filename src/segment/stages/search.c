@@ -1,6 +1,7 @@
 /* Local search over topological orders. Most orders keep the best stages so far together and shuffle the
  * tasks within each, so slicing finds those stages again or better ones. The rest start afresh. */
 #include "segment/stages/orders.h"
+#include "segment/stages/peaks.h"
 
 /* An order takes up to a step for each task and stage, so large problems get fewer orders. */
 enum { MOST_ORDERS = 400, FEWEST_ORDERS = 2, STEPS_IN_ALL_ORDERS = 400000 };
@@ -17,19 +18,17 @@ typedef struct searcher {
     uint32_t tried_count;
 } searcher;
 
-/* Whichever order chose a stage's tasks, they run in the given one, so its peak has to fit in that too. */
+/* For any order but the given one, slicing only estimates the stages' live bytes. */
 static bool slice_and_check_peaks(searcher *s, const uint32_t *order, bool by_traffic) {
     const graft_pipeline *p = s->pipeline;
     graft_cuts found = *s->cuts;
-    graft_groups stages;
-    graft_placed_order placed;
+    const int64_t *peaks;
     if (!(found.stage_of = graft_arena_copy(s->scratch, found.stage_of, p->count, sizeof *found.stage_of)) ||
         !graft_slice_order(p, order, by_traffic, s->scratch, &found) ||
-        !graft_group_by(s->scratch, found.stage_of, p->count, found.count + 1, &stages) ||
-        !graft_place_order(p, stages.items, true, s->scratch, &placed))
+        !(peaks = graft_stage_peaks(p, &found, s->scratch)))
         return false;
-    for (uint32_t stage = 1; stage <= found.count; stage++)
-        if (placed.windows[stages.first[stage + 1] - 1].first >= stages.first[stage])
+    for (uint32_t task = 1; task < p->count; task++)
+        if (peaks[found.stage_of[task]] > p->capacities[p->tasks[task].part].live_bytes)
             return true;
     found.stage_of = memcpy(s->cuts->stage_of, found.stage_of, p->count * sizeof *found.stage_of);
     *s->cuts = found;

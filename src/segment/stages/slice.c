@@ -45,8 +45,8 @@ static bool list_changes(slicer *s) {
     graft_placed_order placed;
     uint32_t *seen;
     int64_t *sent;
-    if (!graft_place_order(p, s->order, false, s->scratch, &placed) ||
-        !GRAFT_ZEROED(s->scratch, sent, p->count) || !GRAFT_ZEROED(s->scratch, seen, p->flow_count))
+    if (!graft_place_order(p, s->order, s->scratch, &placed) || !GRAFT_ZEROED(s->scratch, sent, p->count) ||
+        !GRAFT_ZEROED(s->scratch, seen, p->flow_count))
         return false;
     const uint32_t *place_of = placed.place_of, *last_read = placed.last_read;
     s->windows = placed.windows;

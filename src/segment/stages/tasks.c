@@ -107,6 +107,48 @@ static bool find_capacities(const graft_round *round, graft_tasks *tasks) {
     return true;
 }
 
+/* Numbers the vertices in the model's order, part by part. By vertex; NULL when out of memory. */
+static uint32_t *number_steps(const graft_round *round) {
+    uint32_t count = round->state->problem.count, *step_of;
+    graft_groups by_part;
+    if (!GRAFT_ZEROED(round->scratch, step_of, count))
+        return NULL;
+    for (uint32_t v = 1; v < count; v++)
+        step_of[v] = round->assignment.segment_of[round->unit_of[v]];
+    if (!graft_group_by(round->scratch, step_of, count, round->assignment.segment_count + 1, &by_part))
+        return NULL;
+    for (uint32_t step = 0; step < count; step++)
+        step_of[by_part.items[step]] = step;
+    return step_of;
+}
+
+/* Exporters put constants first, so those of a group would stretch its steps, though they take no room. */
+static bool find_steps(const lister *l, graft_pipeline *pipeline) {
+    const graft_round *round = l->round;
+    const graft_graph *graph = round->planner->graph;
+    const uint32_t *step_of = number_steps(round);
+    graft_span *tasks, *flow;
+    if (!step_of || !(pipeline->task_steps = GRAFT_ALLOC(round->scratch, tasks, pipeline->count)) ||
+        !(pipeline->flow_steps = GRAFT_ZEROED(round->scratch, flow, pipeline->flow_count)))
+        return false;
+    pipeline->last_step = round->state->problem.count - 1;
+    for (uint32_t task = 0; task < pipeline->count; task++)
+        tasks[task] = (graft_span){pipeline->last_step, 0};
+    for (uint32_t i = 1; i <= pipeline->last_step; i++) {
+        uint32_t v = round->unit_vertices.items[i], id = graft_node_of_vertex(round->state, v);
+        graft_span *task = &tasks[l->task_of[round->unit_of[v]]];
+        if (!l->timing->costs.is_constant[id])
+            *task = (graft_span){GRAFT_MIN(task->first, step_of[v]), step_of[v]};
+        for (uint32_t index = 0; index < graft_node_at(graph, id)->port_count; index++) {
+            *++flow = (graft_span){step_of[v], step_of[v]};
+            GRAFT_EACH_READER (edge, graph, graft_port_at(id, index))
+                flow->last =
+                    GRAFT_MAX(flow->last, step_of[round->planner->vertex_of[graph->edges.items[edge].to]]);
+        }
+    }
+    return true;
+}
+
 bool graft_list_tasks(const graft_round *round, const uint64_t *weights, uint32_t stages,
                       graft_tasks *tasks) {
     const graft_problem *problem = &round->problem;
@@ -146,5 +188,6 @@ bool graft_list_tasks(const graft_round *round, const uint64_t *weights, uint32_
     size_t least_size = stages ? GRAFT_MIN(GRAFT_MAX(options->min_size, 1), UINT32_MAX) : 1;
     tasks->pipeline = (graft_pipeline){count,      flow_count,    l.tasks, l.flows,
                                        first_link, l.links.items, stages,  (uint32_t)least_size};
-    return find_capacities(round, tasks);
+    return find_capacities(round, tasks) &&
+           (!tasks->pipeline.limits_live_bytes || find_steps(&l, &tasks->pipeline));
 }

@@ -12,20 +12,24 @@ typedef struct example {
     uint32_t first_link[MOST + 1];
     graft_link links[3 * MOST];
     graft_capacity capacities[2];
+    graft_span task_steps[MOST], flow_steps[FLOWS];
 } example;
 
 static void make_example(uint64_t seed, example *e) {
     uint32_t count = 3 + test_random(&seed, MOST - 3), second_part = 2 + test_random(&seed, 4 * count);
     *e = (example){{count, FLOWS, e->tasks, e->flows, e->first_link, e->links, test_random(&seed, 5), 1,
-                    e->capacities, !test_random(&seed, 5)}};
+                    e->capacities, !test_random(&seed, 5), e->task_steps, e->flow_steps, count - 1}};
     for (int part = 0; part < 2; part++)
         e->capacities[part] = (graft_capacity){2 + test_random(&seed, 12), 20 + test_random(&seed, 60),
                                                60 + test_random(&seed, 60)};
     for (uint32_t flow = MOST; flow < FLOWS; flow++)
         e->flows[flow] = flow % 2 ? (graft_flow){.weight = test_random(&seed, 20)} : (graft_flow){50, 5};
+    for (uint32_t flow = 1; flow < FLOWS; flow++)
+        e->flow_steps[flow] = (graft_span){flow < count ? flow : 0, count - 1};
     for (uint32_t t = 1, links = 0; t < count; t++) {
         int64_t bytes = test_random(&seed, 40);
         e->tasks[t] = (graft_task){test_random(&seed, 1000), t >= second_part, 1, test_random(&seed, 8) != 0};
+        e->task_steps[t] = (graft_span){t, t};
         e->flows[t] = (graft_flow){10 * bytes, bytes, 0, t, !test_random(&seed, 5)};
         for (int i = 0; i < 2; i++) {
             uint32_t from = test_random(&seed, t);
