@@ -31,6 +31,8 @@ GELU = """a = Reshape(x, [-1,2,2]) h = Mul(a, 0.5) p = Pow(a, 3.0) q = Mul(p, 0.
 MASK = """s = Shape(x) k = Gather(s, 0) r = Range({}, k, 1) u = Unsqueeze(r, [1]) g = GreaterOrEqual(u, 0)
     w = Where(g, 0.0, -9.0)"""
 TURN = "a = Reshape(x, [-1,{}]) t = Transpose<perm = [0, 2, 1]>(a) y = Reshape(t, [-1,{}])"
+QUANTIZED = """z = Constant<value = {} {{3}}>() q = QuantizeLinear({}, 0.5, z) d = DequantizeLinear(q, 0.5, z)
+    y = Mul(x, d)"""
 LAYERS = [
     "c = Conv<group = 2, pads = [1, 1, 1, 1]>(x, w6x2x2x2{})",
     "c = ConvTranspose<group = 2>(x, w4x3x2x2{})",
@@ -51,6 +53,11 @@ def after_layers(node: str, biases=("", ", w6")) -> list[tuple]:
 
 # For each rule: inputs, nodes, the ops that `simplify` leaves, and perhaps an opset.
 CASES = {
+    "fold.quantize-scalar": [
+        (X, QUANTIZED.format(kind, value), "DequantizeLinear Mul")
+        for kind in ("uint8", "int8", "uint16", "int16")
+        for value in (1.25, -0.75, 3e38, -1e6)
+    ],
     "no-ops.same-shape": [
         (X, "a = Reshape(x, [0,0]) b = Expand(a, [1]) c = Tile(b, [1,1]) d = Flatten(c) y = Exp(d)", "Exp"),
         (X, "a = Exp(x) y = Split<num_outputs = 1>(a)", "Exp"),
@@ -329,6 +336,8 @@ NEAR_MISSES = [
     (ROWS, "a = Gather<axis = 1>(x, [0,2,1,3]) y = Neg(a)"),
     (ROWS, "y = Gather<axis = 1>(x, [[0,2],[1,3]])"),
     (ROWS, "y = Gather<axis = 1>(x, [[0,1,2]])"),
+    (ROWS, QUANTIZED.format("int8", "w4")),
+    (X, QUANTIZED.format("int8", 1.25), 10),
     ("float[4,4] x", "a = Transpose(x) y = Neg(a)"),
     ("float[n,2,3,4] x", TURN.format("2,6", "2,4,3")),
     ("float[n,2,3,4] x", TURN.format("3,4", "2,3,4")),
