@@ -3,25 +3,41 @@
 
 /* ---- Nodes ---- */
 
-static PyObject *add_node(py_call *call, PyObject *args) {
+/* Reads where a node is to go, and then its description. */
+static bool read_spec(py_call *call, PyObject *args, py_converter to_place, void *place,
+                      graft_node_spec *spec) {
     PyObject *token, *op, *name, *device, *inputs, *controls, *attrs;
-    graft_node_spec spec = GRAFT_NODE_SPEC_INIT;
-    graft_region_id region;
-    graft_node_id node;
     Py_ssize_t output_count;
     if (!PyArg_ParseTuple(args, "OOOOOOOn", &token, &op, &name, &device, &inputs, &controls, &attrs,
                           &output_count) ||
-        !py_to_region(call, token, &region) || !py_to_string(call, op, &spec.op) ||
-        !py_to_string(call, name, &spec.name) || !py_to_string(call, device, &spec.device) ||
-        !(spec.inputs = py_to_array(call, inputs, py_to_port, sizeof(graft_port), &spec.input_count)) ||
-        !(spec.controls = py_to_array(call, controls, py_to_node, sizeof node, &spec.control_count)) ||
-        !(spec.attrs = py_to_array(call, attrs, py_to_attr, sizeof(graft_attr), &spec.attr_count)))
-        return NULL;
+        !to_place(call, token, place) || !py_to_string(call, op, &spec->op) ||
+        !py_to_string(call, name, &spec->name) || !py_to_string(call, device, &spec->device) ||
+        !(spec->inputs = py_to_array(call, inputs, py_to_port, sizeof(graft_port), &spec->input_count)) ||
+        !(spec->controls =
+              py_to_array(call, controls, py_to_node, sizeof(graft_node_id), &spec->control_count)) ||
+        !(spec->attrs = py_to_array(call, attrs, py_to_attr, sizeof(graft_attr), &spec->attr_count)))
+        return false;
     if (output_count < 0)
         return py_raise("ArgumentError", "outputs: the number cannot be negative");
-    spec.output_count = (size_t)output_count;
-    return py_check(call, graft_node_add(call->graph, region, &spec, &node, &call->error))
+    spec->output_count = (size_t)output_count;
+    return true;
+}
+
+static PyObject *add_node(py_call *call, PyObject *args) {
+    graft_node_spec spec = GRAFT_NODE_SPEC_INIT;
+    graft_region_id region;
+    graft_node_id node;
+    return read_spec(call, args, py_to_region, &region, &spec) &&
+                   py_check(call, graft_node_add(call->graph, region, &spec, &node, &call->error))
                ? py_from_node(call, node)
+               : NULL;
+}
+
+static PyObject *replace_node(py_call *call, PyObject *args) {
+    graft_node_spec spec = GRAFT_NODE_SPEC_INIT;
+    graft_node_id node;
+    return read_spec(call, args, py_to_node, &node, &spec)
+               ? py_finish(call, graft_node_replace(call->graph, node, &spec, &call->error))
                : NULL;
 }
 
@@ -111,16 +127,40 @@ static PyObject *remove_control(py_call *call, PyObject *args) {
     return relate(call, args, graft_node_remove_control);
 }
 
+/* ONNX fetches an output by its tensor's name, so a nameless tensor that has taken an output's place gets it.
+ */
+static graft_status keep_output_name(graft_graph *graph, graft_port old, graft_port heir, graft_error *err) {
+    graft_string name = graft_port_name(graph, old);
+    graft_node_id results = graft_region_results(graph, graft_node_region(graph, old.node));
+    if (!name.size || graft_port_name(graph, heir).size)
+        return GRAFT_OK;
+    for (graft_reader each = graft_first_reader(graph, heir); each.node.raw;
+         each = graft_next_reader(graph, each))
+        if (each.node.raw == results.raw) {
+            graft_status status = graft_port_rename(graph, old, graft_str(""), err);
+            return status == GRAFT_OK ? graft_port_rename(graph, heir, name, err) : status;
+        }
+    return GRAFT_OK;
+}
+
+static graft_status hand_over(graft_graph *graph, graft_node_id node, graft_node_id heir, graft_error *err) {
+    graft_status status = graft_node_replace_uses(graph, node, heir, err);
+    for (uint32_t i = 0; status == GRAFT_OK && i < graft_node_output_count(graph, node); i++)
+        status = keep_output_name(graph, graft_output_of(node, i), graft_output_of(heir, i), err);
+    return status;
+}
+
 static PyObject *replace_node_uses(py_call *call, PyObject *args) {
-    return relate(call, args, graft_node_replace_uses);
+    return relate(call, args, hand_over);
 }
 
 /* ---- Ports ---- */
 
 static PyObject *replace_port_uses(py_call *call, PyObject *args) {
     graft_port port, other;
-    return read_pair(call, args, py_to_port, &port, py_to_port, &other)
-               ? py_finish(call, graft_port_replace_uses(call->graph, port, other, &call->error))
+    return read_pair(call, args, py_to_port, &port, py_to_port, &other) &&
+                   py_check(call, graft_port_replace_uses(call->graph, port, other, &call->error))
+               ? py_finish(call, keep_output_name(call->graph, port, other, &call->error))
                : NULL;
 }
 
@@ -245,6 +285,7 @@ static PyObject *rewrite(py_call *call, PyObject *args) {
 
 const py_function py_edit_functions[] = {
     {"add_node", PY_EDIT, add_node},
+    {"replace_node", PY_EDIT, replace_node},
     {"add_constant", PY_EDIT, add_constant},
     {"remove_nodes", PY_EDIT, remove_nodes},
     {"set_name", PY_EDIT, set_name},

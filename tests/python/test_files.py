@@ -1,6 +1,8 @@
 """Ways in and out, and weights."""
 
+import copy
 import gc
+import io
 import os
 from pathlib import Path
 
@@ -16,10 +18,17 @@ from onnx import numpy_helper
 def test_every_source_gives_the_same_model():
     onnx.save(onnx.load("export.onnx"), "export.onnx")
     data = Path("export.onnx").read_bytes()
-    for source in ("export.onnx", Path("export.onnx"), data, memoryview(data), onnx.load("export.onnx")):
+    paths = "export.onnx", Path("export.onnx")
+    for source in (*paths, data, memoryview(data), io.BytesIO(data), onnx.load("export.onnx")):
         graph = graft.load(source)
         assert (graph.format, graph.to_bytes(), graph.to_proto()) == ("onnx", data, onnx.load("export.onnx"))
     assert graft.load(graph.to_bytes(text=True)).to_proto() == graph.to_proto()
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])
+def test_a_copy_is_refused_rather_than_shared(model, duplicate):
+    with pytest.raises(TypeError, match="to_bytes"):
+        duplicate(model)
 
 
 def test_a_source_may_change_after_loading():
@@ -122,6 +131,13 @@ def test_strings_repeats_and_other_byte_orders():
     assert graph.node("k").attrs["value"].tolist() == [[7, 7], [7, 7]]
     assert graph.add_constant("s", ["é", ""]).numpy().tolist() == ["é".encode(), b""]
     assert graph.add_constant("b", np.array([[1, 2], [3, 4]], ">i4").T).numpy().tolist() == [[1, 3], [2, 4]]
+
+
+def test_numpy_takes_a_weight_as_an_array(model):
+    weight = model.tensor("w")
+    assert np.shares_memory(np.asarray(weight), weight.numpy())
+    assert np.array(weight).flags.writeable
+    assert np.asarray(weight, "float64").tolist() == weight.numpy().tolist()
 
 
 def test_a_computed_tensor_has_no_array(model):

@@ -135,6 +135,32 @@ def test_replacing_a_node(frozen):
         _ = old.op
 
 
+def test_replace_keeps_a_nodes_place(frozen):
+    node, image = frozen.node("conv1/Relu"), frozen.node("image")
+    node.device = "/cpu:0"
+    node.add_control(image)
+    node.replace("LeakyRelu", node.inputs, {"T": graft.Type("float32"), "alpha": 0.5})
+    saved = graft.load(frozen.to_bytes()).node("conv1/MaxPool").inputs[0].producer
+    assert (saved.name, saved.op, saved.attrs["alpha"]) == ("conv1/Relu", "LeakyRelu", 0.5)
+    assert (saved.device, names(saved.controls)) == ("/cpu:0", ["image"])
+
+
+OUTPUT_EDITS = {
+    "replace": lambda graph, y: y.producer.replace("Add", y.producer.inputs),
+    "node": lambda graph, y: y.producer.replace_uses(graph.add_node("Add", y.producer.inputs)),
+    "tensor": lambda graph, y: y.replace_uses(graph.add_node("Add", [y, y]).outputs[0]),
+}
+
+
+@pytest.mark.parametrize("edit", OUTPUT_EDITS.values(), ids=OUTPUT_EDITS)
+def test_an_output_keeps_its_name_and_type(model, edit):
+    declared = model.to_proto().graph.output
+    edit(model, model.tensor("y"))
+    assert model.tensor("y").producer.op == "Add"
+    assert model.to_proto().graph.output == declared
+    onnx.checker.check_model(model.to_proto(), full_check=True)
+
+
 def test_rules_are_text(model):
     assert model.rewrite("rule to-tanh { y = Erf(x) => y = Tanh(x) }") == {"to-tanh": 1}
     assert model.tensor("erf").producer.op == "Tanh"

@@ -37,7 +37,7 @@ def test_the_keywords_are_the_commands_options(command):
 def test_every_command_is_there(cli):
     commands = re.findall(r"^  (\w+)  ", cli("--help").stdout, re.MULTILINE)
     assert len(commands) > 10
-    assert [name for name in commands if not hasattr(graft.Graph, name)] == ["convert", "backends"]
+    assert {name for name in commands if not hasattr(graft.Graph, name)} == {"convert", "backends"}
 
 
 @pytest.mark.parametrize(
@@ -110,6 +110,12 @@ def test_split_writes_the_commands_folder(cli, model, folder):
         (True, "default"),
     ]
     assert model.to_bytes() == before
+
+
+def test_an_output_is_always_a_file(model):
+    assert model.split("-", except_="Erf").stages[0].path.exists()
+    model.draw(".dot")
+    assert Path(".dot").read_text() == str(model.picture("dot")) + "\n"
 
 
 def test_a_meta_graph_keeps_its_signatures_until_it_is_cut():
@@ -185,7 +191,7 @@ def test_times_may_be_a_mapping(model):
         ({"outputs": "y\0"}, graft.ArgumentError, "null character"),
         ({"outputs": "no --ops"}, graft.NotFoundError, '"no --ops"'),
         ({"dims": {"bach": 1}}, KeyError, 'did you mean "batch"'),
-        ({"backend": "qnn"}, graft.UnsupportedError, "fix them with dims batch=N"),
+        ({"backend": "qnn"}, graft.UnsupportedError, 'fix them with dims={"batch": N}'),
         ({"backend": []}, graft.ArgumentError, "empty"),
         ({"backend": "npu.json"}, FileNotFoundError, "npu.json"),
         ({"backend": {"op": []}}, graft.InvalidError, 'did you mean "ops"'),

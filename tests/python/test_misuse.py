@@ -238,6 +238,7 @@ def test_calls_keep_and_drop_no_references():
     def use():
         Misuser(0).steps(200)
         gc.collect()
+        sys._clear_type_cache()  # It keeps the names that C code has looked up.
         return sys.getallocatedblocks(), *map(sys.getrefcount, (None, True, False))
 
     with warnings.catch_warnings():

@@ -92,6 +92,18 @@ def add_node(
     output_count: int,
     /,
 ) -> int: ...
+def replace_node(
+    graph: Handle,
+    node: int,
+    op: str,
+    name: str,
+    device: str,
+    inputs: tuple[Port | None, ...],
+    controls: tuple[int, ...],
+    attrs: tuple[Attr, ...],
+    output_count: int,
+    /,
+) -> None: ...
 def add_constant(
     graph: Handle, region: int, name: str, tensor: tuple[str, tuple[int, ...], object], /
 ) -> Port: ...

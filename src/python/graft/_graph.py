@@ -7,7 +7,7 @@ import os
 import pathlib
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, ExitStack
-from typing import TYPE_CHECKING, Any, Literal, Protocol
+from typing import IO, TYPE_CHECKING, Any, Literal, NoReturn, Protocol
 
 from . import _core, _jobs
 from ._errors import ArgumentError, Error, NotFoundError
@@ -89,7 +89,7 @@ class Graph(Region):
     @keywords(SplitOptions)
     def split(self, folder: Path, **options: Unpack[SplitOptions]) -> Split:
         """Plans, and writes one model for each stage, with plan.json. The graph stays as it is."""
-        return Split(*self._job("split", options, output=os.fspath(folder)).run(), pathlib.Path(folder))
+        return Split(*self._job("split", options, output=_output(folder)).run(), pathlib.Path(folder))
 
     @keywords(ExtractOptions)
     def extract(self, **options: Unpack[ExtractOptions]) -> None:
@@ -166,8 +166,7 @@ class Graph(Region):
     @keywords(DrawOptions)
     def draw(self, path: Path, **options: Unpack[DrawOptions]) -> None:
         """Writes a .dot file or, with Graphviz, a .svg file. With a back end, it shows the segments."""
-        path = os.fspath(path)
-        self._job("draw", options, output=os.path.join(os.curdir, path) if path[:1] == "." else path).run()
+        self._job("draw", options, output=_output(path)).run()
 
     @keywords(DrawOptions)
     def picture(self, format: Literal["svg", "dot"] = "svg", **options: Unpack[DrawOptions]) -> Picture:
@@ -244,6 +243,9 @@ class Graph(Region):
     def __exit__(self, *failure: object) -> None:
         self.close()
 
+    def __reduce__(self) -> NoReturn:  # Otherwise copy.copy would give the same graph again.
+        raise TypeError("a Graph cannot be copied or pickled; load its file again, or load its to_bytes()")
+
     def _job(self, command: str, options: Mapping[str, Any], **more: Any) -> Job:
         return Job(command, self._handle, self._label, {**options, **more})
 
@@ -258,6 +260,12 @@ class Graph(Region):
             return None
 
 
+def _output(path: Path) -> str:
+    """To a job, "-" is standard output and ".svg" is memory. Here they are files' names."""
+    name = os.fsdecode(path)
+    return os.path.join(os.curdir, name) if name in ("-", ".svg", ".dot") else name
+
+
 def _format_of(message: object) -> Format:
     for format, (name, _) in _MESSAGES.items():
         if type(message).__name__ == name:
@@ -266,7 +274,7 @@ def _format_of(message: object) -> Format:
 
 
 def load(
-    source: Path | bytes | bytearray | memoryview | Message,
+    source: Path | bytes | bytearray | memoryview | IO[bytes] | Message,
     *,
     format: Format | None = None,
     tags: str | Iterable[str] | None = None,
@@ -274,12 +282,12 @@ def load(
     allow_incomplete: bool = False,
     mmap: bool = False,
 ) -> Graph:
-    """Loads a model from a file, a SavedModel's folder, bytes, an onnx.ModelProto or a TensorFlow message.
+    """Loads a model from a path, a binary file, bytes, an onnx.ModelProto or a TensorFlow message.
 
-    `format` is found from the contents unless it is given. `tags` picks a SavedModel's meta graph, and
-    `op_list` is an OpList of more TensorFlow ops. `allow_incomplete` accepts missing producers and cycles, so
-    that `check` can list them. `mmap` maps files instead of reading them, and so is only for files that
-    nothing overwrites in place while the graph or its arrays exist.
+    A path may be a SavedModel's folder, and `tags` then picks its meta graph. `format` is found from the
+    contents unless it is given, and `op_list` is an OpList of more TensorFlow ops. `allow_incomplete` accepts
+    missing producers and cycles, so that `check` can list them. `mmap` maps files instead of reading them,
+    and so is only for files that nothing overwrites in place while the graph or its arrays exist.
     """
     label, is_path = "model", False
     if isinstance(source, str | os.PathLike):
@@ -288,6 +296,8 @@ def load(
         data = os.fsencode(os.path.join(os.getcwd(), label) if label and not os.path.isabs(label) else label)
     elif isinstance(source, bytes | bytearray | memoryview):
         data = bytes(source)
+    elif hasattr(source, "read"):
+        data = source.read()
     else:
         format = format or _format_of(source)
         data = source.SerializeToString()

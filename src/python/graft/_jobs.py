@@ -34,6 +34,10 @@ def _with_keywords(message: str) -> str:
         renamed = (keyword for keyword, option in _RENAMED.items() if option == match[1])
         return next(renamed, match[1].replace("-", "_")) if match[1] in _OPTIONS else match[0]
 
+    def as_dict(match: re.Match[str]) -> str:
+        return "dims={" + ", ".join(f'"{name}": N' for name in match[1].split("=N,")) + "}"
+
+    message = re.sub(r"(?<=fix them with )--dim (\S+)=N", as_dict, message)
     return re.sub(r'"[^"]*"|`[^`]*`|(?<![^ ])--([a-z-]+)', reword, message)
 
 

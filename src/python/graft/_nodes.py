@@ -117,6 +117,10 @@ class Tensor(_Part[tuple[int, int]]):
         """A weight's value, as a read-only view of the model that outlasts any edit, and `close`."""
         return _values.to_array(*_core.port_weight(self._handle, self._id))
 
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        array = self.numpy()
+        return array.astype(array.dtype if dtype is None else dtype, copy=bool(copy))
+
     def memoryview(self) -> memoryview:
         """The same without NumPy: the little-endian bytes, with elements of less than a byte packed."""
         data = _core.port_weight(self._handle, self._id)[2]
@@ -125,7 +129,10 @@ class Tensor(_Part[tuple[int, int]]):
         return memoryview(data)
 
     def replace_uses(self, replacement: Tensor) -> None:
-        """Makes all that reads this tensor read another, except the node that gives the other."""
+        """Makes all that reads this tensor read another, except the node that gives the other.
+
+        An ONNX model's output keeps its name, unless the other has a name of its own.
+        """
         _core.replace_port_uses(self._handle, self._id, self._id_of(replacement, Tensor))
 
     def _describe(self) -> str:
@@ -280,6 +287,17 @@ class Node(_Part[int]):
     def add_body(self, name: str) -> Region:
         """Nests an empty region in it, under an attribute's name."""
         return Region(self._handle, _core.add_region(self._handle, self._id, name))
+
+    def replace(
+        self, op: str, inputs: Iterable[Tensor | str | None] = (), attrs: Mapping[str, Any] | None = None
+    ) -> None:
+        """Gives it another op, inputs and attributes. It keeps its names, readers, controls and device."""
+        values = tuple(_values.from_value(key, value) for key, value in (attrs or {}).items())
+        with transaction(self._handle):
+            ports, waits = self.region._ports_of(inputs), tuple(node._id for node in self.controls)
+            _core.replace_node(
+                self._handle, self._id, op, "", self.device, ports, waits, values, len(self.outputs)
+            )
 
     def replace_uses(self, replacement: Node) -> None:
         """Makes all that reads or waits for this node use another."""
