@@ -9,20 +9,23 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
+import converted
 import numpy as np
 import onnxruntime
 import ready_made
 import samples
 from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
 
-BACKENDS = {"qnn": True, "nnapi": True, "coreml": True, "tensorrt": False}  # Whether to fix the sizes.
+DOWNLOADS = ready_made.MODELS | converted.MODELS
+# Whether to fix the sizes.
+BACKENDS = {"qnn": True, "nnapi": True, "coreml": True, "rknpu": True, "tensorrt": False}
 TOLERANCE = 1e-4  # The largest difference in an output, as a share of that output's largest value.
 # Some models magnify rounding. ONNX Runtime's own rewrites change Piper's result by 2e-4, and a last bit can
 # move a quantized value by a whole step.
-TOLERANCES = {"piper": 2e-3, "wav2vec2_ts": 2e-3, "wav2vec2_dyn": 2e-3, "minilm_int8": 5e-2}
+TOLERANCES = dict.fromkeys(["piper", "wav2vec2_ts", "wav2vec2_dyn", "minilm_fp16"], 2e-3)
+TOLERANCES |= {"minilm_int8": 5e-2}
 # Kokoro takes the phases of near-silent frequencies, so the runtime's rewrites change its waveform by 0.3.
 OPTIONS = {"kokoro": ["--exact"], "kokoro_int8": ["--exact"]}
 # The most nodes and segments that may be left, so that CI sees a rewrite that stops firing.
@@ -30,17 +33,7 @@ CEILINGS = {
     "minilm": {"Simplified": 321, "qnn": 1, "coreml": 1, "tensorrt": 1},
     "piper": {"Simplified": 1627, "qnn": 8, "tensorrt": 3},
 }
-COLUMNS = [
-    "Model",
-    "MB",
-    "Nodes",
-    "Simplified",
-    "Fixed sizes",
-    *BACKENDS,
-    "Slowest of 4",
-    "Longest job",
-    "Error",
-]
+COLUMNS = ["Model", "MB", "Nodes", "Simplified", "Fixed sizes", *BACKENDS, "Slowest of 4", "Error"]
 
 
 def run_model(path, runs):
@@ -59,14 +52,14 @@ class Subject:
     """A model, its inputs, and what it gives for them."""
 
     def __init__(self, name, folder):
-        if name in ready_made.MODELS:
-            self.path, self.inputs = ready_made.MODELS[name]()
+        if name in DOWNLOADS:
+            self.path, self.inputs = DOWNLOADS[name]()
         else:
             self.path, self.inputs = samples.CACHE / name / "model.onnx", samples.load(name)
         self.folder, self.options = folder, OPTIONS.get(name, [])
         self.tolerance = TOLERANCES.get(name, TOLERANCE)
         self.expected = run_model(self.path, self.inputs)
-        self.error = self.seconds = 0.0
+        self.error = 0.0
         self.info = self.graft("info")
         sizes = {
             size: actual
@@ -78,10 +71,7 @@ class Subject:
 
     def graft(self, command, *options):
         words = [os.environ["GRAFT"], command, str(self.path), *map(str, options), "--json"]
-        start = time.monotonic()
-        done = subprocess.run(words, stdout=subprocess.PIPE, check=True)
-        self.seconds = max(self.seconds, time.monotonic() - start)
-        return json.loads(done.stdout)
+        return json.loads(subprocess.run(words, stdout=subprocess.PIPE, check=True).stdout)
 
     def compare(self, job, results, expected):
         for name, value in expected.items():
@@ -129,7 +119,6 @@ def measure(name, folder):
         fixed["after"]["nodes"],
         *(sum(stage["backend"] == backend for stage in plan) for backend, plan in plans.items()),
         f"{max(shares):.0%}",
-        f"{subject.seconds:.2f} s",
         f"{subject.error:.0e}",
     ]
     for column, most in CEILINGS.get(name, {}).items():
