@@ -141,7 +141,7 @@ GRAFT_API graft_status graft_engine_preset(const graft_graph *graph, const char 
 
 /** Turns a call that graft made into an engine node, which keeps its id, name, edges and marker. `attrs`
  *  replace all others of the same name. A call outside the engine's limits is GRAFT_ERR_UNSUPPORTED. If
- *  the node states shapes, each call infers the whole graph's; a back end's `engine` does so once for all. */
+ *  the node states shapes, the whole graph's are inferred, and kept until an edit of another kind. */
 GRAFT_API graft_status graft_call_to_engine(graft_graph *graph, graft_node_id call,
                                             const graft_engine *engine, const graft_attr *attrs,
                                             size_t attr_count, graft_error *err);

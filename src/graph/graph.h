@@ -216,6 +216,7 @@ struct graft_graph {
     uint32_t compiled_function, compiled_call;
     struct graft_weight_cache *cache; /* See graft_borrow_cache. */
     graft_lock cache_lock;
+    struct graft_engine_shapes *engine_shapes; /* See graft_call_to_engine. */
 
     GRAFT_VEC(graft_node) nodes;
     GRAFT_VEC(graft_edge) edges;

@@ -353,23 +353,46 @@ graft_status graft_erase_compiled_callees(graft_graph *graph, graft_error *err) 
     return status;
 }
 
+/* An engine computes what its call did, so one inference serves a series of conversions. */
+typedef struct graft_engine_shapes {
+    graft_shapes shapes;
+    uint64_t version; /* Of the graph, after the last of them. */
+} graft_engine_shapes;
+
+static void release_shapes(void *shapes) {
+    graft_shapes_release(shapes);
+}
+
+static bool keep_shapes(graft_graph *graph) {
+    graft_engine_shapes *kept;
+    if (!GRAFT_ZEROED(&graph->arena, kept, 1))
+        return false;
+    graft_shapes_init(&kept->shapes, graph, false);
+    if (graft_arena_on_release(&graph->arena, release_shapes, &kept->shapes))
+        graph->engine_shapes = kept;
+    return graph->engine_shapes != NULL;
+}
+
 static graft_status convert_call(graft_graph *graph, graft_node_id call, const graft_engine *engine,
-                                 graft_shapes *shapes, const graft_attr *attrs, size_t attr_count,
-                                 graft_error *err) {
+                                 const graft_attr *attrs, size_t attr_count, graft_error *err) {
+    GRAFT_NEED(graph->engine_shapes || keep_shapes(graph));
+    graft_engine_shapes *kept = graph->engine_shapes;
     bool dropped_calls = false;
-    graft_engine_facts facts = {shapes, .dropped_calls = &dropped_calls};
-    GRAFT_TRY(graft_infer_for_engine(shapes, engine, err));
+    graft_engine_facts facts = {&kept->shapes, .dropped_calls = &dropped_calls};
+    if (!kept->shapes.is_complete || kept->version != graph->version) {
+        graft_shapes_release(&kept->shapes);
+        GRAFT_TRY(graft_infer_for_engine(&kept->shapes, engine, err));
+        kept->version = graph->version;
+    }
     GRAFT_TRY(graft_make_engine(graph, call, engine, facts, attrs, attr_count, err));
-    return dropped_calls ? graft_erase_compiled_callees(graph, err) : GRAFT_OK;
+    if (dropped_calls)
+        GRAFT_TRY(graft_erase_compiled_callees(graph, err));
+    kept->version = graph->version;
+    return GRAFT_OK;
 }
 
 graft_status graft_call_to_engine(graft_graph *graph, graft_node_id call, const graft_engine *engine,
                                   const graft_attr *attrs, size_t attr_count, graft_error *err) {
-    graft_shapes *shapes;
     GRAFT_TRY(graft_check_inner_node(graph, call, err));
-    GRAFT_TRY(graft_shapes_create(graph, &shapes, err));
-    graft_transaction transaction = graft_graph_begin(graph);
-    graft_status status = convert_call(graph, call, engine, shapes, attrs, attr_count, err);
-    graft_shapes_destroy(shapes);
-    return graft_graph_end(graph, transaction, status);
+    GRAFT_RETURN_ATOMIC(graph, convert_call(graph, call, engine, attrs, attr_count, err));
 }

@@ -122,6 +122,36 @@ static void a_segment_is_not_dropped_without_a_blob(void **state) {
     graft_graph_destroy(j.graph);
 }
 
+static int64_t rows_of(const graft_graph *graph, const char *node) {
+    graft_shape shape;
+    assert_ok(
+        graft_port_shape(graph, graft_output_of(test_node(graph, node), 0), &storage, &shape, &test_error));
+    assert_int_equal(shape.rank, 2);
+    return shape.dims[0];
+}
+
+/* The shapes that the first conversion inferred serve the second, but not one after another edit. */
+static void later_engines_state_current_shapes(void **state) {
+    job j;
+    (void)state;
+    set_up(&j,
+           load("inputs(x: float32, y: float32); a = Neg(x); b = Erf(a); c = Neg(b); d = Erf(c);"
+                "e = Neg(d); f = Erf(e); outputs(f)"),
+           "EPContext");
+    j.backend.engine = NULL;
+    graft_port y = test_port(j.graph, "y");
+    assert_ok(graft_port_set_shape(j.graph, test_port(j.graph, "x"), GRAFT_S("2x3"), &test_error));
+    assert_ok(graft_port_set_shape(j.graph, y, GRAFT_S("5x3"), &test_error));
+    assert_ok(graft_partition(j.graph, &j.options, &test_error));
+    assert_ok(graft_call_to_engine(j.graph, test_node(j.graph, "e0"), &j.engine, NULL, 0, &test_error));
+    assert_ok(graft_call_to_engine(j.graph, test_node(j.graph, "e1"), &j.engine, NULL, 0, &test_error));
+    assert_ok(graft_node_set_input(j.graph, test_node(j.graph, "e2"), 0, y, &test_error));
+    assert_ok(graft_call_to_engine(j.graph, test_node(j.graph, "e2"), &j.engine, NULL, 0, &test_error));
+    assert_int_equal(rows_of(j.graph, "e1"), 2);
+    assert_int_equal(rows_of(j.graph, "e2"), 5);
+    graft_graph_destroy(j.graph);
+}
+
 static graft_status any_range(void *user, const graft_tap *tap, graft_range *range, graft_error *err) {
     (void)user, (void)tap, (void)err;
     *range = (graft_range){0, 1};
@@ -235,6 +265,7 @@ static void a_failed_save_leaves_no_blob(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(later_engines_state_current_shapes),
         cmocka_unit_test(a_segment_is_not_dropped_without_a_blob),
         cmocka_unit_test(ranges_follow_the_inputs_that_stay),
         cmocka_unit_test(running_out_of_memory_changes_nothing),
