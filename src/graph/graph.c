@@ -41,7 +41,6 @@ graft_status graft_graph_create(const graft_graph_options *options, graft_graph 
 void graft_graph_destroy(graft_graph *graph) {
     if (!graph)
         return;
-    graft_destroy_owner(graph->cache);
     if (graph->codec && graph->codec->destroy)
         graph->codec->destroy(graph->dialect_state);
     if (graph->release_model)

@@ -106,7 +106,10 @@ template <class Function, class... Arguments>
 bool found(Function function, Arguments... arguments) {
     graft_status status = GRAFT_OK;
     call([&](graft_error *err) {
-        status = function(arguments..., err);
+        // Writing a message takes longer than most lookups, so only a real failure is asked for one.
+        status = function(arguments..., nullptr);
+        if (status != GRAFT_OK && status != GRAFT_ERR_NOT_FOUND && !thrown)
+            status = function(arguments..., err);
         return status == GRAFT_ERR_NOT_FOUND ? GRAFT_OK : status;
     });
     return status == GRAFT_OK;

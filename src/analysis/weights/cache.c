@@ -10,19 +10,34 @@ graft_status graft_weight_cache_create(const graft_graph *graph, graft_weight_ca
     GRAFT_REQUIRE(graph);
     GRAFT_NEED(*out_cache = graft_new_owner(graph->arena.allocator, sizeof **out_cache));
     (*out_cache)->graph = graph;
-    (*out_cache)->remembers_chains = true;
     return GRAFT_OK;
 }
 
 void graft_weight_cache_destroy(graft_weight_cache *cache) {
+    if (cache)
+        graft_destroy_owner(cache->callers);
     graft_destroy_owner(cache);
+}
+
+static void destroy_own_cache(void *cache) {
+    graft_weight_cache_destroy(cache);
+}
+
+static bool make_own_cache(graft_graph *graph) {
+    graft_weight_cache *cache;
+    if (graft_weight_cache_create(graph, &cache, NULL) == GRAFT_OK &&
+        graft_arena_on_release(&graph->arena, destroy_own_cache, cache))
+        graph->cache = cache;
+    else
+        graft_weight_cache_destroy(cache);
+    return graph->cache != NULL;
 }
 
 graft_weight_cache *graft_borrow_cache(const graft_graph *graph) {
     graft_graph *shared = (graft_graph *)graph;
     if (!graft_try_lock(&shared->cache_lock))
         return NULL;
-    if (!shared->cache && graft_weight_cache_create(graph, &shared->cache, NULL) != GRAFT_OK) {
+    if (!shared->cache && !make_own_cache(shared)) {
         graft_unlock(&shared->cache_lock);
         return NULL;
     }
@@ -42,7 +57,6 @@ void graft_forget_if_stale(graft_weight_cache *cache) {
     cache->version = cache->graph->version;
     cache->links = (graft_tuples){0};
     cache->ends = (graft_port_vec){0};
-    cache->has_calls = false;
     cache->variables = NULL;
 }
 
@@ -59,7 +73,7 @@ bool graft_follow_chain(graft_weight_cache *cache, graft_link_finder *link_befor
         if (known || !(before = link_before(graph, *port, kind)).node.raw)
             break;
     }
-    for (; cache->remembers_chains && length--; link = link_before(graph, link, kind)) {
+    for (; length--; link = link_before(graph, link, kind)) {
         uint32_t number = GRAFT_RESERVE(&cache->arena, &cache->ends, 1)
                               ? graft_tuple_intern(&cache->arena, &cache->links,
                                                    (graft_tuple){link.node.raw, link.index, kind})

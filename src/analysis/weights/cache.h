@@ -2,7 +2,7 @@
 #ifndef GRAFT_ANALYSIS_WEIGHTS_CACHE_H
 #define GRAFT_ANALYSIS_WEIGHTS_CACHE_H
 
-#include "analysis/calls.h"
+#include "analysis/weights/callers.h"
 #include "graft/weights.h"
 
 typedef GRAFT_VEC(graft_port) graft_port_vec;
@@ -10,13 +10,11 @@ typedef GRAFT_VEC(graft_port) graft_port_vec;
 struct graft_weight_cache {
     graft_arena arena; /* First, for graft_destroy_owner. */
     const graft_graph *graph;
-    bool remembers_chains; /* Otherwise it serves one search. */
-    uint64_t version;      /* Of the graph, when the rest was found. */
-    graft_tuples links;    /* Ports of chains that have been followed. */
-    graft_port_vec ends;   /* By link, from 0: where its chain ends. */
-    graft_call_graph calls;
-    bool has_calls;
-    void *variables; /* The codec's own, for `saved_value`. */
+    graft_callers *callers; /* It follows edits, which the rest does not. */
+    uint64_t version;       /* Of the graph, when the rest was found. */
+    graft_tuples links;     /* Ports of chains that have been followed. */
+    graft_port_vec ends;    /* By link, from 0: where its chain ends. */
+    void *variables;        /* The codec's own, for `saved_value`. */
 };
 
 /* The graph's own cache, for callers that bring none. This is the one thing that reading a graph writes to,

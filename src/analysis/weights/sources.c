@@ -84,22 +84,18 @@ static graft_status visit_passed(search *s, uint32_t call, graft_passing passing
 
 static graft_status visit_callers(search *s, uint32_t function, graft_port argument, graft_error *err) {
     const graft_graph *graph = s->graph;
-    graft_weight_cache *cache = s->cache;
+    graft_u32_vec callers = {0};
     if (function == graph->compiled_function)
         return visit_passed(s, graph->compiled_call, (graft_passing){true}, argument.index, err);
     /* The file binds a handle to one variable, whoever calls. */
     bool is_handle = graft_is_handle(graft_port_type(graph, argument));
     if (graft_region_at(graph, function)->state & GRAFT_REGION_ENTRY && !is_handle)
         return fail_as(GRAFT_FEEDABLE, err);
-    if (!cache->has_calls)
-        GRAFT_TRY(graft_call_graph_of(graph, &cache->arena, &cache->calls, err));
-    cache->has_calls = true;
-    const graft_groups *callers = &cache->calls.by_callee;
-    for (uint32_t at = callers->first[function]; at < callers->first[function + 1]; at++) {
-        uint32_t call = cache->calls.calls.items[callers->items[at]].node;
-        GRAFT_TRY(visit_passed(s, call, passing_of(graph, call, function), argument.index, err));
-    }
-    if (graft_count_with_key(callers, function))
+    GRAFT_TRY(graft_callers_of(&s->cache->callers, graph, function, s->scratch, &callers, err));
+    for (uint32_t i = callers.count; i--;)
+        GRAFT_TRY(visit_passed(s, callers.items[i], passing_of(graph, callers.items[i], function),
+                               argument.index, err));
+    if (callers.count)
         return GRAFT_OK;
     if (!is_handle)
         return graft_fail(err, GRAFT_ERR_NOT_FOUND, "it is an argument of a function that no node calls");

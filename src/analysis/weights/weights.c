@@ -114,19 +114,21 @@ graft_status graft_port_weight(const graft_graph *graph, graft_port port, const 
         return GRAFT_FAIL_AT(graph, port.node.raw, GRAFT_ERR_ARGUMENT, "it has no output %u", port.index);
     if (known.cache && known.cache->graph != graph)
         return graft_fail(err, GRAFT_ERR_ARGUMENT, "the cache was made for another graph");
-    graft_weight_cache once = {.graph = graph};
-    graft_arena_init(&once.arena, graph->arena.allocator);
-    once.version = graph->version;
-    graft_weight_cache *borrowed = known.cache ? NULL : graft_borrow_cache(graph);
+    graft_weight_cache *borrowed = known.cache ? NULL : graft_borrow_cache(graph), *temporary = NULL;
+    if (!known.cache && !borrowed)
+        GRAFT_TRY(graft_weight_cache_create(graph, &temporary, err));
     if (!known.cache)
-        known.cache = borrowed ? borrowed : &once;
-    graft_status status = find_weight(known, port, &once.arena, storage, out_weight, err);
+        known.cache = borrowed ? borrowed : temporary;
+    graft_arena scratch;
+    graft_arena_init(&scratch, graph->arena.allocator);
+    graft_status status = find_weight(known, port, &scratch, storage, out_weight, err);
     graft_return_cache(borrowed);
-    if (status != GRAFT_OK && status != GRAFT_ERR_NO_MEMORY) {
-        graft_string label = graft_port_label(graph, port, &once.arena);
+    graft_weight_cache_destroy(temporary);
+    if (err && status != GRAFT_OK && status != GRAFT_ERR_NO_MEMORY) {
+        graft_string label = graft_port_label(graph, port, &scratch);
         graft_error_prepend(err, "tensor \"%.*s\"", GRAFT_FMT(label));
         graft_blame_region(graph, graft_node_at(graph, port.node.raw)->region, status, err);
     }
-    graft_arena_release(&once.arena);
+    graft_arena_release(&scratch);
     return status;
 }

@@ -198,8 +198,49 @@ static void one_walk_gives_copies_and_nodes(void **state) {
     graft_graph_destroy(graph);
 }
 
+static void assert_it_is(const graft_graph *graph, graft_status status, const char *expected) {
+    graft_weight weight;
+    graft_arena storage;
+    graft_arena_init(&storage, NULL);
+    assert_fails(graft_port_weight(graph, find_it(graph), NULL, &storage, &weight, &test_error), status,
+                 status ? expected : "");
+    if (status == GRAFT_OK)
+        assert_text(weight.data, expected);
+    graft_arena_release(&storage);
+}
+
+static void callers_follow_edits(void **state) {
+    graft_graph *graph =
+        test_parse_model("graphdef", K("k", "[1]") K("l", "[2]") CALL("c", "k") CALL("d", "l") F
+                         "function g { inputs(a: uint8); outputs(a) }");
+    graft_node_id c = test_node(graph, "c"), d = test_node(graph, "d");
+    graft_string names[] = {GRAFT_S("f"), GRAFT_S("g")};
+    graft_attr to_f = graft_attr_of("f", GRAFT_ATTR_FUNCTION, &names[0]),
+               to_g = graft_attr_of("f", GRAFT_ATTR_FUNCTION, &names[1]);
+    graft_transaction whole = graft_graph_begin(graph); /* Which keeps the journal. */
+    (void)state;
+    assert_it_is(graph, GRAFT_ERR_NOT_FOUND, "which differ");
+    assert_ok(graft_node_set_attr(graph, d, &to_g, &test_error));
+    assert_it_is(graph, GRAFT_OK, "\1\1\1");
+    assert_ok(graft_nodes_remove(graph, &c, 1, &test_error));
+    assert_it_is(graph, GRAFT_ERR_NOT_FOUND, "no node calls");
+    assert_ok(graft_node_set_attr(graph, d, &to_f, &test_error));
+    assert_it_is(graph, GRAFT_OK, "\2\2\2");
+    graft_transaction undone = graft_graph_begin(graph);
+    graft_port k = test_port(graph, "k");
+    graft_node_spec spec = {sizeof spec, .name = GRAFT_S("e"), .op = names[0], .inputs = &k,
+                            .input_count = 1};
+    assert_ok(graft_node_add(graph, graft_main_region(), &spec, &c, &test_error));
+    assert_it_is(graph, GRAFT_ERR_NOT_FOUND, "which differ");
+    graft_graph_end(graph, undone, GRAFT_ERR_CANCELLED);
+    assert_it_is(graph, GRAFT_OK, "\2\2\2");
+    assert_ok(graft_graph_end(graph, whole, GRAFT_OK));
+    graft_graph_destroy(graph);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_cache_follows_a_chain_once_and_sees_edits),
+                                       cmocka_unit_test(callers_follow_edits),
                                        cmocka_unit_test(make_attrs_reads_a_span_of_the_file),
                                        cmocka_unit_test(one_walk_gives_copies_and_nodes)};
     return run_table(rows, check_row) | cmocka_run_group_tests(tests, NULL, NULL);
