@@ -9,13 +9,26 @@ enum { KEPT_BYTES = 16 << 20 };
 /* Of a tensor of which some elements are not defined, such as the integer of an infinite float. */
 enum { MAX_PARTLY_KNOWN = 1 << 20 };
 
+/* A kernel also makes room for its operands, such as a fill that has been put off. */
+static void *allocate_counted(void *user, void *block, size_t size) {
+    graft_evaluator *evaluator = user;
+    evaluator->held_bytes += size;
+    evaluator->made_bytes += size;
+    return graft_reallocate(evaluator->shapes->arena.allocator, block, size);
+}
+
+static void release_counted(void *user, void *block) {
+    graft_release(((graft_evaluator *)user)->shapes->arena.allocator, block);
+}
+
 bool graft_evaluator_init(graft_evaluator *evaluator, graft_shapes *shapes, bool may_round) {
     evaluator->shapes = shapes;
     evaluator->may_round = may_round;
     evaluator->held = (graft_u32_vec){0};
     evaluator->held_bytes = 0;
     evaluator->recipes = (graft_recipes){.may_read_model = evaluator->recipes.may_read_model};
-    graft_arena_init(&evaluator->storage, shapes->arena.allocator);
+    evaluator->counter = (graft_allocator){allocate_counted, release_counted, evaluator};
+    graft_arena_init(&evaluator->storage, &evaluator->counter);
     return GRAFT_ZEROED(&shapes->arena, evaluator->values, shapes->facts.count);
 }
 
@@ -120,9 +133,6 @@ static bool run_kernel(graft_evaluator *evaluator, uint32_t id, int nudge) {
         if (!GRAFT_PUSH(&shapes->arena, &evaluator->held, node->first_port + index))
             return false;
         evaluator->values[node->first_port + index] = value;
-        evaluator->held_bytes += value->form == GRAFT_BYTES
-                                     ? (uint64_t)graft_count_of(e.pool, value) * graft_width_of(value->type)
-                                     : 0;
     }
     return !e.pool->out_of_memory;
 }
@@ -212,7 +222,6 @@ graft_status graft_evaluate_port(graft_evaluator *evaluator, graft_port port, bo
         return GRAFT_OK;
     }
     size_t size = (size_t)graft_count_of(pool, value) * graft_width_of(value->type);
-    evaluator->held_bytes += graft_lies_in_file(evaluator->shapes->graph, value->bytes) ? 0 : size;
     *tensor = (graft_tensor){value->type, {value->rank, dims}, {value->bytes, size}};
     return GRAFT_OK;
 }

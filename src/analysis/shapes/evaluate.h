@@ -16,7 +16,9 @@ typedef struct graft_evaluator {
     graft_arena storage;
     const graft_fact **values; /* By port: what has been worked out, and is still in `storage`. */
     graft_u32_vec held;        /* Those ports. */
-    uint64_t held_bytes;
+    graft_allocator counter;   /* That of `storage`. It adds to the next two. */
+    uint64_t held_bytes,
+        made_bytes;        /* The latter is for all evaluations, and outlasts graft_evaluator_init. */
     graft_recipes recipes; /* Those in `storage`. */
 } graft_evaluator;
 

@@ -42,7 +42,8 @@ graft_expr graft_expr_intern(graft_exprs *pool, graft_expr_record record) {
         if (graft_record_of(pool, found)->kind == record.kind &&
             graft_string_equal(contents_of(graft_record_of(pool, found)), contents))
             return found;
-    if (!measure(pool, &record) || pool->records.count >= INT32_MAX - 1)
+    if (!measure(pool, &record) || pool->records.count >= INT32_MAX - 1 ||
+        (record.depth && pool->compound_count == GRAFT_MAX_COMPOUNDS))
         return GRAFT_UNKNOWN;
     record.bounded_at = UINT32_MAX;
     record.bounds = (graft_bounds){INT64_MIN, INT64_MAX};
@@ -53,6 +54,7 @@ graft_expr graft_expr_intern(graft_exprs *pool, graft_expr_record record) {
         pool->out_of_memory = true;
         return GRAFT_UNKNOWN;
     }
+    pool->compound_count += record.depth != 0;
     graft_table_insert(&pool->table, hash, pool->records.count << 1);
     return pool->records.count << 1;
 }

@@ -16,6 +16,8 @@ enum { GRAFT_UNKNOWN = 0, GRAFT_ZERO = 1, GRAFT_ONE = 3 };
 
 /* Past these an expression is unknown, which bounds the time of each operation. */
 enum { GRAFT_MAX_TERMS = 16, GRAFT_MAX_DEGREE = 6, GRAFT_MAX_EXPR_DEPTH = 12, GRAFT_MAX_EXPR_WEIGHT = 250 };
+/* Of those in one pool that are made of others. It bounds the memory. */
+enum { GRAFT_MAX_COMPOUNDS = 1 << 20 };
 
 typedef enum graft_expr_kind {
     GRAFT_EXPR_NUMBER, /* An integer too large for a handle. */
@@ -80,6 +82,7 @@ typedef struct graft_exprs {
     graft_table table;
     graft_symbols names;
     uint32_t assumptions; /* How often graft_assume_at_least has narrowed a bound. */
+    uint32_t compound_count;
     bool out_of_memory;
     graft_min_memo recent[64];
 } graft_exprs;

@@ -8,6 +8,11 @@
 enum { LARGE_RESULT = 100 << 10 };
 /* All steps of one fold may take this many bytes, and so many times those of its constants. */
 enum { SPARE_WORK = 32 << 20, WORK_FOR_EACH_BYTE = 4 };
+/* All folds together may add this many bytes to a model, and take this many beyond what their constants
+ * allow. */
+enum { MOST_GROWTH = 128 << 20, MOST_SPARE_WORK = 1 << 30 };
+/* A fold below this many bytes is never refused for those, so sizes are always folded. */
+enum { SMALL_FOLD = 1 << 10 };
 /* The nodes that a folded one may have to wait for. */
 enum { MAX_ANCHORS = 4 };
 
@@ -220,12 +225,24 @@ static graft_status store(graft_folder *f, graft_port port, graft_error *err) {
     return GRAFT_OK;
 }
 
+static uint64_t excess(uint64_t amount, uint64_t allowed) {
+    return amount > allowed ? amount - allowed : 0;
+}
+
 static graft_status store_outputs(graft_folder *f, uint32_t id, graft_error *err) {
     const graft_node node = *graft_node_at(f->graph, id);
+    const candidate *c = &f->candidates[id];
+    uint64_t growth = excess(c->bytes, c->stored + SMALL_FOLD), made_before = f->evaluator.made_bytes,
+             allowed_work = WORK_FOR_EACH_BYTE * c->stored + SMALL_FOLD;
+    if (id < f->first_made && ((growth && f->growth + growth > MOST_GROWTH) ||
+                               (c->work > allowed_work && f->spare_work > MOST_SPARE_WORK)))
+        return GRAFT_OK;
     for (graft_port port = graft_port_at(id, 0);
          port.index < node.port_count && !f->candidates[id].is_refused; port.index++)
         if (node.port_count == 1 || graft_port_record_of(f->graph, port)->first_reader)
             GRAFT_TRY(store(f, port, err));
+    f->growth += id < f->first_made ? growth : 0;
+    f->spare_work += c->work > allowed_work ? excess(f->evaluator.made_bytes - made_before, allowed_work) : 0;
     f->folded += !(node.traits & GRAFT_TRAIT_CONSTANT) && !f->candidates[id].is_refused;
     return GRAFT_OK;
 }

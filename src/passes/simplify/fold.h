@@ -28,6 +28,7 @@ typedef struct graft_folder {
     graft_u32_vec refused; /* The nodes whose kernels have given up. */
     bool takes_branches;
     size_t folded, shared, branches;
+    uint64_t growth, spare_work; /* In bytes, over all sweeps. */
 
     graft_shapes *shapes;
     graft_arena *scratch;

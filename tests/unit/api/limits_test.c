@@ -3,6 +3,7 @@
 #include "folders.h"
 #include "graphs.h"
 
+#include "analysis/sizes/expr.h"
 #include "base/error.h"
 #include "base/output.h"
 #include "os/os.h"
@@ -270,6 +271,124 @@ static graft_status nested_calls(size_t depth) {
     return GRAFT_OK;
 }
 
+static graft_status stage_count(size_t count) {
+    return run("graphdef",
+               FORMAT("n0 = Placeholder() {dtype = float32, shape = (2)}; %s",
+                      times(count, "n+ = Neg(n#) {T = float32};")),
+               FORMAT("partition(stages=%zu)", count));
+}
+
+/* ---- Shapes and folding, where nothing fails: these say GRAFT_ERR_LIMIT if graft has given up ---- */
+
+static graft_status give_up_if(bool has_given_up) {
+    return has_given_up ? graft_fail(err, GRAFT_ERR_LIMIT, "given up") : GRAFT_OK;
+}
+
+/* The length of the vector y. */
+static graft_status infer_y(void) {
+    graft_shapes *shapes;
+    graft_inferred found;
+    assert_ok(graft_shapes_create(graph, &shapes, err));
+    assert_ok(graft_shapes_of(shapes, test_port(graph, "y"), &arena, &found, err));
+    graft_shapes_destroy(shapes);
+    return give_up_if(found.shape.rank != 1 || found.sizes[0].kind == GRAFT_SIZE_DYNAMIC);
+}
+
+/* The nodes make y from the vector x0, whose length is n. */
+static graft_status infer_length(const char *nodes) {
+    assert_ok(parse("onnx", "inputs(x0: float32)"));
+    assert_ok(graft_port_set_shape(graph, test_port(graph, "x0"), GRAFT_S("n"), err));
+    assert_ok(graft_graph_parse(graph, graft_str(nodes), err));
+    return infer_y();
+}
+
+static graft_status followed_elements(size_t count) {
+    return infer_length(
+        FORMAT("s = Shape(x0); c = Concat(%s s) {axis = 0}; i = Constant() {value = int64(1)[0]};"
+               "g = Gather(c, i); y = ConstantOfShape(g)",
+               times(count - 1, "s, ")));
+}
+
+static graft_status expression_factors(size_t count) {
+    return infer_length(FORMAT("s0 = Shape(x0); %s y = ConstantOfShape(s%zu)",
+                               times(count - 1, "s+ = Mul(s#, s0);"), count - 1));
+}
+
+static graft_status expression_terms(size_t count) {
+    assert_ok(parse("onnx", FORMAT("%s y = Concat(%s x0) {axis = 0}", times(count, "inputs(x#: float32);"),
+                                   times(count - 1, "x+, "))));
+    for (size_t i = 0; i < count; i++)
+        assert_ok(graft_port_set_shape(graph, test_port(graph, FORMAT("x%zu", i)),
+                                       graft_str(FORMAT("n%zu", i)), err));
+    return infer_y();
+}
+
+/* Written out, the size doubles with each step. */
+static graft_status expression_steps(size_t count) {
+    return infer_length(
+        FORMAT("s0 = Shape(x0); k = Constant() {value = int64(1)[3]}; %s y = ConstantOfShape(s%zu)",
+               times(count, "q# = Div(s#, k); m# = Min(q#, k); s+ = Mul(m#, q#);"), count));
+}
+
+static graft_status expression_count(size_t count) {
+    graft_arena storage;
+    graft_arena_init(&storage, &capped);
+    graft_exprs pool = {&storage};
+    graft_expr n = graft_named_symbol(&pool, GRAFT_S("n"), (graft_bounds){0, INT32_MAX}), sum = n;
+    for (size_t i = 1; i <= count; i++)
+        sum = graft_add(&pool, n, graft_number(&pool, (int64_t)i));
+    graft_arena_release(&storage);
+    assert_false(pool.out_of_memory);
+    return give_up_if(!sum);
+}
+
+static bool has_op(const char *op) {
+    graft_node_id node = graft_first_node(graph, graft_main_region());
+    while (node.raw && !graft_string_is(graft_node_op(graph, node), op))
+        node = graft_next_node(graph, node);
+    return node.raw;
+}
+
+/* `count` vectors of this many floats, all different, which `reader` takes from c# to r#. */
+static graft_status fold_fills(size_t count, size_t length, const char *reader) {
+    const char *fill =
+        FORMAT("c# = ConstantOfShape(s) {value = float32(1)[#.5]}; %s y+ = Max(y#, r#);", reader);
+    assert_ok(run("onnx",
+                  FORMAT("inputs(y0: float32); s = Constant() {value = int64(1)[%zu]};"
+                         "i = Constant() {value = int64(1)[0]}; %s outputs(y%zu)",
+                         length, times(count, fill), count),
+                  "fold"));
+    return give_up_if(has_op("ConstantOfShape"));
+}
+
+#define KEEP_WHOLE "r# = Max(c#, y0);"
+#define TAKE_ONE "r# = Gather(c#, i);"
+
+static graft_status folded_kibibytes(size_t size) {
+    return fold_fills(1, size * 256, KEEP_WHOLE);
+}
+
+static graft_status mebibytes_in_one_fold(size_t size) {
+    return fold_fills(1, size << 18, TAKE_ONE);
+}
+
+static graft_status mebibytes_of_growth(size_t size) {
+    return fold_fills(size * 16, 64 * 256, KEEP_WHOLE);
+}
+
+static graft_status mebibytes_in_all_folds(size_t size) {
+    return fold_fills(size / 16, 16 << 18, TAKE_ONE);
+}
+
+/* Each Max goes only once its operands have been merged, which takes the removal of the Max before. */
+static graft_status simplifying_rounds(size_t count) {
+    assert_ok(run("onnx",
+                  FORMAT("inputs(a0: float32); b0 = Identity(a0); %s outputs(a%zu)",
+                         times(count, "p# = Sin(a#); b+ = Sin(b#); a+ = Max(p#, b+);"), count),
+                  "simplify"));
+    return give_up_if(has_op("Max"));
+}
+
 /* ---- Rules ---- */
 
 static graft_status rewrite(const char *rules) {
@@ -350,12 +469,23 @@ static const struct limit {
     LIMIT(outputs_of_a_node, 1 << 24, (1 << 24) + 1, GRAFT_ERR_LIMIT, "16777216"),
     LIMIT(body_depth, 32, 33, GRAFT_ERR_LIMIT, "32 deep"),
     LIMIT(backend_count, 32, 33, GRAFT_ERR_LIMIT, "32 back ends"),
+    LIMIT(stage_count, 256, 257, GRAFT_ERR_LIMIT, "the limit is 256"),
     LIMIT(prefix_length, 64, 65, GRAFT_ERR_LIMIT, "64 bytes"),
     LIMIT(repeat_depth, 8, 9, GRAFT_ERR_ARGUMENT, "nests no deeper"),
     LIMIT(repeat_rounds, 32, 33, GRAFT_ERR_LIMIT, "32 rounds"),
     LIMIT(doubling_calls, 8, 24, GRAFT_ERR_LIMIT, "16777216 nodes"),
     LIMIT(doubling_wide_calls, 3, 10, GRAFT_ERR_LIMIT, "2 GiB of names and edges"),
     LIMIT(nested_calls, 1000, 50000, GRAFT_ERR_LIMIT, "2 GiB of names and edges"),
+    LIMIT(followed_elements, 128, 129, GRAFT_ERR_LIMIT, "given up"),
+    LIMIT(expression_factors, 6, 7, GRAFT_ERR_LIMIT, "given up"),
+    LIMIT(expression_terms, 16, 17, GRAFT_ERR_LIMIT, "given up"),
+    LIMIT(expression_steps, 2, 1000, GRAFT_ERR_LIMIT, "given up"),
+    LIMIT(expression_count, 1000, (1 << 20) + 1, GRAFT_ERR_LIMIT, "given up"),
+    LIMIT(folded_kibibytes, 99, 100, GRAFT_ERR_LIMIT, "given up"),
+    LIMIT(mebibytes_in_one_fold, 31, 33, GRAFT_ERR_LIMIT, "given up"),
+    LIMIT(mebibytes_of_growth, 128, 512, GRAFT_ERR_LIMIT, "given up"),
+    LIMIT(mebibytes_in_all_folds, 512, 16384, GRAFT_ERR_LIMIT, "given up"),
+    LIMIT(simplifying_rounds, 33, 34, GRAFT_ERR_LIMIT, "given up"),
     LIMIT(rule_file_size, 16 << 20, (16 << 20) + 1, GRAFT_ERR_LIMIT, "16 MiB"),
     LIMIT(pattern_nodes, 32, 33, GRAFT_ERR_INVALID, "at most 32 nodes"),
     LIMIT(rule_names, 64, 65, GRAFT_ERR_INVALID, "at most 64 names"),
