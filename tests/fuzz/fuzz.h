@@ -4,6 +4,7 @@
 
 #include "base/output.h"
 #include "base/table.h"
+#include "base/text.h"
 #include "graft/graft.h"
 
 #include <stdio.h>
@@ -20,12 +21,18 @@ extern graft_error fuzz_error;
                     abort()))
 #define SUCCEEDS(call) ((call) == GRAFT_OK)
 
-/* Graphs with a little of everything: a GraphDef, and then an ONNX model. */
+/* Graphs with a little of everything: a GraphDef, and then an ONNX model. Their input z has open sizes. */
 enum { FUZZ_SAMPLES = 2 };
 graft_graph *fuzz_sample_graph(size_t index);
 
 /* Requires that a graph is valid, and still is after saving and loading, unless saving refuses it. */
 void fuzz_reload(const graft_graph *graph, graft_encoding encoding, graft_arena *storage);
+
+/* Asks for the shapes of a valid graph. */
+void fuzz_shapes(const graft_graph *graph, graft_arena *storage);
+
+/* Lowers a valid graph for ops that `seed` picks. */
+void fuzz_lower(graft_graph *graph, uint32_t seed);
 
 /* Runs up to three passes that `seed` picks on a valid graph. Each may refuse, but must leave it valid. */
 void fuzz_passes(graft_graph *graph, uint32_t seed);

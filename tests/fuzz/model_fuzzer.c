@@ -6,16 +6,6 @@ static bool go_on(void *user, graft_fault_kind kind, const graft_error *fault) {
     return true;
 }
 
-static void ask_shapes(const graft_graph *graph, graft_arena *storage) {
-    graft_shapes *shapes;
-    const graft_shape_loss *losses;
-    size_t count;
-    REQUIRE(SUCCEEDS(graft_shapes_create(graph, &shapes, &fuzz_error)));
-    graft_shapes_check(shapes, &fuzz_error);
-    graft_shapes_losses(shapes, storage, &losses, &count, &fuzz_error);
-    graft_shapes_destroy(shapes);
-}
-
 void fuzz(graft_string input, graft_arena *storage) {
     graft_load_options options = {sizeof options, .allow_incomplete = true};
     graft_graph *graph;
@@ -26,7 +16,7 @@ void fuzz(graft_string input, graft_arena *storage) {
     graft_graph_print(graph, GRAFT_PRINT_BRIEF, graft_buffer_sink(&text), &fuzz_error);
     bool valid = SUCCEEDS(graft_graph_verify(graph, &fuzz_error));
     if (valid) {
-        ask_shapes(graph, storage);
+        fuzz_shapes(graph, storage);
         fuzz_passes(graph, graft_hash(input, 0));
     }
     if (valid && fuzz_partition(graph, (uint32_t)input.size))

@@ -1,5 +1,4 @@
 /* Pipelines, with the options of every pass, and what they do to a graph. */
-#include "base/text.h"
 #include "fuzz.h"
 
 /* These options open a file that the input names, or let rules run without end. An escape could spell them.
