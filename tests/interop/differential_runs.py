@@ -59,6 +59,7 @@ def check_quick_subset(
     assert counts["cases that changed the graph"] >= 0.98 * count
     changers = ["partition", "inline", "cse", "prune", "remove-identity", "dedupe-ports", "rewrite", "fuse"]
     changers += ["calibration", "selectors and callbacks", "partition for several back ends", *passes]
+    changers += ["infer-shapes", "partition with --stages", "partition by costs"]
     wanted = [
         "compared in several stages",
         "compared after extraction",

@@ -22,6 +22,9 @@ REFUSALS = {
     "a back end can take none of the nodes pinned to it": r"pins it to \w+, which cannot take it",
     "a group's nodes are pinned apart": r"is pinned to .*, but grouped with",
     "there is nothing to calibrate": r"nothing to calibrate",
+    "the graph cannot have that many stages, or that few": r"(cannot make|found no cuts into) \d+ stage",
+    "a node or group alone is above a limit": r"alone .* above the limit",
+    "costs need sizes that the inputs leave open": r"needs? static shapes, but",
 }
 MOST_JOBS = 12
 
@@ -143,13 +146,19 @@ class Case:
         flags = {flag: True for flag in self.subject.flags if self.rng.random() < 0.25}
         return {key: self.some(self.subject.ops(self.model), share)} | flags
 
+    def cost(self) -> dict[str, float]:
+        """Such that some segments of these tiny tensors pay, and others do not."""
+        rates = {key: 10 ** self.rng.uniform(10, 13) for key in ("speed", "bandwidth", "link")}
+        return rates | {"launch": self.rng.choice([0, 1e-9, 1e-8])}
+
     def backend_files(self) -> list[str]:
-        files = []
+        files, have_costs = [], self.rng.random() < 0.3
         for name in ("npu", "dsp", "gpu")[: self.rng.randint(2, 3)]:
             backend = {"ops": self.some(self.subject.ops(self.model), self.rng.uniform(0.3, 0.9))}
             backend |= {"types": ["float32"]} if self.rng.random() < 0.2 else {}
             backend |= {"max_weights": self.rng.randint(16, 99)} if self.rng.random() < 0.3 else {}
-            backend |= {"stateful": self.rng.random() < 0.25}
+            backend |= {"stateful": self.rng.random() < 0.25, "static_shapes": self.rng.random() < 0.15}
+            backend |= {"cost": self.cost()} if have_costs else {}
             files.append(self.graft.write(f"{name}.{self.files}.json", json.dumps(backend).encode()).name)
         return files
 
@@ -159,6 +168,16 @@ class Case:
         sizes["max-segments"] = draw(1, 6)
         limits = {key: value for key, value in sizes.items() if self.rng.random() < 0.15}
         return limits | {"strategy": self.rng.choice(["fewest", "fewest", "connected"])}
+
+    def stage_options(self) -> dict[str, object]:
+        """A slow link has values computed twice."""
+        draw, names = self.rng.choice, self.subject.node_names(self.model)
+        options = {"link": draw(["1K", "1M"]), "balance": "weights", "max-activations": draw([200, 400, 800])}
+        if names:
+            times = {"nodes": {name: self.rng.random() * 1e-8 for name in self.some(names, 0.3)}}
+            options["times"] = self.graft.write(f"times.{self.files}.json", json.dumps(times).encode()).name
+        drawn = {key: value for key, value in options.items() if self.rng.random() < 0.3}
+        return drawn | {"stages": draw([2, 3, 4, 6, 9])}
 
     def named_constraints(self, backends: list[str]) -> dict[str, object]:
         names, found = self.subject.node_names(self.model), {}
@@ -173,7 +192,15 @@ class Case:
     def partition_options(self) -> list[str]:
         files = self.backend_files() if self.rng.random() < 0.4 else []
         backends = [file.partition(".")[0] for file in files] or ["default"]
-        options = ({} if files else self.support()) | self.limits() | self.named_constraints(backends)
+        if self.rng.random() < 0.3:
+            options = self.stage_options() | ({} if files or self.rng.random() < 0.7 else self.support())
+        else:
+            options = self.limits() | ({} if files else self.support())
+        # Simplifying removes what is not declared, and the nodes that constraints name.
+        if not self.subject.run_apart and self.rng.random() < 0.25:
+            options["simplify"] = True
+        else:
+            options |= self.named_constraints(backends)
         words = ["--backend", *files] if files else []
         if files and "engine" in self.subject.flags and self.rng.random() < 0.25:
             options["engine"] = True
@@ -199,6 +226,7 @@ class Case:
 
     def pipeline(self) -> None:
         others = ["sort", "inline", "dedupe-ports", "rewrite(rules=random.rules)", "partition", "partition"]
+        others += ["infer-shapes"]
         passes = self.rng.choices([*CLEANUPS, *others, *self.subject.passes], k=self.rng.randint(1, 6))
         if self.rng.random() < 0.2:
             passes.append(f"repeat({','.join(self.rng.sample(CLEANUPS, 3))})")
@@ -223,8 +251,18 @@ class Case:
             "--max-size",
             "--stateful",
             "--engine",
+            "--simplify",
+            "--stages",
+            "--link",
+            "--balance",
+            "--times",
+            "--max-activations",
         ):
             self.note(f"partition with {option}", bool(segments) and option in options)
+        files = [self.graft.folder / word for word in options if re.fullmatch(r"npu.*\.json", word)]
+        self.note(
+            "partition by costs", bool(segments) and any('"cost"' in each.read_text() for each in files)
+        )
         self.note("partition for several back ends", len({each["backend"] for each in segments}) > 1)
 
     def select(self) -> None:
