@@ -12,6 +12,7 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import onnx
 import pytest
 from chains import write_chain
@@ -26,6 +27,7 @@ PLAN = ["--except", "Erf"]
 COMMANDS = {
     "convert": ["convert", "-o", "out/model.onnx"],
     "run": ["run", "-o", "out/model.onnx", "--passes", "prune"],
+    "simplify": ["simplify", "-o", "out/model.onnx"],
     "partition": ["partition", "-o", "out/model.onnx", *PLAN],
     "extract": ["extract", "-o", "out/model.onnx", "--outputs", "u"],
     "split": ["split", "-o", "out", *PLAN],
@@ -58,6 +60,8 @@ def meaning(folder: Path) -> object:
     """What a reader finds, whatever the files are named."""
     if (folder / "model.dot").exists():
         return (folder / "model.dot").read_text()
+    if (folder / "model.pb").exists():
+        return (folder / "model.pb").read_bytes()
     files = ["model.onnx"]
     if (folder / "plan.json").exists():
         files = [stage["file"] for stage in json.loads((folder / "plan.json").read_text())["stages"]]
@@ -177,6 +181,67 @@ def test_each_byte_is_written_once_and_synced_only_if_it_replaces(graft, name):
     shutil.rmtree(out)
     out.mkdir()
     assert not any(call.startswith("fsync") for call in system_calls(graft, *words))
+
+
+def write_scaled_product(folder: Path, seed: int) -> Path:
+    """Simplifying merges the scale into the external weight, whose new value the save works out."""
+    model = onnx.parser.parse_model("""<ir_version: 10, opset_import: ["": 21]>
+        g (float[2, 64] x) => (float[2, 64] y) <float k = {0.5}> {
+            t = Transpose(w) m = MatMul(x, t) s = Mul(m, k) y = Erf(s) }""")
+    weight = np.random.default_rng(seed).random((64, 64), np.float32)
+    model.graph.initializer.append(onnx.numpy_helper.from_array(weight, "w"))
+    folder.mkdir()
+    onnx.save(model, folder / "model.onnx", save_as_external_data=True, location="weights.bin")
+    return folder / "model.onnx"
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["simplify", "-o", "out/model.onnx"],
+        ["split", "-o", "out", "--simplify", "--stages", "2"],
+        ["freeze", "-o", "out/model.pb"],
+    ],
+    ids=lambda words: words[0],
+)
+def test_each_call_on_the_output_fails_in_turn(graft, words):
+    need_program("strace")
+    out, kept = graft.folder / "out", graft.folder / "kept"
+    out.mkdir()
+    if words[0] == "freeze":
+        (out / "model.pb").write_bytes(b"old")
+        source = Path(__file__).parents[2] / "examples/tiny_saved_model"
+    else:
+        graft(*words, write_scaled_product(graft.folder / "old", seed=1))
+        source = write_scaled_product(graft.folder / "new", seed=2)
+    shutil.copytree(out, kept)
+    before, old = contents(out), meaning(out)
+
+    def run(*options: str) -> subprocess.CompletedProcess:
+        shutil.rmtree(out)
+        shutil.copytree(kept, out)
+        command = ["strace", "-y", "-o", "trace", *options, graft.binary, *words, source]
+        return subprocess.run(
+            command, cwd=graft.folder, env=traced_environment(), capture_output=True, text=True, check=False
+        )
+
+    assert run().returncode == 0
+    new, counts, refused = meaning(out), Counter(), set()
+    assert new != old
+    for call in (graft.folder / "trace").read_text().splitlines()[1:]:
+        name = call.partition("(")[0]
+        counts[name] += 1
+        if not re.search(r'["/]out[/">]', call) or call.startswith("write(1<"):
+            continue
+        done = run("-e", f"inject={name}:error=EIO:when={counts[name]}")
+        if done.returncode == 0:
+            assert meaning(out) == new, call
+        else:
+            assert done.returncode == 1 and done.stderr.startswith("graft: "), call
+            # Once a split's first plan is in place, that lists the new stages under their passing names.
+            assert contents(out) == before or (name.startswith("rename") and meaning(out) == new), call
+            refused.add(name)
+    assert {"write", "openat"} < refused
 
 
 def test_a_split_looks_at_each_data_file_a_fixed_number_of_times(graft):
