@@ -9,7 +9,8 @@
 #define OWN_BLOCK_SIZE 16384
 #endif
 
-enum { ALIGNMENT = 8, FIRST_BLOCK_SIZE = 2048, LARGEST_BLOCK_SIZE = 1 << 20 };
+/* The largest block, with its own and the allocator's header, just fills a huge page. */
+enum { ALIGNMENT = 8, FIRST_BLOCK_SIZE = 2048, LARGEST_BLOCK_SIZE = (2 << 20) - 64 };
 
 /* Doubly linked, so that a block can be reallocated. */
 struct graft_arena_block {
