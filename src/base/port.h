@@ -40,6 +40,14 @@
 #define GRAFT_PREFETCH(address) ((void)(address))
 #endif
 
+#if defined(__SANITIZE_THREAD__)
+#define GRAFT_THREAD_SANITIZER
+#elif defined(__has_feature)
+#if __has_feature(thread_sanitizer)
+#define GRAFT_THREAD_SANITIZER
+#endif
+#endif
+
 #if defined(__SANITIZE_ADDRESS__)
 #define GRAFT_ADDRESS_SANITIZER
 #elif defined(__has_feature)

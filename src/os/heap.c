@@ -8,8 +8,9 @@
 
 #include "base/memory.h"
 
-/* A sanitizer watches only malloc's blocks. */
-#if defined(__linux__) && !defined(GRAFT_ADDRESS_SANITIZER)
+/* AddressSanitizer watches only malloc's blocks, and ThreadSanitizer loses track of those that mremap moves.
+ */
+#if defined(__linux__) && !defined(GRAFT_ADDRESS_SANITIZER) && !defined(GRAFT_THREAD_SANITIZER)
 #include <stdlib.h>
 #include <sys/mman.h>
 
