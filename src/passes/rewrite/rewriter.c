@@ -6,6 +6,16 @@
 #include "passes/rewrite/steps.h"
 
 enum { REWRITES_PER_NODE = 10, SPARE_REWRITES = 1000, PROGRESS_STEP = 1 << 14, AHEAD = 4 };
+/* A sweep may revisit so many nodes for each that it starts with, and for each rewrite. */
+enum { REVISITS_PER_STEP = 16 };
+/* A node that has been rewritten this often seems to be working its way up a chain. */
+enum { MANY_REPLACEMENTS = 4 };
+
+typedef struct worklist {
+    graft_u32_vec queue;
+    graft_u32_vec late; /* Taken from the queue, to be tried once that is empty. */
+    size_t revisits_left;
+} worklist;
 
 static void mark_interface(graft_rewriter *rewriter) {
     const graft_interface *interface = &rewriter->interface;
@@ -149,21 +159,26 @@ static bool enqueue(graft_rewriter *rewriter, graft_u32_vec *queue, uint32_t id)
 }
 
 /* Queues a node, and those downstream whose patterns could reach it. It recurses no deeper than a pattern. A
- * wide node waits for the next sweep, or it would be tried again for each of its inputs. */
-static bool revisit(graft_rewriter *rewriter, graft_u32_vec *queue, uint32_t id, uint32_t depth) {
+ * wide node waits for the next sweep, or it would be tried again for each of its inputs. So do all nodes once
+ * revisiting has cost as much as a sweep. */
+static bool revisit(graft_rewriter *rewriter, worklist *work, uint32_t id, uint32_t depth) {
     const graft_graph *graph = rewriter->graph;
+    work->revisits_left--;
     if (graft_site_of(rewriter, id)->stamp == rewriter->stamp ||
         graft_node_at(graph, id)->input_count > GRAFT_WIDE_NODE)
         return true;
     graft_site_of(rewriter, id)->stamp = rewriter->stamp;
-    if (!enqueue(rewriter, queue, id))
+    if (!enqueue(rewriter, &work->queue, id))
         return false;
     if (!depth || !graft_rewriter_op_use(rewriter, id)->inner)
         return true;
     for (uint32_t index = 0; index < graft_node_at(graph, id)->port_count; index++)
-        GRAFT_EACH_READER (edge, graph, graft_port_at(id, index))
-            if (!revisit(rewriter, queue, graph->edges.items[edge].to, depth - 1))
+        GRAFT_EACH_READER (edge, graph, graft_port_at(id, index)) {
+            if (!work->revisits_left)
+                return true;
+            if (!revisit(rewriter, work, graph->edges.items[edge].to, depth - 1))
                 return false;
+        }
     return true;
 }
 
@@ -190,7 +205,20 @@ static graft_status check_made(graft_match *match, uint32_t id) {
     return status;
 }
 
-static graft_status fire(graft_match *match, uint32_t rule, graft_u32_vec *queue) {
+/* Going from readers to producers would take quadratic time along some chains: a no-op hands all of its
+ * readers up to the next link, and each link may be rewritten once for every link above it. So the nodes that
+ * show signs of this are put off. `reader` is one of the `reader_count` that the root had. */
+static void put_off_climbers(graft_rewriter *rewriter, uint32_t root, graft_reader reader,
+                             uint32_t reader_count) {
+    const graft_graph *graph = rewriter->graph;
+    if (graft_site_of(rewriter, root)->replacements >= MANY_REPLACEMENTS)
+        graft_site_of(rewriter, root)->flags |= GRAFT_SITE_LATE;
+    if (reader_count > GRAFT_WIDE_NODE && !graft_node_at(graph, root)->region)
+        graft_site_of(rewriter, graft_node_input(graph, reader.node, reader.slot).node.raw)->flags |=
+            GRAFT_SITE_LATE;
+}
+
+static graft_status fire(graft_match *match, uint32_t rule, worklist *work) {
     graft_error *err = match->err;
     graft_rewriter *rewriter = match->rewriter;
     const graft_graph *graph = match->graph;
@@ -201,6 +229,7 @@ static graft_status fire(graft_match *match, uint32_t rule, graft_u32_vec *queue
     }
     /* Readers first, since a root that is forwarded takes the way to them with it. */
     graft_u32_vec touched = {0};
+    graft_reader reader = graft_first_reader(graph, graft_port_at(root, 0));
     for (uint32_t index = 0; index < graft_node_at(graph, root)->port_count; index++)
         GRAFT_EACH_READER (edge, graph, graft_port_at(root, index))
             GRAFT_NEED(GRAFT_PUSH(&match->scratch, &touched, graph->edges.items[edge].to));
@@ -210,12 +239,14 @@ static graft_status fire(graft_match *match, uint32_t rule, graft_u32_vec *queue
     rewriter->counts[rule]++;
     for (uint32_t id = first_added; rewriter->counts[rule] == 1 && id <= graph->nodes.count; id++)
         GRAFT_TRY(check_made(match, id < graph->nodes.count ? id : root));
+    put_off_climbers(rewriter, root, reader, touched.count);
     rewriter->stamp++;
+    work->revisits_left += REVISITS_PER_STEP;
     for (uint32_t id = first_added; id < graph->nodes.count; id++)
-        GRAFT_NEED(enqueue(rewriter, queue, id));
-    GRAFT_NEED(enqueue(rewriter, queue, root));
-    for (uint32_t i = 0; i < touched.count; i++)
-        GRAFT_NEED(revisit(rewriter, queue, touched.items[i], rewriter->rules->depth));
+        GRAFT_NEED(enqueue(rewriter, &work->queue, id));
+    GRAFT_NEED(enqueue(rewriter, &work->queue, root));
+    for (uint32_t i = 0; i < touched.count && work->revisits_left; i++)
+        GRAFT_NEED(revisit(rewriter, work, touched.items[i], rewriter->rules->depth));
     return GRAFT_OK;
 }
 
@@ -233,22 +264,37 @@ static bool find_feeders(graft_rewriter *rewriter, uint32_t id, uint64_t *feeder
     return true;
 }
 
+/* The queue is a stack with readers on top, so the late nodes come out with producers first. */
+static bool take_next(graft_rewriter *rewriter, worklist *work, uint32_t *id) {
+    while (work->queue.count) {
+        *id = work->queue.items[--work->queue.count];
+        if (!(graft_site_of(rewriter, *id)->flags & GRAFT_SITE_LATE))
+            return true;
+        if (!GRAFT_PUSH(&rewriter->region_arena, &work->late, *id))
+            return false;
+    }
+    *id = work->late.items[--work->late.count];
+    return true;
+}
+
 /* Readers come before producers, so the pattern that reaches furthest downstream gets the first chance. */
 static graft_status sweep(graft_match *match) {
     graft_error *err = match->err;
     graft_rewriter *rewriter = match->rewriter;
-    graft_u32_vec queue = {0};
+    worklist work = {.revisits_left = (size_t)REVISITS_PER_STEP * rewriter->order.count};
     for (uint32_t i = 0; i < rewriter->order.count; i++)
-        GRAFT_NEED(enqueue(rewriter, &queue, rewriter->order.items[i]));
-    for (size_t done = 1; queue.count; done++) {
-        uint32_t id = queue.items[--queue.count];
+        GRAFT_NEED(enqueue(rewriter, &work.queue, rewriter->order.items[i]));
+    for (size_t done = 1; work.queue.count || work.late.count; done++) {
+        uint32_t id;
+        GRAFT_NEED(take_next(rewriter, &work, &id));
         graft_site_of(rewriter, id)->flags &= ~(uint32_t)GRAFT_SITE_QUEUED;
-        if (queue.count > AHEAD)
-            graft_prefetch_attrs(match->graph, queue.items[queue.count - AHEAD]);
+        if (work.queue.count > AHEAD)
+            graft_prefetch_attrs(match->graph, work.queue.items[work.queue.count - AHEAD]);
+        size_t total = done + work.queue.count + work.late.count;
         GRAFT_TRY(graft_check_progress_at(&match->graph->cancel, "nodes matched against rules", done - 1,
-                                          done + queue.count, err));
+                                          total, err));
         if (rewriter->context && done % PROGRESS_STEP == 0)
-            GRAFT_TRY(graft_pass_progress(rewriter->context, done, done + queue.count, err));
+            GRAFT_TRY(graft_pass_progress(rewriter->context, done, total, err));
         if (!graft_node_at(match->graph, id)->region)
             continue;
         const graft_op_use *use = graft_rewriter_op_use(rewriter, id);
@@ -261,7 +307,7 @@ static graft_status sweep(graft_match *match) {
                 continue;
             GRAFT_TRY(graft_match_rule(match, rule, id));
             if (match->accepted)
-                GRAFT_TRY(fire(match, use->roots.items[i], &queue));
+                GRAFT_TRY(fire(match, use->roots.items[i], &work));
         }
         graft_arena_release(&match->scratch);
     }

@@ -22,7 +22,8 @@ enum {
     GRAFT_SITE_QUEUED = 1 << 4,
     GRAFT_SITE_NEW_TWIN = 1 << 5,
     GRAFT_SITE_UNTIDY = 1 << 6,
-    GRAFT_SITE_COLOCATED = 1 << 7 /* It is placed with another node, or another with it. */
+    GRAFT_SITE_COLOCATED = 1 << 7, /* It is placed with another node, or another with it. */
+    GRAFT_SITE_LATE = 1 << 8       /* It is tried after the other nodes, and after its own producers. */
 };
 
 /* What the rewriter knows of a node. */
