@@ -46,13 +46,16 @@ bool graft_string_keep(graft_arena *arena, graft_string *string) {
 }
 
 graft_string graft_string_format(graft_arena *arena, const char *format, ...) {
+    char local[256]; /* Most text is short, and is then formatted only once. */
     va_list arguments;
     va_start(arguments, format);
-    int size = vsnprintf(NULL, 0, format, arguments);
+    int size = vsnprintf(local, sizeof local, format, arguments);
     va_end(arguments);
     char *text = size < 0 ? NULL : graft_arena_alloc(arena, (size_t)size + 1, 1);
     if (!text)
         return (graft_string){NULL, 0};
+    if ((size_t)size < sizeof local)
+        return (graft_string){memcpy(text, local, (size_t)size + 1), (size_t)size};
     va_start(arguments, format);
     vsnprintf(text, (size_t)size + 1, format, arguments);
     va_end(arguments);
@@ -108,6 +111,8 @@ bool graft_parse_real(graft_string text, bool single, double *value) {
         return false;
     if (parse_with_point(text, GRAFT_S("."), single, value))
         return true;
+    if (!memchr(text.data, '.', text.size))
+        return false;
     char sample[GRAFT_NUMBER_SIZE];
     snprintf(sample, sizeof sample, "%.1f", 0.5);
     return parse_with_point(text, (graft_string){sample + 1, strlen(sample) - 2}, single, value);

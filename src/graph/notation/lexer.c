@@ -1,8 +1,9 @@
 #include "graph/notation/lexer.h"
 
 static bool is_word_character(char c) {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
-           (c && strchr("_./%+-", c));
+    /* '-', '.' and '/' come right before the digits. */
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '-' && c <= '9') || c == '_' ||
+           c == '%' || c == '+';
 }
 
 /* The end of the word at `at`. A minus sign that starts an arrow is not part of it. */
@@ -75,16 +76,16 @@ static graft_status read_string(graft_lexer *lexer, const char *start, const cha
 }
 
 static const char *skip_blanks(const char *at, const char *end) {
-    for (bool in_comment = false; at < end; at++) {
-        in_comment = *at == '#' || (in_comment && *at != '\n' && *at != '\r');
-        if (!in_comment && *at != ' ' && (*at < '\t' || *at > '\r'))
-            break;
-    }
+    while (at < end && (*at == ' ' || (*at >= '\t' && *at <= '\r') || *at == '#'))
+        if (*at++ == '#')
+            while (at < end && *at != '\n' && *at != '\r')
+                at++;
     return at;
 }
 
 graft_status graft_lexer_advance(graft_lexer *lexer) {
     const char *end = lexer->text.data + lexer->text.size, *start = skip_blanks(lexer->next, end);
+    lexer->previous_end = lexer->next;
     if (start < end && (*start == '"' || *start == '\''))
         return read_string(lexer, start, end);
     const char *stop = word_end(start, end);

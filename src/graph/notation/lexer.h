@@ -20,7 +20,7 @@ typedef struct graft_token {
 /* A copy of it is a bookmark. White space, line ends, a byte-order mark and # comments are skipped. */
 typedef struct graft_lexer {
     graft_string text;
-    const char *next;
+    const char *previous_end, *next; /* Where the token before the current one ends, and the current one. */
     graft_token token;
     graft_arena *arena;
     graft_error *err;
