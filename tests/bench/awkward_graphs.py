@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
+import struct
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import graphs
-from builders import DTYPE, FLOAT, INPUT, INT, LOCAL, Builder, GraphDefBuilder, OnnxBuilder, onnx_attr
+from builders import DTYPE, FLOAT, INPUT, INT, LOCAL, TENSOR, Builder, GraphDefBuilder, OnnxBuilder, onnx_attr
 from graphs import DT_FLOAT, attr, field
 
 SEED = 23
@@ -207,6 +208,72 @@ def quantized(b: OnnxBuilder) -> None:
         x = b.step(b.value("DequantizeLinear", b.value("QuantizeLinear", x, scale), scale))
 
 
+def integers(b: OnnxBuilder, *numbers: int) -> str:
+    int64 = 7
+    tensor = field(1, len(numbers)) + field(2, int64) + field(9, struct.pack(f"<{len(numbers)}q", *numbers))
+    return b.value("Constant", more=onnx_attr("value", field(5, tensor) + TENSOR))
+
+
+def axis(number: int) -> bytes:
+    return onnx_attr("axis", field(3, number) + INT)
+
+
+def reshapes(b: OnnxBuilder) -> None:
+    """Each step is reshaped to a target that is computed from its shape, which only a run can tell."""
+    x = b.value("Compress", INPUT, b.value("Reshape", b.value("IsNaN", INPUT), integers(b, 1)), more=axis(0))
+    while b.more():
+        batch = b.value("Gather", b.value("Shape", x), integers(b, 0))
+        x = b.step(b.value("Reshape", x, b.value("Concat", batch, integers(b, 1, 1, 1), more=axis(0))))
+
+
+def pieces(b: OnnxBuilder) -> None:
+    """A tensor is split into thousands of pieces, which are put together again."""
+    count = b.goal // 4
+    parts = [b.name() for _ in range(count)]
+    b.node("Split", [b.value("Tile", INPUT, integers(b, count, 1, 1, 1)), integers(b, *[1] * count)], parts)
+    b.value("Concat", *(b.steps(part, 2) for part in parts), more=axis(0))
+
+
+def known_branches(b: OnnxBuilder) -> None:
+    """Conditionals in a row whose conditions are constant."""
+    x = INPUT
+    while b.more():
+        branches = b.branch("then_branch", lambda a=x: b.step(a)) + b.branch(
+            "else_branch", lambda a=x: b.step(a)
+        )
+        x = b.step(b.value("If", b.value("IsNaN", b.constant()), more=branches))
+
+
+def shared_weights(b: OnnxBuilder) -> None:
+    """Thousands of convolutions share their weights, and each has a scale that can be folded into them."""
+    x, weights = INPUT, b.constant()
+    while b.more():
+        x = b.step(b.value("Mul", b.value("Conv", x, weights), b.constant()))
+
+
+def views(b: OnnxBuilder) -> None:
+    """One long chain of ops that undo each other, with a reader here and there."""
+    x, read = INPUT, []
+    while b.more():
+        x = b.value("Transpose", b.value("Squeeze", b.value("Unsqueeze", x, integers(b, 0)), integers(b, 0)))
+        if b.rng.random() < 0.1:
+            read.append(b.step(x))
+    b.op("AddN", x, *read)
+
+
+def reshaped_again(b: OnnxBuilder) -> None:
+    """A chain of reshapes to shapes that only a run can tell, each of which has a reader."""
+    x, read, keeps_zeros = INPUT, [], onnx_attr("allowzero", field(3, 1) + INT)
+    chosen = b.value("Reshape", b.value("IsNaN", INPUT), integers(b, 1))
+    while b.more():
+        target = b.value(
+            "Cast", b.value("Compress", b.source(), chosen), more=onnx_attr("to", field(3, 7) + INT)
+        )
+        x = b.value("Reshape", x, target, more=keeps_zeros)
+        read.append(b.step(x))
+    b.op("AddN", *read)
+
+
 def dense_control(b: GraphDefBuilder) -> None:
     """Each step waits for six others, near and far."""
     tensors = [INPUT]
@@ -361,8 +428,9 @@ GRAPHDEF = (
     *(dense_control, switches, nested_switches, loops, variables, effects, devices, colocated, signatures),
     *(stale_metadata, barrier, waits_within),
 )
+ONNX = (captures, quantized, reshapes, pieces, known_branches, shared_weights, views, reshaped_again)
 FAMILIES = (
     *(Family(shape, GraphDefBuilder) for shape in (*EITHER, *GRAPHDEF)),
-    *(Family(shape, OnnxBuilder) for shape in (*EITHER, captures, quantized)),
+    *(Family(shape, OnnxBuilder) for shape in (*EITHER, *ONNX)),
 )
 MIXED = (Family(mixed, GraphDefBuilder), Family(mixed, OnnxBuilder))

@@ -159,7 +159,8 @@ class GraphDefBuilder(Builder):
         return self.node("Placeholder", attrs=DTYPE + attr("shape", field(7, SHAPE)), name=name)
 
     def predicate(self) -> str:
-        self.flag = self.flag or self.node("Placeholder", attrs=attr("dtype", field(6, DT_BOOL)))
+        scalar = attr("dtype", field(6, DT_BOOL)) + attr("shape", field(7, b""))
+        self.flag = self.flag or self.node("Placeholder", attrs=scalar)
         return self.flag
 
     def constant(self, shape: bytes = SHAPE) -> str:

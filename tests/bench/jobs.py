@@ -47,7 +47,9 @@ STRATEGIES = (
 PASSES = (
     run("inline", before=CUT),
     *(partition(option) for option in ("min-size=3", "max-size=50", "max-weights=64", "max-segments=20")),
+    partition("max-activations=64"),
     partition("engine", graphdef_only=True),
+    Job("partition(stages=4)", ("partition", "--stages", "4"), "partition(stages=4)"),
     Job("partition, vetoes", pipeline="vetoes"),
     *map(
         run,
@@ -58,7 +60,10 @@ PASSES = (
             "cse",
             "dedupe-ports",
             "inline(all)",
+            "infer-shapes",
+            "fold",
             "simplify",
+            "lower(except=[Erf,Neg,Sigmoid])",
             "fuse(device=cpu)",
         ),
     ),
@@ -76,6 +81,8 @@ PASSES = (
 COMMANDS = (
     Job("partition --json", ("partition", "--except", "Erf", "--json"), output=None),
     Job("split", ("split", "--except", "Erf"), output=".stages"),
+    Job("split --simplify", ("split", "--simplify", "--except", "Erf,Neg,Sigmoid"), output=".stages"),
+    Job("split --stages 4", ("split", "--stages", "4"), output=".stages"),
     Job("draw", ("draw", "--except", "Erf"), output=".dot"),
     Job("convert to text", ("convert",), output=".pbtxt"),
     Job("diff", ("diff", "MODEL"), output=None),
