@@ -33,6 +33,11 @@ MASK = """s = Shape(x) k = Gather(s, 0) r = Range({}, k, 1) u = Unsqueeze(r, [1]
 TURN = "a = Reshape(x, [-1,{}]) t = Transpose<perm = [0, 2, 1]>(a) y = Reshape(t, [-1,{}])"
 QUANTIZED = """z = Constant<value = {} {{3}}>() q = QuantizeLinear({}, 0.5, z) d = DequantizeLinear(q, 0.5, z)
     y = Mul(x, d)"""
+GRID = """s = Shape(x) n = Gather(s, 0) m = Gather(s, 1) r = Range(0, n, 1) c = Range({})
+    i = Unsqueeze(r, [1,2,3]) j = Unsqueeze(c, [0,1,2]) both = Max(i, j) t = Shape(both)
+    e = Expand(i, t) f = Expand(j, t)
+    last = Constant<value_ints = [-1]>() a = Unsqueeze(e, last) b = Unsqueeze(f, last)
+    g = Concat<axis = -1>({}) y = GatherND(x, g)"""
 LAYERS = [
     "c = Conv<group = 2, pads = [1, 1, 1, 1]>(x, w6x2x2x2{})",
     "c = ConvTranspose<group = 2>(x, w4x3x2x2{})",
@@ -150,6 +155,7 @@ CASES = {
     "chains.reshape-around-gelu": [(ROWS, GELU, "Mul Pow Mul Add Mul Tanh Add Mul")],
     "chains.reshape-gathered": [("float[5] x", "g = Gather(x, -2) y = Unsqueeze(g, [0])", "Gather")],
     "chains.gather-in-order": [(ROWS, "y = Gather<axis = 1>(x, [[0,1],[2,3]])", "Reshape")],
+    "chains.gather-grid": [(X, GRID.format("0, m, 1", "a, b"), "Unsqueeze")],
     "chains.reduce-squeeze": [(IMAGE, "r = ReduceSum(x, [2,0]) y = Squeeze(r, [0,2])", "ReduceSum")],
     "chains.concat-sequence": [
         (XZ, "s = SequenceConstruct(x, z) y = ConcatFromSequence<axis = -1>(s)", "Concat")
@@ -398,6 +404,14 @@ def test_a_near_miss_stays(graft, case):
     assert simplified.ops(simplified.check(graft, model, simplified.feeds_that_run(model))) == simplified.ops(
         model
     )
+
+
+@pytest.mark.parametrize(
+    "parts", [("0, m, 1", "b, a"), ("0, m, 2", "a, b"), ("0, n, 1", "a, b"), ("1, m, 1", "a, b")]
+)
+def test_a_grid_of_other_positions_stays(graft, parts):
+    model = build("float[k,3] x", GRID.format(*parts))
+    assert "GatherND" in simplified.ops(simplified.check(graft, model, simplified.feeds_that_run(model)))
 
 
 def test_a_cast_back_to_float8_still_saturates(graft):
