@@ -40,23 +40,22 @@ static uint32_t hash_shape(graft_shape shape, uint32_t seed) {
     return hash_items(shape.dims, (size_t)GRAFT_MAX(shape.rank, 0), sizeof *shape.dims, seed + 1);
 }
 
-/* Samples tell large weights apart, so only those that turn out to be equal are read whole. */
-static uint32_t hash_data(graft_string data, uint32_t seed) {
+static uint32_t hash_data(graft_string data, graft_hash_depth depth, uint32_t seed) {
     enum { SAMPLES = 16, SAMPLE_BYTES = 1024, MOST_READ_WHOLE = 4 * SAMPLES * SAMPLE_BYTES };
-    if (data.size <= MOST_READ_WHOLE)
+    if (depth == GRAFT_HASH_WHOLE || data.size <= MOST_READ_WHOLE)
         return hash_strings(&data, 1, seed);
     for (size_t i = 0, step = (data.size - SAMPLE_BYTES) / (SAMPLES - 1); i < SAMPLES; i++)
         seed = hash_strings(&(graft_string){data.data + i * step, SAMPLE_BYTES}, 1, seed);
     return seed;
 }
 
-static uint32_t hash_tensor(const graft_tensor *tensor, uint32_t seed) {
+static uint32_t hash_tensor(const graft_tensor *tensor, graft_hash_depth depth, uint32_t seed) {
     seed = hash_shape(tensor->shape, seed + tensor->type + graft_hash_number(tensor->offset));
-    seed = hash_strings(&tensor->location, 1, hash_data(tensor->data, seed));
+    seed = hash_strings(&tensor->location, 1, hash_data(tensor->data, depth, seed));
     return hash_strings(tensor->strings, tensor->string_count, seed);
 }
 
-static uint32_t hash_attr(const graft_attr *attr, uint32_t seed) {
+static uint32_t hash_attr(const graft_attr *attr, graft_hash_depth depth, uint32_t seed) {
     switch (attr->kind) {
     case GRAFT_ATTR_OPAQUE: return hash_strings(&attr->encoded, 1, seed);
     case GRAFT_ATTR_STRING:
@@ -66,14 +65,14 @@ static uint32_t hash_attr(const graft_attr *attr, uint32_t seed) {
     case GRAFT_ATTR_TENSOR:
         for (size_t i = 0; i < attr->count; i++)
             seed = attr->kind == GRAFT_ATTR_SHAPE ? hash_shape(attr->as.shapes[i], seed)
-                                                  : hash_tensor(&attr->as.tensors[i], seed);
+                                                  : hash_tensor(&attr->as.tensors[i], depth, seed);
         return seed;
     default: return hash_items(attr->as.items, attr->count, graft_attr_item_size(attr->kind), seed);
     }
 }
 
-graft_status graft_hash_values(const graft_graph *graph, uint32_t node, graft_arena *scratch, uint32_t *hash,
-                               graft_error *err) {
+graft_status graft_hash_values(const graft_graph *graph, uint32_t node, graft_hash_depth depth,
+                               graft_arena *scratch, uint32_t *hash, graft_error *err) {
     graft_tensor tensor = {0};
     graft_values values;
     /* Constants are the most common case by far, and their data tells them apart. */
@@ -81,12 +80,12 @@ graft_status graft_hash_values(const graft_graph *graph, uint32_t node, graft_ar
         bool is_known;
         GRAFT_TRY(graft_try_constant(graph, node, scratch, &tensor, &is_known, err));
         if (is_known) {
-            *hash = hash_tensor(&tensor, *hash);
+            *hash = hash_tensor(&tensor, depth, *hash);
             return GRAFT_OK;
         }
     }
     GRAFT_TRY(graft_values_of(graph, node, scratch, &values, err));
     for (size_t i = 0; i < values.count; i++)
-        *hash = hash_attr(&values.attrs[i], *hash + 1);
+        *hash = hash_attr(&values.attrs[i], depth, *hash + 1);
     return GRAFT_OK;
 }

@@ -13,8 +13,13 @@ typedef struct graft_values {
 graft_status graft_values_of(const graft_graph *graph, uint32_t node, graft_arena *storage,
                              graft_values *values, graft_error *err);
 bool graft_values_equal(graft_values a, graft_values b);
-/* Mixes them into *hash. */
-graft_status graft_hash_values(const graft_graph *graph, uint32_t node, graft_arena *scratch, uint32_t *hash,
-                               graft_error *err);
+
+/* How much of a large constant a hash reads. Samples tell most weights apart, but not masks that are mostly
+ * 0. */
+typedef enum graft_hash_depth { GRAFT_HASH_SAMPLES, GRAFT_HASH_WHOLE } graft_hash_depth;
+
+/* Mixes a node's values into *hash. */
+graft_status graft_hash_values(const graft_graph *graph, uint32_t node, graft_hash_depth depth,
+                               graft_arena *scratch, uint32_t *hash, graft_error *err);
 
 #endif

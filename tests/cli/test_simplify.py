@@ -106,14 +106,14 @@ def test_a_reshaped_weight_is_not_copied(graft):
 
 
 def test_large_weights_merge_only_if_every_byte_is_equal(graft):
-    weights = np.zeros((3, 100_000), np.float32)
-    weights[2, 1000] = 1  # It lies between the samples that are hashed.
-    names = ["x", "a", "b", "y"]
+    weights = np.zeros((6, 100_000), np.float32)
+    weights[2:, 1000] = [1, 2, 1, 2]  # It lies between the samples that are hashed.
+    names = "xabcdey"
     x, y = (onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [100_000]) for name in "xy")
-    nodes = [onnx.helper.make_node("Max", [names[i], f"w{i}"], [names[i + 1]]) for i in range(3)]
+    nodes = [onnx.helper.make_node("Max", [names[i], f"w{i}"], [names[i + 1]]) for i in range(6)]
     stored = [onnx.numpy_helper.from_array(each, f"w{i}") for i, each in enumerate(weights)]
     graph = onnx.helper.make_graph(nodes, "g", [x], [y], stored)
     onnx.save(onnx.helper.make_model(graph), graft.folder / "in.onnx")
     graft("run", "in.onnx", "-o", "out.onnx", "--passes", "cse")
     kept = onnx.load(graft.folder / "out.onnx").graph.initializer
-    assert sorted(onnx.numpy_helper.to_array(each).sum() for each in kept) == [0, 1]
+    assert sorted(onnx.numpy_helper.to_array(each).sum() for each in kept) == [0, 1, 2]

@@ -22,7 +22,7 @@ typedef struct merger {
     bool *is_listed;         /* By node id: it is in `by_value`. */
     /* The rest is for one region. */
     graft_arena *scratch;
-    graft_table by_edges, by_value;
+    graft_table by_edges, by_value[GRAFT_HASH_WHOLE + 1];
     graft_u32_vec untidy;
 } merger;
 
@@ -112,18 +112,24 @@ static graft_status is_duplicate(const graft_graph *graph, uint32_t id, uint32_t
     return GRAFT_OK;
 }
 
-/* Finds an equal node in `by_value`, or else lists this one there and leaves *original 0. */
-static graft_status find_or_list(merger *m, uint32_t id, uint32_t hash, graft_arena *scratch,
-                                 uint32_t *original, graft_error *err) {
-    GRAFT_TRY(graft_hash_values(m->cleanup.graph, id, scratch, &hash, err));
-    GRAFT_NEED(graft_table_reserve(m->scratch, &m->by_value, 1));
-    graft_probe probe = graft_table_probe(&m->by_value, hash);
+/* Finds an equal node in the table for this depth, or else lists this one and leaves *original 0. Only the
+ * first node with given samples is listed by them. The others are listed by their whole values, so that many
+ * nearly equal constants are not all compared with each other. */
+static graft_status find_or_list(merger *m, uint32_t id, uint32_t edge_hash, graft_hash_depth depth,
+                                 graft_arena *scratch, uint32_t *original, graft_error *err) {
+    graft_table *table = &m->by_value[depth];
+    uint32_t hash = edge_hash;
+    GRAFT_TRY(graft_hash_values(m->cleanup.graph, id, depth, scratch, &hash, err));
+    GRAFT_NEED(graft_table_reserve(m->scratch, table, 1));
+    graft_probe probe = graft_table_probe(table, hash);
     for (bool same; (*original = graft_probe_next(&probe));) {
         GRAFT_TRY(is_duplicate(m->cleanup.graph, id, *original, scratch, &same, err));
         if (same)
             return GRAFT_OK;
+        if (depth == GRAFT_HASH_SAMPLES)
+            return find_or_list(m, id, edge_hash, GRAFT_HASH_WHOLE, scratch, original, err);
     }
-    graft_table_put(&m->by_value, &probe, id);
+    graft_table_put(table, &probe, id);
     m->is_listed[id] = true;
     return GRAFT_OK;
 }
@@ -136,8 +142,8 @@ static graft_status find_among_like(merger *m, uint32_t id, uint32_t first, uint
         GRAFT_TRY(is_duplicate(m->cleanup.graph, id, first, scratch, &same, err));
     *original = first;
     if (!same && !m->is_listed[first])
-        GRAFT_TRY(find_or_list(m, first, hash, scratch, original, err));
-    return same ? GRAFT_OK : find_or_list(m, id, hash, scratch, original, err);
+        GRAFT_TRY(find_or_list(m, first, hash, GRAFT_HASH_SAMPLES, scratch, original, err));
+    return same ? GRAFT_OK : find_or_list(m, id, hash, GRAFT_HASH_SAMPLES, scratch, original, err);
 }
 
 static graft_status find_original(merger *m, uint32_t id, uint32_t *original, graft_error *err) {
