@@ -28,27 +28,60 @@ static graft_status evaluate_call(graft_match *match, const graft_term *term, gr
     return term->function->call(match, arguments, term->function->variant, value);
 }
 
+static bool has_listed_op(const graft_graph *graph, graft_node_id node, const graft_attr *ops) {
+    bool is_listed = false;
+    for (size_t i = 0; ops->kind == GRAFT_ATTR_STRING && i < ops->count; i++)
+        is_listed |= graft_string_equal(ops->as.strings[i], graft_node_op(graph, node));
+    return is_listed;
+}
+
+/* The limit keeps a rule that asks at every node of a long chain linear. */
+enum { MOST_LOOKED_THROUGH = 256 };
+
+typedef struct reader_count {
+    const graft_attr *ops; /* NULL for all. */
+    graft_attr through;    /* The ops whose own readers count too. */
+    graft_node_id *passed; /* The nodes of those ops that have been reached. */
+    size_t passed_count;
+    int64_t count; /* -1 once there are too many nodes to look through. */
+} reader_count;
+
+static void add_readers(const graft_graph *graph, graft_port port, reader_count *c) {
+    for (graft_reader reader = graft_first_reader(graph, port); reader.node.raw && c->count >= 0;
+         reader = graft_next_reader(graph, reader)) {
+        c->count += !c->ops || has_listed_op(graph, reader.node, c->ops);
+        bool is_new = has_listed_op(graph, reader.node, &c->through);
+        for (size_t i = 0; is_new && i < c->passed_count; i++)
+            is_new = c->passed[i].raw != reader.node.raw;
+        if (is_new && c->passed_count == MOST_LOOKED_THROUGH)
+            c->count = -1;
+        else if (is_new)
+            c->passed[c->passed_count++] = reader.node;
+    }
+}
+
 static graft_status count_readers(graft_match *match, const graft_term *term, graft_attr *value) {
     const graft_graph *graph = match->graph;
     graft_attr ops = {0};
     graft_port port = graft_port_of(match, term->subject);
-    int64_t count = 0;
     if (match->counted == term && graft_port_equal(match->counted_port, port))
         return make_count(match, match->count, value);
-    if (term->arguments.count)
-        GRAFT_TRY(graft_evaluate(match, term->arguments.items, &ops));
-    for (graft_reader reader = graft_first_reader(graph, port); reader.node.raw;
-         reader = graft_next_reader(graph, reader)) {
-        bool counts = !term->arguments.count;
-        for (size_t i = 0; ops.kind == GRAFT_ATTR_STRING && i < ops.count; i++)
-            counts |= graft_string_equal(ops.as.strings[i], graft_node_op(graph, reader.node));
-        count += counts;
+    reader_count c = {term->arguments.count ? &ops : NULL};
+    bool is_fixed = true;
+    for (uint32_t i = 0; i < term->arguments.count; i++) {
+        GRAFT_TRY(graft_evaluate(match, &term->arguments.items[i], i ? &c.through : &ops));
+        is_fixed &= term->arguments.items[i].kind == GRAFT_TERM_LITERAL;
     }
-    match->counted =
-        !term->arguments.count || term->arguments.items->kind == GRAFT_TERM_LITERAL ? term : NULL;
+    graft_error *err = match->err;
+    GRAFT_NEED(!c.through.count || GRAFT_ALLOC(&match->scratch, c.passed, MOST_LOOKED_THROUGH));
+    add_readers(graph, port, &c);
+    for (size_t i = 0; i < c.passed_count; i++)
+        for (uint32_t index = 0; index < graft_node_output_count(graph, c.passed[i]); index++)
+            add_readers(graph, graft_output_of(c.passed[i], index), &c);
+    match->counted = is_fixed ? term : NULL;
     match->counted_port = port;
-    match->count = count;
-    return make_count(match, count, value);
+    match->count = c.count;
+    return make_count(match, c.count, value);
 }
 
 /* Integers that share a list with other sizes become sizes too. */

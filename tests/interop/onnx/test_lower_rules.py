@@ -135,6 +135,13 @@ def test_last_element_of_an_axis_of_any_length(graft):
         ),
         (
             18,
+            "(float[1, 2] x) => (float[2, 1] y) <float k = {41}, float two = {2}> "
+            "{ d = Div(x, k) t = Transpose(d) m = Mul(t, two) y = Floor(m) }",
+            "Mul,Transpose,Floor",
+            np.float32([[41, 82]]),
+        ),
+        (
+            18,
             "(float[41, 41] x) => (int64[41, 1] y) <int64[1] k = {1}> "
             "{ s = ReduceSum(x, k) y = Cast <to = 7> (s) }",
             "Mul,ReduceMean,Cast",
@@ -159,7 +166,14 @@ def test_last_element_of_an_axis_of_any_length(graft):
             np.float32([1, 2, np.inf]),
         ),
     ],
-    ids=["whole quotient", "whole sum", "old Flatten of integers", "empty Tile", "running sum to inf"],
+    ids=[
+        "whole quotient",
+        "whole quotient further on",
+        "whole sum",
+        "old Flatten of integers",
+        "empty Tile",
+        "running sum to inf",
+    ],
 )
 def test_where_an_identity_does_not_hold(graft, opset, graph, ops, x):
     model = onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["": {opset}]> g {graph}')

@@ -80,6 +80,15 @@ def test_whole_numbers_stay_whole(graft):
     Baseline(graph, [Step(["out"], {"x": np.full(41, 41)})]).check(result, optimisers=(False,))
 
 
+def test_whole_numbers_stay_whole_through_other_ops(graft):
+    graph = parse(
+        """x = Placeholder() {shape=[1, 2]}; n = Const() {value=41}; ratio = RealDiv(x, n)
+        flat = Squeeze(ratio); square = Mul(flat, flat); out = Floor(square)"""
+    )
+    result = oracle.as_graph(graft.rewrite("run", graph, "--passes", "lower(ops=[Floor,Mul,Squeeze])"))
+    Baseline(graph, [Step(["out"], {"x": np.array([[41, 82]])})]).check(result, optimisers=(False,))
+
+
 def test_random_graphs_keep_results(graft):
     """They have branches, loops and variables, which the constants that rules add must fit into."""
     found = Counter()

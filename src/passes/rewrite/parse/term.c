@@ -59,6 +59,10 @@ static graft_status parse_function(graft_rule_parser *p, graft_term *term) {
         GRAFT_TRY(graft_lexer_expect(lexer, ","));
     if (more || takes_kind)
         GRAFT_TRY(graft_parse_term(p, &term->arguments));
+    if (more)
+        GRAFT_TRY(graft_lexer_accept(lexer, ",", &more));
+    if (more)
+        GRAFT_TRY(graft_parse_term(p, &term->arguments));
     if (term->kind == GRAFT_TERM_PLACED)
         GRAFT_TRY(note_device_kind(p, term->arguments.items, at));
     return graft_lexer_expect(lexer, ")");

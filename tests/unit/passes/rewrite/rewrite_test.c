@@ -42,6 +42,11 @@ static const struct firing {
      "infer k { p = *(_) => p.k } rule set { p = Pool(x) => p = Fast(x) {k = 2} }"
      "rule use { u = Use(p) where k(p) == 1, op(p) == 'Fast' => u = Stale(p) }",
      "x = In(); p = Pool(x) {k = 1}; u = Use(p)", NULL, "x = In(); p = Fast(x); u = Use(p)"},
+    {"readers beyond other ops, each counted once",
+     "rule r { a = Div(x) where readers(a, ['Floor'], ['Neg', 'Add']) == 1 => a = Found(x) }",
+     "x = In(); a = Div(x); n = Neg(a); s = Add(n, a); f = Floor(s); b = Div(x); e = Exp(b); g = Floor(e)",
+     NULL,
+     "x = In(); a = Found(x); n = Neg(a); s = Add(n, a); f = Floor(s); b = Div(x); e = Exp(b); g = Floor(e)"},
     {"a repeated variable", "rule square { m = Mul(x, x) => m = Square(x) }",
      "x = In(); y = In(); a = Mul(x, x); b = Mul(x, y)", NULL,
      "x = In(); y = In(); a = Square(x); b = Mul(x, y)"},
