@@ -17,6 +17,9 @@ typedef struct graft_saving {
     graft_tuples source_files;        /* Identities of the files that the models' sources need. */
     graft_tuples reused;              /* Identities of the folder's files that the new models need. */
     graft_symbols brought;            /* Paths of the sources' files that the folder has under their names. */
+    /* Of the data files that earlier saves named after the model, such as OUT.2.data: see files/retire.h. */
+    bool has_earlier_data;
+    unsigned last_data_number;
 } graft_saving;
 
 typedef struct graft_format {

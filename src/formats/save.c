@@ -197,7 +197,10 @@ static graft_status save_beside(const graft_graph *graph, const char *path, graf
         saving->no_folder =
             "this is a link into another folder; save it where the link leads, or under a new name";
     }
+    if (graph->model->format->bring_files && !saving->no_folder && graft_exists(path))
+        GRAFT_TRY(graft_find_earlier_data(saving, file.name, err));
     GRAFT_TRY(graft_stage_model(graph, saving, file, encoding_of(path), err));
+    GRAFT_TRY(graft_retire_earlier_data(saving, file.name, err));
     return graft_file_set_commit(&saving->files, err);
 }
 

@@ -27,6 +27,35 @@ def test_a_data_file_that_a_second_model_shares_is_not_replaced(graft, source, o
     check_weights(out / "part.onnx", seed=0)
 
 
+def test_saving_again_leaves_one_data_file_and_never_reuses_a_name(graft, source, out):
+    for step, name in [(0, "data"), (2, "1.data"), (2, "1.data"), (4, "2.data"), (0, "3.data")]:
+        graft("extract", source, "-o", "out/part.onnx", "--inputs", f"t{step}", "--outputs", f"t{step + 1}")
+        assert contents(out).keys() == {"part.onnx", f"part.onnx.{name}"}
+        check_weights(out / "part.onnx", seed=0)
+
+
+@pytest.mark.parametrize("location", ["weights.bin", "part.onnx.old.data", "sub/part.onnx.data"])
+def test_a_replaced_models_data_stays_unless_it_is_named_after_it(graft, source, out, location):
+    write_chain(out / "part.onnx", seed=1, location=location)
+    (out / "part.onnx.data").write_text("no model's")
+    before = contents(out)
+    del before["part.onnx"]
+    graft("extract", source, "-o", "out/part.onnx", "--outputs", "t1")
+    assert contents(out).items() >= before.items()
+    check_weights(out / "part.onnx", seed=0)
+
+
+@pytest.mark.parametrize("backup", ["out/part.onnx.bak", "out/damaged.onnx", "outer.onnx"])
+def test_a_replaced_models_data_stays_if_another_may_use_it(graft, source, out, backup):
+    model = onnx.load(write_chain(out / "part.onnx", seed=1, steps=1), load_external_data=False)
+    if "/" not in backup:
+        model.graph.initializer[0].external_data[0].value = "out/part.onnx.data"
+    (graft.folder / backup).write_bytes(model.SerializeToString()[: -1 if "damaged" in backup else None])
+    before = (out / "part.onnx.data").read_bytes()
+    graft("extract", source, "-o", "out/part.onnx", "--outputs", "t1")
+    assert (out / "part.onnx.data").read_bytes() == before
+
+
 @pytest.mark.parametrize("cut", [["t0", "t1"], ["t2", "t3"], ["t4", "t5"]])
 def test_only_the_weights_in_use_travel_from_a_shared_file(graft, source, out, cut):
     graft("extract", source, "-o", "a/part.onnx", "--inputs", cut[0], "--outputs", cut[1])

@@ -6,6 +6,7 @@ typedef struct retiring {
     graft_saving *saving;
     graft_arena *arena;
     const char *folder;      /* Resolved, with a separator at its end. */
+    const char *only_after;  /* If set, only data files that are named after this model may go. */
     graft_symbols leaving;   /* Names of the models that go or are replaced. */
     graft_symbols data;      /* Names of the files that those use. */
     graft_tuples needed;     /* Identities. */
@@ -48,6 +49,20 @@ static bool may_be_named_as_model(const char *name) {
     return is_named_as_model(name) || graft_ends_in(name, ".pb") || graft_names_text_file(name);
 }
 
+/* Whether `name` is MODEL.data, which has the number 0, or MODEL.NUMBER.data. */
+static bool is_named_after(const char *name, const char *model, unsigned *number) {
+    enum { MOST_DIGITS = 9 };
+    if (!graft_starts_with(graft_str(name), graft_str(model)))
+        return false;
+    const char *rest = name + strlen(model);
+    size_t digits = *rest == '.' ? strspn(rest + 1, "0123456789") : 0;
+    int64_t value = 0;
+    if (digits && (digits > MOST_DIGITS || !graft_parse_int((graft_string){rest + 1, digits}, &value)))
+        return false;
+    *number = (unsigned)value;
+    return !strcmp(digits ? rest + 1 + digits : rest, ".data");
+}
+
 static graft_status note_data_of(retiring *r, const char *model, graft_error *err) {
     graft_names paths = {0};
     graft_status outcome;
@@ -58,8 +73,11 @@ static graft_status note_data_of(retiring *r, const char *model, graft_error *er
             is_named_as_model(paths.items[i]))
             continue;
         GRAFT_TRY(graft_os_resolve(paths.items[i], r->arena, &path, err));
-        if (graft_is_inside(path, r->folder) && !is_needed(r, graft_facts_of(path)))
-            GRAFT_NEED(graft_symbol_intern(r->arena, &r->data, graft_str(path + strlen(r->folder)), &symbol));
+        if (!graft_is_inside(path, r->folder) || is_needed(r, graft_facts_of(path)))
+            continue;
+        const char *name = path + strlen(r->folder);
+        if (!r->only_after || is_named_after(name, r->only_after, &(unsigned){0}))
+            GRAFT_NEED(graft_symbol_intern(r->arena, &r->data, graft_str(name), &symbol));
     }
     return GRAFT_OK;
 }
@@ -126,32 +144,60 @@ static graft_status remove_unneeded(retiring *r, const graft_symbols *names, gra
     return GRAFT_OK;
 }
 
-graft_status graft_retire_models(graft_saving *saving, const graft_symbols *names, graft_error *err) {
-    retiring r = {saving, saving->files.arena};
+static graft_status retire(retiring *r, const graft_symbols *names, graft_error *err) {
+    const graft_saving *saving = r->saving;
     graft_names present;
     if (saving->files.destination)
         return GRAFT_OK;
-    GRAFT_TRY(graft_os_resolve(saving->files.folder, r.arena, &r.folder, err));
-    GRAFT_NEED(r.folder = graft_join_path(r.arena, r.folder, ""));
-    GRAFT_TRY(graft_list_folder(r.arena, r.folder, &present, err));
+    GRAFT_TRY(graft_os_resolve(saving->files.folder, r->arena, &r->folder, err));
+    GRAFT_NEED(r->folder = graft_join_path(r->arena, r->folder, ""));
+    GRAFT_TRY(graft_list_folder(r->arena, r->folder, &present, err));
     for (uint32_t i = 0; i < present.count; i++) {
-        const char *path = graft_join_path(r.arena, r.folder, present.items[i]);
+        const char *path = graft_join_path(r->arena, r->folder, present.items[i]);
         GRAFT_NEED(path && (graft_symbol_find(names, graft_str(present.items[i])) ||
-                            graft_facts_of_name(path).kind != GRAFT_FILE_LINK || need(&r, path)));
+                            graft_facts_of_name(path).kind != GRAFT_FILE_LINK || need(r, path)));
     }
     for (uint32_t i = 0; i < present.count; i++) {
         graft_string name = graft_str(present.items[i]);
-        /* What a killed run left goes too. */
-        if (graft_symbol_find(names, name) ||
-            (graft_is_passing_name(name.data) && !graft_starts_with(name, graft_str(saving->files.hidden))))
-            GRAFT_TRY(note_leaving(&r, name.data, err));
+        /* What a killed save of several models left goes with the next such save. */
+        if (graft_symbol_find(names, name) || (!r->only_after && graft_is_passing_name(name.data) &&
+                                               !graft_starts_with(name, graft_str(saving->files.hidden))))
+            GRAFT_TRY(note_leaving(r, name.data, err));
     }
-    if (r.data.strings.count) {
-        GRAFT_TRY(note_needs(&r, r.folder, &present, err));
-        GRAFT_TRY(note_needs_around(&r, err));
+    if (r->data.strings.count) {
+        GRAFT_TRY(note_needs(r, r->folder, &present, err));
+        GRAFT_TRY(note_needs_around(r, err));
     }
-    GRAFT_TRY(remove_unneeded(&r, &r.leaving, err));
-    return r.is_in_doubt ? GRAFT_OK : remove_unneeded(&r, &r.data, err);
+    GRAFT_TRY(remove_unneeded(r, &r->leaving, err));
+    return r->is_in_doubt ? GRAFT_OK : remove_unneeded(r, &r->data, err);
+}
+
+graft_status graft_retire_models(graft_saving *saving, const graft_symbols *names, graft_error *err) {
+    return retire(&(retiring){saving, saving->files.arena}, names, err);
+}
+
+graft_status graft_find_earlier_data(graft_saving *saving, const char *name, graft_error *err) {
+    graft_names present = {0};
+    /* A folder may be writable, but closed to listing. */
+    graft_status status = graft_list_folder(saving->files.arena, saving->files.folder, &present, NULL);
+    GRAFT_NEED(status != GRAFT_ERR_NO_MEMORY);
+    for (uint32_t i = 0; status == GRAFT_OK && i < present.count; i++) {
+        unsigned number;
+        if (is_named_after(present.items[i], name, &number)) {
+            saving->has_earlier_data = true;
+            saving->last_data_number = GRAFT_MAX(saving->last_data_number, number);
+        }
+    }
+    return GRAFT_OK;
+}
+
+graft_status graft_retire_earlier_data(graft_saving *saving, const char *name, graft_error *err) {
+    graft_symbols names = {0};
+    uint32_t symbol;
+    if (!saving->has_earlier_data)
+        return GRAFT_OK;
+    GRAFT_NEED(graft_symbol_intern(saving->files.arena, &names, graft_str(name), &symbol));
+    return retire(&(retiring){saving, saving->files.arena, .only_after = name}, &names, err);
 }
 
 static graft_status spare(retiring *r, const char *path, graft_error *err) {

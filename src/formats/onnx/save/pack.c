@@ -28,7 +28,8 @@ static graft_status write_packed(void *user, graft_sink sink, graft_error *err) 
     return GRAFT_OK;
 }
 
-/* OUT.data, or else OUT.1.data and so on: the first that is free, or that has just these contents. */
+/* OUT.data, OUT.1.data and so on, from the last that a save has made: the first that is free, or that has
+ * just these contents. */
 static graft_status write_packed_file(graft_onnx_file_job *j, graft_error *err) {
     GRAFT_NEED(GRAFT_ALLOC(j->scratch, j->packed_offsets, j->kept.count));
     for (uint32_t i = 0; i < j->kept.count; i++) {
@@ -40,7 +41,7 @@ static graft_status write_packed_file(graft_onnx_file_job *j, graft_error *err) 
         j->packed_size = j->packed_offsets[i] + length;
     }
     bool done = false;
-    for (unsigned number = 0; !done; number++) {
+    for (unsigned number = j->saving->last_data_number; !done; number++) {
         j->packed_name = number ? graft_string_format(j->scratch, "%s.%u.data", j->name, number)
                                 : graft_string_format(j->scratch, "%s.data", j->name);
         GRAFT_TRY(graft_onnx_try_name(j, (graft_new_file){j->packed_name.data, write_packed, j},
