@@ -42,7 +42,8 @@ static const graft_option *in_planning(size_t *index) {
         if ((*index)-- == 0)
             return graft_partition_option(at);
     const graft_option *option = in_list(front_times_options, index);
-    return option ? option : in_list(front_simplify_options, index);
+    option = option ? option : in_list(front_simplify_options, index);
+    return option ? option : in_list(front_rewrite_options, index);
 }
 
 const graft_option *front_option_at(const front_command *command, size_t index) {

@@ -1,7 +1,5 @@
 #include "freezing.h"
 
-#include "report/figures.h"
-
 const graft_option front_freeze_options[] = {
     {"signature", "KEY", "the signature to freeze; otherwise serving_default, or the only one"},
     {"checkpoint", "PREFIX", "where the variables are, as a prefix or a folder; otherwise with the model"},
@@ -11,8 +9,8 @@ const graft_option front_freeze_options[] = {
 graft_status front_freeze(front_job *job, bool any_size, graft_frozen *frozen) {
     graft_freeze_options options = {sizeof options, front_value(job, "signature"),
                                     front_value(job, "checkpoint"), .any_size = any_size};
-    options.inputs = front_split(job, front_value(job, "inputs"), &options.input_count);
-    options.outputs = front_split(job, front_value(job, "outputs"), &options.output_count);
+    options.inputs = front_split_list(job, front_value(job, "inputs"), &options.input_count);
+    options.outputs = front_split_list(job, front_value(job, "outputs"), &options.output_count);
     FRONT_TRY(front_check_memory(job));
     front_show_activity(job, "freezing");
     graft_status status = graft_freeze(job->graphs[0], &options, frozen, &job->error);

@@ -55,11 +55,11 @@ static inline bool front_wants_json(const front_job *job) {
     return job->gives_data || front_value(job, "json");
 }
 
-graft_status front_required(front_job *job, const char *name, const char **value);
+graft_status front_required_value(front_job *job, const char *name, const char **value);
 /* Leaves *value alone if the option was not given. */
-graft_status front_count(front_job *job, const char *name, size_t *value);
+graft_status front_read_count(front_job *job, const char *name, size_t *value);
 /* Splits a comma-separated list, which may be NULL, into terminated items. */
-graft_string *front_split(front_job *job, const char *list, size_t *count);
+graft_string *front_split_list(front_job *job, const char *list, size_t *count);
 
 /* ---- model.c ---- */
 
@@ -68,18 +68,16 @@ extern const graft_option front_load_options[], front_interface_options[];
 /* Loads an operand into job->graphs, unless it is borrowed. Then it applies --inputs, --outputs and sizes. */
 graft_status front_load(front_job *job, size_t operand, bool allow_incomplete);
 /* -o for a model. It is NULL only if the graph is borrowed. */
-graft_status front_output(front_job *job, const char **path);
+graft_status front_output_path(front_job *job, const char **path);
 /* Does nothing if `path` is NULL. */
 graft_status front_save(front_job *job, const graft_graph *graph, const char *path);
 /* Puts the model's path before the message of a failure. Returns `status`. */
 graft_status front_in_model(front_job *job, graft_status status);
-/* Reads a whole file into the job's storage. */
-graft_status front_read_file(front_job *job, const char *path, graft_string *bytes);
 
 /* ---- simplifying.c ---- */
 
-/* --simplify, and then the options that steer it. */
-extern const graft_option front_simplify_options[];
+/* --simplify; and --exact and --skip, which the simplify command has too. */
+extern const graft_option front_simplify_options[], front_rewrite_options[];
 
 /* ---- files/backend_file.c ---- */
 
@@ -111,8 +109,10 @@ void front_put_json(front_buffer *buffer, const json_t *value);
 /* Takes the object, and makes it the job's report. */
 graft_status front_report_json(front_job *job, json_t *object);
 
-/* ---- files/json_file.c ---- */
+/* ---- files/read.c ---- */
 
+/* Reads a whole file into the job's storage. */
+graft_status front_read_file(front_job *job, const char *path, graft_string *bytes);
 /* A whole file, less its byte order mark. */
 graft_status front_read_text(front_job *job, const char *path, graft_string *text);
 /* `flags` are Jansson's. The caller releases *root, which is NULL after a failure. */
@@ -134,6 +134,10 @@ const char *front_format(front_job *job, const char *format, ...) GRAFT_PRINTF(2
  * become \xNN. */
 const char *front_printable(front_job *job, graft_string text);
 bool front_is_utf8(graft_string text);
+/* As "1.25 ms". */
+const char *front_duration(front_job *job, double seconds);
+/* As "1.25 MiB". */
+const char *front_bytes_text(front_job *job, uint64_t bytes);
 graft_nearest front_nearest_type(const char *name);
 
 static inline const char *front_plural(size_t count) {
@@ -159,6 +163,10 @@ void front_tally_add(front_job *job, front_tally *tally, const graft_graph *grap
                      const char *word);
 /* Ends the counting: `rows` then has `count` rows, the most frequent first. */
 void front_tally_sort(front_tally *tally);
+/* The sorted ops of the first graph, its functions and its bodies, without the nodes that have these traits.
+ */
+front_tally front_tally_ops(front_job *job, uint32_t skipped_traits);
+json_t *front_json_op_counts(front_job *job, const front_tally *ops);
 
 typedef struct front_constants {
     json_int_t count, bytes;

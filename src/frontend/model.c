@@ -22,20 +22,10 @@ graft_status front_in_model(front_job *job, graft_status status) {
     return status;
 }
 
-graft_status front_read_file(front_job *job, const char *path, graft_string *bytes) {
-    enum { LARGEST_FILE = 256 << 20 };
-    for (size_t i = 0; i < job->file_count; i++)
-        if (!strcmp(job->files[i].name, path)) {
-            *bytes = job->files[i].bytes;
-            return GRAFT_OK;
-        }
-    return graft_read_file(path, LARGEST_FILE, &job->storage, bytes, &job->error);
-}
-
 static graft_status declare_interface(front_job *job, graft_graph *graph) {
     graft_signature signature = GRAFT_SIGNATURE_INIT;
-    signature.inputs = front_split(job, front_value(job, "inputs"), &signature.input_count);
-    signature.outputs = front_split(job, front_value(job, "outputs"), &signature.output_count);
+    signature.inputs = front_split_list(job, front_value(job, "inputs"), &signature.input_count);
+    signature.outputs = front_split_list(job, front_value(job, "outputs"), &signature.output_count);
     if (signature.output_count)
         FRONT_TRY(graft_graph_undeclare(graph, &job->error));
     return signature.input_count + signature.output_count
@@ -95,9 +85,9 @@ graft_status front_load(front_job *job, size_t operand, bool allow_incomplete) {
     return status;
 }
 
-graft_status front_output(front_job *job, const char **path) {
+graft_status front_output_path(front_job *job, const char **path) {
     *path = front_value(job, "output");
-    return job->borrows ? GRAFT_OK : front_required(job, "output", path);
+    return job->borrows ? GRAFT_OK : front_required_value(job, "output", path);
 }
 
 graft_status front_save(front_job *job, const graft_graph *graph, const char *path) {

@@ -11,7 +11,7 @@ void front_check_op(front_job *job, const char *place, graft_string op) {
 
 static void check_op_list(front_job *job, const char *option) {
     size_t count;
-    const graft_string *ops = front_split(job, front_value(job, option + strlen("--")), &count);
+    const graft_string *ops = front_split_list(job, front_value(job, option + strlen("--")), &count);
     for (size_t i = 0; i < count; i++)
         front_check_op(job, option, ops[i]);
 }

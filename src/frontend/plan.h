@@ -29,9 +29,6 @@ graft_status front_describe_host(front_job *job, const graft_plan *plan, front_b
 /* Warns of an op that neither the model nor its format knows. */
 void front_check_op(front_job *job, const char *place, graft_string op);
 
-/* The text of a description that ships with graft. `preface`, which may be NULL, starts the error. */
-graft_status front_find_shipped(front_job *job, const char *name, const char *preface, graft_string *text);
-
 /* Reads a back-end file, or the description of that name, into the job's storage. The model must be loaded.
  */
 graft_status front_read_backend(front_job *job, const char *path, graft_backend *backend);

@@ -33,20 +33,20 @@ const char *front_value(const front_job *job, const char *name) {
     return NULL;
 }
 
-graft_status front_required(front_job *job, const char *name, const char **value) {
+graft_status front_required_value(front_job *job, const char *name, const char **value) {
     *value = front_value(job, name);
     return *value ? GRAFT_OK
                   : front_misuse(job, "%s needs %s--%s", job->command->name,
                                  strcmp(name, "output") ? "" : "-o or ", name);
 }
 
-graft_status front_count(front_job *job, const char *name, size_t *value) {
+graft_status front_read_count(front_job *job, const char *name, size_t *value) {
     if (graft_parse_count(name, front_value(job, name), value, &job->error) != GRAFT_OK)
         return front_misuse(job, "--%s", job->error.message);
     return GRAFT_OK;
 }
 
-graft_string *front_split(front_job *job, const char *list, size_t *count) {
+graft_string *front_split_list(front_job *job, const char *list, size_t *count) {
     size_t size = list ? strlen(list) : 0;
     graft_string *items = front_allocate(job, size / 2 + 1, sizeof *items);
     char *copy = front_allocate(job, size + 1, 1);

@@ -7,6 +7,10 @@ enum { MOST_ROWS = 10 };
 
 const graft_option front_simplify_options[] = {
     {"simplify", NULL, "simplify the model, and lower it for the back ends, first"},
+    {0},
+};
+
+const graft_option front_rewrite_options[] = {
     {"exact", NULL, "keep every bit of every result"},
     {"skip", "LIST", "the rewrites to leave out"},
     {0},
@@ -69,7 +73,7 @@ graft_status front_simplify(front_job *job, const graft_partition_options *parti
 
 static json_t *json_ops(front_job *job, const char *list) {
     size_t count;
-    const graft_string *ops = front_split(job, list, &count);
+    const graft_string *ops = front_split_list(job, list, &count);
     return front_json_strings(job, ops, count);
 }
 

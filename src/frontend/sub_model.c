@@ -29,9 +29,9 @@ graft_status front_sub_model_options(front_job *job, graft_extract_options *opti
     *options = (graft_extract_options)GRAFT_EXTRACT_OPTIONS_INIT;
     options->more_untyped = front_name_untyped;
     options->user = job;
-    options->inputs = front_split(job, front_value(job, "inputs"), &options->input_count);
-    options->outputs = front_split(job, front_value(job, "outputs"), &options->output_count);
-    const graft_string *items = front_split(job, front_value(job, "types"), &options->type_count);
+    options->inputs = front_split_list(job, front_value(job, "inputs"), &options->input_count);
+    options->outputs = front_split_list(job, front_value(job, "outputs"), &options->output_count);
+    const graft_string *items = front_split_list(job, front_value(job, "types"), &options->type_count);
     graft_type_hint *hints = front_allocate(job, options->type_count, sizeof *hints);
     FRONT_NEED(job, hints);
     options->types = hints;

@@ -1,45 +1,12 @@
-/* The back-end descriptions that ship with graft, and the command that shows them. */
-#include "../plan.h"
+/* The backends command. */
+#include "../backends/shipped.h"
 #include "../text/json_writer.h"
-
-static const char coreml[] = {
-#include "backends/coreml.inc"
-};
-static const char nnapi[] = {
-#include "backends/nnapi.inc"
-};
-static const char qnn[] = {
-#include "backends/qnn.inc"
-};
-static const char rknpu[] = {
-#include "backends/rknpu.inc"
-};
-static const char tensorrt[] = {
-#include "backends/tensorrt.inc"
-};
-
-static const struct description {
-    const char *name, *text;
-} shipped[] = {{"coreml", coreml}, {"nnapi", nnapi},       {"qnn", qnn},
-               {"rknpu", rknpu},   {"tensorrt", tensorrt}, {0}};
-
-graft_status front_find_shipped(front_job *job, const char *name, const char *preface, graft_string *text) {
-    const char *names = "";
-    for (const struct description *each = shipped; each->name; each++) {
-        *text = graft_str(each->text);
-        if (!strcmp(each->name, name))
-            return GRAFT_OK;
-        names = front_format(job, "%s%s%s", names, *names ? ", " : "", each->name);
-    }
-    return graft_fail(&job->error, GRAFT_ERR_NOT_FOUND, "%s%sno description is named \"%s\"; graft has %s",
-                      preface ? preface : "", preface ? ", and " : "", name, names);
-}
 
 static graft_status list(front_job *job) {
     front_json_writer out = {job};
     if (front_wants_json(job))
         front_json_open(&out, NULL, '{');
-    for (const struct description *each = shipped; each->name; each++) {
+    for (const front_description *each = front_shipped; each->name; each++) {
         json_t *root;
         FRONT_TRY(front_parse_json(job, each->name, graft_str(each->text), 0, &root));
         front_print(job, "%-9s %s\n%-9s Source: %s\n", each->name,

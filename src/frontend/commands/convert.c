@@ -28,7 +28,7 @@ static graft_status load_to_copy(front_job *job) {
 
 static graft_status convert(front_job *job) {
     const char *output;
-    FRONT_TRY(front_output(job, &output));
+    FRONT_TRY(front_output_path(job, &output));
     FRONT_TRY(load_to_copy(job));
     return front_save(job, job->graphs[0], output);
 }

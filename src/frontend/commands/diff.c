@@ -34,7 +34,7 @@ static graft_status diff(front_job *job) {
     listing list = {job, .limit = DEFAULT_LIMIT};
     graft_diff_options options = {sizeof options, list_difference, &list};
     bool same;
-    FRONT_TRY(front_count(job, "limit", &list.limit));
+    FRONT_TRY(front_read_count(job, "limit", &list.limit));
     FRONT_TRY(front_load(job, 0, true));
     FRONT_TRY(front_load(job, 1, true));
     list.json = front_wants_json(job) ? json_array() : NULL;

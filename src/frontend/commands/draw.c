@@ -71,7 +71,7 @@ static graft_status read_detail(front_job *job, bool plans, front_detail *detail
 
 static graft_status draw(front_job *job) {
     const char *path;
-    FRONT_TRY(front_required(job, "output", &path));
+    FRONT_TRY(front_required_value(job, "output", &path));
     bool as_svg = has_suffix(path, ".svg"), plans = front_has_backend(job);
     if (!as_svg && !has_suffix(path, ".dot") && !has_suffix(path, ".gv"))
         return front_misuse(job, "-o: expected a name that ends in .dot or .svg, found \"%s\"", path);

@@ -5,7 +5,7 @@ static graft_status extract(front_job *job) {
     const char *output;
     graft_extract_options options;
     front_shapeless shapeless = {0};
-    FRONT_TRY(front_output(job, &output));
+    FRONT_TRY(front_output_path(job, &output));
     FRONT_TRY(front_sub_model_options(job, &options));
     if (!options.output_count)
         return front_misuse(job, "extract needs --outputs");

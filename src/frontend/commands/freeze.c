@@ -21,7 +21,7 @@ static void print_report(front_job *job, const graft_frozen *frozen, const char 
 static graft_status freeze(front_job *job) {
     const char *output;
     graft_frozen frozen;
-    FRONT_TRY(front_output(job, &output));
+    FRONT_TRY(front_output_path(job, &output));
     FRONT_TRY(front_load(job, 0, false));
     FRONT_TRY(front_freeze(job, !output, &frozen));
     FRONT_TRY(front_save(job, job->graphs[0], output));

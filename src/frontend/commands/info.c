@@ -155,17 +155,6 @@ static void print_outline(front_job *job, const json_t *all) {
             text_of(job, json_object_get(entry, "name")));
 }
 
-static front_tally tally_ops(front_job *job) {
-    const graft_graph *graph = job->graphs[0];
-    front_tally ops = {0};
-    EACH_REGION (region, graph)
-        EACH_NODE (node, graph, region)
-            if (!(graft_node_traits(graph, node) & GRAFT_TRAIT_IMPLICIT))
-                front_tally_add(job, &ops, graph, node, NULL);
-    front_tally_sort(&ops);
-    return ops;
-}
-
 /* Not an expression, such as "past + 1". */
 static bool is_symbol(const char *size) {
     return *size && !strpbrk(size, "+*/%(");
@@ -236,11 +225,8 @@ static graft_status info(front_job *job) {
             job, graft_graph_print(graph, GRAFT_PRINT_BRIEF, front_buffer_sink(&job->text), &job->error));
     graft_graph_counts counts = graft_graph_count(graph);
     counts.nodes -= counts.function_nodes;
-    front_tally ops = tally_ops(job);
-    json_t *inputs = json_array(), *outputs = json_array(), *op_counts = json_object();
-    for (size_t i = 0; i < ops.count; i++)
-        front_set(job, op_counts, front_printable(job, ops.rows[i].op),
-                  json_integer((json_int_t)ops.rows[i].count));
+    front_tally ops = front_tally_ops(job, GRAFT_TRAIT_IMPLICIT);
+    json_t *inputs = json_array(), *outputs = json_array(), *op_counts = front_json_op_counts(job, &ops);
     json_t *all =
         json_pack("{ss sI sI sI sI sI so so so}", "format", graft_graph_format(graph), "function_nodes",
                   (json_int_t)counts.function_nodes, "nodes", (json_int_t)counts.nodes, "functions",

@@ -26,10 +26,10 @@ static graft_status partition(front_job *job) {
     graft_plan *plan;
 
     size_t asked, suggestions = 0;
-    front_split(job, why, &asked);
+    front_split_list(job, why, &asked);
     if (why && asked != 2)
         return front_misuse(job, "--why: expected two nodes, as A,B");
-    FRONT_TRY(front_count(job, "suggest", &suggestions));
+    FRONT_TRY(front_read_count(job, "suggest", &suggestions));
     FRONT_TRY(front_prepare_plan(job, &options));
     options.suggestions = suggestions;
     options.explain = !front_applies_plan(job) || why || suggestions || front_value(job, "json") ||

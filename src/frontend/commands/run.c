@@ -43,8 +43,8 @@ static graft_status run(front_job *job) {
     options.pass_count = job->pass_count + 1;
     if (front_value(job, "dump"))
         options.dump = job->host->dump;
-    FRONT_TRY(front_output(job, &output));
-    FRONT_TRY(front_required(job, "passes", &passes));
+    FRONT_TRY(front_output_path(job, &output));
+    FRONT_TRY(front_required_value(job, "passes", &passes));
     graft_status status = graft_pipeline_check(passes, &options, &job->error);
     job->misused = status == GRAFT_ERR_ARGUMENT;
     FRONT_TRY(status);

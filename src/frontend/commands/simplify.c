@@ -4,33 +4,15 @@
 
 enum { MOST_OPS_SHOWN = 12 };
 
-/* A model's size at one moment. */
-typedef struct census {
-    json_t *ops; /* How many nodes each has. Constants are counted apart. */
-    front_constants constants;
-    json_int_t nodes;
-} census;
-
-static census take_census(front_job *job) {
-    const graft_graph *graph = job->graphs[0];
-    census all = {json_object(), front_count_constants(job)};
-    front_tally ops = {0};
-    EACH_REGION (region, graph)
-        EACH_NODE (node, graph, region)
-            if (!(graft_node_traits(graph, node) & (GRAFT_TRAIT_CONSTANT | GRAFT_TRAIT_IMPLICIT))) {
-                front_tally_add(job, &ops, graph, node, NULL);
-                all.nodes++;
-            }
-    front_tally_sort(&ops);
+/* The model's size as it is now. Constants are counted apart from other nodes. */
+static json_t *describe_size(front_job *job) {
+    front_constants constants = front_count_constants(job);
+    front_tally ops = front_tally_ops(job, GRAFT_TRAIT_CONSTANT | GRAFT_TRAIT_IMPLICIT);
+    json_int_t nodes = 0;
     for (size_t i = 0; i < ops.count; i++)
-        front_set(job, all.ops, front_printable(job, ops.rows[i].op),
-                  json_integer((json_int_t)ops.rows[i].count));
-    return all;
-}
-
-static json_t *describe(census all) {
-    return json_pack("{sI sI sI so}", "nodes", all.nodes, "constants", all.constants.count, "constant_bytes",
-                     all.constants.bytes, "ops", all.ops);
+        nodes += (json_int_t)ops.rows[i].count;
+    return json_pack("{sI sI sI so}", "nodes", nodes, "constants", constants.count, "constant_bytes",
+                     constants.bytes, "ops", front_json_op_counts(job, &ops));
 }
 
 static json_int_t number_in(const json_t *object, const char *key) {
@@ -81,19 +63,19 @@ static void print_report(front_job *job, const json_t *report) {
 
 static graft_status simplify(front_job *job) {
     const char *output;
-    FRONT_TRY(front_output(job, &output));
+    FRONT_TRY(front_output_path(job, &output));
     graft_partition_options partition;
     bool lowers = front_has_backend(job);
     FRONT_TRY(front_prepare_plan(job, &partition));
     json_t *rewrites = json_object(),
-           *report = json_pack("{so so}", "before", describe(take_census(job)), "rewrites", rewrites);
+           *report = json_pack("{so so}", "before", describe_size(job), "rewrites", rewrites);
     FRONT_NEED(job, report);
     graft_status status = front_simplify(job, lowers ? &partition : NULL, rewrites);
     status = status == GRAFT_OK ? front_save(job, job->graphs[0], output) : status;
     if (status == GRAFT_OK && lowers)
         front_set(job, report, "lowered", front_lowered_as_json(job));
     if (status == GRAFT_OK)
-        front_set(job, report, "after", describe(take_census(job)));
+        front_set(job, report, "after", describe_size(job));
     if (status == GRAFT_OK && front_wants_text(job)) {
         print_report(job, report);
         front_put(&job->text, front_lowered_as_text(job));
@@ -129,7 +111,7 @@ const front_command front_simplify_command = {
     "  graft simplify model.onnx -o for_npu.onnx --backend qnn --dim batch=1\n"
     "  graft simplify frozen.pb -o small.pb --outputs scores --skip weights\n",
     1,
-    {front_output_options, lowering_options, front_simplify_options + 1, front_interface_options,
+    {front_output_options, lowering_options, front_rewrite_options, front_interface_options,
      front_json_options},
     simplify,
     list_simplifications,

@@ -225,7 +225,7 @@ static graft_status split(front_job *job) {
     graft_partition_options options;
     splitting s = {job, &options};
     graft_plan *plan;
-    FRONT_TRY(front_required(job, "output", &s.folder));
+    FRONT_TRY(front_required_value(job, "output", &s.folder));
     if (!strcmp(s.folder, "-"))
         return front_misuse(job, "-o: split writes a folder, which standard output cannot hold");
     FRONT_TRY(front_sub_model_options(job, &sub_model));

@@ -11,11 +11,11 @@ bool front_asks_for_figures(const graft_partition_options *options) {
 }
 
 graft_status front_find_figures(front_job *job, const graft_plan *plan,
-                                const graft_partition_options *options, bool welcome,
+                                const graft_partition_options *options, bool even_unasked,
                                 const graft_figures **figures) {
     bool is_asked = front_asks_for_figures(options);
     *figures = NULL;
-    graft_status status = is_asked || welcome
+    graft_status status = is_asked || even_unasked
                               ? graft_plan_figures(plan, options, &job->storage, figures, &job->error)
                               : GRAFT_OK;
     return is_asked || status == GRAFT_ERR_NO_MEMORY || status == GRAFT_ERR_CANCELLED ? status : GRAFT_OK;
@@ -31,23 +31,6 @@ size_t front_count_activations(front_job *job, const graft_segment *segment) {
     for (size_t i = 0; i < segment->input_count; i++)
         count += !front_is_weight(job, segment->inputs[i]);
     return count;
-}
-
-/* Three digits, in the largest unit that leaves a whole part. */
-static const char *scaled(front_job *job, double amount, double step, const char *const *units) {
-    for (; amount >= 999.5 && units[1]; units++)
-        amount /= step;
-    return front_format(job, amount >= 999.5 ? "%.0f %s" : "%.3g %s", amount, *units);
-}
-
-const char *front_duration(front_job *job, double seconds) {
-    static const char *const units[] = {"us", "ms", "s", NULL};
-    return scaled(job, seconds * 1e6, 1000, units);
-}
-
-const char *front_bytes_text(front_job *job, uint64_t bytes) {
-    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", NULL};
-    return scaled(job, (double)bytes, 1024, units);
 }
 
 static const char *source_of(const graft_figures *figures) {

@@ -9,9 +9,10 @@ static inline bool front_goes_by_savings(const graft_partition_options *options)
     return options->backends[0].cost && !options->stages;
 }
 
-/* *figures is NULL unless an option asks for them, or they are `welcome` and the model's sizes are fixed. */
+/* *figures is NULL unless an option asks for them, or `even_unasked` is set and the model's sizes are fixed.
+ */
 graft_status front_find_figures(front_job *job, const graft_plan *plan,
-                                const graft_partition_options *options, bool welcome,
+                                const graft_partition_options *options, bool even_unasked,
                                 const graft_figures **figures);
 /* Whether an input of a segment is a constant. */
 bool front_is_weight(front_job *job, graft_port port);
@@ -29,9 +30,5 @@ json_t *front_json_figures(const graft_figures *figures);
 json_t *front_json_segment_figures(const graft_segment_figures *figures);
 /* The name, type, shape and bytes of each that is no weight. */
 json_t *front_json_boundary(front_job *job, const graft_port *ports, size_t count);
-/* As "1.25 ms". */
-const char *front_duration(front_job *job, double seconds);
-/* As "1.25 MiB". */
-const char *front_bytes_text(front_job *job, uint64_t bytes);
 
 #endif

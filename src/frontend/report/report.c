@@ -202,8 +202,9 @@ graft_status front_report_plan(front_job *job, const graft_plan *plan,
     front_explanation e = {options};
     FRONT_TRY(front_find_shape_hints(job, plan, &e.hints));
     /* Writing a model does not wait for figures that nobody asked for. */
-    bool welcome = (front_value(job, "json") || !front_applies_plan(job)) && !front_is_large(job->graphs[0]);
-    FRONT_TRY(front_find_figures(job, plan, options, welcome, &e.figures));
+    bool even_unasked =
+        (front_value(job, "json") || !front_applies_plan(job)) && !front_is_large(job->graphs[0]);
+    FRONT_TRY(front_find_figures(job, plan, options, even_unasked, &e.figures));
     if (options->explain)
         FRONT_TRY(explain(job, plan, &e));
     if (front_wants_json(job))

@@ -48,6 +48,25 @@ void front_tally_sort(front_tally *tally) {
         qsort(tally->rows, tally->capacity, sizeof *tally->rows, compare_rows);
 }
 
+front_tally front_tally_ops(front_job *job, uint32_t skipped_traits) {
+    const graft_graph *graph = job->graphs[0];
+    front_tally ops = {0};
+    EACH_REGION (region, graph)
+        EACH_NODE (node, graph, region)
+            if (!(graft_node_traits(graph, node) & skipped_traits))
+                front_tally_add(job, &ops, graph, node, NULL);
+    front_tally_sort(&ops);
+    return ops;
+}
+
+json_t *front_json_op_counts(front_job *job, const front_tally *ops) {
+    json_t *counts = json_object();
+    for (size_t i = 0; i < ops->count; i++)
+        front_set(job, counts, front_printable(job, ops->rows[i].op),
+                  json_integer((json_int_t)ops->rows[i].count));
+    return counts;
+}
+
 front_constants front_count_constants(front_job *job) {
     const graft_graph *graph = job->graphs[0];
     front_constants all = {0};

@@ -85,7 +85,7 @@ static graft_status classify_hops(front_job *job, const graft_plan *plan, front_
 
 graft_status front_ask_why(front_job *job, const graft_plan *plan, front_why *why) {
     size_t count;
-    const graft_string *names = front_split(job, front_value(job, "why"), &count);
+    const graft_string *names = front_split_list(job, front_value(job, "why"), &count);
     *why = (front_why){count ? names : NULL};
     if (!count)
         return GRAFT_OK;

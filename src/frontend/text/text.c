@@ -60,3 +60,20 @@ graft_nearest front_nearest_type(const char *name) {
         graft_nearest_offer(&nearest, graft_str(graft_type_name(type)));
     return nearest;
 }
+
+/* Three digits, in the largest unit that leaves a whole part. */
+static const char *scaled(front_job *job, double amount, double step, const char *const *units) {
+    for (; amount >= 999.5 && units[1]; units++)
+        amount /= step;
+    return front_format(job, amount >= 999.5 ? "%.0f %s" : "%.3g %s", amount, *units);
+}
+
+const char *front_duration(front_job *job, double seconds) {
+    static const char *const units[] = {"us", "ms", "s", NULL};
+    return scaled(job, seconds * 1e6, 1000, units);
+}
+
+const char *front_bytes_text(front_job *job, uint64_t bytes) {
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", NULL};
+    return scaled(job, (double)bytes, 1024, units);
+}

@@ -1,5 +1,15 @@
-/* Reading the JSON files that users write. */
+/* Reading the files that options name: as bytes, as text or as JSON. */
 #include "../job.h"
+
+graft_status front_read_file(front_job *job, const char *path, graft_string *bytes) {
+    enum { LARGEST_FILE = 256 << 20 };
+    for (size_t i = 0; i < job->file_count; i++)
+        if (!strcmp(job->files[i].name, path)) {
+            *bytes = job->files[i].bytes;
+            return GRAFT_OK;
+        }
+    return graft_read_file(path, LARGEST_FILE, &job->storage, bytes, &job->error);
+}
 
 graft_status front_read_text(front_job *job, const char *path, graft_string *text) {
     static const char byte_order_mark[] = "\xEF\xBB\xBF";
