@@ -142,8 +142,8 @@ const graft_fact *graft_op_binary(graft_eval *e, graft_operation operation, cons
     return compute(e, operation, shape, a, b);
 }
 
-const graft_fact *graft_op_select(graft_eval *e, const graft_fact *condition, const graft_fact *a,
-                                  const graft_fact *b) {
+static const graft_fact *select_elements(graft_eval *e, const graft_fact *condition, const graft_fact *a,
+                                         const graft_fact *b) {
     const graft_fact *shape = graft_op_broadcast(e, graft_op_broadcast(e, a, b), condition),
                      *choices[] = {b, a};
     graft_result result;
@@ -207,7 +207,7 @@ const graft_fact *graft_rule_binary(graft_eval *e) {
 }
 
 const graft_fact *graft_rule_select(graft_eval *e) {
-    return graft_op_select(e, graft_in(e, 0), graft_in(e, 1), graft_in(e, 2));
+    return select_elements(e, graft_in(e, 0), graft_in(e, 1), graft_in(e, 2));
 }
 
 const graft_fact *graft_rule_same_shape(graft_eval *e) {

@@ -79,8 +79,6 @@ const graft_fact *graft_op_broadcast(graft_eval *e, const graft_fact *a, const g
 const graft_fact *graft_op_unary(graft_eval *e, graft_operation operation, const graft_fact *x);
 const graft_fact *graft_op_binary(graft_eval *e, graft_operation operation, const graft_fact *a,
                                   const graft_fact *b);
-const graft_fact *graft_op_select(graft_eval *e, const graft_fact *condition, const graft_fact *a,
-                                  const graft_fact *b);
 const graft_fact *graft_op_cast(graft_eval *e, const graft_fact *x, graft_type type);
 
 /* Rules that need no dialect. The variant is the operation; with 0 they give the shape alone. */

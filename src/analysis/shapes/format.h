@@ -71,7 +71,7 @@ graft_facts graft_new_facts(graft_eval *e, size_t count);
 /* A copy of the node's inputs from this slot on. */
 graft_facts graft_inputs_from(graft_eval *e, uint32_t slot);
 /* Sets the node's outputs, and gives the first. */
-const graft_fact *graft_give(graft_eval *e, graft_facts facts);
+const graft_fact *graft_set_outputs(graft_eval *e, graft_facts facts);
 
 /* The node's body of this name, or the function that this attribute names; 0 if there is none. */
 uint32_t graft_region_in(graft_eval *e, const char *name);

@@ -89,7 +89,7 @@ const graft_fact *graft_stated_fact(graft_eval *e, graft_port port, bool is_inpu
     return graft_fact_of_tensor(e, &tensor, 0);
 }
 
-const graft_fact *graft_set_fact(graft_eval *e, graft_port port) {
+const graft_fact *graft_fact_from_caller(graft_eval *e, graft_port port) {
     uint32_t index = graft_tuple_find(&e->shapes->stated_ports, (graft_tuple){port.node.raw, port.index});
     const graft_size_statement *statement = index ? e->shapes->statements.items[index - 1] : NULL;
     if (!statement)
@@ -152,7 +152,7 @@ static void read_names(graft_shapes *shapes, uint32_t node) {
     if (!graft_begin_eval(shapes, node, &e))
         return;
     for (uint32_t index = 0; index < e.output_count; index++)
-        if (!graft_set_fact(&e, graft_port_at(node, index)))
+        if (!graft_fact_from_caller(&e, graft_port_at(node, index)))
             graft_stated_fact(&e, graft_port_at(node, index), true);
 }
 

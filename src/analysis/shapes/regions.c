@@ -17,7 +17,7 @@ graft_facts graft_inputs_from(graft_eval *e, uint32_t slot) {
     return facts;
 }
 
-const graft_fact *graft_give(graft_eval *e, graft_facts facts) {
+const graft_fact *graft_set_outputs(graft_eval *e, graft_facts facts) {
     for (uint32_t index = 0; index < e->output_count; index++)
         e->outputs[index] = graft_fact_at(facts, index);
     return graft_fact_at(facts, 0);
@@ -172,7 +172,7 @@ graft_facts graft_run_region(graft_eval *e, uint32_t region, graft_facts argumen
 }
 
 const graft_fact *graft_op_call(graft_eval *e, uint32_t function, graft_facts arguments) {
-    return graft_give(e, run_region(e, function, arguments, true));
+    return graft_set_outputs(e, run_region(e, function, arguments, true));
 }
 
 const graft_fact *graft_op_branch(graft_eval *e, const uint32_t *branches, uint32_t count, graft_expr chosen,
@@ -188,7 +188,7 @@ const graft_fact *graft_op_branch(graft_eval *e, const uint32_t *branches, uint3
              i < joined.count && !graft_proves_unequal(e->pool, chosen, graft_number(e->pool, branch)); i++)
             joined.items[i] = graft_join(e, joined.items[i], graft_fact_at(results, i));
     }
-    return graft_give(e, joined);
+    return graft_set_outputs(e, joined);
 }
 
 /* Widens the carried arguments by what a turn gives. True if any has changed. */

@@ -135,14 +135,12 @@ graft_size_kind graft_kind_of_shape(const graft_exprs *pool, const graft_fact *f
 /* Notes a failure, which ends the walk. False if there has been one. */
 bool graft_shapes_go_on(graft_shapes *shapes, graft_status status);
 /* Lengthens the tables to the graph's size. False when out of memory. */
-bool graft_shapes_cover_graph(graft_shapes *shapes);
+bool graft_shapes_grow_tables(graft_shapes *shapes);
 /* An evaluation of the node in the current scope, with its inputs and room for its outputs. False on failure.
  */
 bool graft_begin_eval(graft_shapes *shapes, uint32_t node, graft_eval *e);
 /* A copy in the analysis's own memory. */
 const graft_fact *graft_keep_fact(graft_shapes *shapes, const graft_fact *fact);
-/* Gives unknown sizes their symbols, and stores the outputs. True if any has changed. */
-bool graft_store_outputs(graft_eval *e);
 bool graft_infer_node(graft_shapes *shapes, uint32_t node);
 /* A NULL argument has the shape that the file states. */
 void graft_infer_region(graft_shapes *shapes, uint32_t region, graft_facts arguments);
@@ -176,7 +174,7 @@ bool graft_is_unknown_size(graft_string name);
 /* What the file or the dialect says of a port; never NULL. */
 const graft_fact *graft_stated_fact(graft_eval *e, graft_port port, bool is_input);
 /* What graft_port_set_shape said; NULL if nothing. */
-const graft_fact *graft_set_fact(graft_eval *e, graft_port port);
+const graft_fact *graft_fact_from_caller(graft_eval *e, graft_port port);
 /* A symbol for a size of an input that has no name. */
 graft_expr graft_unnamed_size(graft_eval *e, graft_port input, int32_t axis);
 /* Notes where the symbols stand that reading this input has brought. */

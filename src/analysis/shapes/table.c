@@ -38,21 +38,21 @@ void graft_shapes_destroy(graft_shapes *shapes) {
 }
 
 /* Lengthens a vector with zeros. */
-#define COVER(shapes, vec, size)                                                                             \
+#define GROW(shapes, vec, size)                                                                              \
     ((size) <= (vec)->count ||                                                                               \
      (GRAFT_RESERVE(&(shapes)->arena, vec, (size) - (vec)->count) &&                                         \
       (memset((vec)->items + (vec)->count, 0, ((size) - (vec)->count) * sizeof *(vec)->items),               \
        (vec)->count = (size))))
 
-bool graft_shapes_cover_graph(graft_shapes *shapes) {
+bool graft_shapes_grow_tables(graft_shapes *shapes) {
     const graft_graph *graph = shapes->graph;
     uint32_t function_ports = graph->regions.count > GRAFT_MAIN + 1 ? graph->ports.count : 0;
     shapes->steps_left = (uint64_t)graph->nodes.count * STEPS_FOR_EACH_NODE + SPARE_STEPS;
-    return COVER(shapes, &shapes->facts, graph->ports.count) &&
-           COVER(shapes, &shapes->joined, function_ports) &&
-           COVER(shapes, &shapes->marks, graph->nodes.count) &&
-           COVER(shapes, &shapes->regions, graph->regions.count) &&
-           COVER(shapes, &shapes->rules, graph->ops.strings.count + 1);
+    return GROW(shapes, &shapes->facts, graph->ports.count) &&
+           GROW(shapes, &shapes->joined, function_ports) &&
+           GROW(shapes, &shapes->marks, graph->nodes.count) &&
+           GROW(shapes, &shapes->regions, graph->regions.count) &&
+           GROW(shapes, &shapes->rules, graph->ops.strings.count + 1);
 }
 
 static void mark_fed(graft_shapes *shapes) {
@@ -68,7 +68,7 @@ static void mark_fed(graft_shapes *shapes) {
 static graft_status infer_all(graft_shapes *shapes, graft_error *err) {
     graft_shapes_release(shapes);
     shapes->error = err;
-    GRAFT_NEED(graft_shapes_cover_graph(shapes));
+    GRAFT_NEED(graft_shapes_grow_tables(shapes));
     mark_fed(shapes);
     graft_read_inputs(shapes);
     shapes->scope.is_unconditional = true;
@@ -84,7 +84,7 @@ typedef struct refresh {
     graft_shapes *shapes;
     graft_arena *scratch;
     graft_u32_vec queue, path;
-    bool is_hopeless; /* Starting again is needed, or quicker. */
+    bool must_restart; /* Starting again is needed, or quicker. */
 } refresh;
 
 static void add_stale(refresh *r, uint32_t id) {
@@ -112,7 +112,7 @@ static void refresh_node(refresh *r, uint32_t id) {
     const graft_region_shapes *state = &shapes->regions.items[node->region],
                               *function = &shapes->regions.items[outermost];
     if (outermost != GRAFT_MAIN && !shapes->trusts_edits) {
-        r->is_hopeless |= function->is_open || !function->is_inferred;
+        r->must_restart |= function->is_open || !function->is_inferred;
         for (uint32_t i = 0; i < function->callers.count; i++)
             add_stale(r, function->callers.items[i]);
         return;
@@ -128,7 +128,7 @@ static void refresh_node(refresh *r, uint32_t id) {
         return;
     }
     if (!state->is_inferred || graft_is_rim(node) || graft_heads_loop(graph, node)) {
-        r->is_hopeless |=
+        r->must_restart |=
             !state->is_inferred || (node->position != GRAFT_AT_RESULTS &&
                                     !(shapes->trusts_edits && node->port_count &&
                                       shapes->facts.items[node->first_port + node->port_count - 1]));
@@ -150,9 +150,9 @@ static void refresh_node(refresh *r, uint32_t id) {
 /* Depth first, with the node and the slot that it has come to on the path. */
 static void refresh_from(refresh *r, uint32_t root, uint64_t *budget) {
     graft_shapes *shapes = r->shapes;
-    for (uint32_t next = root; !r->is_hopeless && graft_shapes_go_on(shapes, GRAFT_OK);) {
+    for (uint32_t next = root; !r->must_restart && graft_shapes_go_on(shapes, GRAFT_OK);) {
         if (shapes->marks.items[next] & GRAFT_SHAPE_STALE) {
-            r->is_hopeless |= !shapes->trusts_edits && shapes->marks.items[next] & GRAFT_SHAPE_ASSUMED;
+            r->must_restart |= !shapes->trusts_edits && shapes->marks.items[next] & GRAFT_SHAPE_ASSUMED;
             shapes->marks.items[next] &= (uint8_t)~GRAFT_SHAPE_STALE;
             shapes->pool.out_of_memory |=
                 !GRAFT_PUSH(r->scratch, &r->path, next) || !GRAFT_PUSH(r->scratch, &r->path, 0);
@@ -166,7 +166,7 @@ static void refresh_from(refresh *r, uint32_t root, uint64_t *budget) {
         next = *slot < node->input_count ? graft_edges_of(shapes->graph, node)[*slot].from : 0;
         if ((*slot)++ == node->input_count) {
             r->path.count -= 2;
-            r->is_hopeless |= !(*budget)--;
+            r->must_restart |= !(*budget)--;
             refresh_node(r, id);
         }
     }
@@ -176,7 +176,7 @@ static void refresh_from(refresh *r, uint32_t root, uint64_t *budget) {
 static bool follow_edits(graft_shapes *shapes, graft_arena *scratch) {
     const graft_graph *graph = shapes->graph;
     refresh r = {shapes, scratch};
-    if (!graft_journal_reaches(graph, shapes->seen) || !graft_shapes_cover_graph(shapes))
+    if (!graft_journal_reaches(graph, shapes->seen) || !graft_shapes_grow_tables(shapes))
         return false;
     for (uint32_t at = shapes->seen.entries; at < graph->journal.count; at++) {
         uint32_t id = graft_node_changed_by(graph, at);
@@ -189,9 +189,9 @@ static bool follow_edits(graft_shapes *shapes, graft_arena *scratch) {
     for (uint32_t i = 0; i < r.queue.count; i++)
         refresh_from(&r, r.queue.items[i], &budget);
     shapes->scope = (graft_shape_scope){0};
-    if (shapes->has_new_open_functions && !r.is_hopeless)
+    if (shapes->has_new_open_functions && !r.must_restart)
         graft_run_other_functions(shapes);
-    return !r.is_hopeless && !shapes->has_new_reshapes;
+    return !r.must_restart && !shapes->has_new_reshapes;
 }
 
 graft_status graft_shapes_update(graft_shapes *shapes, graft_error *err) {

@@ -1,6 +1,6 @@
 #include "analysis/shapes/trial.h"
 
-graft_status graft_shapes_pass_over_edits(graft_shapes *shapes, uint32_t region, graft_error *err) {
+graft_status graft_shapes_accept_edits(graft_shapes *shapes, uint32_t region, graft_error *err) {
     const graft_graph *graph = shapes->graph;
     /* The ids of what was undone will be given out again. */
     shapes->facts.count = GRAFT_MIN(shapes->facts.count, graph->ports.count);
@@ -8,7 +8,7 @@ graft_status graft_shapes_pass_over_edits(graft_shapes *shapes, uint32_t region,
     shapes->marks.count = GRAFT_MIN(shapes->marks.count, graph->nodes.count);
     shapes->regions.items[region].order.count = 0;
     /* An update might start again, and free the facts that the caller holds. */
-    GRAFT_NEED(graft_shapes_cover_graph(shapes));
+    GRAFT_NEED(graft_shapes_grow_tables(shapes));
     shapes->seen = graft_journal_now(graph);
     return GRAFT_OK;
 }

@@ -6,7 +6,7 @@
 #include "analysis/shapes/shapes.h"
 
 /* Takes the facts to be current after edits of a region, or their undoing. New ports have none yet. */
-graft_status graft_shapes_pass_over_edits(graft_shapes *shapes, uint32_t region, graft_error *err);
+graft_status graft_shapes_accept_edits(graft_shapes *shapes, uint32_t region, graft_error *err);
 /* Infers a node's outputs, and not its readers'. If the node cannot run, *conflict says why, until the next
  * call. `conflict` may be NULL. */
 graft_status graft_shapes_infer_alone(graft_shapes *shapes, uint32_t node, const char **conflict,

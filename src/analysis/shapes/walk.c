@@ -182,13 +182,14 @@ static const graft_fact *as_fed(graft_eval *e, const graft_fact *fact) {
                : graft_new_tensor(e, fact->type, fact->rank).fact;
 }
 
-bool graft_store_outputs(graft_eval *e) {
+/* Gives unknown sizes their symbols, and stores the outputs. True if any has changed. */
+static bool store_outputs(graft_eval *e) {
     graft_shapes *shapes = e->shapes;
     uint8_t *mark = &shapes->marks.items[e->node];
     uint32_t first = graft_node_at(e->graph, e->node)->first_port;
     for (uint32_t index = 0; index < e->output_count && !e->conflict; index++) {
         graft_port port = graft_port_at(e->node, index);
-        const graft_fact *set = *mark & GRAFT_SHAPE_STATED ? graft_set_fact(e, port) : NULL;
+        const graft_fact *set = *mark & GRAFT_SHAPE_STATED ? graft_fact_from_caller(e, port) : NULL;
         e->outputs[index] = completed(e, port,
                                       set                       ? set
                                       : *mark & GRAFT_SHAPE_FED ? as_fed(e, e->outputs[index])
@@ -320,7 +321,7 @@ bool graft_infer_node(graft_shapes *shapes, uint32_t id) {
     graft_set_out(&e, 0, first);
     if (traits & (GRAFT_TRAIT_CALL | GRAFT_TRAIT_HAS_BODY))
         graft_run_other_regions(&e);
-    return graft_store_outputs(&e);
+    return store_outputs(&e);
 }
 
 static void infer_rim(graft_shapes *shapes, uint32_t region, graft_facts arguments) {
@@ -334,7 +335,7 @@ static void infer_rim(graft_shapes *shapes, uint32_t region, graft_facts argumen
                                ? arguments.items[index]
                                : graft_stated_fact(&e, graft_port_at(e.node, index), region == GRAFT_MAIN);
     /* An argument that a call leaves out stays absent for the nodes that read it. */
-    graft_store_outputs(&e);
+    store_outputs(&e);
     for (uint32_t index = 0; index < GRAFT_MIN(e.output_count, arguments.count); index++)
         if (arguments.items[index] && !graft_is_given(arguments.items[index]))
             shapes->facts.items[graft_node_at(graph, e.node)->first_port + index] = &graft_absent_fact;
@@ -344,7 +345,7 @@ static void infer_rim(graft_shapes *shapes, uint32_t region, graft_facts argumen
     uint32_t first = graft_own_input_count(graph, graft_node_at(graph, owner.raw));
     for (uint32_t index = 0; index < e.output_count; index++)
         e.outputs[index] = graft_fact_of(shapes, graft_node_input(graph, owner, first + index));
-    graft_store_outputs(&e);
+    store_outputs(&e);
 }
 
 static bool has_loops(const graft_graph *graph, graft_u32_vec order) {

@@ -40,7 +40,7 @@ enum { ONNX_FUNCTION_NAME = 1, ONNX_FUNCTION_INPUT = 4, ONNX_FUNCTION_OUTPUT, ON
 enum { ONNX_FUNCTION_NODE = 7, ONNX_FUNCTION_OPSET = 9, ONNX_FUNCTION_DOMAIN, ONNX_FUNCTION_ATTR };
 enum { ONNX_FUNCTION_VALUE_INFO = 12, ONNX_FUNCTION_OVERLOAD };
 enum { ONNX_NODE_INPUT = 1, ONNX_NODE_OUTPUT, ONNX_NODE_NAME, ONNX_NODE_OP, ONNX_NODE_ATTR };
-enum { ONNX_NODE_DOMAIN = 7, ONNX_NODE_OVERLOAD, ONNX_NODE_DEVICES = 10 };
+enum { ONNX_NODE_DOMAIN = 7, ONNX_NODE_OVERLOAD, ONNX_NODE_METADATA, ONNX_NODE_DEVICES };
 enum { ONNX_DEVICES_SHARDING = 2, ONNX_SHARDING_TENSOR = 1 };
 enum { ONNX_ATTR_NAME = 1, ONNX_ATTR_FLOAT, ONNX_ATTR_INT, ONNX_ATTR_STRING, ONNX_ATTR_TENSOR };
 enum { ONNX_ATTR_GRAPH = 6, ONNX_ATTR_FLOATS, ONNX_ATTR_INTS, ONNX_ATTR_STRINGS, ONNX_ATTR_TENSORS };
@@ -294,7 +294,7 @@ graft_status graft_onnx_bring_files(const graft_graph *graph, graft_saving *savi
                                     graft_arena *scratch, graft_string *message, graft_error *err);
 graft_string graft_onnx_preset(void *state, graft_string name);
 
-/* ---- conventions.c: callbacks of the dialect ---- */
+/* ---- ops/conventions.c and scopes.c: callbacks of the dialect ---- */
 
 graft_string graft_onnx_respell_op(void *state, graft_string spelling, char *room, size_t room_size);
 graft_status graft_onnx_implied_attr(void *state, const graft_graph *graph, graft_node_id node,

@@ -1,14 +1,10 @@
 /* Trying rules at one node: a search, depth first, for a replacement that a back end takes in full. Each
  * rewrite is a transaction, which is undone if some node that it made is neither taken nor rewritten in turn.
  */
-#include "analysis/constants.h"
 #include "passes/lower/lowerer.h"
-#include "passes/utils/keep_outside.h"
 
-/* These bound the search at one node, so that lowering is linear and cyclic identities end. */
+/* These bound the search at one node, so that lowering is linear and rules that undo each other end. */
 enum { LONGEST_CHAIN = 24, MOST_REWRITES = 256 };
-/* A constant that a replacement computes may take this many bytes more than twice those that it reads. */
-enum { SPARE_BYTES = 1 << 20 };
 
 /* One rewrite of a chain, in which each replaces a node that the one before has made. */
 typedef struct step {
@@ -43,17 +39,18 @@ void graft_use_rule_set(graft_lowerer *l, graft_rule_set *set) {
 /* The first back end that takes the node, as a bit; 0 if none does. */
 static graft_status backend_of(graft_lowerer *l, uint32_t id, uint32_t *backend, graft_error *err) {
     GRAFT_TRY(graft_ask_backends(&l->support, id, backend, err));
-    *backend &= 0 - *backend;
+    *backend = graft_first_backend(*backend);
     return GRAFT_OK;
 }
 
-static graft_status note_edits(graft_lowerer *l, graft_error *err) {
+graft_status graft_note_lowering_edits(graft_lowerer *l, graft_error *err) {
     graft_rewriter_drop_inferences(&l->rewriter);
-    return graft_shapes_pass_over_edits(&l->shapes, l->rewriter.region, err);
+    return graft_shapes_accept_edits(&l->shapes, l->rewriter.region, err);
 }
 
-/* `fault` says what is wrong. A dialect's identity then just does not apply here. */
-static graft_status blame(graft_lowerer *l, const step *s, const char *what, graft_error *err) {
+/* l->fault says what is wrong. That is an error in a back end's rule; the dialect's just does not apply here.
+ */
+static graft_status refuse_rule(graft_lowerer *l, const step *s, const char *what, graft_error *err) {
     if (!s->set->owner)
         return GRAFT_OK;
     return graft_fail(err, GRAFT_ERR_INVALID, "rule %.*s of back end \"%s\" %s: %s", GRAFT_FMT(s->rule->name),
@@ -104,73 +101,11 @@ static graft_status infer(graft_lowerer *l, uint32_t id, const step *s, bool *is
     return GRAFT_OK;
 }
 
-static int64_t bytes_of(const graft_lowerer *l, graft_port port) {
-    const graft_fact *fact = graft_fact_of(&l->shapes, port);
-    int64_t count = graft_count_of(&l->shapes.pool, fact);
-    return count < 0 || count > INT32_MAX ? -1 : count * (int64_t)graft_width_of(fact->type);
-}
-
-/* Control inputs would be lost with the constants that have them. */
-static bool is_foldable(const graft_lowerer *l, uint32_t id) {
-    const graft_node *node = graft_node_at(l->graph, id);
-    int64_t room = SPARE_BYTES, bytes = node->port_count == 1 ? bytes_of(l, graft_port_at(id, 0)) : -1;
-    if (bytes < 0 || node->traits & (GRAFT_EFFECT_TRAITS | GRAFT_TRAIT_RANDOM | GRAFT_TRAIT_DEQUANTIZE) ||
-        graft_edge_count(node) != node->input_count || !l->graph->dialect.make_node)
-        return false;
-    for (uint32_t slot = 0; slot < node->input_count; slot++) {
-        graft_port input = graft_edge_source(&graft_edges_of(l->graph, node)[slot]);
-        uint32_t constant = graft_constant_behind(l->graph, input);
-        uint8_t form = graft_fact_of(&l->shapes, input)->form;
-        if (input.node.raw && (!constant || graft_edge_count(graft_node_at(l->graph, constant)) ||
-                               (form != GRAFT_BYTES && form != GRAFT_STORED)))
-            return false;
-        room += 2 * bytes_of(l, input);
-    }
-    return node->input_count && bytes <= room;
-}
-
-static graft_status store(graft_lowerer *l, uint32_t id, const graft_tensor *tensor, graft_error *err) {
-    graft_graph *graph = l->graph;
-    graft_arena *scratch = &l->evaluator.storage;
-    const graft_node *node = graft_node_at(graph, id);
-    uint32_t count = node->input_count;
-    const graft_edge *inputs = graft_arena_copy(scratch, graft_edges_of(graph, node), count, sizeof *inputs);
-    graft_node_spec spec = {sizeof spec, .device = graft_node_device(graph, graft_node_id_of(id))};
-    GRAFT_NEED(inputs);
-    GRAFT_TRY(graft_constant_spec(graph, l->rewriter.region, tensor, scratch, &spec, err));
-    GRAFT_TRY(graft_node_replace(graph, graft_node_id_of(id), &spec, err));
-    for (uint32_t slot = 0; slot < count; slot++)
-        GRAFT_NEED(!(graft_node_at(graph, inputs[slot].from)->traits & GRAFT_TRAIT_CONSTANT) ||
-                   graft_rewriter_drop(&l->rewriter, inputs[slot].from));
-    GRAFT_TRY(note_edits(l, err));
-    return graft_shapes_infer_alone(&l->shapes, id, NULL, err);
-}
-
-/* It is done at once, since a limit may ask that the next node's input be a constant. */
-static graft_status fold(graft_lowerer *l, uint32_t id, bool *folded, graft_error *err) {
-    graft_evaluator *evaluator = &l->evaluator;
-    graft_kernel_facts kernel = {0};
-    graft_tensor tensor = {0};
-    const graft_recipe *recipe = NULL;
-    while (l->values.count < l->shapes.facts.count)
-        GRAFT_NEED(GRAFT_PUSH(&l->arena, &l->values, NULL));
-    evaluator->values = l->values.items;
-    GRAFT_TRY(graft_probe_kernel(evaluator, id, &kernel, err));
-    graft_status status =
-        kernel.exists ? graft_evaluate_port(evaluator, graft_port_at(id, 0), false, &tensor, &recipe, err)
-                      : GRAFT_OK;
-    *folded = status == GRAFT_OK && tensor.type;
-    GRAFT_NEED(!*folded || !recipe || graft_keep_outside(l->graph, recipe, &tensor));
-    status = *folded ? store(l, id, &tensor, err) : status;
-    graft_evaluator_forget(evaluator);
-    return status;
-}
-
 static graft_status try_rules(graft_lowerer *l, graft_rule_set *set, uint32_t id, const step *earlier,
                               bool *matched, bool *taken, graft_error *err);
 
 /* A chain that comes back to an op by way of others would only go round. One may refine an op directly. */
-static bool goes_round(const step *s, uint32_t op) {
+static bool returns_to_op(const step *s, uint32_t op) {
     while (s && s->op == op)
         s = s->earlier;
     while (s && s->op != op)
@@ -183,12 +118,12 @@ static graft_status lower_further(graft_lowerer *l, uint32_t id, const step *s, 
     bool matched;
     if (s && s->depth >= LONGEST_CHAIN) {
         graft_fail(&l->fault, GRAFT_ERR_LIMIT, "it still fires after %d rewrites of one node", LONGEST_CHAIN);
-        return blame(l, s, "loops", err);
+        return refuse_rule(l, s, "loops", err);
     }
-    if (s && !s->set->owner && goes_round(s, graft_node_at(l->graph, id)->op))
+    if (s && !s->set->owner && returns_to_op(s, graft_node_at(l->graph, id)->op))
         return GRAFT_OK;
     GRAFT_TRY(try_rules(l, &l->own[l->target], id, s, &matched, taken, err));
-    return *taken ? GRAFT_OK : try_rules(l, &l->identities, id, s, &matched, taken, err);
+    return *taken ? GRAFT_OK : try_rules(l, &l->standard, id, s, &matched, taken, err);
 }
 
 /* Sets *taken if the node that a step has made, or what it can be turned into, is the target's. */
@@ -205,14 +140,14 @@ static graft_status settle(graft_lowerer *l, uint32_t id, const step *s, bool *t
     GRAFT_NEED(validity != GRAFT_ERR_NO_MEMORY);
     if (validity != GRAFT_OK) {
         graft_error_prepend(&l->fault, "%.*s", GRAFT_FMT(graft_node_op(l->graph, graft_node_id_of(id))));
-        GRAFT_TRY(blame(l, s, "breaks the model", err));
+        GRAFT_TRY(refuse_rule(l, s, "breaks the model", err));
     }
     GRAFT_TRY(infer(l, id, s, &is_sound, err));
     if (!is_sound)
-        return blame(l, s, "breaks the model", err);
+        return refuse_rule(l, s, "breaks the model", err);
     *taken = is_constant;
-    if (!is_constant && is_foldable(l, id))
-        GRAFT_TRY(fold(l, id, taken, err));
+    if (!is_constant)
+        GRAFT_TRY(graft_fold_made_node(l, id, taken, err));
     if (*taken)
         return GRAFT_OK;
     GRAFT_TRY(backend_of(l, id, &backend, err));
@@ -235,7 +170,7 @@ static bool begin_trial(graft_lowerer *l, uint32_t root, trial *t) {
 }
 
 static graft_status restore_facts(graft_lowerer *l, uint32_t root, const trial *t, graft_error *err) {
-    GRAFT_TRY(note_edits(l, err));
+    GRAFT_TRY(graft_note_lowering_edits(l, err));
     for (uint32_t i = 0; i < GRAFT_MIN(t->output_count, graft_node_at(l->graph, root)->port_count); i++)
         facts_of(l, root)[i] = t->facts[i];
     return GRAFT_OK;
@@ -280,7 +215,7 @@ static graft_status apply_and_settle(graft_lowerer *l, graft_match *match, const
     if (!*taken || readers_agree(l, t))
         return GRAFT_OK;
     *taken = false;
-    return blame(l, s, "breaks the model", err);
+    return refuse_rule(l, s, "breaks the model", err);
 }
 
 /* Applies an accepted match, and undoes it unless all that results is taken. */
@@ -295,48 +230,11 @@ static graft_status try_match(graft_lowerer *l, graft_match *match, const step *
     s.depth = earlier ? earlier->depth + 1 : 1;
     GRAFT_NEED(begin_trial(l, root, &t));
     graft_status status = apply_and_settle(l, match, &s, &t, taken, err);
-    if (status != GRAFT_OK || (*taken && (earlier || l->keeps)))
+    if (status != GRAFT_OK || (*taken && (earlier || l->keeps_result)))
         graft_graph_end(l->graph, t.transaction, status);
     else
         status = undo_trial(l, root, &t, err);
     return earlier ? status : graft_blame_node(l->graph, root, status, err);
-}
-
-static bool note_op(graft_lowerer *l, graft_u32_vec *ops, uint32_t op) {
-    for (uint32_t i = 0; i < ops->count; i++)
-        if (ops->items[i] == op)
-            return true;
-    return GRAFT_PUSH(&l->arena, ops, op);
-}
-
-static bool note_if_made(graft_lowerer *l, graft_lowering_count *entry, uint32_t id) {
-    const graft_node *node = graft_node_at(l->graph, id);
-    return !node->region || node->traits & GRAFT_TRAIT_CONSTANT || note_op(l, &entry->made, node->op);
-}
-
-static graft_lowering_count *find_count(graft_lowerer *l, const graft_rule *rule, uint32_t op) {
-    for (uint32_t i = 0; i < l->counts.count; i++) {
-        graft_lowering_count *entry = &l->counts.items[i];
-        if (entry->rule == rule && entry->op == op && entry->backend == l->target)
-            return entry;
-    }
-    return GRAFT_PUSH(&l->arena, &l->counts, (graft_lowering_count){rule, op, l->target})
-               ? &l->counts.items[l->counts.count - 1]
-               : NULL;
-}
-
-/* For the report. The nodes from `first_made` on are new, and one of l->gone may live on as another op. */
-static bool count_rewrite(graft_lowerer *l, const graft_rule *rule, uint32_t op, uint32_t first_made) {
-    graft_lowering_count *entry = find_count(l, rule, op);
-    if (!entry)
-        return false;
-    entry->count++;
-    bool is_noted = true;
-    for (uint32_t id = first_made; id < l->graph->nodes.count; id++)
-        is_noted &= note_if_made(l, entry, id);
-    for (uint32_t i = l->gone_count; i--;)
-        is_noted &= note_op(l, &entry->replaced, l->gone_ops[i]) && note_if_made(l, entry, l->gone[i]);
-    return is_noted;
 }
 
 static void note_gone(graft_lowerer *l, const graft_match *match) {
@@ -398,7 +296,7 @@ static graft_status try_rules(graft_lowerer *l, graft_rule_set *set, uint32_t id
         *matched = true;
         l->rewrites_left -= !is_spelling;
         GRAFT_TRY(try_match(l, &l->match, earlier, taken, err));
-        GRAFT_NEED(earlier || !*taken || !l->keeps || count_rewrite(l, rule, op, first_made));
+        GRAFT_NEED(earlier || !*taken || !l->keeps_result || graft_count_lowering(l, rule, op, first_made));
     }
     return GRAFT_OK;
 }
@@ -426,12 +324,12 @@ graft_status graft_apply_if_taken(void *lowerer, graft_match *match) {
     }
     uint32_t first_made = l->graph->nodes.count;
     note_gone(l, match);
-    l->keeps = true;
+    l->keeps_result = true;
     l->may_chain = false;
     graft_status status = try_match(l, match, NULL, &match->accepted, err);
     graft_arena_release(&l->match.scratch);
     graft_use_rule_set(l, set);
     GRAFT_NEED(status != GRAFT_OK || !match->accepted || !set->owner ||
-               count_rewrite(l, match->rule, op, first_made));
+               graft_count_lowering(l, match->rule, op, first_made));
     return status;
 }

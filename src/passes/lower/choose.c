@@ -37,12 +37,12 @@ static uint32_t choose(const graft_lowering_site *site, runs before, runs after,
                        bool only_joins) {
     uint32_t targets = site->targets & (only_joins ? before.open & after.open : UINT32_MAX);
     if (site->is_constant) /* It follows its readers. */
-        return targets & after.open & (0 - (targets & after.open));
+        return graft_first_backend(targets & after.open);
     most = GRAFT_MAX(most, site->must_move ? 0 : runs_through(before, after, site->backend));
     for (uint32_t rest = targets; rest; rest &= rest - 1)
-        if (runs_through(before, after, rest & (0 - rest)) <= most)
-            return rest & (0 - rest);
-    return site->must_move ? targets & (0 - targets) : 0;
+        if (runs_through(before, after, graft_first_backend(rest)) <= most)
+            return graft_first_backend(rest);
+    return site->must_move ? graft_first_backend(targets) : 0;
 }
 
 static bool needs_host(const graft_lowerer *l, uint32_t id) {

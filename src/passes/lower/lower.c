@@ -21,7 +21,7 @@ static bool is_allowed(void *lowerer, graft_string name) {
     return !((const graft_lowerer *)lowerer)->is_exact || has_prefix(name, "exact.");
 }
 
-static bool is_identity(void *lowerer, graft_string name) {
+static bool is_standard(void *lowerer, graft_string name) {
     return is_allowed(lowerer, name) && !is_spelling(lowerer, name) && !is_tidying(lowerer, name);
 }
 
@@ -40,7 +40,7 @@ static graft_status read_rules(graft_lowerer *l, graft_error *err) {
     }
     reading.keep = NULL;
     GRAFT_TRY(graft_rules_parse(graft_graph_preset(l->graph, GRAFT_S("lower")), &reading, &l->preset, err));
-    GRAFT_NEED((l->identities.rules = graft_select_rules(l->preset, is_identity, l, &l->arena)) &&
+    GRAFT_NEED((l->standard.rules = graft_select_rules(l->preset, is_standard, l, &l->arena)) &&
                (l->spellings.rules = graft_select_rules(l->preset, is_spelling, l, &l->arena)) &&
                (l->tidying.rules = graft_select_rules(l->preset, is_tidying, l, &l->arena)));
     return GRAFT_OK;
@@ -166,7 +166,7 @@ static graft_status lower_region(graft_lowerer *l, graft_error *err) {
     const graft_u32_vec order = l->rewriter.order;
     bool is_whole, succeeded;
     find_constants(l);
-    l->keeps = false;
+    l->keeps_result = false;
     for (uint32_t i = order.count; i--;) {
         GRAFT_TRY(graft_check_progress_at(&l->graph->cancel, "nodes tried for lowering", order.count - 1 - i,
                                           order.count, err));
@@ -175,7 +175,7 @@ static graft_status lower_region(graft_lowerer *l, graft_error *err) {
     }
     GRAFT_NEED(graft_choose_lowerings(l, order, l->only_joins, &l->rewriter.region_arena, &is_whole));
     l->is_whole |= is_whole;
-    l->keeps = true;
+    l->keeps_result = true;
     for (uint32_t i = order.count; i--;) {
         GRAFT_TRY(graft_check_progress_at(&l->graph->cancel, "nodes lowered or kept", order.count - 1 - i,
                                           order.count, err));
@@ -188,7 +188,7 @@ static graft_status lower_region(graft_lowerer *l, graft_error *err) {
     return GRAFT_OK;
 }
 
-static graft_status improve(graft_lowerer *l, graft_rule_set *set, graft_error *err) {
+static graft_status rewrite_taken_nodes(graft_lowerer *l, graft_rule_set *set, graft_error *err) {
     if (!graft_rules_count(set->rules))
         return GRAFT_OK;
     graft_use_rule_set(l, set);
@@ -206,11 +206,11 @@ static graft_status rewrite_region(graft_lowerer *l, uint32_t region, graft_erro
     GRAFT_TRY(lower_region(l, err));
     for (l->target = 0; l->target < l->settings.options.backend_count; l->target++) {
         if (l->graph->nodes.count > first_made)
-            GRAFT_TRY(improve(l, &l->tidying, err));
-        GRAFT_TRY(improve(l, &l->own[l->target], err));
+            GRAFT_TRY(rewrite_taken_nodes(l, &l->tidying, err));
+        GRAFT_TRY(rewrite_taken_nodes(l, &l->own[l->target], err));
     }
     GRAFT_TRY(graft_rewriter_leave(&l->rewriter, err));
-    return graft_shapes_pass_over_edits(&l->shapes, region, err);
+    return graft_shapes_accept_edits(&l->shapes, region, err);
 }
 
 static graft_status rewrite_regions(graft_lowerer *l, graft_error *err) {

@@ -6,7 +6,7 @@
 #include "graft/partition.h"
 #include "graph/edit.h"
 #include "graph/walk.h"
-#include "passes/partition/repeat.h"
+#include "passes/partition/duplicate.h"
 
 typedef struct separator {
     graft_graph *graph;
@@ -55,7 +55,8 @@ static graft_status separate_readers(separator *s, uint32_t id, graft_error *err
         if (reader == keeper && !is_kept_anyway)
             continue;
         if (s->copy_for[reader] < first_copy)
-            GRAFT_TRY(graft_repeat_node(graph, id, &s->name_counter, s->scratch, &s->copy_for[reader], err));
+            GRAFT_TRY(
+                graft_duplicate_node(graph, id, &s->name_counter, s->scratch, &s->copy_for[reader], err));
         s->has_copies[graft_node_at(graph, id)->region] = true;
         GRAFT_NEED(graft_write_edge(graph, edges.items[i], s->copy_for[reader], 0));
     }

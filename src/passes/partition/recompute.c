@@ -5,7 +5,7 @@
 
 #include "graph/edit.h"
 #include "graph/walk.h"
-#include "passes/partition/repeat.h"
+#include "passes/partition/duplicate.h"
 #include "segment/costs/figures.h"
 #include "segment/planner.h"
 
@@ -123,7 +123,8 @@ static graft_status repeat_for_stages(repeater *r, uint32_t id, graft_error *err
             graft_node_at(graph, reader)->traits & (GRAFT_TRAIT_HAS_BODY | GRAFT_TRAIT_HELD))
             continue;
         if (r->copy_for[stage] < first_copy) {
-            GRAFT_TRY(graft_repeat_node(graph, id, &r->name_counter, r->scratch, &r->copy_for[stage], err));
+            GRAFT_TRY(
+                graft_duplicate_node(graph, id, &r->name_counter, r->scratch, &r->copy_for[stage], err));
             GRAFT_NEED(GRAFT_PUSH(r->scratch, &r->nodes, (node_state){stage}));
             r->has_cheap_copy |= r->nodes.items[id].behind != 0;
         }

@@ -38,5 +38,5 @@ const graft_fact *graft_tf_while(graft_eval *e) {
     graft_note_turns(e, loop.body, counts ? graft_only_element(e, graft_in(e, 1)) : GRAFT_UNKNOWN);
     graft_run_loop(e, &loop);
     graft_run_region(e, graft_region_in(e, "cond"), loop.arguments);
-    return graft_give(e, loop.arguments);
+    return graft_set_outputs(e, loop.arguments);
 }

@@ -10,7 +10,7 @@ static graft_facts listed_shapes(graft_eval *e, const char *name) {
 }
 
 const graft_fact *graft_tf_listed_shapes(graft_eval *e) {
-    return graft_give(e, listed_shapes(e, e->rule->text));
+    return graft_set_outputs(e, listed_shapes(e, e->rule->text));
 }
 
 /* The outputs are the sparse features' indices, values and shapes, then the dense features, then the ragged

@@ -1,10 +1,10 @@
-#include "passes/partition/repeat.h"
+#include "passes/partition/duplicate.h"
 
 #include "graph/dialect_flags.h"
 #include "passes/utils/plumbing.h"
 
-graft_status graft_repeat_node(graft_graph *graph, uint32_t id, uint32_t *name_counter, graft_arena *scratch,
-                               uint32_t *copy, graft_error *err) {
+graft_status graft_duplicate_node(graft_graph *graph, uint32_t id, uint32_t *name_counter,
+                                  graft_arena *scratch, uint32_t *copy, graft_error *err) {
     const graft_node node = *graft_node_at(graph, id);
     graft_string name = graft_scoped_name(graph, node.region, graft_node_label(graph, graft_node_id_of(id)),
                                           GRAFT_S("copy"), name_counter, scratch);
