@@ -9,7 +9,8 @@ typedef struct graft_reach {
     const graft_call_graph *calls;
     bool *reached;         /* By region id. */
     graft_u32_vec regions; /* The same, as a list. */
-    graft_u32_vec swappable, functions, gradients;
+    graft_u32_vec functions, gradients;
+    uint32_t *next_twin; /* By region id: a ring of the functions that may run in one another's place. */
     graft_groups gradients_of; /* Indices into `gradients`, by region id. */
 } graft_reach;
 

@@ -82,11 +82,10 @@ typedef struct graft_node_extra {
 /* graft_region.state. */
 enum {
     GRAFT_REGION_LIVE = 1 << 0,
-    GRAFT_REGION_EDITED = 1 << 1,   /* It, or a body within it, no longer matches `source`. */
-    GRAFT_REGION_FROZEN = 1 << 2,   /* Passes leave it alone. */
-    GRAFT_REGION_OPAQUE = 1 << 3,   /* Frozen, and its nodes were not loaded: it could do anything. */
-    GRAFT_REGION_ENTRY = 1 << 4,    /* A function that the model file lets callers run directly. */
-    GRAFT_REGION_SWAPPABLE = 1 << 5 /* Frozen, and the runtime may run another such function in its place. */
+    GRAFT_REGION_EDITED = 1 << 1, /* It, or a body within it, no longer matches `source`. */
+    GRAFT_REGION_FROZEN = 1 << 2, /* Passes leave it alone. */
+    GRAFT_REGION_OPAQUE = 1 << 3, /* Frozen, and its nodes were not loaded: it could do anything. */
+    GRAFT_REGION_ENTRY = 1 << 4   /* A function that the model file lets callers run directly. */
 };
 
 /* In the state of the main region: it is a sub-model, so what the file says of the whole no longer holds. */
@@ -111,6 +110,9 @@ typedef struct graft_region {
     /* Lets a walk skip this many of the next regions, which are not live. It is not journaled: only split
      * sets it, while a stage is shown and the graph is read-only. */
     uint32_t dead_after;
+    /* If not 0, it is frozen, and the runtime may run any function with the same number in its place. The
+     * numbers are less than the count of regions. */
+    uint32_t implements;
 } graft_region;
 
 /* How a node hands its inputs to the functions that it runs. Their results are its outputs. */

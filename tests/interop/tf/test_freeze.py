@@ -301,6 +301,21 @@ def test_resource_variables(graft, method):
         assert_freezes_default_signature(graft, x)
 
 
+def test_only_the_other_implementations_of_a_called_function_stay(graft):
+    """Keras 2 saves a function for the CPU and one for the GPU each time that it traces an LSTM."""
+
+    def implementation(api: str, device: str):
+        attrs = {"api_implements": api, "api_preferred_device": device}
+        return tf.function(lambda x: x * 2, input_signature=[SPEC], experimental_attributes=attrs)
+
+    layer = Layer()
+    layer.parts = [implementation(api, device) for device in ("GPU", "CPU", "TPU") for api in ("a", "b", "")]
+    function = tf.function(lambda x: layer.parts[4](x @ layer.w), input_signature=[SPEC])
+    tf.saved_model.save(layer, str(graft.folder / "model"), function)
+    library = assert_freezes_default_signature(graft, X).library
+    assert [each.attr["api_implements"].s for each in library.function] == [b"b"] * 3
+
+
 def test_an_assertion_still_runs(graft):
     save_layer(graft, "checked")
     graph = assert_freezes_default_signature(graft, X)

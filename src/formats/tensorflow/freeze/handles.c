@@ -65,8 +65,8 @@ static graft_status forward(search *s, uint32_t id, uint32_t slot, reached from,
 
 /* The runtime may put another function in a swappable one's place, and that would still want a handle. */
 static bool may_retype(const graft_graph *graph, uint32_t function) {
-    return function &&
-           !(graft_region_at(graph, function)->state & (GRAFT_REGION_OPAQUE | GRAFT_REGION_SWAPPABLE));
+    const graft_region *region = graft_region_at(graph, function);
+    return function && !(region->state & GRAFT_REGION_OPAQUE) && !region->implements;
 }
 
 static graft_status pass_in(search *s, uint32_t node, uint32_t slot, reached from, graft_error *err) {

@@ -19,6 +19,7 @@ typedef struct graft_tf_loader {
     unsigned depth; /* Of the GraphDef. */
     bool has_signatures;
     bool has_unknown_ops;
+    graft_symbols apis; /* That functions implement. */
 
     /* For the region being loaded. */
     graft_draft draft;

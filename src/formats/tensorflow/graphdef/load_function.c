@@ -293,9 +293,14 @@ graft_status graft_tf_load_function(graft_tf_loader *loader, uint32_t region, gr
                                    graft_last_bytes(bytes, TF_FUNCTION_SIGNATURE), scratch, &b.signature,
                                    err));
     /* The runtime may swap such a function for another implementation, or for a fused op. */
-    if (graft_tf_map_value(bytes, TF_FUNCTION_ATTR, GRAFT_S("api_implements")).data)
-        graft_region_at(graph, region)->state |= GRAFT_REGION_FROZEN | GRAFT_REGION_SWAPPABLE;
-    if (graft_tf_map_value(bytes, TF_FUNCTION_ATTR, GRAFT_S("_implements")).data)
+    graft_string api = graft_tf_map_value(bytes, TF_FUNCTION_ATTR, GRAFT_S("api_implements"));
+    if (api.data) {
+        /* The prefix keeps an empty name from getting the number 0. */
+        api = graft_string_format(scratch, "api %.*s", GRAFT_FMT(graft_last_bytes(api, TF_VALUE_STRING)));
+        GRAFT_NEED(api.data && graft_symbol_intern(&graph->arena, &loader->apis, api,
+                                                   &graft_region_at(graph, region)->implements));
+    }
+    if (api.data || graft_tf_map_value(bytes, TF_FUNCTION_ATTR, GRAFT_S("_implements")).data)
         graft_region_at(graph, region)->state |= GRAFT_REGION_FROZEN;
     if (loader->options->allow_incomplete && lacks_body(&b, bytes))
         return keep_signature(loader, region, err);
