@@ -71,11 +71,27 @@ static bool exists_with(const char *path, const char *suffix) {
     return snprintf(joined, sizeof joined, "%s%s", path, suffix) < FILENAME_MAX && graft_exists(joined);
 }
 
+static bool is_named_as_shard(const char *name) {
+    const char *extension = strrchr(name, '.');
+    return extension && graft_starts_with(graft_str(extension), GRAFT_S(".data-")) &&
+           strstr(extension, "-of-");
+}
+
+graft_status graft_spare_checkpoint(const char *path, graft_error *err) {
+    const char *name = graft_file_name(path);
+    if ((graft_ends_with(graft_str(name), GRAFT_S(".index")) || is_named_as_shard(name)) &&
+        graft_exists(path))
+        return graft_fail(err, GRAFT_ERR_ARGUMENT,
+                          "it is a file of a TensorFlow checkpoint, which a model may not replace; save "
+                          "under another name");
+    return GRAFT_OK;
+}
+
 static const char *kind_by_name(const char *path) {
     const char *name = graft_file_name(path);
     if (!exists_with(path, ""))
         return exists_with(path, ".index") ? "the prefix of " CHECKPOINT : NULL;
-    if (strstr(name, ".data-") && strstr(name, "-of-"))
+    if (is_named_as_shard(name))
         return CHECKPOINT;
     if (!strcmp(name, "keras_metadata.pb") || !strcmp(name, "fingerprint.pb"))
         return "a SavedModel's side file, which holds no graph; give the folder";

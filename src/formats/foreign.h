@@ -11,6 +11,9 @@
  * and `bytes` are empty if it could not be read. */
 const char *graft_foreign_kind(const char *path, graft_string bytes);
 
+/* Fails if saving to `path` would replace a checkpoint's index or one of its shards. */
+graft_status graft_spare_checkpoint(const char *path, graft_error *err);
+
 /* Turns the path of a folder into that of the SavedModel's message in it, or says what the folder holds. */
 graft_status graft_find_saved_model(graft_arena *arena, const char **path, graft_error *err);
 

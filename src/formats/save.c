@@ -282,6 +282,7 @@ graft_status graft_save_file(const graft_graph *graph, const char *path, graft_e
     GRAFT_TRY(graft_check_format(graph, err));
     const graft_format *format = graph->model->format;
     GRAFT_TRY(graft_blame(path, spare_saved_model(graph, path, err), err));
+    GRAFT_TRY(graft_blame(path, graft_spare_checkpoint(path, err), err));
     GRAFT_TRY(graft_blame(path, check_name(graph->model, path, err), err));
     GRAFT_TRY(graft_blame(path, graft_spare_data_file(path, graph->arena.allocator, err), err));
     return graft_blame(path, (format->save_folder ? format->save_folder : save_file)(graph, path, err), err);

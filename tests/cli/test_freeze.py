@@ -123,6 +123,6 @@ def test_private_weights_stay_private(graft, variables):
 
 def test_the_frozen_graph_does_not_replace_the_model(graft, variables):
     before = contents(variables.parent)
-    for target in ("model", "model/saved_model.pb"):
+    for target in ("model", "model/saved_model.pb", variables / "variables.index", variables / SHARD):
         assert graft("freeze", "model", "-o", target, status=None).returncode
     assert contents(variables.parent) == before
