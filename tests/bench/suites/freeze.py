@@ -48,12 +48,13 @@ def peer_ms(bench: Bench, model: Path) -> float:
 def rows(bench: Bench) -> Iterator[Row]:
     name = "MobileNetV2" if bench.quick else "ResNet50"
     model = cached(bench.cache / "graphs" / name, lambda folder: export(name, folder))
-    # Reading the files also fills the page cache, for graft and TensorFlow alike.
-    mapped_mb = sum(len(file.read_bytes()) for file in model.rglob("*") if file.is_file()) / 1e6
+    # A Keras export stores each weight twice, and only those that are frozen are mapped.
+    frozen = bench.graft_json("freeze", model, "-o", bench.scratch / "out.pb")
+    mapped_mb = (frozen["bytes"] + (model / "saved_model.pb").stat().st_size) / 1e6
     peer = min(peer_ms(bench, model) for _ in range(min(bench.repeats, MOST_PEER_RUNS)))
     yield speedup("Freeze, from file to file", name, bench.graft("freeze", model).ms, peer, TARGET)
     own_mb = max(bench.peak_mb("freeze", model) - mapped_mb, 0)
-    yield bounded("Peak memory, less the model's files", name, own_mb, MEMORY_BUDGET_MB, 1, "MB")
+    yield bounded("Peak memory, less what is mapped", name, own_mb, MEMORY_BUDGET_MB, 1, "MB")
     few = bench.nodes // 200
     times = (layers_ms(bench, count) for count in (10 * few, few))
     yield bounded("Ten times the variables", f"{few:,} to {10 * few:,}", *times, TIME_BOUND)
