@@ -127,12 +127,17 @@ bool *graft_find_segment_regions(const graft_graph *graph, const graft_call_grap
     return found;
 }
 
+graft_status graft_private_attr(const graft_graph *graph, uint32_t call, const char *name,
+                                graft_arena *storage, graft_attr *attr, graft_error *err) {
+    graft_string full = graft_string_format(storage, "%s%s", graft_private_prefix(graph), name);
+    GRAFT_NEED(full.data);
+    return graft_own_attr(graph, graft_node_at(graph, call), full, storage, attr, err);
+}
+
 graft_status graft_backend_of_call(const graft_graph *graph, uint32_t call, graft_arena *storage,
                                    const char **name, graft_error *err) {
-    graft_string key = graft_string_format(storage, "%sbackend", graft_private_prefix(graph));
     graft_attr marker;
-    GRAFT_NEED(key.data);
-    GRAFT_TRY(graft_own_attr(graph, graft_node_at(graph, call), key, storage, &marker, err));
+    GRAFT_TRY(graft_private_attr(graph, call, "backend", storage, &marker, err));
     graft_string backend =
         marker.kind == GRAFT_ATTR_STRING && marker.count ? marker.as.strings[0] : GRAFT_S("default");
     GRAFT_NEED(graft_string_keep(storage, &backend));

@@ -36,6 +36,9 @@ bool graft_spread_to_callers(const graft_graph *graph, const graft_call_graph *c
 bool *graft_find_segment_regions(const graft_graph *graph, const graft_call_graph *calls,
                                  graft_arena *storage);
 
+/* One of the attributes that graft gives its calls, by its name without the dialect's prefix. */
+graft_status graft_private_attr(const graft_graph *graph, uint32_t call, const char *name,
+                                graft_arena *storage, graft_attr *attr, graft_error *err);
 /* The name of the back end that graft made this call for. */
 graft_status graft_backend_of_call(const graft_graph *graph, uint32_t call, graft_arena *storage,
                                    const char **name, graft_error *err);

@@ -31,7 +31,7 @@ typedef struct picture {
     uint32_t *segment_of, *box_of; /* By node id. Segments count from 1; a hidden node has no box. */
     uint32_t *box_size;
     uint32_t *own_ports; /* By box, while a rim is drawn: the ports that touch no other box. */
-    bool folds_segments;
+    bool collapses_segments;
 } picture;
 
 /* Inside quotes, Graphviz still reads backslashes and entities. A long name keeps its end, which says most.
@@ -78,7 +78,7 @@ static bool is_weight(const picture *p, graft_node_id node) {
 }
 
 /* The host's nodes that have the same segment as the last before them become one box. */
-static graft_status fold_host(picture *p, graft_region_id region, uint32_t *after, uint32_t *box_after) {
+static graft_status collapse_host(picture *p, graft_region_id region, uint32_t *after, uint32_t *box_after) {
     const graft_node_id *order;
     size_t count;
     FRONT_TRY(graft_region_order(p->graph, region, GRAFT_REVERSE_POST_ORDER, NULL, 0, &p->job->storage,
@@ -116,21 +116,21 @@ static graft_status choose_boxes(picture *p, front_detail detail) {
     if (count_boxes(p) > most)
         for (uint32_t id = 1; id < p->id_count; id++)
             p->box_of[id] = is_weight(p, (graft_node_id){id}) ? 0 : p->box_of[id];
-    p->folds_segments = detail != FRONT_DETAIL_NODES && count_boxes(p) > most;
+    p->collapses_segments = detail != FRONT_DETAIL_NODES && count_boxes(p) > most;
     for (uint32_t i = 0; (segment = segment_at(p, i)); i++) {
         for (size_t at = 0; at < segment->node_count; at++) {
             p->segment_of[segment->nodes[at].raw] = i + 1;
-            if (p->folds_segments)
+            if (p->collapses_segments)
                 p->box_of[segment->nodes[at].raw] = segment->nodes[0].raw;
         }
     }
-    if (!p->folds_segments || count_boxes(p) <= most || !p->plan)
+    if (!p->collapses_segments || count_boxes(p) <= most || !p->plan)
         return GRAFT_OK;
     uint32_t *after = front_allocate(p->job, p->id_count, sizeof *after),
              *box_after = front_allocate(p->job, graft_plan_segment_count(p->plan) + 1, sizeof *box_after);
     FRONT_NEED(p->job, after && box_after);
     EACH_REGION (region, p->graph)
-        FRONT_TRY(fold_host(p, region, after, box_after));
+        FRONT_TRY(collapse_host(p, region, after, box_after));
     count_boxes(p);
     return GRAFT_OK;
 }
@@ -167,7 +167,7 @@ static void put_commonest_ops(const picture *p, const graft_segment *segment) {
 static void put_segment(const picture *p, const graft_segment *segment, size_t index) {
     const char *const *colour = colours[index % (sizeof colours / sizeof colours[0])];
     front_put_format(
-        p->dot, p->folds_segments ? "  n%u [label=\"" : "  subgraph cluster_segment_%u { graph [label=\"",
+        p->dot, p->collapses_segments ? "  n%u [label=\"" : "  subgraph cluster_segment_%u { graph [label=\"",
         segment->nodes[0].raw);
     put_text(p, graft_str(segment->name));
     front_put(p->dot, " (");
@@ -175,7 +175,7 @@ static void put_segment(const picture *p, const graft_segment *segment, size_t i
     front_put_format(p->dot, ")\\n%zu node%s, %zu in, %zu out", segment->node_count,
                      front_plural(segment->node_count), front_count_activations(p->job, segment),
                      segment->output_count);
-    if (p->folds_segments)
+    if (p->collapses_segments)
         put_commonest_ops(p, segment);
     if (p->figures)
         front_put_format(p->dot, "\\n%s, %s of weights",
@@ -183,7 +183,7 @@ static void put_segment(const picture *p, const graft_segment *segment, size_t i
                          front_bytes_text(p->job, p->figures->segments[index]->weight_bytes));
     front_put_format(p->dot, "\", style=\"filled,rounded\", fillcolor=\"%s\", color=\"%s\"];\n", colour[0],
                      colour[1]);
-    if (p->folds_segments)
+    if (p->collapses_segments)
         return;
     for (size_t i = 0; i < segment->node_count; i++)
         put_node(p, segment->nodes[i]);
@@ -203,8 +203,9 @@ static int compare_arrows(const void *left, const void *right) {
 /* A cluster's top row is its constants. What comes from outside must lie above that row, or Graphviz puts
  * each cluster beside the one before, and a chain becomes a staircase. */
 static const char *room_above(const picture *p, uint32_t from, uint32_t to) {
-    return !p->folds_segments && p->segment_of[to] && p->segment_of[to] != p->segment_of[from] ? " minlen=2"
-                                                                                               : "";
+    return !p->collapses_segments && p->segment_of[to] && p->segment_of[to] != p->segment_of[from]
+               ? " minlen=2"
+               : "";
 }
 
 static graft_port rim_port(const picture *p, graft_node_id rim, uint32_t index, bool is_results) {
@@ -220,7 +221,7 @@ static uint32_t owner_of(const picture *p, graft_port port, bool is_output) {
             return 0;
         box = p->box_of[reader.node.raw];
     }
-    return p->folds_segments && p->segment_of[box] ? box : 0;
+    return p->collapses_segments && p->segment_of[box] ? box : 0;
 }
 
 /* A region's inputs and outputs get boxes of their own, under the id of the rim and their index. */
@@ -264,7 +265,8 @@ static void put_rim(const picture *p, graft_region_id region, graft_node_id rim)
     }
 }
 
-/* Between folded segments: a line for each of a few tensors, with its shape and bytes, or else their sum. */
+/* Between collapsed segments: a line for each of a few tensors, with its shape and bytes, or else their sum.
+ */
 static void put_handover(const picture *p, const arrow *arrows, size_t tensors) {
     uint64_t sum = 0;
     bool has_sum = true, lists = tensors <= MOST_LISTED_TENSORS;
@@ -295,7 +297,7 @@ static void put_arrow(const picture *p, const arrow *arrows, size_t tensors) {
     front_put_format(p->dot, "  n%u -> n%u [", a.from, a.to);
     if (!a.port.node.raw) {
         front_put(p->dot, "style=dashed");
-    } else if (p->folds_segments && p->segment_of[a.from] != p->segment_of[a.to]) {
+    } else if (p->collapses_segments && p->segment_of[a.from] != p->segment_of[a.to]) {
         put_handover(p, arrows, tensors);
     } else if (tensors > 1) {
         front_put_format(p->dot, "label=\" %zu tensors\"", tensors);

@@ -242,19 +242,12 @@ static graft_status check_nameable(const graft_graph *graph, graft_node_id call,
                       op);
 }
 
-graft_status graft_call_note(const graft_graph *graph, graft_node_id call, const char *name,
-                             graft_arena *storage, graft_attr *attr, graft_error *err) {
-    graft_string full = graft_string_format(storage, "%s%s", graft_private_prefix(graph), name);
-    GRAFT_NEED(full.data);
-    return graft_own_attr(graph, graft_node_at(graph, call.raw), full, storage, attr, err);
-}
-
 static graft_status set_names(graft_graph *graph, graft_node_id call, const graft_engine *engine,
                               const char *backend, graft_arena *scratch, graft_error *err) {
     graft_string names[] = {graft_node_name(graph, call), graft_str(backend)};
     graft_attr marker = {0};
     if (engine->backend_attr && !backend)
-        GRAFT_TRY(graft_call_note(graph, call, "backend", scratch, &marker, err));
+        GRAFT_TRY(graft_private_attr(graph, call.raw, "backend", scratch, &marker, err));
     if (marker.kind == GRAFT_ATTR_STRING && marker.count)
         names[1] = marker.as.strings[0];
     const graft_attr attrs[] = {graft_attr_of(engine->name_attr, GRAFT_ATTR_STRING, &names[0]),

@@ -16,9 +16,6 @@ typedef struct graft_engine_facts {
     bool *dropped_calls;       /* Is set if a function that ran others has been removed. */
 } graft_engine_facts;
 
-/* One of the attributes that graft gives its calls, by its name without the dialect's prefix. */
-graft_status graft_call_note(const graft_graph *graph, graft_node_id call, const char *name,
-                             graft_arena *storage, graft_attr *attr, graft_error *err);
 /* Brings the analysis up to date if nodes of this engine state shapes, and otherwise costs nothing. */
 graft_status graft_infer_for_engine(graft_shapes *shapes, const graft_engine *engine, graft_error *err);
 /* graft_call_to_engine, for a caller that converts many calls with one analysis. */

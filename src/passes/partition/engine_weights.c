@@ -1,6 +1,7 @@
 /* The weights move into the function before it is compiled. The compiler then sees a function whose arguments
  * are just the inputs that the engine node will have. */
 #include "passes/partition/engine_weights.h"
+#include "analysis/calls.h"
 
 #include "analysis/constants.h"
 #include "graph/edit.h"
@@ -95,7 +96,7 @@ static graft_status renumber_ranges(graft_graph *graph, graft_node_id call, cons
                                     uint32_t count, graft_arena *scratch, graft_error *err) {
     graft_attr slots;
     int64_t *renumbered;
-    GRAFT_TRY(graft_call_note(graph, call, "range_inputs", scratch, &slots, err));
+    GRAFT_TRY(graft_private_attr(graph, call.raw, "range_inputs", scratch, &slots, err));
     if (slots.kind != GRAFT_ATTR_INT)
         return GRAFT_OK;
     GRAFT_NEED(GRAFT_ALLOC(scratch, renumbered, slots.count));

@@ -8,21 +8,13 @@
 
 #include <math.h>
 
-/* One of the attributes that graft gives its calls. */
-static graft_status own_attr(const graft_graph *graph, uint32_t call, const char *name, graft_arena *storage,
-                             graft_attr *attr, graft_error *err) {
-    graft_string full = graft_string_format(storage, "%s%s", graft_private_prefix(graph), name);
-    GRAFT_NEED(full.data);
-    return graft_own_attr(graph, graft_node_at(graph, call), full, storage, attr, err);
-}
-
 /* `function` is 0 if the call stays. */
 static graft_status read_ranges(const graft_graph *graph, uint32_t call, uint32_t function,
                                 graft_arena *storage, graft_earlier_segment *segment, graft_error *err) {
     graft_attr slots, mins, maxes;
-    GRAFT_TRY(own_attr(graph, call, "range_inputs", storage, &slots, err));
-    GRAFT_TRY(own_attr(graph, call, "range_min", storage, &mins, err));
-    GRAFT_TRY(own_attr(graph, call, "range_max", storage, &maxes, err));
+    GRAFT_TRY(graft_private_attr(graph, call, "range_inputs", storage, &slots, err));
+    GRAFT_TRY(graft_private_attr(graph, call, "range_min", storage, &mins, err));
+    GRAFT_TRY(graft_private_attr(graph, call, "range_max", storage, &maxes, err));
     uint32_t arguments = function ? graft_node_in_place(graph, function, GRAFT_AT_ARGUMENTS) : 0;
     uint32_t count =
         function ? graft_node_at(graph, arguments)->port_count : graft_node_at(graph, call)->input_count;

@@ -1,49 +1,13 @@
-/* Presenting a plan as a chain of models.
- *
- * Removing all other nodes for each stage would take stages times nodes. Instead every node is taken out of
- * the region once; each stage then puts its own back and is undone. At the end all of it is undone. */
+/* Splitting by a plan: which nodes each stage has, and what it takes and gives. */
 #include "analysis/branches.h"
-#include "analysis/reachable.h"
 #include "base/arguments.h"
 #include "base/keys.h"
 #include "graph/dialect_flags.h"
-#include "passes/submodel/cut.h"
-#include "passes/submodel/earlier.h"
-#include "passes/submodel/staging.h"
+#include "passes/submodel/splitter.h"
 #include "passes/utils/plumbing.h"
 #include "segment/plan.h"
 
 typedef GRAFT_VEC(graft_string) name_list;
-
-typedef struct stage {
-    graft_stage view;
-    const graft_node_id *nodes;
-    uint32_t node_count;
-    graft_boundary boundary;
-    graft_cut *cuts; /* For the inputs that are not carried. */
-    uint32_t cut_count;
-    graft_tuples outputs; /* Ports, or whole nodes. */
-    GRAFT_VEC(graft_stage_tensor) tensors;
-    bool has_effects;
-} stage;
-
-typedef struct splitter {
-    graft_graph *graph;
-    const graft_plan *plan;
-    graft_split_options options;
-    graft_arena *scratch;
-    uint32_t first_new; /* Nodes from this id on stand for declared inputs. */
-    bool ends_at_sinks; /* No outputs are declared. */
-    graft_interface interface;
-    graft_call_graph calls;
-    graft_groups calls_by_stage;
-    graft_reach reach;
-    graft_earlier_segments earlier;
-    graft_staging staging;
-    stage *stages; /* From 1. */
-    graft_untyped untyped;
-    graft_shapes shapes;
-} splitter;
 
 /* Whether each stage that reads it gets the node itself, as with weights and placeholders. */
 static bool is_carried(const graft_node *node) {
@@ -51,13 +15,14 @@ static bool is_carried(const graft_node *node) {
            node->port_count == 1;
 }
 
-static bool add_name(splitter *s, name_list *names, graft_port port) {
+static bool add_name(graft_splitter *s, name_list *names, graft_port port) {
     graft_string name = graft_tensor_name(s->graph, port, s->scratch);
     return name.data && GRAFT_PUSH(s->scratch, names, name);
 }
 
 /* add_name, for an input or an output of the stage. */
-static graft_status add_tensor(splitter *s, stage *st, name_list *names, graft_port port, graft_error *err) {
+static graft_status add_tensor(graft_splitter *s, graft_split_stage *st, name_list *names, graft_port port,
+                               graft_error *err) {
     GRAFT_NEED(add_name(s, names, port));
     graft_stage_tensor tensor = {names->items[names->count - 1]};
     if (port.index >= graft_node_at(s->graph, port.node.raw)->port_count)
@@ -70,7 +35,7 @@ static graft_status add_tensor(splitter *s, stage *st, name_list *names, graft_p
     return GRAFT_OK;
 }
 
-static bool add_fetched(splitter *s, const graft_branches *branches, graft_exposed fetch,
+static bool add_fetched(graft_splitter *s, const graft_branches *branches, graft_exposed fetch,
                         name_list *outputs) {
     const graft_node *node = graft_node_at(s->graph, fetch.port.node.raw);
     if (fetch.port.index != GRAFT_WHOLE_NODE || fetch.signature)
@@ -83,7 +48,7 @@ static bool add_fetched(splitter *s, const graft_branches *branches, graft_expos
 }
 
 /* Cuts the graph down to what its outputs need, and makes declared inner inputs real ones. */
-static graft_status keep_needed(splitter *s, graft_error *err) {
+static graft_status keep_needed(graft_splitter *s, graft_error *err) {
     graft_graph *graph = s->graph;
     graft_interface old;
     graft_branches branches;
@@ -109,13 +74,13 @@ static graft_status keep_needed(splitter *s, graft_error *err) {
     return graft_interface_of(graph, GRAFT_MAIN, s->scratch, &s->interface, err);
 }
 
-static bool takes_part(const splitter *s, uint32_t id) {
+static bool takes_part(const graft_splitter *s, uint32_t id) {
     const graft_node *node = graft_node_at(s->graph, id);
     bool is_fetched = graft_marks_of(&s->interface, node) & GRAFT_FETCHED;
     return id < s->first_new && (!is_carried(node) || (is_fetched && !graft_is_required_input(node)));
 }
 
-static bool group_by_stage(splitter *s) {
+static bool group_by_stage(graft_splitter *s) {
     const graft_u32_vec stored = graft_region_at(s->graph, GRAFT_MAIN)->order;
     const graft_calls *calls = &s->calls.calls;
     uint32_t *keys, count = s->staging.count + 1;
@@ -131,21 +96,21 @@ static bool group_by_stage(splitter *s) {
     for (uint32_t at = 0; at < stored.count; at++)
         nodes[at].raw = stored.items[places.items[at]];
     for (uint32_t number = 1; number < count; number++)
-        s->stages[number] = (stage){{.segment = s->staging.segment_of[number]},
-                                    nodes + places.first[number],
-                                    places.first[number + 1] - places.first[number]};
+        s->stages[number] = (graft_split_stage){{.segment = s->staging.segment_of[number]},
+                                                nodes + places.first[number],
+                                                places.first[number + 1] - places.first[number]};
     for (uint32_t i = 0; i < calls->count; i++)
         keys[i] = s->staging.stage_of[calls->items[i].node];
     return graft_group_by(s->scratch, keys, calls->count, count, &s->calls_by_stage);
 }
 
-static bool add_output(splitter *s, graft_port port) {
-    stage *owner = &s->stages[s->staging.stage_of[port.node.raw]];
+static bool add_output(graft_splitter *s, graft_port port) {
+    graft_split_stage *owner = &s->stages[s->staging.stage_of[port.node.raw]];
     return owner == s->stages || GRAFT_INTERN_KEY(s->scratch, &owner->outputs, port);
 }
 
 /* Stages run in turn, so a control edge between two only means that its source has to be run. */
-static bool add_awaited(splitter *s, uint32_t node) {
+static bool add_awaited(graft_splitter *s, uint32_t node) {
     bool is_awaited = false;
     GRAFT_EACH_WAITER (edge, s->graph, node)
         is_awaited |= s->staging.stage_of[s->graph->edges.items[edge].to] != s->staging.stage_of[node];
@@ -154,7 +119,8 @@ static bool add_awaited(splitter *s, uint32_t node) {
            add_output(s, graft_port_at(node, GRAFT_WHOLE_NODE));
 }
 
-static graft_status describe_inputs(splitter *s, stage *st, name_list inputs, graft_error *err) {
+static graft_status describe_inputs(graft_splitter *s, graft_split_stage *st, name_list inputs,
+                                    graft_error *err) {
     const graft_graph *graph = s->graph;
     name_list optional = {0};
     GRAFT_NEED(GRAFT_ALLOC(s->scratch, st->cuts, st->boundary.input_count));
@@ -181,7 +147,7 @@ static graft_status describe_inputs(splitter *s, stage *st, name_list inputs, gr
     return GRAFT_OK;
 }
 
-static graft_status describe_outputs(splitter *s, stage *st, graft_error *err) {
+static graft_status describe_outputs(graft_splitter *s, graft_split_stage *st, graft_error *err) {
     name_list names = {0};
     bool added = true;
     for (uint32_t i = 0; added && i < st->boundary.output_count; i++)
@@ -201,16 +167,16 @@ static graft_status describe_outputs(splitter *s, stage *st, graft_error *err) {
 }
 
 /* Each tensor that crosses is described where it is made, and the stages that read it copy that. */
-static graft_status describe_crossings(splitter *s, graft_error *err) {
+static graft_status describe_crossings(graft_splitter *s, graft_error *err) {
     bool *wanted;
     GRAFT_NEED(GRAFT_ZEROED(s->scratch, wanted, s->graph->ports.count));
-    for (const stage *st = s->stages + 1; st <= s->stages + s->staging.count; st++)
+    for (const graft_split_stage *st = s->stages + 1; st <= s->stages + s->staging.count; st++)
         for (uint32_t i = 0; i < st->boundary.output_count; i++)
             wanted[graft_port_record_of(s->graph, st->boundary.outputs[i]) - s->graph->ports.items] = true;
     return graft_write_main_shapes(s->graph, &s->shapes, wanted, err);
 }
 
-static graft_status describe_stages(splitter *s, graft_error *err) {
+static graft_status describe_stages(graft_splitter *s, graft_error *err) {
     graft_boundaries boundaries;
     name_list *fed; /* By stage: outputs of its own nodes that callers feed. */
     GRAFT_NEED(group_by_stage(s) && graft_boundaries_init(&boundaries, s->graph, s->scratch) &&
@@ -229,7 +195,7 @@ static graft_status describe_stages(splitter *s, graft_error *err) {
         GRAFT_TRY(add_tensor(s, &s->stages[number], &fed[number], port, err));
     }
     for (uint32_t number = 1; number <= s->staging.count; number++) {
-        stage *st = &s->stages[number];
+        graft_split_stage *st = &s->stages[number];
         GRAFT_TRY(graft_boundary_of(&boundaries, st->nodes, st->node_count, s->scratch, &st->boundary, err));
     }
     if (graft_describes_values(s->graph))
@@ -246,133 +212,7 @@ static graft_status describe_stages(splitter *s, graft_error *err) {
     return GRAFT_OK;
 }
 
-/* Control inputs come last, so dropping some leaves the data edges where they are. */
-static bool cut_edges(splitter *s, uint32_t id) {
-    graft_graph *graph = s->graph;
-    const graft_node *node = graft_node_at(graph, id);
-    const uint32_t *stage_of = s->staging.stage_of;
-    for (uint32_t edge = node->first_edge; edge < node->first_edge + graft_edge_count(node); edge++)
-        if ((!stage_of[id] || stage_of[graph->edges.items[edge].from] != stage_of[id]) &&
-            !graft_write_edge(graph, edge, 0, 0))
-            return false;
-    return !node->control_count || graft_tidy_controls(graph, id);
-}
-
-static bool set_live(graft_graph *graph, uint32_t region, bool live) {
-    uint32_t state = graft_region_at(graph, region)->state & ~(uint32_t)GRAFT_REGION_LIVE;
-    return graft_write_region_state(graph, region, state | (live ? GRAFT_REGION_LIVE : 0));
-}
-
-static bool take_apart(splitter *s) {
-    graft_graph *graph = s->graph;
-    graft_u32_vec empty;
-    bool done = graft_reach_init(&s->reach, graph, &s->calls, s->scratch) &&
-                graft_write_declared(graph, NULL) &&
-                graft_resize_inputs(graph, graft_node_in_place(graph, GRAFT_MAIN, GRAFT_AT_RESULTS), 0, 0);
-    GRAFT_EACH_NODE (node, graph, GRAFT_MAIN)
-        done = done && cut_edges(s, node) &&
-               graft_write_place(graph, GRAFT_MAIN, graft_node_at(graph, node)->position, 0);
-    GRAFT_EACH_REGION (region, graph)
-        done = done && (region == GRAFT_MAIN || set_live(graph, region, false));
-    return done && graft_resize_ports(graph, graft_node_in_place(graph, GRAFT_MAIN, GRAFT_AT_ARGUMENTS), 0) &&
-           graft_new_order(graph, GRAFT_MAIN, 0, &empty) && graft_write_order(graph, GRAFT_MAIN, empty);
-}
-
-static bool put_back(graft_graph *graph, graft_node_id node) {
-    return graft_write_place(graph, GRAFT_MAIN, graft_region_at(graph, GRAFT_MAIN)->order.count, node.raw);
-}
-
-static bool put_regions_back(splitter *s, uint32_t number) {
-    graft_reach_clear(&s->reach);
-    for (uint32_t at = s->calls_by_stage.first[number]; at < s->calls_by_stage.first[number + 1]; at++)
-        graft_reach_add(&s->reach, s->calls.calls.items[s->calls_by_stage.items[at]].region);
-    graft_reach_close(&s->reach, GRAFT_REACH_NEEDED);
-    bool done = true;
-    for (uint32_t i = 0; done && i < s->reach.regions.count; i++)
-        done = set_live(s->graph, s->reach.regions.items[i], true);
-    return done;
-}
-
-/* Lets a saver step from one of the stage's regions to the next, however many others there are. */
-static bool bridge_regions(splitter *s, graft_arena *scratch) {
-    uint32_t count = s->reach.regions.count, last = GRAFT_MAIN;
-    uint64_t *ids;
-    if (!GRAFT_ALLOC(scratch, ids, 2 * (size_t)count + 1))
-        return false;
-    for (uint32_t i = 0; i < count; i++)
-        ids[i] = s->reach.regions.items[i];
-    graft_sort_keys(ids, count, ids + count);
-    ids[count] = s->graph->regions.count;
-    for (uint32_t i = 0; i <= count; last = (uint32_t)ids[i++])
-        graft_region_at(s->graph, last)->dead_after = (uint32_t)ids[i] - last - 1;
-    return true;
-}
-
-static void remove_bridges(splitter *s) {
-    graft_region_at(s->graph, GRAFT_MAIN)->dead_after = 0;
-    for (uint32_t i = 0; i < s->reach.regions.count; i++)
-        graft_region_at(s->graph, s->reach.regions.items[i])->dead_after = 0;
-}
-
-static graft_status assemble(splitter *s, uint32_t number, graft_arena *scratch, graft_error *err) {
-    graft_graph *graph = s->graph;
-    const stage *st = &s->stages[number];
-    const graft_boundary *boundary = &st->boundary;
-    graft_port *made, *sources;
-    GRAFT_NEED(GRAFT_ALLOC(scratch, made, st->cut_count) &&
-               GRAFT_ALLOC(scratch, sources, boundary->input_count) && put_regions_back(s, number) &&
-               bridge_regions(s, scratch));
-    for (uint32_t i = 0, cut = 0; i < boundary->input_count; i++) {
-        bool is_cut = cut < st->cut_count && graft_port_equal(st->cuts[cut].port, boundary->inputs[i]);
-        sources[i] = is_cut ? graft_port_at(0, cut++) : boundary->inputs[i];
-        GRAFT_NEED(is_cut || put_back(graph, sources[i].node));
-    }
-    for (uint32_t i = 0; i < st->node_count; i++)
-        GRAFT_NEED(put_back(graph, st->nodes[i]));
-    GRAFT_TRY(graft_add_inputs(graph, &s->shapes, st->cuts, st->cut_count, scratch, made, err));
-    for (const graft_crossing *crossing = boundary->crossings;
-         crossing < boundary->crossings + boundary->crossing_count; crossing++) {
-        graft_port source = sources[crossing->source].node.raw ? sources[crossing->source]
-                                                               : made[sources[crossing->source].index];
-        GRAFT_NEED(graft_write_edge(graph, crossing->edge, source.node.raw, source.index));
-    }
-    if (graft_names_nodes(graph))
-        return graft_region_sort(graph, graft_main_region(), NULL, 0, err);
-    for (uint32_t i = 0; i < st->outputs.list.count; i++)
-        GRAFT_NEED(graft_append_input(graph, graft_node_in_place(graph, GRAFT_MAIN, GRAFT_AT_RESULTS),
-                                      GRAFT_KEY_AT(graft_source, &st->outputs, i + 1)));
-    return GRAFT_OK;
-}
-
-static bool does_anything(const stage *st) {
-    return st->view.output_count || st->has_effects;
-}
-
-static graft_status present(splitter *s, graft_error *err) {
-    size_t count = 0, index = 0;
-    for (uint32_t number = 1; number <= s->staging.count; number++)
-        count += does_anything(&s->stages[number]);
-    for (uint32_t number = 1; number <= s->staging.count; number++) {
-        graft_stage *view = &s->stages[number].view;
-        if (!does_anything(&s->stages[number]))
-            continue;
-        view->index = index++;
-        view->count = count;
-        graft_arena scratch;
-        graft_arena_init(&scratch, s->scratch->allocator);
-        graft_transaction transaction = graft_graph_begin(s->graph);
-        graft_status status = assemble(s, number, &scratch, err);
-        if (status == GRAFT_OK)
-            status = GRAFT_CALL_BACK(err, s->options.stage(s->options.user, s->graph, view, err));
-        remove_bridges(s);
-        graft_graph_end(s->graph, transaction, GRAFT_ERR_CANCELLED);
-        graft_arena_release(&scratch);
-        GRAFT_TRY(status);
-    }
-    return GRAFT_OK;
-}
-
-static graft_status list_segments(splitter *s, graft_error *err) {
+static graft_status list_segments(graft_splitter *s, graft_error *err) {
     GRAFT_TRY(graft_expand_earlier(s->graph, s->scratch, &s->earlier, err));
     for (uint32_t i = 0; i < s->earlier.count; i++)
         GRAFT_NEED(GRAFT_PUSH(s->scratch, &s->staging.segments, &s->earlier.items[i].view));
@@ -381,7 +221,7 @@ static graft_status list_segments(splitter *s, graft_error *err) {
     return GRAFT_OK;
 }
 
-static graft_status split(splitter *s, graft_error *err) {
+static graft_status split(graft_splitter *s, graft_error *err) {
     graft_graph *graph = s->graph;
     GRAFT_TRY(list_segments(s, err));
     GRAFT_TRY(keep_needed(s, err));
@@ -399,8 +239,7 @@ static graft_status split(splitter *s, graft_error *err) {
             s->options.kept_on_host(s->options.user, segment);
         GRAFT_TRY(graft_check_cancel(&graph->cancel, err));
     }
-    GRAFT_NEED(take_apart(s));
-    return present(s, err);
+    return graft_show_stages(s, err);
 }
 
 graft_status graft_split(graft_graph *graph, const graft_plan *plan, const graft_split_options *options,
@@ -408,7 +247,7 @@ graft_status graft_split(graft_graph *graph, const graft_plan *plan, const graft
     GRAFT_REQUIRE(graph);
     GRAFT_REQUIRE(plan);
     graft_arena scratch;
-    splitter s = {graph, plan, .scratch = &scratch};
+    graft_splitter s = {graph, plan, .scratch = &scratch};
     GRAFT_TRY(graft_read_options(&s.options, sizeof s.options, options, err));
     if (!s.options.stage)
         return graft_fail(err, GRAFT_ERR_ARGUMENT, "splitting needs a callback for the stages");
