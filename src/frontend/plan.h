@@ -31,7 +31,7 @@ void front_check_op(front_job *job, const char *place, graft_string op);
 
 /* Reads a back-end file, or the description of that name, into the job's storage. The model must be loaded.
  */
-graft_status front_read_backend(front_job *job, const char *path, graft_backend *backend);
+graft_status front_read_backend(front_job *job, const char *name, graft_backend *backend);
 
 typedef enum front_detail { FRONT_DETAIL_BY_SIZE, FRONT_DETAIL_NODES, FRONT_DETAIL_SEGMENTS } front_detail;
 

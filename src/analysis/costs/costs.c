@@ -159,7 +159,7 @@ static graft_status find_costs(graft_shapes *shapes, const graft_call_graph *cal
         costs->turns[region] = GRAFT_MAX(shapes->regions.items[region].turns, 1);
         GRAFT_TRY(cost_region(shapes, calls, region, scratch, costs, err));
     }
-    GRAFT_NEED(graft_shapes_go_on(shapes, GRAFT_OK) && add_callees(calls, scratch, costs));
+    GRAFT_NEED(graft_shapes_note_status(shapes, GRAFT_OK) && add_callees(calls, scratch, costs));
     return GRAFT_OK;
 }
 

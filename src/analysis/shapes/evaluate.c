@@ -92,7 +92,7 @@ graft_status graft_probe_kernel(graft_evaluator *evaluator, uint32_t node, graft
         *kernel = (graft_kernel_facts){first && !e.conflict && (e.has_kernel || is_literal(first)), e.rounds,
                                        e.is_stepwise};
     }
-    graft_shapes_go_on(evaluator->shapes, GRAFT_OK);
+    graft_shapes_note_status(evaluator->shapes, GRAFT_OK);
     return evaluator->shapes->status;
 }
 
@@ -105,7 +105,7 @@ graft_status graft_find_taken_branch(graft_evaluator *evaluator, uint32_t node, 
         e.rule->infer(&e);
     }
     *region = e.branch;
-    graft_shapes_go_on(evaluator->shapes, GRAFT_OK);
+    graft_shapes_note_status(evaluator->shapes, GRAFT_OK);
     return evaluator->shapes->status;
 }
 

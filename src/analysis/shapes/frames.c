@@ -128,7 +128,7 @@ static graft_status infer_loops(loops *l, uint32_t region, graft_u32_vec plain_o
 void graft_infer_loops(graft_shapes *shapes, uint32_t region, graft_u32_vec order) {
     graft_arena scratch;
     graft_arena_init(&scratch, shapes->arena.allocator);
-    graft_shapes_go_on(shapes,
-                       infer_loops(&(loops){shapes, .count = 1}, region, order, &scratch, shapes->error));
+    graft_shapes_note_status(
+        shapes, infer_loops(&(loops){shapes, .count = 1}, region, order, &scratch, shapes->error));
     graft_arena_release(&scratch);
 }

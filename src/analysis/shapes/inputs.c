@@ -84,8 +84,8 @@ const graft_fact *graft_stated_fact(graft_eval *e, graft_port port, bool is_inpu
     }
     graft_tensor tensor = {.shape.rank = -1};
     if (e->shapes->status == GRAFT_OK) /* After a failure, the dialect is asked nothing more. */
-        graft_shapes_go_on(e->shapes,
-                           graft_port_shape(graph, port, e->scratch, &tensor.shape, e->shapes->error));
+        graft_shapes_note_status(e->shapes,
+                                 graft_port_shape(graph, port, e->scratch, &tensor.shape, e->shapes->error));
     return graft_fact_of_tensor(e, &tensor, 0);
 }
 

@@ -240,7 +240,8 @@ graft_facts graft_run_turn(graft_eval *e, uint32_t body, uint32_t turn, graft_fa
 void graft_run_other_regions(graft_eval *e) {
     graft_shapes *shapes = e->shapes;
     graft_calls calls = {0};
-    if (!graft_shapes_go_on(shapes, graft_calls_of(e->graph, e->node, e->scratch, &calls, shapes->error)))
+    if (!graft_shapes_note_status(shapes,
+                                  graft_calls_of(e->graph, e->node, e->scratch, &calls, shapes->error)))
         return;
     for (uint32_t i = 0; i < calls.count; i++) {
         uint32_t region = calls.items[i].region;
@@ -279,8 +280,8 @@ void graft_run_other_functions(graft_shapes *shapes) {
                 (!is_due && state->is_inferred))
                 continue;
             if (!is_due && !call_graph.effects &&
-                !graft_shapes_go_on(shapes,
-                                    graft_call_graph_of(graph, &shapes->arena, &call_graph, shapes->error)))
+                !graft_shapes_note_status(
+                    shapes, graft_call_graph_of(graph, &shapes->arena, &call_graph, shapes->error)))
                 return;
             if (is_due || !roots_only ||
                 call_graph.by_callee.first[region] == call_graph.by_callee.first[region + 1])

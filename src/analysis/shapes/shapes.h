@@ -133,7 +133,7 @@ graft_size_kind graft_kind_of_shape(const graft_exprs *pool, const graft_fact *f
 /* ---- walk.c ---- */
 
 /* Notes a failure, which ends the walk. False if there has been one. */
-bool graft_shapes_go_on(graft_shapes *shapes, graft_status status);
+bool graft_shapes_note_status(graft_shapes *shapes, graft_status status);
 /* Lengthens the tables to the graph's size. False when out of memory. */
 bool graft_shapes_grow_tables(graft_shapes *shapes);
 /* An evaluation of the node in the current scope, with its inputs and room for its outputs. False on failure.

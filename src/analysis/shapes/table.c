@@ -75,7 +75,7 @@ static graft_status infer_all(graft_shapes *shapes, graft_error *err) {
     shapes->regions.items[GRAFT_MAIN].is_inferred = true;
     graft_infer_main(shapes);
     graft_run_other_functions(shapes);
-    graft_shapes_go_on(shapes, GRAFT_OK);
+    graft_shapes_note_status(shapes, GRAFT_OK);
     return shapes->status;
 }
 
@@ -150,7 +150,7 @@ static void refresh_node(refresh *r, uint32_t id) {
 /* Depth first, with the node and the slot that it has come to on the path. */
 static void refresh_from(refresh *r, uint32_t root, uint64_t *budget) {
     graft_shapes *shapes = r->shapes;
-    for (uint32_t next = root; !r->must_restart && graft_shapes_go_on(shapes, GRAFT_OK);) {
+    for (uint32_t next = root; !r->must_restart && graft_shapes_note_status(shapes, GRAFT_OK);) {
         if (shapes->marks.items[next] & GRAFT_SHAPE_STALE) {
             r->must_restart |= !shapes->trusts_edits && shapes->marks.items[next] & GRAFT_SHAPE_ASSUMED;
             shapes->marks.items[next] &= (uint8_t)~GRAFT_SHAPE_STALE;
@@ -203,7 +203,7 @@ graft_status graft_shapes_update(graft_shapes *shapes, graft_error *err) {
         shapes->error = err;
         bool has_followed = shapes->is_complete && follow_edits(shapes, &scratch);
         graft_arena_release(&scratch);
-        if (shapes->is_complete && !graft_shapes_go_on(shapes, GRAFT_OK))
+        if (shapes->is_complete && !graft_shapes_note_status(shapes, GRAFT_OK))
             status = shapes->status;
         else if (!has_followed)
             status = infer_all(shapes, err);

@@ -29,6 +29,6 @@ graft_status graft_shapes_infer_alone(graft_shapes *shapes, uint32_t node, const
         *conflict = e.conflict;
     }
     shapes->scope = (graft_shape_scope){0};
-    graft_shapes_go_on(shapes, GRAFT_OK);
+    graft_shapes_note_status(shapes, GRAFT_OK);
     return shapes->status;
 }

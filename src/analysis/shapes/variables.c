@@ -45,7 +45,7 @@ void graft_note_assignment(graft_eval *e, uint32_t key, const graft_fact *held, 
 }
 
 void graft_infer_main(graft_shapes *shapes) {
-    for (uint32_t walks = 1; graft_shapes_go_on(shapes, GRAFT_OK); walks++) {
+    for (uint32_t walks = 1; graft_shapes_note_status(shapes, GRAFT_OK); walks++) {
         if (walks == MAX_WALKS)
             note_change(shapes, GRAFT_ANY_VARIABLE, RANK);
         shapes->has_new_reshapes = false;

@@ -5,7 +5,7 @@
 #include "analysis/shapes/shapes.h"
 #include "graph/dialect_flags.h"
 
-bool graft_shapes_go_on(graft_shapes *shapes, graft_status status) {
+bool graft_shapes_note_status(graft_shapes *shapes, graft_status status) {
     if (shapes->status == GRAFT_OK)
         shapes->status =
             status == GRAFT_OK && shapes->pool.out_of_memory ? graft_no_memory(shapes->error) : status;
@@ -69,7 +69,7 @@ bool graft_begin_eval(graft_shapes *shapes, uint32_t id, graft_eval *e) {
     const graft_fact **facts =
         *scratch ? graft_arena_alloc(*scratch, (size_t)input_count + node->port_count, sizeof *facts) : NULL;
     shapes->pool.out_of_memory |= !facts;
-    if (!graft_shapes_go_on(shapes, GRAFT_OK) || !facts)
+    if (!graft_shapes_note_status(shapes, GRAFT_OK) || !facts)
         return false;
     *e = (graft_eval){&shapes->pool,
                       *scratch,
@@ -220,7 +220,7 @@ static const graft_fact *infer_constant(graft_eval *e) {
     bool is_known;
     graft_status status =
         graft_try_constant(e->graph, e->node, e->scratch, &tensor, &is_known, e->shapes->error);
-    if (!graft_shapes_go_on(e->shapes, status))
+    if (!graft_shapes_note_status(e->shapes, status))
         return NULL;
     return is_known ? graft_fact_of_tensor(e, &tensor, e->node)
                     : graft_stated_fact(e, graft_port_at(e->node, 0), false);
@@ -272,7 +272,7 @@ static const graft_fact *infer_by_dialect(graft_eval *e) {
     if (status == GRAFT_OK && formula.size && !first)
         status =
             graft_fail(err, GRAFT_ERR_INVALID, "its shape formula \"%.*s\" is malformed", GRAFT_FMT(formula));
-    graft_shapes_go_on(e->shapes, graft_blame_node(graph, e->node, status, err));
+    graft_shapes_note_status(e->shapes, graft_blame_node(graph, e->node, status, err));
     return first;
 }
 
@@ -307,8 +307,8 @@ static const graft_fact *apply_rule(graft_eval *e, uint32_t traits) {
 bool graft_infer_node(graft_shapes *shapes, uint32_t id) {
     uint32_t traits = graft_node_at(shapes->graph, id)->traits;
     graft_eval e;
-    if (!graft_shapes_go_on(shapes, graft_check_progress_at(&shapes->graph->cancel, "shapes inferred",
-                                                            ++shapes->steps, 0, shapes->error)) ||
+    if (!graft_shapes_note_status(shapes, graft_check_progress_at(&shapes->graph->cancel, "shapes inferred",
+                                                                  ++shapes->steps, 0, shapes->error)) ||
         !graft_begin_eval(shapes, id, &e))
         return false;
     shapes->steps_left -= shapes->steps_left != 0;
@@ -358,7 +358,7 @@ static bool has_loops(const graft_graph *graph, graft_u32_vec order) {
 void graft_infer_region(graft_shapes *shapes, uint32_t region, graft_facts arguments) {
     graft_region_shapes *state = &shapes->regions.items[region];
     if (!state->order.count &&
-        !graft_shapes_go_on(
+        !graft_shapes_note_status(
             shapes, graft_quick_order(shapes->graph, region, &shapes->arena, &state->order, shapes->error)))
         return;
     infer_rim(shapes, region, arguments);

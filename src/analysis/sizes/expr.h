@@ -186,7 +186,6 @@ bool graft_zero_implies(graft_exprs *pool, graft_expr a, graft_expr b);
 graft_expr graft_less(graft_exprs *pool, graft_expr a, graft_expr b);
 graft_expr graft_equal(graft_exprs *pool, graft_expr a, graft_expr b);
 graft_expr graft_choose(graft_exprs *pool, graft_expr condition, graft_expr a, graft_expr b);
-graft_expr graft_substitute(graft_exprs *pool, graft_expr e, graft_expr atom, graft_expr value);
 
 /* ---- expr_text.c ---- */
 

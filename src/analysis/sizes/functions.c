@@ -2,6 +2,8 @@
 #include "analysis/sizes/expr.h"
 #include "base/port.h"
 
+static graft_expr substitute(graft_exprs *pool, graft_expr e, graft_expr atom, graft_expr value);
+
 static graft_expr negate(graft_exprs *pool, graft_expr e) {
     return graft_sub(pool, GRAFT_ZERO, e);
 }
@@ -237,7 +239,7 @@ static bool is_absorbed(graft_exprs *pool, graft_expr a, graft_expr b) {
     if (graft_expr_is(pool, a, GRAFT_EXPR_NONZERO) && operand(pool, a, false) == b)
         return true;
     if (!graft_expr_is(pool, b, GRAFT_EXPR_SUM))
-        return graft_substitute(pool, a, b, GRAFT_ONE) == GRAFT_ONE;
+        return substitute(pool, a, b, GRAFT_ONE) == GRAFT_ONE;
     return graft_proves_at_most(pool, a, b) && graft_proves_at_most(pool, graft_min(pool, b, GRAFT_ONE), a);
 }
 
@@ -270,7 +272,7 @@ bool graft_zero_implies(graft_exprs *pool, graft_expr a, graft_expr b) {
     if (a & 1)
         return false;
     const graft_expr_record record = *graft_record_of(pool, a);
-    if (record.kind != GRAFT_EXPR_SUM && graft_substitute(pool, b, a, GRAFT_ZERO) == GRAFT_ZERO)
+    if (record.kind != GRAFT_EXPR_SUM && substitute(pool, b, a, GRAFT_ZERO) == GRAFT_ZERO)
         return true;
     if (record.kind == GRAFT_EXPR_MIN || record.kind == GRAFT_EXPR_BROADCAST)
         return graft_zero_implies(pool, record.a, b) && graft_zero_implies(pool, record.b, b);
@@ -318,7 +320,7 @@ graft_expr graft_choose(graft_exprs *pool, graft_expr condition, graft_expr a, g
         (graft_bounds){GRAFT_MIN(first.low, second.low), GRAFT_MAX(first.high, second.high)});
 }
 
-graft_expr graft_substitute(graft_exprs *pool, graft_expr e, graft_expr atom, graft_expr value) {
+static graft_expr substitute(graft_exprs *pool, graft_expr e, graft_expr atom, graft_expr value) {
     if (e == atom || !graft_depends_on(pool, e, atom))
         return e == atom ? value : e;
     const graft_expr_record record = *graft_record_of(pool, e);
@@ -327,15 +329,14 @@ graft_expr graft_substitute(graft_exprs *pool, graft_expr e, graft_expr atom, gr
         for (const graft_monomial *term = record.terms; term < record.terms + record.term_count; term++) {
             graft_expr product = graft_number(pool, term->factor);
             for (uint32_t k = 0; k < GRAFT_MAX_DEGREE && term->atoms[k]; k++)
-                product = graft_mul(pool, product, graft_substitute(pool, term->atoms[k], atom, value));
+                product = graft_mul(pool, product, substitute(pool, term->atoms[k], atom, value));
             sum = graft_add(pool, sum, product);
         }
         return sum;
     }
     if (record.kind <= GRAFT_EXPR_SYMBOL || record.kind >= GRAFT_EXPR_REAL)
         return e;
-    graft_expr a = graft_substitute(pool, record.a, atom, value),
-               b = graft_substitute(pool, record.b, atom, value);
+    graft_expr a = substitute(pool, record.a, atom, value), b = substitute(pool, record.b, atom, value);
     if (a == record.a && b == record.b)
         return e;
     switch (record.kind) {

@@ -2,7 +2,7 @@
  * node's input be a constant. */
 #include "analysis/constants.h"
 #include "passes/lower/lowerer.h"
-#include "passes/utils/keep_outside.h"
+#include "passes/utils/defer.h"
 
 /* A constant that a replacement computes may take this many bytes more than twice those that it reads. */
 enum { SPARE_BYTES = 1 << 20 };
@@ -65,7 +65,7 @@ graft_status graft_fold_made_node(graft_lowerer *l, uint32_t id, bool *folded, g
         kernel.exists ? graft_evaluate_port(evaluator, graft_port_at(id, 0), false, &tensor, &recipe, err)
                       : GRAFT_OK;
     *folded = status == GRAFT_OK && tensor.type;
-    GRAFT_NEED(!*folded || !recipe || graft_keep_outside(l->graph, recipe, &tensor));
+    GRAFT_NEED(!*folded || !recipe || graft_defer_data(l->graph, recipe, &tensor));
     status = *folded ? store(l, id, &tensor, err) : status;
     graft_evaluator_forget(evaluator);
     return status;

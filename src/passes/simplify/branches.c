@@ -22,7 +22,7 @@ static bool drop_needless_waits(graft_folder *f, uint32_t id) {
 
 static graft_status note_branch(graft_folder *f, uint32_t id, graft_error *err) {
     graft_port condition = graft_node_input(f->graph, graft_node_id_of(id), 0);
-    graft_taken_branch taken = {0, graft_is_bound(f, condition.node.raw)};
+    graft_taken_branch taken = {0, graft_follows_effect(f, condition.node.raw)};
     if (f->shapes->marks.items[id] & (GRAFT_SHAPE_FED | GRAFT_SHAPE_STATED) ||
         !graft_can_await(f->graph, condition))
         return GRAFT_OK;

@@ -2,7 +2,7 @@
  * computes those. So the steps between them never become constants, and a refused fold costs nothing. */
 #include "graph/edit.h"
 #include "passes/simplify/fold.h"
-#include "passes/utils/keep_outside.h"
+#include "passes/utils/defer.h"
 
 /* A result of this many bytes must not outgrow what it replaces. */
 enum { LARGE_RESULT = 100 << 10 };
@@ -17,12 +17,12 @@ enum { SMALL_FOLD = 1 << 10 };
 enum { MAX_ANCHORS = 4 };
 
 typedef struct graft_fold_candidate {
-    bool is_constant; /* Its outputs' elements are known, or can be worked out. */
-    bool is_computed; /* The latter. */
-    bool is_refused;  /* Its kernel has given up before. */
-    bool is_rounded;  /* Its last bits may differ from the runtime's. */
-    bool is_doubted;  /* A step such as Floor has read such bits on the way to it. */
-    bool is_external; /* It follows from data in another file. */
+    bool is_constant;          /* Its outputs' elements are known, or can be worked out. */
+    bool is_computed;          /* The latter. */
+    bool is_refused;           /* Its kernel has given up before. */
+    bool is_rounded;           /* Its last bits may differ from the runtime's. */
+    bool may_magnify_rounding; /* A step such as Floor has read such bits on the way to it. */
+    bool is_external;          /* It follows from data in another file. */
     bool is_stepwise;
     bool feeds_step; /* Such a step reads it, perhaps by way of other constant nodes. */
     bool is_wanted;  /* A node that stays reads it. */
@@ -62,10 +62,10 @@ static bool add_anchor(const graft_folder *f, candidate *c, uint32_t anchor) {
 static bool find_anchors(const graft_folder *f, uint32_t id) {
     const graft_node *node = graft_node_at(f->graph, id);
     candidate *c = &f->candidates[id];
-    for (uint32_t slot = 0; f->ties[id].is_bound && slot < graft_edge_count(node); slot++) {
+    for (uint32_t slot = 0; f->ties[id].follows_effect && slot < graft_edge_count(node); slot++) {
         uint32_t from = graft_edges_of(f->graph, node)[slot].from;
         const candidate *source = &f->candidates[from];
-        if (!source->is_constant && f->ties[from].is_bound && !add_anchor(f, c, from))
+        if (!source->is_constant && f->ties[from].follows_effect && !add_anchor(f, c, from))
             return false;
         for (uint32_t i = 0; source->is_constant && i < source->anchor_count; i++)
             if (!add_anchor(f, c, source->anchors[i]))
@@ -104,7 +104,7 @@ static bool gather_inputs(const graft_folder *f, uint32_t id) {
         c->work += source->work;
         c->is_external |= source->is_external;
         c->is_rounded |= source->is_rounded;
-        c->is_doubted |= source->is_doubted;
+        c->may_magnify_rounding |= source->may_magnify_rounding;
     }
     return are_constant;
 }
@@ -115,6 +115,20 @@ static uint64_t count_readers(const graft_graph *graph, uint32_t id) {
         GRAFT_EACH_READER (edge, graph, graft_port_at(id, index))
             count++;
     return GRAFT_MAX(count, 1u);
+}
+
+/* Whether a constant's data is in another file, or will be. What is folded from it then goes into one too. */
+static graft_status has_external_data(graft_folder *f, uint32_t constant, bool *is_external,
+                                      graft_error *err) {
+    graft_eval e = {&f->shapes->pool, f->scratch, f->graph};
+    const graft_fact *fact = graft_fact_of(f->shapes, graft_port_at(constant, 0));
+    graft_arena scratch;
+    graft_arena_init(e.scratch = &scratch, f->graph->arena.allocator);
+    const graft_recipe *recipe = graft_recipe_of_fact(&e, fact);
+    *is_external = recipe && recipe->is_external;
+    graft_arena_release(&scratch);
+    GRAFT_NEED(!e.pool->out_of_memory);
+    return GRAFT_OK;
 }
 
 static graft_status classify(graft_folder *f, uint32_t id, graft_error *err) {
@@ -132,11 +146,11 @@ static graft_status classify(graft_folder *f, uint32_t id, graft_error *err) {
     }
     graft_kernel_facts kernel = {is_known};
     if (is_known)
-        c->work = c->is_rounded = c->is_doubted = false;
+        c->work = c->is_rounded = c->may_magnify_rounding = false;
     else if (!(node->traits & (GRAFT_TRAIT_CALL | GRAFT_TRAIT_HAS_BODY)))
         GRAFT_TRY(graft_probe_kernel(&f->evaluator, id, &kernel, err));
     if (is_literal)
-        GRAFT_TRY(graft_is_external(f, id, &c->is_external, err));
+        GRAFT_TRY(has_external_data(f, id, &c->is_external, err));
     c->stored = is_literal ? c->bytes : c->stored;
     c->work += is_known ? 0 : c->bytes;
     /* The rules fold only what is as large as the weights that they read. */
@@ -147,7 +161,7 @@ static graft_status classify(graft_folder *f, uint32_t id, graft_error *err) {
     c->is_constant = true;
     c->is_computed = !is_known;
     c->is_stepwise = kernel.is_stepwise;
-    c->is_doubted |= kernel.is_stepwise && c->is_rounded;
+    c->may_magnify_rounding |= kernel.is_stepwise && c->is_rounded;
     c->is_rounded = (c->is_rounded && !kernel.is_stepwise) || kernel.rounds;
     c->share = c->stored >= LARGE_RESULT / 64 ? c->stored / count_readers(f->graph, id) + 1 : c->stored;
     return GRAFT_OK;
@@ -206,13 +220,13 @@ static graft_status store(graft_folder *f, graft_port port, graft_error *err) {
     graft_node_id anchors[MAX_ANCHORS];
     graft_tensor tensor;
     const graft_recipe *recipe;
-    GRAFT_TRY(graft_evaluate_port(&f->evaluator, port, c->is_doubted, &tensor, &recipe, err));
+    GRAFT_TRY(graft_evaluate_port(&f->evaluator, port, c->may_magnify_rounding, &tensor, &recipe, err));
     if (!tensor.type) {
         c->is_refused = true;
         GRAFT_NEED(GRAFT_PUSH(f->arena, &f->refused, port.node.raw));
         return GRAFT_OK;
     }
-    GRAFT_NEED(!(recipe || c->is_external) || graft_keep_outside(graph, recipe, &tensor));
+    GRAFT_NEED(!(recipe || c->is_external) || graft_defer_data(graph, recipe, &tensor));
     for (uint32_t i = 0; i < c->anchor_count; i++)
         anchors[i] = graft_node_id_of(c->anchors[i]);
     graft_node_spec spec = {sizeof spec, .device = graft_node_device(graph, port.node), .controls = anchors,

@@ -16,11 +16,11 @@ static void find_ties(graft_folder *f) {
             ties.inputs = (uint64_t)1 << GRAFT_MIN(inputs, 63u), inputs++;
         for (const graft_edge *edge = graft_edges_of(graph, node), *end = edge + graft_edge_count(node);
              edge < end; edge++) {
-            ties.is_bound |= f->ties[edge->from].is_bound;
+            ties.follows_effect |= f->ties[edge->from].follows_effect;
             ties.inputs |= f->ties[edge->from].inputs;
         }
         f->ties[id] = ties;
-        f->is_spare[id] =
+        f->goes_if_unused[id] =
             graft_node_is_used(graph, id) && !graft_is_rim(node) && !graft_is_visible(f, node) &&
             !(graft_deep_traits(graph, &f->calls, id) & (GRAFT_EFFECT_TRAITS | GRAFT_TRAIT_INPUT));
     }
@@ -31,7 +31,7 @@ static bool remove_unread(graft_folder *f) {
     graft_graph *graph = f->graph;
     for (uint32_t i = f->order.count; i--;) {
         uint32_t id = f->order.items[i];
-        if (id < f->node_count && f->is_spare[id] && graft_node_at(graph, id)->region &&
+        if (id < f->node_count && f->goes_if_unused[id] && graft_node_at(graph, id)->region &&
             !graft_node_is_used(graph, id) && !graft_erase_node(graph, id))
             return false;
     }
@@ -45,7 +45,7 @@ static graft_status fold_regions(graft_folder *f, graft_error *err) {
     GRAFT_TRY(graft_interface_of(graph, GRAFT_MAIN, f->scratch, &f->interface, err));
     GRAFT_TRY(graft_call_graph_of(graph, f->scratch, &f->calls, err));
     GRAFT_NEED(GRAFT_ZEROED(f->scratch, f->ties, graph->nodes.count) &&
-               GRAFT_ZEROED(f->scratch, f->is_spare, graph->nodes.count) &&
+               GRAFT_ZEROED(f->scratch, f->goes_if_unused, graph->nodes.count) &&
                (in_segment = graft_find_segment_regions(graph, &f->calls, f->scratch)));
     f->node_count = graph->nodes.count;
     f->known_branches.count = f->known_branches.capacity = 0;

@@ -9,7 +9,7 @@
 
 /* What a node needs besides the values of its inputs. */
 typedef struct graft_node_ties {
-    bool is_bound; /* It, or a node before it, has an effect or is control flow. */
+    bool follows_effect; /* It, or a node before it, has an effect or is control flow. */
     uint64_t
         inputs; /* A bit for each of the model's inputs before it; the last stands for all further ones. */
 } graft_node_ties;
@@ -35,7 +35,7 @@ typedef struct graft_folder {
     graft_interface interface;
     graft_call_graph calls;
     graft_node_ties *ties; /* By node. */
-    bool *is_spare;        /* By node: it was there only for the nodes that used it. */
+    bool *goes_if_unused;  /* By node: it was there only for the nodes that used it. */
     uint32_t node_count;   /* Before the sweep. Tables by node have no others. */
     GRAFT_VEC(graft_known_branch) known_branches;
     graft_evaluator evaluator;
@@ -55,8 +55,9 @@ static inline bool graft_is_visible(const graft_folder *f, const graft_node *nod
 }
 
 /* A constant that the sweep has added may have to wait for something. */
-static inline bool graft_is_bound(const graft_folder *f, uint32_t node) {
-    return node < f->node_count ? f->ties[node].is_bound : graft_node_at(f->graph, node)->control_count != 0;
+static inline bool graft_follows_effect(const graft_folder *f, uint32_t node) {
+    return node < f->node_count ? f->ties[node].follows_effect
+                                : graft_node_at(f->graph, node)->control_count != 0;
 }
 
 /* A control edge cannot name a port, so it could not tell one side of a switch from the other. */
@@ -75,10 +76,5 @@ graft_status graft_find_branches(graft_folder *f, graft_error *err);
 graft_status graft_resolve_switches(graft_folder *f, graft_error *err);
 /* Once, after the last region. It moves nodes, so the sweep's order and interface are stale afterwards. */
 graft_status graft_take_branches(graft_folder *f, graft_error *err);
-
-/* ---- external.c ---- */
-
-/* Whether a constant's data is in another file, or will be. */
-graft_status graft_is_external(graft_folder *f, uint32_t constant, bool *is_external, graft_error *err);
 
 #endif

@@ -32,7 +32,7 @@ graft_status graft_share_sizes(graft_folder *f, graft_error *err) {
         const graft_node *node = graft_node_at(graph, id);
         bool was_sink = !graft_node_is_used(graph, id);
         for (graft_port port = graft_port_at(id, 0);
-             port.index < node->port_count && !f->ties[id].is_bound && !was_sink; port.index++) {
+             port.index < node->port_count && !f->ties[id].follows_effect && !was_sink; port.index++) {
             const graft_fact *fact = graft_fact_of(f->shapes, port);
             if (!has_known_exprs(pool, fact) || node->traits & GRAFT_TRAIT_MARKED)
                 continue;

@@ -8,9 +8,9 @@
 #include "passes/utils/plumbing.h"
 
 typedef struct flow {
-    bool is_decided; /* It is a switch, of which only `live_port` can be live. */
-    bool is_dead;    /* In every run. */
-    bool is_pinned;  /* More of it than its first output is referred to. */
+    bool is_decided;               /* It is a switch, of which only `live_port` can be live. */
+    bool is_dead;                  /* In every run. */
+    bool has_fetched_later_output; /* More of it than its first output is referred to. */
     uint32_t live_port;
 } flow;
 
@@ -75,7 +75,7 @@ static bool has_one_output(const graft_folder *f, const flow *flows, uint32_t id
         if (index != kept && graft_port_record_of(f->graph, graft_port_at(id, index))->first_reader)
             return false;
     graft_type type = graft_port_type(f->graph, graft_port_at(id, kept));
-    return !flows[id].is_pinned && !flows[id].is_dead && !graft_is_annotated(node) &&
+    return !flows[id].has_fetched_later_output && !flows[id].is_dead && !graft_is_annotated(node) &&
            !(node->traits & (GRAFT_TRAIT_HELD | GRAFT_TRAIT_MARKED)) && !(type & GRAFT_TYPE_REF) &&
            !(f->shapes->marks.items[id] & (GRAFT_SHAPE_FED | GRAFT_SHAPE_STATED));
 }
@@ -107,7 +107,7 @@ static graft_status resolve_switch(graft_folder *f, const flow *flows, uint32_t 
                graft_move_readers(graph, graft_port_at(id, flows[id].live_port), graft_port_at(id, 0)));
     GRAFT_TRY(
         graft_make_identity(graph, id, graft_node_input(graph, graft_node_id_of(id), 0), f->scratch, err));
-    GRAFT_NEED(!graft_is_bound(f, predicate.node.raw) ||
+    GRAFT_NEED(!graft_follows_effect(f, predicate.node.raw) ||
                graft_wait_for(graph, id, graft_control_after(graph, predicate)));
     return GRAFT_OK;
 }
@@ -136,7 +136,7 @@ graft_status graft_resolve_switches(graft_folder *f, graft_error *err) {
         return GRAFT_OK;
     for (uint32_t i = 0; i < f->interface.fetches.count; i++) {
         graft_port port = f->interface.fetches.items[i].port;
-        flows[port.node.raw].is_pinned |= port.index && port.index != GRAFT_WHOLE_NODE;
+        flows[port.node.raw].has_fetched_later_output |= port.index && port.index != GRAFT_WHOLE_NODE;
     }
     for (uint32_t i = 0; i < f->order.count; i++)
         if (graft_node_at(graph, f->order.items[i])->traits & GRAFT_TRAIT_MERGE)

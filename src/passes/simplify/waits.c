@@ -22,7 +22,7 @@ static bool is_awaited_size(const graft_folder *f, uint32_t id) {
             return false;
     for (uint32_t slot = 0; slot < graft_edge_count(node); slot++) {
         uint32_t from = graft_edges_of(graph, node)[slot].from;
-        if (graft_is_bound(f, from) &&
+        if (graft_follows_effect(f, from) &&
             (graft_ordering_traits(graft_node_at(graph, from)) & (GRAFT_TRAIT_SWITCH | GRAFT_CALL_LIKE) ||
              (from < f->node_count && f->shapes->marks.items[from] & GRAFT_SHAPE_FED)))
             return false;
@@ -42,7 +42,8 @@ static bool bypass(graft_folder *f, uint32_t id) {
     for (uint32_t i = 0; i < count; i++) {
         for (uint32_t slot = 0; slot < graft_edge_count(graft_node_at(graph, id)); slot++) {
             uint32_t from = graft_edges_of(graph, graft_node_at(graph, id))[slot].from;
-            if (graft_is_bound(f, from) && !graft_wait_for(graph, waiters[i], graft_control_source(from)))
+            if (graft_follows_effect(f, from) &&
+                !graft_wait_for(graph, waiters[i], graft_control_source(from)))
                 return false;
         }
     }

@@ -1,4 +1,4 @@
-#include "passes/utils/keep_outside.h"
+#include "passes/utils/defer.h"
 
 #include "graft/simplify.h"
 
@@ -18,7 +18,7 @@ static const graft_recipe *keep(graft_graph *graph, const graft_recipe *recipe) 
     return graft_arena_copy(&graph->arena, &kept, 1, sizeof kept);
 }
 
-bool graft_keep_outside(graft_graph *graph, const graft_recipe *recipe, graft_tensor *tensor) {
+bool graft_defer_data(graft_graph *graph, const graft_recipe *recipe, graft_tensor *tensor) {
     const graft_recipe own = {GRAFT_RECIPE_BYTES,
                               tensor->type,
                               graft_shape_elements(tensor->shape),
