@@ -3,7 +3,8 @@
 bool graft_shuffler_init(graft_shuffler *s, const graft_pipeline *p, graft_arena *storage) {
     uint32_t *from, *to, count = 0, most = p->first_link[p->count];
     *s = (graft_shuffler){.count = p->count};
-    if (!GRAFT_ALLOC(storage, from, most) || !GRAFT_ALLOC(storage, to, most))
+    if (!GRAFT_ALLOC(storage, from, most) || !GRAFT_ALLOC(storage, to, most) ||
+        !GRAFT_ALLOC(storage, s->waiting, p->count) || !GRAFT_ALLOC(storage, s->ready, p->count))
         return false;
     for (uint32_t task = 1; task < p->count; task++)
         GRAFT_EACH_LINK (link, p, task) {
@@ -27,11 +28,10 @@ static uint32_t draw_below(graft_shuffler *s, uint32_t end) {
 
 /* Kahn's algorithm. It follows one branch, by taking one of the `fresh` tasks that the last has made ready,
  * but once in `patience` steps it jumps to any ready task. */
-bool graft_shuffle(graft_shuffler *s, bool backward, graft_arena *scratch, uint32_t *order) {
+void graft_shuffle(graft_shuffler *s, bool backward, uint32_t *order) {
     const graft_groups *next = &s->neighbours[backward];
-    uint32_t count = s->count, *waiting, *ready, depth = 0, patience = 1u << draw_below(s, 7);
-    if (!GRAFT_ALLOC(scratch, waiting, count) || !GRAFT_ALLOC(scratch, ready, count))
-        return false;
+    uint32_t count = s->count, *waiting = s->waiting, *ready = s->ready;
+    uint32_t depth = 0, patience = 1u << draw_below(s, 7);
     for (uint32_t task = 1; task < count; task++)
         if (!(waiting[task] = graft_count_with_key(&s->neighbours[!backward], task)))
             ready[depth++] = task;
@@ -46,5 +46,4 @@ bool graft_shuffle(graft_shuffler *s, bool backward, graft_arena *scratch, uint3
                 ready[depth + fresh++] = next->items[at];
         depth += fresh;
     }
-    return true;
 }

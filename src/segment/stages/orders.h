@@ -7,13 +7,14 @@
 
 typedef struct graft_shuffler {
     graft_groups neighbours[2]; /* The tasks after each, and those before it. */
+    uint32_t *waiting, *ready;  /* Room for drawing one order. */
     uint32_t count, draws;
 } graft_shuffler;
 
 /* False when out of memory. */
 bool graft_shuffler_init(graft_shuffler *shuffler, const graft_pipeline *pipeline, graft_arena *storage);
 
-/* Fills in `order` from place 1 on, working from its end if `backward`. False when out of memory. */
-bool graft_shuffle(graft_shuffler *shuffler, bool backward, graft_arena *scratch, uint32_t *order);
+/* Fills in `order` from place 1 on, working from its end if `backward`. */
+void graft_shuffle(graft_shuffler *shuffler, bool backward, uint32_t *order);
 
 #endif

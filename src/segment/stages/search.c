@@ -14,6 +14,7 @@ typedef struct searcher {
     graft_arena *scratch; /* For one order. */
     graft_cuts *cuts;
     graft_shuffler shuffler;
+    uint32_t *order, *keys;      /* Room for one order, and for the key that sorts each of its places. */
     uint32_t tried[MOST_ORDERS]; /* The hashes of the orders that have been sliced for this aim. */
     uint32_t tried_count;
 } searcher;
@@ -50,15 +51,13 @@ static bool is_new_order(searcher *s, const uint32_t *order) {
 /* Turn 0 has the given order. */
 static bool try_order(searcher *s, uint32_t turn, bool by_traffic) {
     const graft_pipeline *p = s->pipeline;
-    uint32_t *order, *keys;
+    uint32_t *order = s->order, *keys = s->keys;
     graft_groups sorted;
     graft_arena_release(s->scratch);
-    if (!GRAFT_ALLOC(s->scratch, order, p->count) || !GRAFT_ZEROED(s->scratch, keys, p->count))
-        return false;
     for (uint32_t task = 0; task < p->count; task++)
         order[task] = task;
-    if (turn && !graft_shuffle(&s->shuffler, turn % 2, s->scratch, order))
-        return false;
+    if (turn)
+        graft_shuffle(&s->shuffler, turn % 2, order);
     bool afresh = !s->cuts->count || turn % 3 == 1;
     for (uint32_t at = 1; at < p->count; at++)
         keys[at] = afresh ? p->tasks[order[at]].part : s->cuts->stage_of[order[at]];
@@ -125,6 +124,8 @@ graft_status graft_cut_pipeline(const graft_pipeline *pipeline, const graft_canc
     searcher s = {pipeline, cancel, &for_order, cuts};
     *cuts = (graft_cuts){.slowest = pipeline->stages ? 0 : GRAFT_ENDLESS, .traffic = GRAFT_ENDLESS};
     GRAFT_NEED(GRAFT_ZEROED(scratch, cuts->stage_of, pipeline->count) &&
+               GRAFT_ALLOC(scratch, s.order, pipeline->count) &&
+               GRAFT_ZEROED(scratch, s.keys, pipeline->count) &&
                graft_shuffler_init(&s.shuffler, pipeline, scratch));
     graft_arena_init(&for_order, scratch->allocator);
     graft_status status = search(&s, scratch, err);
