@@ -24,6 +24,18 @@ static inline graft_string graft_string_from(graft_string string, size_t offset)
     return (graft_string){offset ? string.data + offset : string.data, string.size - offset};
 }
 
+/* Of ASCII letters only, whatever the locale. */
+static inline int graft_lower_case(char c) {
+    return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
+}
+
+static inline bool graft_equal_in_any_case(graft_string a, graft_string b) {
+    for (size_t i = 0; a.size == b.size && i < a.size; i++)
+        if (graft_lower_case(a.data[i]) != graft_lower_case(b.data[i]))
+            return false;
+    return a.size == b.size;
+}
+
 /* Byte order, as strcmp. */
 int graft_string_compare(graft_string a, graft_string b);
 

@@ -87,15 +87,16 @@ bool graft_note_fault(graft_graph *graph, const char *format, ...) GRAFT_PRINTF(
 /* Whether a region from `first` on has changed, gone or come. Those below `loaded_end` were loaded. */
 bool graft_regions_are_edited(const graft_graph *graph, uint32_t first, uint32_t loaded_end);
 
+/* ---- files/output_path.c ---- */
+
+graft_status graft_check_output_path(const graft_graph *graph, const char *path, graft_error *err);
+
 /* ---- save.c ---- */
 
 /* In either case of letters. */
 static inline bool graft_ends_in(const char *path, const char *extension) {
     size_t size = strlen(path), wanted = strlen(extension);
-    for (size_t i = 1; i <= wanted; i++)
-        if (i > size || (path[size - i] | ('a' ^ 'A')) != (extension[wanted - i] | ('a' ^ 'A')))
-            return false;
-    return true;
+    return size >= wanted && graft_equal_in_any_case(graft_str(path + size - wanted), graft_str(extension));
 }
 
 static inline bool graft_names_text_file(const char *path) {

@@ -176,10 +176,16 @@ graft_status graft_rewriter_settle(graft_rewriter *rewriter, graft_error *err);
 graft_status graft_rewriter_leave(graft_rewriter *rewriter, graft_error *err);
 /* NULL when out of memory. */
 const graft_op_use *graft_rewriter_op_use(graft_rewriter *rewriter, uint32_t node);
+
+/* ---- gradients.c ---- */
+
 /* Calls `run`, perhaps twice, so that it changes nothing that is differentiated or compiled. */
 typedef graft_status (*graft_rewriting)(void *user, graft_error *err);
 graft_status graft_rewrite_for_inference(graft_graph *graph, graft_rewriting run, void *user,
                                          graft_error *err);
+
+/* ---- rewrite.c ---- */
+
 /* graft_rewrite, within the caller's transaction. `context` may be NULL. */
 graft_status graft_run_rules(graft_graph *graph, const graft_rules *rules,
                              const graft_rewrite_options *options, graft_pass_context *context,
