@@ -51,6 +51,13 @@ GRAFT_API graft_status graft_plan_suggest_timed(const graft_plan *plan,
                                                 const double **out_seconds, size_t *out_count,
                                                 graft_error *err);
 
+typedef struct graft_duration {
+    char text[24];
+} graft_duration;
+
+/** A time as graft's reports and reasons write it, such as "26.8 us". */
+GRAFT_API graft_duration graft_duration_of(double seconds);
+
 #ifdef __cplusplus
 }
 #endif

@@ -103,7 +103,7 @@ bool graft_has_annotated_node(const graft_graph *graph, uint32_t region) {
     GRAFT_EACH_NODE (node, graph, region)
         if (graft_is_annotated(graft_node_at(graph, node)))
             return true;
-    return graft_is_annotated(graft_node_at(graph, graft_node_in_place(graph, region, GRAFT_AT_ARGUMENTS)));
+    return graft_is_annotated(graft_rim_of(graph, region, GRAFT_AT_ARGUMENTS));
 }
 
 bool *graft_find_segment_regions(const graft_graph *graph, const graft_call_graph *calls,

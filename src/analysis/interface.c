@@ -28,8 +28,7 @@ graft_status graft_interface_of(const graft_graph *graph, uint32_t region, graft
         return GRAFT_OK;
     for (const graft_declaration *declared = graph->declared; declared; declared = declared->earlier)
         GRAFT_TRY(expose_signature(graph, &declared->signature, storage, interface, err));
-    if (interface->signature_count ||
-        graft_edge_count(graft_node_at(graph, graft_node_in_place(graph, region, GRAFT_AT_RESULTS))))
+    if (interface->signature_count || graft_edge_count(graft_rim_of(graph, region, GRAFT_AT_RESULTS)))
         return GRAFT_OK;
     /* By id, which is the order of memory; there is only one main region to pay for the whole table. */
     for (uint32_t id = 1; id < graph->nodes.count; id++) {

@@ -12,7 +12,7 @@ bool graft_live_nodes_cut(graft_live_nodes *live, graft_port port) {
     if (!live->cut && !GRAFT_ZEROED(live->scratch, live->cut, live->graph->ports.count))
         return false;
     live->marks[port.node.raw] |= GRAFT_HAS_CUT;
-    live->cut[graft_node_at(live->graph, port.node.raw)->first_port + port.index] = true;
+    live->cut[graft_port_number(live->graph, port)] = true;
     return true;
 }
 

@@ -25,7 +25,7 @@ bool graft_mark_tied_live(graft_live_nodes *live, const graft_ties *ties);
 static inline bool graft_is_cut(const graft_live_nodes *live, graft_port port) {
     return live->marks[port.node.raw] & GRAFT_HAS_CUT &&
            port.index < graft_node_at(live->graph, port.node.raw)->port_count &&
-           live->cut[graft_node_at(live->graph, port.node.raw)->first_port + port.index];
+           live->cut[graft_port_number(live->graph, port)];
 }
 
 static inline bool graft_edge_is_cut(const graft_live_nodes *live, const graft_edge *edge) {

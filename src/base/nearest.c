@@ -6,10 +6,6 @@ graft_nearest graft_nearest_to(graft_string wanted) {
     return (graft_nearest){.wanted = wanted, .distance = SIZE_MAX};
 }
 
-static int fold_case(char c) {
-    return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
-}
-
 /* Edit distance, where a change of case costs half as much as any other change, and a swap no more. */
 void graft_nearest_offer(graft_nearest *nearest, graft_string candidate) {
     enum { LONGEST = 96, EDIT = 2 };
@@ -28,7 +24,8 @@ void graft_nearest_offer(graft_nearest *nearest, graft_string candidate) {
     for (size_t i = 0; i < a.size; i++) {
         size_t least = next[0] = row[0] + EDIT;
         for (size_t j = 0; j < b.size; j++) {
-            size_t change = fold_case(a.data[i]) == fold_case(b.data[j]) ? a.data[i] != b.data[j] : EDIT;
+            size_t change =
+                graft_lower_case(a.data[i]) == graft_lower_case(b.data[j]) ? a.data[i] != b.data[j] : EDIT;
             size_t cost = GRAFT_MIN(row[j] + change, GRAFT_MIN(next[j], row[j + 1]) + EDIT);
             if (i && j && a.data[i] == b.data[j - 1] && a.data[i - 1] == b.data[j])
                 cost = GRAFT_MIN(cost, before[j - 1] + EDIT);

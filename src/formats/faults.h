@@ -27,8 +27,4 @@ void graft_suggest_op(graft_inspector *inspector, uint32_t node, graft_error *er
 graft_status graft_check_port_counts(const graft_graph *graph, uint32_t id, size_t inputs, size_t outputs,
                                      graft_error *err);
 
-static inline const graft_node *graft_rim_of(const graft_graph *graph, uint32_t region, uint32_t position) {
-    return graft_node_at(graph, graft_node_in_place(graph, region, position));
-}
-
 #endif

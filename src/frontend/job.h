@@ -134,8 +134,6 @@ const char *front_format(front_job *job, const char *format, ...) GRAFT_PRINTF(2
  * become \xNN. */
 const char *front_printable(front_job *job, graft_string text);
 bool front_is_utf8(graft_string text);
-/* As "1.25 ms". */
-const char *front_duration(front_job *job, double seconds);
 /* As "1.25 MiB". */
 const char *front_bytes_text(front_job *job, uint64_t bytes);
 graft_nearest front_nearest_type(const char *name);

@@ -279,8 +279,13 @@ static inline graft_port graft_edge_source(const graft_edge *edge) {
     return graft_port_at(edge->from, edge->port & ~GRAFT_CONTROL_BIT);
 }
 
+/* Its index in graph->ports, and in any other table by port. */
+static inline uint32_t graft_port_number(const graft_graph *graph, graft_port port) {
+    return graft_node_at(graph, port.node.raw)->first_port + port.index;
+}
+
 static inline graft_port_record *graft_port_record_of(const graft_graph *graph, graft_port port) {
-    return &graph->ports.items[graft_node_at(graph, port.node.raw)->first_port + port.index];
+    return &graph->ports.items[graft_port_number(graph, port)];
 }
 
 static inline const graft_port_info *graft_info_of(const graft_graph *graph, graft_port port) {
@@ -306,6 +311,11 @@ static inline graft_string graft_op_of(const graft_graph *graph, const graft_nod
 /* The node at a place of the stored order, such as GRAFT_AT_RESULTS. */
 static inline uint32_t graft_node_in_place(const graft_graph *graph, uint32_t region, uint32_t position) {
     return graft_region_at(graph, region)->order.items[position];
+}
+
+/* One of a region's hidden nodes, by its place. */
+static inline graft_node *graft_rim_of(const graft_graph *graph, uint32_t region, uint32_t position) {
+    return graft_node_at(graph, graft_node_in_place(graph, region, position));
 }
 
 /* The region around a body; 0 for any other. */

@@ -22,6 +22,11 @@ typedef graft_status (*graft_file_writer)(void *user, graft_sink sink, graft_err
 /* Fails if the sink refuses. */
 graft_status graft_write_bytes(graft_sink sink, graft_string bytes, graft_error *err);
 
+/* A graft_file_writer that gives the bytes of a graft_string. */
+static inline graft_status graft_write_string(void *string, graft_sink sink, graft_error *err) {
+    return graft_write_bytes(sink, *(const graft_string *)string, err);
+}
+
 #define GRAFT_TO_THE_END UINT64_MAX
 
 /* Passes a range of a file to the sink. It needs no memory. */

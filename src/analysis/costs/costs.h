@@ -32,7 +32,7 @@ graft_status graft_costs_of(graft_shapes *shapes, const graft_call_graph *calls,
                             graft_arena *storage, graft_costs *costs, graft_error *err);
 
 static inline uint64_t graft_bytes_of(const graft_costs *costs, graft_port port) {
-    return costs->bytes[graft_node_at(costs->graph, port.node.raw)->first_port + port.index];
+    return costs->bytes[graft_port_number(costs->graph, port)];
 }
 
 /* What handing the tensor to another device moves. */

@@ -40,10 +40,6 @@ void graft_evaluator_forget(graft_evaluator *evaluator) {
     graft_arena_release(&evaluator->storage);
 }
 
-static uint32_t index_of(const graft_graph *graph, graft_port port) {
-    return graft_node_at(graph, port.node.raw)->first_port + port.index;
-}
-
 static bool is_literal(const graft_fact *fact) {
     return fact->form == GRAFT_BYTES || fact->form == GRAFT_STORED || fact->form == GRAFT_ABSENT;
 }
@@ -59,7 +55,7 @@ static const graft_fact *as_stored(graft_arena *arena, const graft_fact *fact, u
 
 bool graft_evaluator_note_constant(graft_evaluator *evaluator, graft_port port, uint32_t constant) {
     graft_shapes *shapes = evaluator->shapes;
-    const graft_fact **fact = &shapes->facts.items[index_of(shapes->graph, port)];
+    const graft_fact **fact = &shapes->facts.items[graft_port_number(shapes->graph, port)];
     const graft_fact *stored =
         (*fact)->form == GRAFT_BYTES ? *fact : as_stored(&shapes->arena, *fact, constant);
     *fact = stored ? stored : *fact;
@@ -111,7 +107,7 @@ graft_status graft_find_taken_branch(graft_evaluator *evaluator, uint32_t node, 
 
 static const graft_fact *value_of(const graft_evaluator *evaluator, graft_port port) {
     const graft_fact *fact = port.node.raw ? graft_fact_of(evaluator->shapes, port) : &graft_absent_fact;
-    return is_literal(fact) ? fact : evaluator->values[index_of(evaluator->shapes->graph, port)];
+    return is_literal(fact) ? fact : evaluator->values[graft_port_number(evaluator->shapes->graph, port)];
 }
 
 static bool run_kernel(graft_evaluator *evaluator, uint32_t id, int nudge) {

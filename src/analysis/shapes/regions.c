@@ -155,8 +155,7 @@ static graft_facts run_region(graft_eval *e, uint32_t region, graft_facts argume
     if (!state->callers.count || state->callers.items[state->callers.count - 1] != e->node)
         e->pool->out_of_memory |= !GRAFT_PUSH(&shapes->arena, &state->callers, e->node);
     /* An argument that the call does not give is left out, whatever the function states of it. */
-    graft_facts padded = graft_new_facts(
-        e, graft_node_at(e->graph, graft_node_in_place(e->graph, region, GRAFT_AT_ARGUMENTS))->port_count);
+    graft_facts padded = graft_new_facts(e, graft_rim_of(e->graph, region, GRAFT_AT_ARGUMENTS)->port_count);
     for (uint32_t i = 0; i < padded.count; i++)
         padded.items[i] = i < arguments.count                   ? arguments.items[i]
                           : record->state & GRAFT_REGION_FROZEN ? &graft_unknown_fact

@@ -113,8 +113,7 @@ graft_status graft_shapes_update(graft_shapes *shapes, graft_error *err);
 
 /* As of the last update; never NULL. */
 static inline const graft_fact *graft_fact_of(const graft_shapes *shapes, graft_port port) {
-    uint32_t index =
-        port.node.raw ? graft_node_at(shapes->graph, port.node.raw)->first_port + port.index : UINT32_MAX;
+    uint32_t index = port.node.raw ? graft_port_number(shapes->graph, port) : UINT32_MAX;
     return index < shapes->facts.count && shapes->facts.items[index] ? shapes->facts.items[index]
                                                                      : &graft_unknown_fact;
 }

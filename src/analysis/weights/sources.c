@@ -60,10 +60,8 @@ static graft_passing passing_of(const graft_graph *graph, uint32_t call, uint32_
         graft_string_equal(graft_node_op(graph, node), callee->name) ||
         (!graph->codec && graph->dialect.may_inline &&
          graph->dialect.may_inline(graph->dialect_state, graph, node, (graft_region_id){function}));
-    passing.is_known &=
-        graft_node_input_count(graph, node) ==
-        passing.first_input +
-            graft_node_at(graph, graft_node_in_place(graph, function, GRAFT_AT_ARGUMENTS))->port_count;
+    passing.is_known &= graft_node_input_count(graph, node) ==
+                        passing.first_input + graft_rim_of(graph, function, GRAFT_AT_ARGUMENTS)->port_count;
     return passing;
 }
 

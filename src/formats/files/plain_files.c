@@ -11,14 +11,10 @@ graft_status graft_read_file(const char *path, size_t max_size, graft_arena *sto
     return graft_blame(path, graft_file_read(path, max_size, storage, out_bytes, err), err);
 }
 
-static graft_status write_bytes(void *bytes, graft_sink sink, graft_error *err) {
-    return graft_write_bytes(sink, *(const graft_string *)bytes, err);
-}
-
 graft_status graft_write_file(const char *path, graft_string bytes, const graft_allocator *allocator,
                               graft_error *err) {
     GRAFT_REQUIRE(path);
     GRAFT_REQUIRE_ITEMS(bytes.data, bytes.size);
     GRAFT_TRY(graft_check_allocator(allocator, err));
-    return graft_blame(path, graft_file_replace(path, allocator, write_bytes, &bytes, err), err);
+    return graft_blame(path, graft_file_replace(path, allocator, graft_write_string, &bytes, err), err);
 }

@@ -32,7 +32,7 @@ typedef struct inference {
 static graft_onnx_type type_of(const inference *in, graft_port port) {
     if (!port.node.raw)
         return 0;
-    return in->current ? in->current[graft_node_at(in->graph, port.node.raw)->first_port + port.index]
+    return in->current ? in->current[graft_port_number(in->graph, port)]
                        : graft_onnx_port_type(in->graph, port);
 }
 
@@ -126,12 +126,8 @@ GRAFT_INLINE graft_status apply_rule(const inference *in, uint32_t id, graft_str
     return GRAFT_OK;
 }
 
-static const graft_node *rim_of(const inference *in, uint32_t region, uint32_t position) {
-    return graft_node_at(in->graph, graft_node_in_place(in->graph, region, position));
-}
-
 static graft_onnx_type result_of(const inference *in, uint32_t region, uint32_t index) {
-    return type_of(in, input_of(in, rim_of(in, region, GRAFT_AT_RESULTS), index));
+    return type_of(in, input_of(in, graft_rim_of(in->graph, region, GRAFT_AT_RESULTS), index));
 }
 
 static graft_onnx_type result_of_bodies(const inference *in, const graft_node *node, uint64_t flow,
@@ -165,7 +161,7 @@ graft_status graft_onnx_output_types(const graft_onnx *onnx, uint32_t node, graf
     /* A function's types hold for the calls that it had, so a new call must bring the same. */
     uint32_t callee = graft_onnx_callee(onnx, &op, graft_node_op(in.graph, graft_node_id_of(node)));
     const graft_node *call = graft_node_at(in.graph, node);
-    for (uint32_t i = 0; callee && i < rim_of(&in, callee, GRAFT_AT_ARGUMENTS)->port_count; i++)
+    for (uint32_t i = 0; callee && i < graft_rim_of(in.graph, callee, GRAFT_AT_ARGUMENTS)->port_count; i++)
         if (type_of(&in, input_of(&in, call, i)) !=
             type_of(&in, graft_port_at(graft_node_in_place(in.graph, callee, GRAFT_AT_ARGUMENTS), i)))
             callee = 0;
@@ -277,8 +273,8 @@ static graft_status find_order(inference *in, uint32_t region) {
 
 /* `caller` gives the arguments their types, if it is not NULL. */
 static graft_status type_region(inference *in, uint32_t region, const graft_node *caller, uint64_t flow) {
-    const graft_node *arguments = rim_of(in, region, GRAFT_AT_ARGUMENTS);
-    const graft_node *captures = rim_of(in, region, GRAFT_AT_CAPTURES);
+    const graft_node *arguments = graft_rim_of(in->graph, region, GRAFT_AT_ARGUMENTS);
+    const graft_node *captures = graft_rim_of(in->graph, region, GRAFT_AT_CAPTURES);
     for (uint32_t index = 0; index < arguments->port_count; index++)
         settle(in, arguments, index, caller ? argument_type(in, caller, flow, index) : 0);
     for (uint32_t index = 0; index < captures->port_count; index++) {

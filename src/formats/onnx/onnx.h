@@ -120,6 +120,11 @@ static inline graft_string graft_onnx_node_proto(const graft_node *node) {
     return graft_onnx_is_initializer_record(&record) ? (graft_string){0} : record.bytes;
 }
 
+/* Whether the port has a ValueInfoProto. */
+static inline bool graft_onnx_is_described(const graft_graph *graph, graft_port port) {
+    return graft_last_bytes(graft_info_of(graph, port)->source, ONNX_VALUE_NAME).size != 0;
+}
+
 /* ---- dialect.c ---- */
 
 /* The tensor of one of a Constant's attributes, of which only one is set. */

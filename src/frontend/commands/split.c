@@ -104,7 +104,7 @@ static double figure(const json_t *stage, const char *key) {
 
 static void print_figures(front_job *job, const json_t *stage) {
     front_print(job, "; %.1f%% of the work, %s, %s of weights, %s out", 100 * figure(stage, "share"),
-                front_duration(job, figure(stage, "seconds")),
+                graft_duration_of(figure(stage, "seconds")).text,
                 front_bytes_text(job, (uint64_t)figure(stage, "weight_bytes")),
                 front_bytes_text(job, (uint64_t)figure(stage, "output_bytes")));
 }
@@ -140,7 +140,7 @@ static graft_status print_summary(splitting *s, const graft_plan *plan) {
     if (count > MOST_LISTED)
         front_print(job, "and %zu more\n", count - MOST_LISTED);
     if (has_figures)
-        front_describe_whole(job, plan, s->options, s->figures, &job->text);
+        front_describe_whole(plan, s->options, s->figures, &job->text);
     if (kept)
         front_print(
             job,

@@ -179,7 +179,7 @@ static void put_segment(const picture *p, const graft_segment *segment, size_t i
         put_commonest_ops(p, segment);
     if (p->figures)
         front_put_format(p->dot, "\\n%s, %s of weights",
-                         front_duration(p->job, p->figures->segments[index]->seconds),
+                         graft_duration_of(p->figures->segments[index]->seconds).text,
                          front_bytes_text(p->job, p->figures->segments[index]->weight_bytes));
     front_put_format(p->dot, "\", style=\"filled,rounded\", fillcolor=\"%s\", color=\"%s\"];\n", colour[0],
                      colour[1]);

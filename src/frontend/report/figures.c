@@ -64,16 +64,16 @@ static void describe_tensors(front_job *job, const char *name, const char *verb,
         front_put_format(text, "  %-26s and %zu more\n", "", seen - MOST_TENSORS);
 }
 
-void front_describe_whole(front_job *job, const graft_plan *plan, const graft_partition_options *options,
+void front_describe_whole(const graft_plan *plan, const graft_partition_options *options,
                           const graft_figures *figures, front_buffer *text) {
     double slowest = 0;
     for (size_t i = 0; i < graft_plan_segment_count(plan); i++)
         slowest = figures->segments[i]->seconds > slowest ? figures->segments[i]->seconds : slowest;
-    front_put_format(text, "\nThe host alone takes %s", front_duration(job, figures->host_seconds));
+    front_put_format(text, "\nThe host alone takes %s", graft_duration_of(figures->host_seconds).text);
     if (options->stages)
-        front_put_format(text, ", and the slowest stage %s", front_duration(job, slowest));
+        front_put_format(text, ", and the slowest stage %s", graft_duration_of(slowest).text);
     else if (front_goes_by_savings(options))
-        front_put_format(text, ", and this plan %s", front_duration(job, figures->seconds));
+        front_put_format(text, ", and this plan %s", graft_duration_of(figures->seconds).text);
     if (!figures->measured_count)
         front_put(text, ".\nTimes are estimated from the shapes; --times FILE gives measured ones.\n");
     else if (figures->estimated_count)
@@ -102,12 +102,12 @@ void front_describe_figures(front_job *job, const graft_plan *plan, const graft_
     for (size_t i = 0; i < rows && (segment = graft_plan_segment(plan, i)); i++) {
         const graft_segment_figures *own = figures->segments[i];
         front_put_format(text, row, segment->name, front_format(job, "%.1f%%", 100 * own->share),
-                         front_duration(job, has_time ? own->seconds : own->host_seconds),
+                         graft_duration_of(has_time ? own->seconds : own->host_seconds).text,
                          front_bytes_text(job, own->weight_bytes),
                          front_bytes_text(job, own->peak_activation_bytes),
                          front_bytes_text(job, own->input_bytes), front_bytes_text(job, own->output_bytes));
     }
-    front_describe_whole(job, plan, options, figures, text);
+    front_describe_whole(plan, options, figures, text);
     if (!graft_plan_segment_count(plan) ||
         (!front_asks_for_figures(options) && graft_plan_segment_count(plan) > FEW_SEGMENTS))
         return;

@@ -24,7 +24,7 @@ bool front_asks_for_figures(const graft_partition_options *options);
 void front_describe_figures(front_job *job, const graft_plan *plan, const graft_partition_options *options,
                             const graft_figures *figures, size_t rows, front_buffer *text);
 /* The time of the whole, and whether times are estimated or measured. */
-void front_describe_whole(front_job *job, const graft_plan *plan, const graft_partition_options *options,
+void front_describe_whole(const graft_plan *plan, const graft_partition_options *options,
                           const graft_figures *figures, front_buffer *text);
 json_t *front_json_figures(const graft_figures *figures);
 json_t *front_json_segment_figures(const graft_segment_figures *figures);

@@ -145,9 +145,9 @@ static void describe_suggestions(front_job *job, const graft_plan *plan, const f
         front_put_format(text, "  %-20s ", front_printable(job, suggestion->op));
         if (e->seconds && front_goes_by_savings(e->options))
             front_put_format(text, "%s %s", e->seconds[i] < 0 ? "costs" : "saves",
-                             front_duration(job, fabs(e->seconds[i])));
+                             graft_duration_of(fabs(e->seconds[i])).text);
         else if (e->seconds)
-            front_put_format(text, "takes %s off the host", front_duration(job, e->seconds[i]));
+            front_put_format(text, "takes %s off the host", graft_duration_of(e->seconds[i]).text);
         front_put_format(text, "%s%s %lld segment%s (%zu node%s)", e->seconds ? ", and " : "",
                          saved < 0 ? "adds" : "saves", llabs(saved), front_plural((size_t)llabs(saved)),
                          suggestion->node_count, front_plural(suggestion->node_count));

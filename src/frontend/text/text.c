@@ -62,18 +62,11 @@ graft_nearest front_nearest_type(const char *name) {
 }
 
 /* Three digits, in the largest unit that leaves a whole part. */
-static const char *scaled(front_job *job, double amount, double step, const char *const *units) {
-    for (; amount >= 999.5 && units[1]; units++)
-        amount /= step;
-    return front_format(job, amount >= 999.5 ? "%.0f %s" : "%.3g %s", amount, *units);
-}
-
-const char *front_duration(front_job *job, double seconds) {
-    static const char *const units[] = {"us", "ms", "s", NULL};
-    return scaled(job, seconds * 1e6, 1000, units);
-}
-
 const char *front_bytes_text(front_job *job, uint64_t bytes) {
     static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", NULL};
-    return scaled(job, (double)bytes, 1024, units);
+    size_t unit = 0;
+    double amount = (double)bytes;
+    for (; amount >= 999.5 && units[unit + 1]; unit++)
+        amount /= 1024;
+    return front_format(job, amount >= 999.5 ? "%.0f %s" : "%.3g %s", amount, units[unit]);
 }

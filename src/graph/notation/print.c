@@ -193,8 +193,7 @@ static graft_status print_node(printer *p, uint32_t id) {
 
 static graft_status print_region(printer *p, uint32_t region) {
     uint32_t arguments = graft_node_in_place(p->graph, region, GRAFT_AT_ARGUMENTS);
-    const graft_node *results =
-        graft_node_at(p->graph, graft_node_in_place(p->graph, region, GRAFT_AT_RESULTS));
+    const graft_node *results = graft_rim_of(p->graph, region, GRAFT_AT_RESULTS);
     if (graft_node_at(p->graph, arguments)->port_count) {
         start_statement(p);
         put(p, "inputs");

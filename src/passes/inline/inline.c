@@ -142,8 +142,7 @@ static graft_status find_references(inliner *in, graft_error *err) {
 
 /* `given` of the call's inputs are arguments. */
 static bool fits(const graft_graph *graph, const graft_node *call, uint32_t given, uint32_t function) {
-    const graft_node *arguments =
-        graft_node_at(graph, graft_node_in_place(graph, function, GRAFT_AT_ARGUMENTS));
+    const graft_node *arguments = graft_rim_of(graph, function, GRAFT_AT_ARGUMENTS);
     bool typed = graft_calls_need_types(graph), reads_ref = false;
     for (const graft_edge *edge = graft_edges_of(graph, call), *end = edge + call->input_count; edge < end;
          edge++) {
@@ -151,8 +150,7 @@ static bool fits(const graft_graph *graph, const graft_node *call, uint32_t give
         reads_ref |= type & GRAFT_TYPE_REF || (typed && !type);
     }
     return !reads_ref && (typed ? given == arguments->port_count : given <= arguments->port_count) &&
-           call->port_count <=
-               graft_node_at(graph, graft_node_in_place(graph, function, GRAFT_AT_RESULTS))->input_count;
+           call->port_count <= graft_rim_of(graph, function, GRAFT_AT_RESULTS)->input_count;
 }
 
 static bool may_take(const inliner *in, const graft_call *call) {

@@ -80,9 +80,8 @@ static uint32_t copy_function(guard *g, uint32_t function) {
     region->kind = GRAFT_REGION_FUNCTION;
     region->state = GRAFT_REGION_LIVE | GRAFT_REGION_EDITED;
     /* What `source` says of the arguments holds as far as it did for the original. */
-    graft_node_at(graph, graft_node_in_place(graph, copy, GRAFT_AT_ARGUMENTS))->state =
-        graft_node_at(graph, graft_node_in_place(graph, function, GRAFT_AT_ARGUMENTS))->state &
-        GRAFT_EDITED_PORTS;
+    graft_rim_of(graph, copy, GRAFT_AT_ARGUMENTS)->state =
+        graft_rim_of(graph, function, GRAFT_AT_ARGUMENTS)->state & GRAFT_EDITED_PORTS;
     return graft_index_function(graph, copy) ? copy : 0;
 }
 

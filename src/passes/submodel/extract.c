@@ -285,7 +285,7 @@ static graft_status describe_interface(extractor *x, graft_error *err) {
                               ? interface->feeds.items[i].port
                               : interface->fetches.items[i - interface->feeds.count].port;
         if (port.index != GRAFT_WHOLE_NODE)
-            wanted[graft_node_at(x->graph, port.node.raw)->first_port + port.index] = true;
+            wanted[graft_port_number(x->graph, port)] = true;
     }
     return graft_write_main_shapes(x->graph, x->shapes, wanted, err);
 }

@@ -24,7 +24,7 @@ static bool list_steps(const graft_costs *costs, graft_u32_vec order, graft_aren
                 live -= (double)graft_moved_bytes(costs, graft_port_at(order.items[i], index));
         for (uint32_t slot = 0; slot < node->input_count; slot++) {
             graft_port port = graft_edge_source(&graft_edges_of(graph, node)[slot]);
-            bool *mark = &is_live[graft_node_at(graph, port.node.raw)->first_port + port.index];
+            bool *mark = &is_live[graft_port_number(graph, port)];
             if (port.node.raw && !*mark) {
                 *mark = true;
                 live += (double)graft_moved_bytes(costs, port);

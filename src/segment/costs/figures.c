@@ -5,8 +5,8 @@
 #include "segment/plan.h"
 
 /* One that the options do not name counts as being as fast as the host. */
-graft_device_timing graft_device_named(const graft_settings *settings, const graft_timing *timing,
-                                       const char *name) {
+static graft_device_timing device_named(const graft_settings *settings, const graft_timing *timing,
+                                        const char *name) {
     for (size_t i = 0; i < settings->options.backend_count; i++)
         if (!strcmp(settings->backends[i].name, name))
             return timing->backends[i];
@@ -33,7 +33,7 @@ graft_segment_figures graft_time_segment(graft_device_timing device, const graft
 double graft_saving_of(const graft_settings *settings, const graft_timing *timing,
                        const graft_segment *segment) {
     graft_segment_figures figures =
-        graft_time_segment(graft_device_named(settings, timing, segment->backend), timing, segment);
+        graft_time_segment(device_named(settings, timing, segment->backend), timing, segment);
     return (figures.host_seconds - figures.seconds) * timing->runs[segment->region.raw];
 }
 
@@ -64,7 +64,7 @@ static uint64_t peak_of(const graft_costs *costs, const graft_segment *segment, 
         for (size_t i = 0; i < (is_end ? segment->output_count : node->input_count); i++) {
             graft_port port =
                 is_end ? segment->outputs[i] : graft_edge_source(&graft_edges_of(graph, node)[i]);
-            uint32_t *mark = &live_in[graft_node_at(graph, port.node.raw)->first_port + port.index];
+            uint32_t *mark = &live_in[graft_port_number(graph, port)];
             if (port.node.raw && *mark != number) {
                 *mark = number;
                 live += graft_moved_bytes(costs, port);
@@ -92,7 +92,7 @@ static graft_segment_figures *reckon(reckoner *r, const graft_segment *segment, 
     graft_segment_figures *own;
     if (!GRAFT_ALLOC(r->storage, own, 1))
         return NULL;
-    *own = graft_time_segment(graft_device_named(r->settings, timing, segment->backend), timing, segment);
+    *own = graft_time_segment(device_named(r->settings, timing, segment->backend), timing, segment);
     own->weight_bytes = weights_of(&timing->costs, inside);
     own->peak_activation_bytes = peak_of(&timing->costs, inside, r->number++, r->live_in);
     if (timing->host_seconds > 0)
@@ -105,9 +105,8 @@ static graft_status reckon_call(reckoner *r, uint32_t id, uint32_t function,
                                 const graft_segment_figures **figures, graft_error *err) {
     const graft_graph *graph = r->timing->costs.graph;
     const graft_node *call = graft_node_at(graph, id),
-                     *arguments =
-                         graft_node_at(graph, graft_node_in_place(graph, function, GRAFT_AT_ARGUMENTS)),
-                     *results = graft_node_at(graph, graft_node_in_place(graph, function, GRAFT_AT_RESULTS));
+                     *arguments = graft_rim_of(graph, function, GRAFT_AT_ARGUMENTS),
+                     *results = graft_rim_of(graph, function, GRAFT_AT_RESULTS);
     graft_port *inputs, *outputs, *returned;
     graft_node_id *nodes, node = {id};
     graft_u32_vec order;

@@ -5,9 +5,6 @@
 #include "graft/cost.h"
 #include "segment/costs/timing.h"
 
-graft_device_timing graft_device_named(const graft_settings *settings, const graft_timing *timing,
-                                       const char *name);
-
 /* All but the share, the weights and the peak. */
 graft_segment_figures graft_time_segment(graft_device_timing device, const graft_timing *timing,
                                          const graft_segment *segment);

@@ -11,19 +11,6 @@
 /* How the reasons start that give a segment's figures. */
 #define DOES_NOT_PAY "its segment does not pay: "
 
-typedef struct duration {
-    char text[24];
-} duration;
-
-static duration in_words(double seconds) {
-    duration words;
-    int unit = seconds >= 0.9995 ? 0 : seconds >= 0.9995e-3 ? 1 : 2;
-    static const double scales[] = {1, 1e3, 1e6};
-    static const char units[][3] = {"s", "ms", "us"};
-    snprintf(words.text, sizeof words.text, "%.3g %s", seconds * scales[unit], units[unit]);
-    return words;
-}
-
 /* Stands between the planner and a back end's callbacks. */
 typedef struct auditor {
     const graft_planner *planner;
@@ -50,8 +37,9 @@ static bool accept_if_it_pays(void *user, const graft_graph *graph, const graft_
         return !a->backend.accepts || a->backend.accepts(a->backend.user, graph, segment, reason);
     snprintf(a->reason, sizeof a->reason,
              DOES_NOT_PAY "%s on the host, but on %.64s %s, with %s to launch and %s to move %.0f bytes",
-             in_words(figures.host_seconds).text, segment->backend, in_words(figures.compute_seconds).text,
-             in_words(a->device.launch).text, in_words(figures.transfer_seconds).text,
+             graft_duration_of(figures.host_seconds).text, segment->backend,
+             graft_duration_of(figures.compute_seconds).text, graft_duration_of(a->device.launch).text,
+             graft_duration_of(figures.transfer_seconds).text,
              (double)(figures.input_bytes + figures.output_bytes));
     *reason = a->reason;
     return false;
@@ -128,8 +116,8 @@ static bool adopt(graft_planner *p, const attempt *best, const attempt *by_prior
     uint32_t whole;
     snprintf(text, sizeof text,
              "the whole is faster with it on the host: %s, against %s in order of priority",
-             in_words(GRAFT_MAX(host - best->seconds_saved, 0)).text,
-             in_words(GRAFT_MAX(host - by_priority->seconds_saved, 0)).text);
+             graft_duration_of(GRAFT_MAX(host - best->seconds_saved, 0)).text,
+             graft_duration_of(GRAFT_MAX(host - by_priority->seconds_saved, 0)).text);
     if (!graft_symbol_intern(support->storage, &support->texts, graft_str(text), &whole))
         return false;
     for (uint32_t id = 1; id < p->graph->nodes.count; id++) {

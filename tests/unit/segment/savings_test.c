@@ -79,8 +79,19 @@ static void bad_costs_and_times_are_refused(void **state) {
     graft_graph_destroy(graph);
 }
 
+static void durations_have_three_digits_and_a_unit(void **state) {
+    (void)state;
+    assert_string_equal(graft_duration_of(86e-9).text, "0.086 us");
+    assert_string_equal(graft_duration_of(999.4e-6).text, "999 us");
+    assert_string_equal(graft_duration_of(999.6e-6).text, "1 ms");
+    assert_string_equal(graft_duration_of(1.254).text, "1.25 s");
+    assert_string_equal(graft_duration_of(3600).text, "3600 s");
+    assert_string_equal(graft_duration_of(1e30).text, "1e+30 s");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_callback_gives_the_times),
-                                       cmocka_unit_test(bad_costs_and_times_are_refused)};
+                                       cmocka_unit_test(bad_costs_and_times_are_refused),
+                                       cmocka_unit_test(durations_have_three_digits_and_a_unit)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -88,10 +88,6 @@ static graft_status read_inputs(graft_onnx_reader *r, graft_error *err) {
     return GRAFT_OK;
 }
 
-static uint32_t region_around(const graft_graph *graph, uint32_t region) {
-    return graft_node_at(graph, graft_region_at(graph, region)->owner)->region;
-}
-
 /* The checker forbids a function to read a value of the main graph, but ONNX Runtime runs that. The value
  * becomes an argument that no call gives and that is never saved. */
 static graft_status borrow_from_main(graft_onnx_reader *r, graft_string name, graft_link *link,
@@ -100,7 +96,7 @@ static graft_status borrow_from_main(graft_onnx_reader *r, graft_string name, gr
     uint32_t arguments = graft_node_in_place(graph, r->region, GRAFT_AT_ARGUMENTS);
     *link = (graft_link){GRAFT_AT_ARGUMENTS, graft_node_at(graph, arguments)->port_count};
     r->loader->holds_all = true;
-    for (uint32_t region = r->region; region; region = region_around(graph, region))
+    for (uint32_t region = r->region; region; region = graft_parent_region(graph, region))
         graft_region_at(graph, region)->state |= GRAFT_REGION_FROZEN;
     GRAFT_NEED(graft_onnx_add_value(r, name, link->from, link->value) &&
                graft_resize_ports(graph, arguments, link->value + 1));
@@ -112,7 +108,7 @@ static graft_status borrow_from_main(graft_onnx_reader *r, graft_string name, gr
 static graft_status resolve_outside(graft_onnx_reader *r, graft_string name, uint32_t reader, uint32_t slot,
                                     graft_link *link, graft_error *err) {
     graft_graph *graph = r->graph;
-    for (uint32_t around = r->region; (around = region_around(graph, around));) {
+    for (uint32_t around = r->region; (around = graft_parent_region(graph, around));) {
         graft_port port = graft_lookup_port(graph, around, name);
         if (!port.node.raw)
             continue;

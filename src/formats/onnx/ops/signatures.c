@@ -47,8 +47,8 @@ static uint32_t stray_input(const graft_graph *graph, const graft_node *node, gr
             if (is_free || !edges[slot].from)
                 continue;
             graft_port port = graft_edge_source(&edges[slot]);
-            graft_onnx_type type = types ? types[graft_node_at(graph, port.node.raw)->first_port + port.index]
-                                         : graft_onnx_port_type(graph, port);
+            graft_onnx_type type =
+                types ? types[graft_port_number(graph, port)] : graft_onnx_port_type(graph, port);
             /* The first known type is the only one that the other slots may have. */
             if (type && !(allowed &= UINT64_C(1) << graft_onnx_code_of(type)))
                 return slot;

@@ -1,10 +1,6 @@
 /* Giving the blob of each new engine a file of its own, which is named after the model. */
 #include "formats/onnx/save/data_files.h"
 
-static graft_status write_blob(void *blob, graft_sink sink, graft_error *err) {
-    return graft_write_bytes(sink, *(const graft_string *)blob, err);
-}
-
 static bool holds_string(const graft_attr *attr) {
     return attr && attr->kind == GRAFT_ATTR_STRING && attr->count && attr->as.strings->size;
 }
@@ -44,7 +40,7 @@ static graft_status write_context(graft_onnx_file_job *j, uint32_t id, graft_str
         *name = number ? graft_string_format(j->scratch, "%.*s_%s_%u.bin", stem, j->name, source, number)
                        : graft_string_format(j->scratch, "%.*s_%s.bin", stem, j->name, source);
         GRAFT_NEED(name->data);
-        graft_new_file file = {name->data, write_blob, &blob, j->graph->model->rights};
+        graft_new_file file = {name->data, graft_write_string, &blob, j->graph->model->rights};
         if (!is_spoken_for(j, *name))
             GRAFT_TRY(graft_onnx_try_name(j, file, blob.size, false, &done, err));
     }

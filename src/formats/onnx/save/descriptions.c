@@ -78,7 +78,7 @@ static bool states_all_sizes(graft_string value_info) {
 
 static bool can_drop_shapes(const graft_onnx_saver *saver, uint32_t body) {
     const graft_graph *graph = saver->graph;
-    const graft_node *results = graft_node_at(graph, graft_node_in_place(graph, body, GRAFT_AT_RESULTS));
+    const graft_node *results = graft_rim_of(graph, body, GRAFT_AT_RESULTS);
     /* Where such a shape is incomplete, the runtime works the rest out from the others. */
     for (uint32_t slot = 0; slot < results->input_count; slot++) {
         graft_port port = graft_edge_source(&graft_edges_of(graph, results)[slot]);

@@ -109,10 +109,6 @@ bool graft_onnx_shape_is_read(const graft_onnx_saver *saver, uint32_t body, bool
 graft_status graft_onnx_mend_description(graft_onnx_saver *saver, graft_port port, graft_arena *storage,
                                          graft_string *description, graft_error *err);
 
-static inline bool graft_onnx_is_described(const graft_graph *graph, graft_port port) {
-    return graft_last_bytes(graft_info_of(graph, port)->source, ONNX_VALUE_NAME).size != 0;
-}
-
 static inline bool graft_onnx_may_describe(const graft_onnx_saver *saver, uint32_t region) {
     return saver->regions[region] & ONNX_HAS_DESCRIPTIONS || saver->has_foreign_ops;
 }

@@ -45,10 +45,6 @@ static const graft_fact *stated(graft_eval *e, graft_port port) {
     return read_type(e, graft_last_bytes(graft_info_of(e->graph, port)->source, ONNX_VALUE_TYPE), 0);
 }
 
-static bool states(const graft_graph *graph, graft_port port) {
-    return graft_last_bytes(graft_info_of(graph, port)->source, ONNX_VALUE_NAME).size != 0;
-}
-
 static bool states_shape(const graft_graph *graph, graft_port port) {
     graft_string type = graft_last_bytes(graft_info_of(graph, port)->source, ONNX_VALUE_TYPE);
     return graft_last_bytes(tensor_in(type), ONNX_TYPE_SHAPE).data != NULL;
@@ -208,7 +204,7 @@ static graft_status write_node(graft_graph *graph, uint32_t id, graft_exprs *poo
         if (is_strict && !states_shape(graph, port))
             continue;
         /* Where a body's argument has no rank, the runtime chooses one, which no statement may change. */
-        if (facts[index] && (states(graph, port) || (adds && !is_formal)) &&
+        if (facts[index] && (graft_onnx_is_described(graph, port) || (adds && !is_formal)) &&
             !(is_formal && facts[index]->rank < 0) &&
             (graft_port_name(graph, port).size || graft_port_record_of(graph, port)->first_reader))
             GRAFT_TRY(write_port(graph, port, pool, facts[index], scratch, err));
@@ -232,5 +228,5 @@ static graft_status read_external(const graft_graph *graph, const graft_tensor *
                 : GRAFT_ERR_NO_MEMORY;
 }
 
-const graft_shape_format graft_onnx_shape_format = {graft_onnx_shape_rule, stated, states, write_node,
-                                                    read_external};
+const graft_shape_format graft_onnx_shape_format = {graft_onnx_shape_rule, stated, graft_onnx_is_described,
+                                                    write_node, read_external};

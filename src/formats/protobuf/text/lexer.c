@@ -88,18 +88,12 @@ bool graft_lex_integer(graft_text_lexer *lexer, uint64_t *value) {
     return true;
 }
 
-static bool equals_in_any_case(graft_string name, const char *lower) {
-    for (size_t i = 0; i < name.size; i++)
-        if (lower_case(name.data[i]) != lower[i])
-            return false;
-    return !lower[name.size];
-}
-
 static bool lex_named_real(graft_text_lexer *lexer, double *value) {
     graft_string name = graft_lex_name(lexer);
-    bool infinite = equals_in_any_case(name, "inf") || equals_in_any_case(name, "infinity");
+    bool infinite =
+        graft_equal_in_any_case(name, GRAFT_S("inf")) || graft_equal_in_any_case(name, GRAFT_S("infinity"));
     *value = infinite ? INFINITY : NAN;
-    if (infinite || equals_in_any_case(name, "nan"))
+    if (infinite || graft_equal_in_any_case(name, GRAFT_S("nan")))
         return true;
     lexer->at = name.data;
     return false;

@@ -43,10 +43,6 @@ graft_status graft_replace_handles(graft_freezer *f, graft_error *err);
 /* By port: the type of the value that will take a handle's place, or 0. */
 typedef const graft_type *graft_held_types;
 
-static inline size_t graft_port_slot(const graft_graph *graph, graft_port port) {
-    return graft_node_at(graph, port.node.raw)->first_port + port.index;
-}
-
 graft_status graft_make_constant(graft_freezer *f, graft_frozen_variable *variable, graft_error *err);
 /* For a node that reads, forwards, passes or returns handles, or the arguments of a function. */
 graft_status graft_take_values(graft_freezer *f, uint32_t node, graft_held_types held, graft_error *err);

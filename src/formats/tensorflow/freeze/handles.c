@@ -17,16 +17,16 @@ typedef struct search {
 } search;
 
 static graft_type held_at(const search *s, graft_port port) {
-    return port.node.raw ? s->held[graft_port_slot(s->graph, port)] : 0;
+    return port.node.raw ? s->held[graft_port_number(s->graph, port)] : 0;
 }
 
 static bool holds_seed(const search *s, graft_port port) {
-    return s->is_seed[graft_port_slot(s->graph, port)];
+    return s->is_seed[graft_port_number(s->graph, port)];
 }
 
 static graft_status hold(search *s, reached at, graft_type type, bool is_seed, graft_error *err) {
-    s->held[graft_port_slot(s->graph, at.port)] = type;
-    s->is_seed[graft_port_slot(s->graph, at.port)] = is_seed;
+    s->held[graft_port_number(s->graph, at.port)] = type;
+    s->is_seed[graft_port_number(s->graph, at.port)] = is_seed;
     GRAFT_NEED(GRAFT_PUSH(s->f->scratch, &s->ports, at));
     return GRAFT_OK;
 }

@@ -45,10 +45,6 @@ static size_t field_size(graft_tf_reference text) {
     return graft_field_size(1, graft_tf_reference_size(text));
 }
 
-static const graft_node *rim_of(const graft_tf_writer *writer, uint32_t position) {
-    return graft_node_at(writer->graph, graft_node_in_place(writer->graph, writer->region, position));
-}
-
 /* A large function's results come from all over it. */
 GRAFT_INLINE void prefetch_results(const graft_graph *graph, const graft_node *results, uint32_t slot) {
     enum { AHEAD = 8 };
@@ -63,7 +59,7 @@ GRAFT_INLINE void prefetch_results(const graft_graph *graph, const graft_node *r
 
 GRAFT_INLINE graft_status emit_arguments(const graft_tf_writer *writer, bool outputs, graft_error *err) {
     const graft_graph *graph = writer->graph;
-    const graft_node *results = rim_of(writer, GRAFT_AT_RESULTS);
+    const graft_node *results = graft_rim_of(writer->graph, writer->region, GRAFT_AT_RESULTS);
     uint32_t arguments = graft_node_in_place(graph, writer->region, GRAFT_AT_ARGUMENTS);
     for (uint32_t index = 0;
          index < (outputs ? results->input_count : graft_node_at(graph, arguments)->port_count); index++) {
@@ -101,8 +97,9 @@ static graft_string kept_signature(const graft_tf_writer *writer) {
     uint32_t outputs = 0;
     GRAFT_EACH_BYTES (output, signature, TF_OP_OUTPUT)
         outputs++;
-    bool same = outputs == rim_of(writer, GRAFT_AT_RESULTS)->input_count &&
-                !(rim_of(writer, GRAFT_AT_ARGUMENTS)->state & GRAFT_EDITED_PORTS);
+    bool same =
+        outputs == graft_rim_of(writer->graph, writer->region, GRAFT_AT_RESULTS)->input_count &&
+        !(graft_rim_of(writer->graph, writer->region, GRAFT_AT_ARGUMENTS)->state & GRAFT_EDITED_PORTS);
     return same ? signature : (graft_string){0};
 }
 
@@ -115,7 +112,7 @@ static bool is_stateful(const graft_tf_writer *writer) {
 
 static graft_status emit_signature(const graft_tf_writer *writer, graft_string kept, graft_error *err) {
     graft_emitter *emitter = writer->emitter;
-    const graft_node *results = rim_of(writer, GRAFT_AT_RESULTS);
+    const graft_node *results = graft_rim_of(writer->graph, writer->region, GRAFT_AT_RESULTS);
     graft_open_field signature = graft_emit_open(emitter, TF_FUNCTION_SIGNATURE);
     graft_emit_bytes(emitter, TF_OP_NAME, graft_region_at(writer->graph, writer->region)->name);
     graft_cursor cursor = graft_cursor_over(kept);
@@ -149,7 +146,7 @@ static graft_string next_output_name(graft_cursor *signature) {
 
 /* `ret` and `control_ret`. A control result is named after its node. */
 static graft_status emit_results(const graft_tf_writer *writer, graft_string kept, graft_error *err) {
-    const graft_node *results = rim_of(writer, GRAFT_AT_RESULTS);
+    const graft_node *results = graft_rim_of(writer->graph, writer->region, GRAFT_AT_RESULTS);
     graft_cursor outputs = graft_cursor_over(kept);
     for (uint32_t slot = 0; slot < graft_edge_count(results); slot++) {
         const graft_edge *edge = &graft_edges_of(writer->graph, results)[slot];
@@ -213,8 +210,7 @@ GRAFT_INLINE void prefetch_functions(const graft_graph *graph, uint32_t region) 
     if (region + 6 >= graph->regions.count)
         return;
     GRAFT_PREFETCH(graft_region_at(graph, region + 6)->order.items);
-    GRAFT_PREFETCH_LINES(graft_node_at(graph, graft_node_in_place(graph, region + 4, GRAFT_AT_ARGUMENTS)), 0,
-                         3);
+    GRAFT_PREFETCH_LINES(graft_rim_of(graph, region + 4, GRAFT_AT_ARGUMENTS), 0, 3);
     const uint32_t *rim = graft_region_at(graph, region + 2)->order.items;
     GRAFT_PREFETCH_LINES(graph->ports.items + graft_node_at(graph, rim[GRAFT_AT_ARGUMENTS])->first_port, 0,
                          2);

@@ -65,10 +65,7 @@ static graft_status compare_consumers(graft_comparison *c, graft_error *err) {
  */
 static graft_status compare_contexts(graft_comparison *c, graft_string key, const graft_string *collections,
                                      bool *done, graft_error *err) {
-    const ProtobufCMessageDescriptor *type =
-        graft_string_is(key, "cond_context")    ? &graft_tf__cond_context_def__descriptor
-        : graft_string_is(key, "while_context") ? &graft_tf__while_context_def__descriptor
-                                                : NULL;
+    const ProtobufCMessageDescriptor *type = graft_tf_context_type(key);
     GRAFT_VEC(graft_string) items[2] = {0};
     bool irregular = !type;
     for (size_t side = 0; !irregular && side < 2; side++) {

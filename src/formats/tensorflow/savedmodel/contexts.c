@@ -8,12 +8,15 @@
 enum { CONTEXT_NAME = 1, VALUES_INNER = 1, VALUES_OUTER };
 enum { WHILE_EXIT = 8 };
 
+const ProtobufCMessageDescriptor *graft_tf_context_type(graft_string key) {
+    return graft_string_is(key, "cond_context")    ? &graft_tf__cond_context_def__descriptor
+           : graft_string_is(key, "while_context") ? &graft_tf__while_context_def__descriptor
+                                                   : NULL;
+}
+
 /* NULL unless the item is a well-formed context. */
 static const ProtobufCMessageDescriptor *context_type(graft_string key, graft_string item) {
-    const ProtobufCMessageDescriptor *type =
-        graft_string_is(key, "cond_context")    ? &graft_tf__cond_context_def__descriptor
-        : graft_string_is(key, "while_context") ? &graft_tf__while_context_def__descriptor
-                                                : NULL;
+    const ProtobufCMessageDescriptor *type = graft_tf_context_type(key);
     bool irregular = false;
     return type && graft_message_check(type, item, 0, &irregular, NULL) == GRAFT_OK ? type : NULL;
 }

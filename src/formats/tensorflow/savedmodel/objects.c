@@ -39,7 +39,7 @@ static void mark_functions_of(graft_graph *graph, graft_string object, uint32_t 
 static void hold_capture(graft_graph *graph, uint32_t function, graft_string tensor) {
     graft_tf_hold(graph, function, tensor);
     mark(graph, function, GRAFT_REGION_ENTRY);
-    graft_node_at(graph, graft_node_in_place(graph, function, GRAFT_AT_ARGUMENTS))->traits |= GRAFT_ANNOTATED;
+    graft_rim_of(graph, function, GRAFT_AT_ARGUMENTS)->traits |= GRAFT_ANNOTATED;
 }
 
 static void read_object(graft_graph *graph, graft_string object, const graft_string *objects, size_t count) {

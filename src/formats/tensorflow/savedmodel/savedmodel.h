@@ -78,6 +78,8 @@ graft_status graft_tf_mark_objects(graft_graph *graph, graft_string meta_graph, 
 
 /* ---- contexts.c ---- */
 
+/* The type of a collection's items, if they are v1 conds or loops; else NULL. */
+const ProtobufCMessageDescriptor *graft_tf_context_type(graft_string key);
 /* Holds the nodes that make up a v1 cond or loop. False if this item of a collection is no such context. */
 bool graft_tf_hold_context(graft_graph *graph, graft_string key, graft_string item);
 /* Emits one entry of the collections, with its contexts listing only the tensors that are left. */
