@@ -177,6 +177,7 @@ CASES = [
         Gather={"constant_inputs": [1]},
     ),
     case("exact.gather-nd", "y = GatherND(img, k0)", "Reshape Gather", [[1, -1, 2], [0, 3, -4]]),
+    case("exact.gather-nd-by-where", "y = GatherND(x, at)", "Reshape Gather ReduceSum Mul Where Less Add"),
     case("exact.slice-as-gather", "y = Slice(img, k0, k1, k2, k3)", "Gather", [-7], [BIG], [-3], [3]),
     case("exact.expand-as-tile", "y = Expand(one_row, k0)", "Tile", [1, 3, 1]),
     case("exact.expand-as-mul", "y = Expand(one_row, k0)", "Mul", [2, 1, 3, 1]),
