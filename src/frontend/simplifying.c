@@ -2,6 +2,7 @@
 
 #include "freezing.h"
 #include "plan.h"
+#include "report/shapes.h"
 
 enum { MOST_ROWS = 10 };
 
@@ -50,6 +51,15 @@ static void note_lowering(void *user, const graft_lowering *lowering) {
     *place = entry;
 }
 
+/* Folding may show a fault that inference alone could not see, such as a position past the end of a table. */
+static graft_status check_sizes(front_job *job) {
+    graft_shapes *shapes;
+    if (!front_value(job, "dim") && !front_value(job, "shape"))
+        return GRAFT_OK;
+    FRONT_TRY(front_shapes(job, &shapes));
+    return graft_shapes_check(shapes, &job->error);
+}
+
 graft_status front_simplify(front_job *job, const graft_partition_options *partition, json_t *rewrites) {
     graft_simplify_options options = {sizeof options,
                                       front_value(job, "exact"),
@@ -62,6 +72,7 @@ graft_status front_simplify(front_job *job, const graft_partition_options *parti
     front_show_activity(job, "simplifying");
     graft_status status = graft_simplify(job->graphs[0], &options, &job->error);
     job->misused = status == GRAFT_ERR_ARGUMENT && !strncmp(job->error.message, "skip", strlen("skip"));
+    status = status == GRAFT_OK ? check_sizes(job) : status;
     front_end_phase(job, "simplify");
     if (status == GRAFT_OK && graft_model_outline_of(job->graphs[0]).meta_graph_count &&
         front_has_state(job->graphs[0]))

@@ -134,3 +134,17 @@ def test_an_input_takes_one_shape(graft, model):
     assert (
         "two shapes" in graft("info", model, "--shape", "extra=1x2", "--shape", "extra=1x3", status=2).stderr
     )
+
+
+POSITIONS = """g (float[n] x, float[300, 2] table) => (float[n, 2] y)
+<int64 zero = {{0}}, int64 one = {{1}}, int64[1] last = {{-1}}> {{
+    s = Shape(x) n = Squeeze(s) r = Range(zero, n, one) u = Unsqueeze(r, last) y = {} }}"""
+
+
+@pytest.mark.parametrize("lookup", ["Gather(table, r)", "GatherND(table, u)"])
+def test_a_size_that_takes_an_index_past_the_end_is_refused(graft, lookup):
+    command = ("simplify", graft.write("in.onnx", parse(POSITIONS.format(lookup))), "-o", "out.onnx")
+    message = graft(*command, "--dim", "n=301", "--ops", "Gather", status=1).stderr
+    assert "index 300 is outside an axis of size 300" in message
+    assert not (graft.folder / "out.onnx").exists()
+    graft(*command, "--dim", "n=300")

@@ -266,8 +266,33 @@ const graft_fact *graft_onnx_trilu(graft_eval *e) {
     return graft_op_triangle(e, graft_in(e, 0), upper ? diagonal : GRAFT_UNKNOWN, upper != GRAFT_ZERO);
 }
 
+/* Notes a constant index that is out of range, as when a sequence is longer than a table of positions. The
+ * indices go through `depth` axes from `first` in turn. A runtime may skip its check if the data is empty. */
+static void check_indices(graft_eval *e, graft_expr first, graft_expr depth) {
+    enum { MOST_CHECKED = 1 << 16 };
+    const graft_fact *x = graft_in(e, 0), *indices = graft_in(e, 1);
+    int64_t count = graft_count_of(e->pool, indices), usual = e->max_elements, axes;
+    int32_t axis;
+    if (e->only_probes || count > MOST_CHECKED || graft_count_of(e->pool, x) <= 0 ||
+        graft_kind_of_type(indices->type) != GRAFT_SIGNED || !graft_axis_in(e, first, x->rank, &axis) ||
+        !graft_as_number(e->pool, depth, &axes) || axes < 1 || axes > x->rank - axis)
+        return;
+    e->max_elements = MOST_CHECKED;
+    indices = graft_with_elements(e, indices);
+    e->max_elements = usual;
+    for (int64_t i = 0; indices && indices->form == GRAFT_BYTES && i < count && !e->conflict; i++) {
+        int64_t size = graft_number_in(e->pool, x->dims[axis + i % axes]),
+                index = graft_load_scalar(indices->type, indices->bytes, (size_t)i).integer;
+        if (index < -size || index >= size)
+            graft_conflict(e, "index %lld is outside an axis of size %lld", (long long)index,
+                           (long long)size);
+    }
+}
+
 const graft_fact *graft_onnx_gather(graft_eval *e) {
-    return graft_op_gather(e, graft_in(e, 0), graft_in(e, 1), graft_attr_int(e, "axis", 0), GRAFT_ZERO);
+    graft_expr axis = graft_attr_int(e, "axis", 0);
+    check_indices(e, axis, GRAFT_ONE);
+    return graft_op_gather(e, graft_in(e, 0), graft_in(e, 1), axis, GRAFT_ZERO);
 }
 
 const graft_fact *graft_onnx_gather_elements(graft_eval *e) {
@@ -275,7 +300,9 @@ const graft_fact *graft_onnx_gather_elements(graft_eval *e) {
 }
 
 const graft_fact *graft_onnx_gather_nd(graft_eval *e) {
-    return graft_op_gather_nd(e, graft_in(e, 0), graft_in(e, 1), graft_attr_int(e, "batch_dims", 0));
+    graft_expr batch_axes = graft_attr_int(e, "batch_dims", 0);
+    check_indices(e, batch_axes, graft_dim(graft_in(e, 1), -1));
+    return graft_op_gather_nd(e, graft_in(e, 0), graft_in(e, 1), batch_axes);
 }
 
 const graft_fact *graft_onnx_scatter_nd(graft_eval *e) {
