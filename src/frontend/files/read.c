@@ -1,6 +1,8 @@
 /* Reading the files that options name: as bytes, as text or as JSON. */
 #include "../job.h"
 
+#include <errno.h>
+
 graft_status front_read_file(front_job *job, const char *path, graft_string *bytes) {
     enum { LARGEST_FILE = 256 << 20 };
     for (size_t i = 0; i < job->file_count; i++)
@@ -25,9 +27,11 @@ graft_status front_read_text(front_job *job, const char *path, graft_string *tex
 graft_status front_parse_json(front_job *job, const char *path, graft_string text, size_t flags,
                               json_t **root) {
     json_error_t error;
+    errno = 0;
     *root = json_loadb(text.data, text.size, JSON_REJECT_DUPLICATES | flags, &error);
-    /* Jansson has no words for most of its failures to allocate. */
-    FRONT_NEED(job, *root || (error.text[0] && json_error_code(&error) != json_error_out_of_memory));
+    /* Jansson has no words for most of its failures to allocate, and blames the text for others. */
+    FRONT_NEED(job, *root || (error.text[0] && errno != ENOMEM &&
+                              json_error_code(&error) != json_error_out_of_memory));
     return *root ? GRAFT_OK
                  : graft_fail(&job->error, GRAFT_ERR_INVALID, "%s:%d:%d: %s", path, error.line, error.column,
                               error.text);
