@@ -2,9 +2,26 @@
 # analyses' own functions. The command has no limit on its size, and is left as it is.
 file(GLOB_RECURSE cold_sources CONFIGURE_DEPENDS
   os/*.c compare/*.c graph/notation/*.c analysis/costs/*.c segment/costs/*.c segment/support/*.c passes/*.c
-  formats/compare/*.c formats/files/*.c formats/tensorflow/savedmodel/*.c)
+  formats/compare/*.c formats/files/*.c formats/tensorflow/savedmodel/*.c formats/tensorflow/freeze/*.c
+  formats/tensorflow/variables/*.c)
 list(FILTER cold_sources EXCLUDE REGEX "/passes/(cleanup/.*|rewrite/[a-z_]*|partition/encapsulate)\\.c$")
 file(GLOB cold_files CONFIGURE_DEPENDS formats/*.c formats/onnx/shapes/*.c formats/tensorflow/graphdef/shapes/*.c)
+
+# Single files of the other folders, which run once for a model or for a few of its nodes.
+function(add_cold_files folder)
+  list(TRANSFORM ARGN REPLACE ".+" "${folder}/\\0.c" OUTPUT_VARIABLE files)
+  set(cold_files ${cold_files} ${files} PARENT_SCOPE)
+endfunction()
+add_cold_files(graph declared op_names regions verify)
+add_cold_files(analysis/shapes inputs open_sizes variables)
+add_cold_files(segment explain options settings suggest)
+add_cold_files(segment/stages layers refusals split starts tasks whole_layers)
+add_cold_files(passes/rewrite gradients rewrite_pass spelling)
+add_cold_files(formats/onnx compare contexts external faults functions unknown_ops)
+add_cold_files(formats/onnx/save blobs computed data_files folder pack)
+add_cold_files(formats/tensorflow/checkpoint index locate shards)
+add_cold_files(formats/tensorflow/graphdef debug_info engine faults gradients weights)
+
 set(can_optimise_size $<AND:${is_released_library},$<C_COMPILER_ID:GNU,Clang,AppleClang>>)
 set_source_files_properties(${cold_sources} ${cold_files} PROPERTIES COMPILE_OPTIONS $<${can_optimise_size}:-Os>)
 
