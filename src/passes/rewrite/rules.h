@@ -215,6 +215,8 @@ typedef struct graft_rule_parser {
     graft_rules_options options;
     graft_rules *rules; /* The set that is being read. */
     graft_rule *rule;
+    graft_symbols clause_names;
+    graft_u32_vec first_clauses; /* For each of those names, its first index in `rules->clauses`. */
     uint32_t rule_count;
     unsigned nesting;
     bool in_default;

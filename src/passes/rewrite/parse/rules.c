@@ -120,6 +120,10 @@ static graft_status parse_clause(graft_rule_parser *p, graft_rules *rules) {
     graft_error *err = lexer->err;
     if (lexer->token.kind != GRAFT_TOKEN_WORD)
         return graft_lexer_expected(lexer, "the function's name");
+    uint32_t symbol;
+    GRAFT_NEED(graft_symbol_intern(lexer->arena, &p->clause_names, lexer->token.text, &symbol) &&
+               (symbol <= p->first_clauses.count ||
+                GRAFT_PUSH(lexer->arena, &p->first_clauses, rules->clauses.count)));
     GRAFT_NEED(GRAFT_PUSH(lexer->arena, &rules->clauses, (graft_rule){lexer->token.text}));
     p->rule = &rules->clauses.items[rules->clauses.count - 1];
     GRAFT_TRY(graft_lexer_advance(lexer));

@@ -121,11 +121,10 @@ static size_t find_function(const graft_rule_parser *p) {
 
 /* The first clause that the current word names; UINT32_MAX if there is none. */
 static uint32_t find_clause(const graft_rule_parser *p) {
-    for (uint32_t i = 0; p->rules && p->lexer.token.kind == GRAFT_TOKEN_WORD && i < p->rules->clauses.count;
-         i++)
-        if (graft_string_equal(p->lexer.token.text, p->rules->clauses.items[i].name))
-            return i;
-    return UINT32_MAX;
+    uint32_t symbol = p->lexer.token.kind == GRAFT_TOKEN_WORD
+                          ? graft_symbol_find(&p->clause_names, p->lexer.token.text)
+                          : 0;
+    return symbol ? p->first_clauses.items[symbol - 1] : UINT32_MAX;
 }
 
 bool graft_at_value(const graft_rule_parser *p) {
@@ -234,14 +233,8 @@ static graft_status parse_choices(graft_rule_parser *p, graft_terms *choices) {
 }
 
 /* From `start` to the end of the last token before the current one. */
-static graft_string text_since(const graft_rule_parser *p, graft_lexer start) {
-    const char *first = start.token.start, *end = first;
-    while (start.token.start < p->lexer.token.start) {
-        end = start.next;
-        if (graft_lexer_advance(&start) != GRAFT_OK)
-            break;
-    }
-    return (graft_string){first, (size_t)(end - first)};
+static graft_string text_since(const graft_rule_parser *p, const char *start) {
+    return (graft_string){start, (size_t)(p->lexer.previous_end - start)};
 }
 
 graft_status graft_parse_callback(graft_rule_parser *p, const graft_rule_callback **callback) {
@@ -278,7 +271,7 @@ static graft_status parse_condition(graft_rule_parser *p, graft_condition *condi
 graft_status graft_parse_conditions(graft_rule_parser *p) {
     graft_error *err = p->lexer.err;
     for (bool more = true; more;) {
-        graft_lexer start = p->lexer;
+        const char *start = p->lexer.token.start;
         graft_condition condition = {0};
         GRAFT_TRY(parse_condition(p, &condition));
         condition.text = text_since(p, start);
@@ -297,7 +290,7 @@ graft_status graft_parse_attr_conditions(graft_rule_parser *p, graft_string name
         GRAFT_TRY(graft_lexer_list(lexer, "}", index, &more));
         if (!more)
             break;
-        graft_lexer start = *lexer;
+        const char *start = lexer->token.start;
         graft_condition condition = {.left = {GRAFT_TERM_ATTR, node}};
         GRAFT_TRY(graft_lexer_name(lexer, "an attribute's name", &condition.left.value.name));
         GRAFT_TRY(graft_lexer_expect(lexer, "="));
