@@ -2,7 +2,8 @@
 
 TensorFlow's whole job is parse, convert, its fastest partitioner, encapsulate, convert back and
 serialize, with no start-up or file access counted. On the large graphs it is charged no partitioner.
-The memory budget is the file's size plus 300 bytes a node plus 16 MB.
+The memory budget is the file's size plus 300 bytes a node plus 16 MB. The program on the C API uses the
+library as it is installed, which is compiled for size and keeps what it needs to undo the job.
 """
 
 import contextlib
@@ -12,8 +13,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import graphs
+import jobs
+from costs import timed
 from measure import Bench, BenchError
 from report import Row, bounded, mean_speedup, speedup
+from suites.scaling import TIME_BOUND
 
 PARTITIONERS = ("graph_cycles", "tflite_partition", "xla_cluster")
 PARTITIONER_TIMEOUT_S = 40
@@ -54,12 +58,23 @@ def model_rows(
     }
 
 
+def library_row(bench: Bench, model: Path) -> Row:
+    """The two take turns, so that both see the machine in the same state."""
+    output = bench.scratch / "out.pb"
+    program = [bench.program("bench_c_api"), model, output, jobs.CUT]
+    command = [bench.binary, "partition", model, "--except", "Erf", "-o", output]
+    runs = [[timed(words, output)[0] for words in (program, command)] for _ in range(2 * bench.repeats)]
+    ours, reference = map(min, zip(*runs, strict=True))
+    return bounded("Through the C API, against the command", model.stem, ours, reference, 1.15)
+
+
 def synthetic_rows(bench: Bench, model: Path, large: bool) -> dict[str, Row]:
     found = model_rows(bench, model, ["Erf"], 20, large)
     copy_ms = bench.tensorflow_fresh("round_trip", model).ms
     sort_ms = bench.graft("run", model, "--passes", "sort").phases["sort"]
     order_ms = bench.tensorflow("reverse_post_order", model).ms
     return found | {
+        "library": library_row(bench, model),
         "copy": speedup(
             "Partition, against a protobuf C++ round trip", model.stem, found["job"].ours, copy_ms, 1
         ),
@@ -76,8 +91,9 @@ def rows(bench: Bench) -> Iterator[Row]:
 
     for nodes, group in ((bench.nodes, standard), (10 * bench.nodes, large)):
         yield mean_speedup(WHOLE_JOB, f"geometric mean, {nodes:,} nodes", [each["job"] for each in group], 40)
-    for kind in ("job", "copy", "load", "sort", "memory"):
+    for kind in ("job", "library", "copy", "load", "sort", "memory"):
         yield from (each[kind] for each in (*standard, *large, resnet) if kind in each)
     for shape, before, after in zip(graphs.SHAPES, standard, large, strict=True):
-        limit = 20 if shape is graphs.layered else 15
-        yield bounded("Ten times the nodes", shape.__name__, after["job"].ours, before["job"].ours, limit)
+        yield bounded(
+            "Ten times the nodes", shape.__name__, after["job"].ours, before["job"].ours, TIME_BOUND
+        )

@@ -1,7 +1,7 @@
 """Every job from file to file at 10, 1,000, 100,000 and 1,000,000 nodes, on layers where each pass has work.
 
 Milliseconds for a whole process, as GraphDef / ONNX. Growth is over the last step, in the worse format. The
-last rows are for programs on the C API and on the C++ layer, with the system's allocator.
+last rows are for programs on the C API and on the C++ layer.
 """
 
 from collections.abc import Iterator, Sequence
@@ -16,7 +16,7 @@ from suites.scaling import MEMORY_BOUND, TIME_BOUND
 
 HEADER = header("Job", "10:", "1,000:", "100,000:", "1,000,000:", "Time:", "Memory:", "Result")
 REPEATS = (5, 5, 2, 1)
-DOUBTFUL = 18  # After more growth than this, the largest is measured again.
+DOUBTFUL = 14  # After more growth than this, the largest is measured again.
 PROGRAMS = {"C": "bench_c_api", "C++": "bench_cpp_layer"}
 COMPILE = jobs.Job("engines, reading attributes and weights", pipeline="compile")
 
