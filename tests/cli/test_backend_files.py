@@ -158,6 +158,16 @@ def test_rule_files_lie_beside_the_description(graft, split_by_erf, out):
     assert "out/own.rules:3:" in done.stderr
 
 
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [(b"", "is empty"), (b"# mine\0\nrule own { out = Erf(x) => out = Tanh(x) }", "has a NUL at byte 6")],
+)
+def test_a_damaged_rule_file_does_not_pass_for_one_without_rules(graft, split_by_erf, text, message):
+    graft.write("own.rules", text)
+    done = graft("partition", split_by_erf, "--backend", describe(graft, rules="own.rules"), status=1)
+    assert f"own.rules {message}" in done.stderr
+
+
 @pytest.mark.parametrize("name", SHIPPED)
 def test_a_shipped_description_is_the_file_that_is_printed(graft, name):
     text = graft("backends", name).stdout

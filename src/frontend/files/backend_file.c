@@ -46,8 +46,16 @@ static graft_status read_rule_file(const front_reader *r, const char *name, cons
     graft_string text;
     if (front_read_text(r->job, path, &text) != GRAFT_OK)
         return front_refuse(r, "rules", front_format(r->job, "%s", r->job->error.message));
+    if (!text.size)
+        return front_refuse(r, "rules", front_format(r->job, "%s is empty", path));
+    FRONT_TRY(check_rewrites(r, front_format(r->job, "%s:", path), text));
     *rules = front_format(r->job, "%.*s", (int)text.size, text.data);
-    return check_rewrites(r, front_format(r->job, "%s:", path), text);
+    /* A comment may hold one, but a back end's rules would end there. */
+    const char *nul = memchr(text.data, 0, text.size);
+    return nul ? front_refuse(r, "rules",
+                              front_format(r->job, "%s has a NUL at byte %zu; remove it", path,
+                                           (size_t)(nul - text.data)))
+               : GRAFT_OK;
 }
 
 /* Either the rules themselves, line by line, or their files. A rule has a brace. */
