@@ -104,6 +104,7 @@ def test_sizes_reach_the_output(graft, model, command, options, y):
         ("--shape", "image:1x3x4x4", 2, "expected a name and a value, such as image=1x3x224x224"),
         ("--shape", "image=1x3x4x4,extra=1x2", 2, "give the shape of each input on its own"),
         ("--shape", "image=1x3x4.5x4", 2, '"4.5" is not a size'),
+        ("--shape", "image=1,3,1,024", 2, "write 1,024 as 1024"),
         ("--shape", "image=1x3x-2x4", 2, '"-2" is not a size'),
         ("--shape", "image=1x3x99999999999999999999x4", 2, "is not a size"),
         ("--shape", "image=1*3*4*4", 2, "separate the sizes by x or by commas"),

@@ -126,6 +126,8 @@ static graft_status state_shape(setter *s, graft_port port, graft_string text, b
     while (rest.size && sizes.count <= GRAFT_MAX_RANK) {
         graft_string size = has_commas ? next_item(&rest) : next_factor(&s->shapes.pool.names, &rest);
         int64_t before, now;
+        if (has_commas && size.size == 3 && size.data[0] == '0' && graft_parse_int(size, &now))
+            return graft_fail(err, GRAFT_ERR_ARGUMENT, "a comma separates sizes, so write 1,024 as 1024");
         if (!size.size || !graft_is_unknown_size(size))
             GRAFT_TRY(check_size(s, size, true, err));
         statement.outdates_file |= graft_as_number(&s->shapes.pool, graft_dim(old, sizes.count), &before) &&
