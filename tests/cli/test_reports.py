@@ -29,6 +29,14 @@ def test_split_says_what_stays_on_the_host(graft, split_by_erf):
     assert len(graft("split", split_by_erf, "-o", "out", "--except", "Tan").stdout.splitlines()) == 2
 
 
+def test_a_long_op_widens_its_column(graft):
+    model = save(graft, "a = Abs(x) b = MeanVarianceNormalization(a) c = Neg(b) y = Erf(c)")
+    lines = graft("partition", model, "--ops", "Abs,Neg").stdout.splitlines()
+    for word in ("unsupported op", "saves"):
+        first, second = (line.index(word) for line in lines[:-1] if word in line)
+        assert first == second
+
+
 def test_split_points_out_segments_with_next_to_no_work(graft):
     nodes = "a = MatMul(x, x) u = ReduceSum(a) b = Neg(u) v = Erf(b) c = Abs(v) y = Erf(c)"
     model = graft.write("in.onnx", onnx_text.parse(f"g (float[256,256] x) => (float[1,1] y) {{ {nodes} }}"))

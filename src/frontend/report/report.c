@@ -4,7 +4,11 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_ROWS = 10, MOST_SUGGESTIONS = 5 };
+enum { MOST_ROWS = 10, MOST_SUGGESTIONS = 5, OP_WIDTH = 20, MOST_OP_WIDTH = 48 };
+
+static int widen_for(int width, graft_string op) {
+    return op.size <= MOST_OP_WIDTH && (int)op.size > width ? (int)op.size : width;
+}
 
 static void describe_segments(front_job *job, const graft_plan *plan, const graft_partition_options *options,
                               front_buffer *text) {
@@ -48,8 +52,11 @@ static void describe_left_out(front_job *job, const graft_plan *plan, front_buff
     front_tally_sort(&groups);
     if (groups.count)
         front_put(text, "\nLeft out:\n");
+    int width = OP_WIDTH;
     for (size_t i = 0; i < groups.count && i < MOST_ROWS; i++)
-        front_put_format(text, "  %7zu  %-20s %s\n", groups.rows[i].count,
+        width = widen_for(width, groups.rows[i].op);
+    for (size_t i = 0; i < groups.count && i < MOST_ROWS; i++)
+        front_put_format(text, "  %7zu  %-*s %s\n", groups.rows[i].count, width,
                          front_printable(job, groups.rows[i].op),
                          front_printable(job, graft_str(groups.rows[i].word)));
     if (groups.count > MOST_ROWS)
@@ -139,10 +146,13 @@ static void describe_suggestions(front_job *job, const graft_plan *plan, const f
                          e->saved_by_simplify, front_plural(e->saved_by_simplify));
     if (e->suggestion_count)
         front_put(text, "\nWhat to implement next:\n");
+    int width = OP_WIDTH;
+    for (size_t i = 0; i < e->suggestion_count && i < MOST_SUGGESTIONS; i++)
+        width = widen_for(width, e->suggestions[i].op);
     for (size_t i = 0; i < e->suggestion_count && i < MOST_SUGGESTIONS; i++) {
         const graft_suggestion *suggestion = &e->suggestions[i];
         long long saved = front_segments_saved(plan, suggestion);
-        front_put_format(text, "  %-20s ", front_printable(job, suggestion->op));
+        front_put_format(text, "  %-*s ", width, front_printable(job, suggestion->op));
         if (e->seconds && front_goes_by_savings(e->options))
             front_put_format(text, "%s %s", e->seconds[i] < 0 ? "costs" : "saves",
                              graft_duration_of(fabs(e->seconds[i])).text);
