@@ -39,6 +39,8 @@ graft::Verdict supports(graft::Node node) {
 
 class Compiler {
   public:
+    explicit Compiler(graft::Shapes &shapes) : shapes_(shapes) {}
+
     std::string compile(graft::Region function) {
         for (graft::Port input : function.inputs())
             slots_[input] = slot_count_++;
@@ -79,13 +81,13 @@ class Compiler {
 
     uint32_t add_conv(graft::Node node) {
         using Ints = std::vector<int32_t>;
-        Ints strides = node.find_attr<Ints>("strides").value_or(Ints{1, 1}),
-             dilations = node.find_attr<Ints>("dilations").value_or(Ints{1, 1}),
-             pads = node.find_attr<Ints>("pads").value_or(Ints{0, 0, 0, 0});
-        auto auto_pad = node.attr<std::string>("auto_pad");
+        graft::Attrs attrs = node.attrs(shapes_);
+        auto strides = attrs.get<Ints>("strides"), dilations = attrs.get<Ints>("dilations");
+        auto auto_pad = attrs.get<std::string>("auto_pad");
+        Ints pads = auto_pad == "NOTSET" ? attrs.get<Ints>("pads") : Ints(4);
         blob_step step{CONV, operand(node, 0), operand(node, 1)};
         step.bias = node.input(2) ? operand(node, 2) : NO_SLOT;
-        step.groups = node.attr<int32_t>("group");
+        step.groups = attrs.get<int32_t>("group");
         step.padding = auto_pad == "SAME_UPPER"   ? SAME_UPPER
                        : auto_pad == "SAME_LOWER" ? SAME_LOWER
                                                   : GIVEN_PADS;
@@ -114,12 +116,13 @@ class Compiler {
         blob_.append(reinterpret_cast<const char *>(&value), sizeof value);
     }
 
+    graft::Shapes &shapes_;
     std::string blob_ = std::string(sizeof(blob_header), '\0');
     std::unordered_map<graft::Port, uint32_t> slots_;
     uint32_t slot_count_ = 0;
 };
 
-graft::Backend example_backend(const graft::Graph &graph, bool beside) {
+graft::Backend example_backend(const graft::Graph &graph, graft::Shapes &shapes, bool beside) {
     graft::Backend backend;
     backend.name = BLOB_SOURCE;
     backend.ops = "Conv,Gemm,MatMul";
@@ -127,8 +130,8 @@ graft::Backend example_backend(const graft::Graph &graph, bool beside) {
         *backend.ops += std::string(",") + op;
     backend.supports = supports;
     backend.engine = graph.engine(beside ? "EPContext-files" : "EPContext");
-    backend.engine->compile = [](graft::Node call, graft::Region function) {
-        std::string blob = Compiler().compile(function);
+    backend.engine->compile = [&shapes](graft::Node call, graft::Region function) {
+        std::string blob = Compiler(shapes).compile(function);
         std::cout << call.name() << ": " << blob.size() << " bytes\n";
         return blob;
     };
@@ -144,7 +147,8 @@ int main(int argc, char **argv) try {
         return 2;
     }
     graft::Graph graph = graft::Graph::load(argv[1]);
-    graft::Backend backend = example_backend(graph, beside);
+    graft::Shapes shapes = graph.shapes();
+    graft::Backend backend = example_backend(graph, shapes, beside);
     graph.simplify({backend});
     graft::Plan plan = graph.partition({backend});
     for (graft_left_out left : plan.left_out())

@@ -11,7 +11,8 @@ extern "C" {
 #endif
 
 /** The analysis of one graph. It is worked out when it is first asked, and follows the graph's edits at the
- *  cost of what they touch. One thread may use it at a time; several may each have their own. */
+ *  cost of what they touch. One thread may use it at a time; several may each have their own. Inside
+ *  an engine's make_attrs all of them answer from the graph's own analysis, so only one thread may ask. */
 typedef struct graft_shapes graft_shapes;
 
 /** Borrows the graph. */

@@ -216,7 +216,8 @@ struct graft_graph {
     graft_cancel cancel;
     /* While a back end compiles a function: that, and the call whose inputs then stand for its arguments. */
     uint32_t compiled_function, compiled_call;
-    struct graft_weight_cache *cache; /* See graft_borrow_cache. */
+    const struct graft_earlier_shapes *earlier_shapes; /* Is set for as long. */
+    struct graft_weight_cache *cache;                  /* See graft_borrow_cache. */
     graft_lock cache_lock;
     struct graft_engine_shapes *engine_shapes; /* See graft_call_to_engine. */
 

@@ -85,7 +85,7 @@ class GraphRef {
     /** Once the flag is set, long calls throw GRAFT_ERR_CANCELLED and change nothing. It is borrowed. */
     void set_cancel(std::atomic<bool> &flag) noexcept {
         auto is_set = [](void *user) { return static_cast<std::atomic<bool> *>(user)->load(); };
-        graft_graph_set_cancel(graph_, {is_set, &flag});
+        graft_graph_set_cancel(graph_, {is_set, &flag, nullptr});
     }
 
     /* ---- Editing ---- */

@@ -1,5 +1,5 @@
 /* The analysis's answers to callers. */
-#include "analysis/shapes/shapes.h"
+#include "analysis/shapes/trial.h"
 #include "graph/walk.h"
 
 static graft_size_kind kind_of_size(const graft_exprs *pool, graft_expr size) {
@@ -19,18 +19,49 @@ graft_size_kind graft_kind_of_shape(const graft_exprs *pool, const graft_fact *f
     return worst;
 }
 
-static graft_status check_port(graft_shapes *shapes, graft_port port, graft_error *err) {
-    GRAFT_TRY(graft_check_node(shapes->graph, port.node, err));
-    if (port.index >= graft_node_output_count(shapes->graph, port.node))
-        return GRAFT_FAIL_AT(shapes->graph, port.node.raw, GRAFT_ERR_ARGUMENT, "it has no output %u",
-                             port.index);
-    return graft_shapes_update(shapes, err);
+/* The port that had the same value before the function that is being compiled was made. */
+static graft_port earlier_port(const graft_graph *graph, const graft_earlier_shapes *earlier,
+                               graft_port port) {
+    graft_node_id call = {graph->compiled_call};
+    if (port.node.raw == graft_node_in_place(graph, graph->compiled_function, GRAFT_AT_ARGUMENTS))
+        return earlier->inputs ? earlier->inputs[port.index] : graft_node_input(graph, call, port.index);
+    if (port.node.raw == call.raw && earlier->outputs)
+        return earlier->outputs[port.index];
+    if (port.node.raw >= earlier->shapes->seen_nodes && earlier->inputs)
+        for (size_t slot = 0; slot < graft_node_input_count(graph, call); slot++)
+            if (graft_port_equal(graft_node_input(graph, call, slot), port))
+                return earlier->inputs[slot];
+    return port;
+}
+
+/* Sets *shapes to the analysis whose pool the fact is from. */
+static graft_status find_fact(graft_shapes **shapes, graft_port port, const graft_fact **fact,
+                              graft_error *err) {
+    const graft_graph *graph = (*shapes)->graph;
+    const graft_earlier_shapes *earlier = graph->earlier_shapes;
+    GRAFT_TRY(graft_check_node(graph, port.node, err));
+    if (port.index >= graft_node_output_count(graph, port.node))
+        return GRAFT_FAIL_AT(graph, port.node.raw, GRAFT_ERR_ARGUMENT, "it has no output %u", port.index);
+    graft_port before = earlier ? earlier_port(graph, earlier, port) : port;
+    if (earlier && before.node.raw < earlier->shapes->seen_nodes) {
+        *shapes = earlier->shapes;
+        port = before;
+    } else if (earlier && graft_node_traits(graph, port.node) & GRAFT_TRAIT_CONSTANT) { /* A new copy. */
+        *shapes = earlier->shapes;
+        GRAFT_NEED(graft_shapes_grow_tables(*shapes));
+        GRAFT_TRY(graft_shapes_infer_alone(*shapes, port.node.raw, NULL, err));
+    } else {
+        GRAFT_TRY(graft_shapes_update(*shapes, err));
+    }
+    *fact = graft_fact_of(*shapes, port);
+    return GRAFT_OK;
 }
 
 graft_status graft_static_shape(graft_shapes *shapes, graft_port port, graft_arena *storage,
                                 graft_shape *shape, graft_error *err) {
-    GRAFT_TRY(check_port(shapes, port, err));
-    GRAFT_NEED(graft_numbers_of(&shapes->pool, graft_fact_of(shapes, port), storage, shape));
+    const graft_fact *fact = &graft_unknown_fact;
+    GRAFT_TRY(find_fact(&shapes, port, &fact, err));
+    GRAFT_NEED(graft_numbers_of(&shapes->pool, fact, storage, shape));
     return GRAFT_OK;
 }
 
@@ -71,8 +102,9 @@ graft_status graft_shapes_of(graft_shapes *shapes, graft_port port, graft_arena 
     GRAFT_REQUIRE(shapes);
     GRAFT_REQUIRE(storage);
     GRAFT_REQUIRE(out_inferred);
-    GRAFT_TRY(check_port(shapes, port, err));
-    return graft_describe_fact(shapes, graft_fact_of(shapes, port), storage, out_inferred, err);
+    const graft_fact *fact = &graft_unknown_fact;
+    GRAFT_TRY(find_fact(&shapes, port, &fact, err));
+    return graft_describe_fact(shapes, fact, storage, out_inferred, err);
 }
 
 graft_status graft_shapes_input_sizes(graft_shapes *shapes, graft_port port, graft_arena *storage,
@@ -82,10 +114,10 @@ graft_status graft_shapes_input_sizes(graft_shapes *shapes, graft_port port, gra
     GRAFT_REQUIRE(storage);
     GRAFT_REQUIRE(out_sizes);
     GRAFT_REQUIRE(out_count);
-    GRAFT_TRY(port.node.raw ? check_port(shapes, port, err) : graft_shapes_update(shapes, err));
+    const graft_fact *fact = &graft_unknown_fact;
+    GRAFT_TRY(port.node.raw ? find_fact(&shapes, port, &fact, err) : graft_shapes_update(shapes, err));
     const graft_exprs *pool = &shapes->pool;
     GRAFT_VEC(graft_input_size) sizes = {0};
-    const graft_fact *fact = graft_fact_of(shapes, port);
     for (uint32_t i = 0; i < shapes->input_symbols.count; i++) {
         graft_input_symbol symbol = shapes->input_symbols.items[i];
         graft_input_size size = {

@@ -69,6 +69,7 @@ struct graft_shapes {
     /* The rest is worked out, and starts again from zeros. */
     bool is_complete;
     graft_journal_place seen;
+    uint32_t seen_nodes; /* The ids from here on were given out after the last update. */
     graft_exprs pool;
     graft_fact_table facts;  /* By port. */
     graft_fact_table joined; /* For the ports of functions: what holds for all calls so far. */
@@ -119,6 +120,13 @@ static inline const graft_fact *graft_fact_of(const graft_shapes *shapes, graft_
 }
 
 /* ---- query.c ---- */
+
+/* What answers a back end while it compiles a function. No inference passes through the engine nodes that
+ * have been made so far, so only the facts from before them are whole. */
+typedef struct graft_earlier_shapes {
+    graft_shapes *shapes;
+    const graft_port *inputs, *outputs; /* The ports that the call's were then. NULL: the same. */
+} graft_earlier_shapes;
 
 /* The numbers alone, as graft_inferred has them. It updates first. */
 graft_status graft_static_shape(graft_shapes *shapes, graft_port port, graft_arena *storage,

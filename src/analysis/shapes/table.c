@@ -210,5 +210,6 @@ graft_status graft_shapes_update(graft_shapes *shapes, graft_error *err) {
     }
     shapes->is_complete = status == GRAFT_OK;
     shapes->seen = graft_journal_now(graph);
+    shapes->seen_nodes = graph->nodes.count;
     return status;
 }

@@ -198,8 +198,9 @@ static bool lists_shapes(const graft_engine *engine) {
 graft_status graft_infer_for_engine(graft_shapes *shapes, const graft_engine *engine, graft_error *err) {
     graft_engine known;
     GRAFT_TRY(graft_read_options(&known, sizeof known, engine, err));
-    return lists_shapes(&known) || graft_describes_values(shapes->graph) ? graft_shapes_update(shapes, err)
-                                                                         : GRAFT_OK;
+    return lists_shapes(&known) || known.make_attrs || graft_describes_values(shapes->graph)
+               ? graft_shapes_update(shapes, err)
+               : GRAFT_OK;
 }
 
 /* No tool can infer past the engine's op, so its outputs' shapes are stated where the format has a place. */
@@ -274,13 +275,16 @@ static graft_status drop_function(graft_graph *graph, graft_node_id node, graft_
 }
 
 static graft_status compile(graft_graph *graph, graft_node_id call, graft_region_id function,
-                            const graft_engine *engine, graft_arena *scratch, const graft_attr **attrs,
-                            size_t *count, graft_error *err) {
+                            const graft_engine *engine, graft_engine_facts facts, graft_arena *scratch,
+                            const graft_attr **attrs, size_t *count, graft_error *err) {
+    const graft_earlier_shapes earlier = {facts.shapes, facts.inputs, facts.outputs};
+    graph->earlier_shapes = &earlier;
     graph->compiled_function = function.raw;
     graph->compiled_call = call.raw;
     graft_status status = GRAFT_CALL_BACK(
         err, engine->make_attrs(engine->user, graph, call, function, scratch, attrs, count, err));
     graph->compiled_function = graph->compiled_call = 0;
+    graph->earlier_shapes = NULL;
     return status;
 }
 
@@ -307,7 +311,7 @@ static graft_status make_engine(graft_graph *graph, graft_node_id call, const gr
     const graft_attr *made = NULL;
     size_t made_count = 0;
     if (engine.make_attrs)
-        GRAFT_TRY(compile(graph, call, function, &engine, scratch, &made, &made_count, err));
+        GRAFT_TRY(compile(graph, call, function, &engine, facts, scratch, &made, &made_count, err));
     GRAFT_TRY(remove_call_attrs(graph, call, scratch, err));
     graft_string name = graft_region_name(graph, function);
     graft_attr fallback = graft_attr_of(engine.function_attr, GRAFT_ATTR_FUNCTION, &name);

@@ -16,7 +16,8 @@ typedef struct graft_engine_facts {
     bool *dropped_calls;       /* Is set if a function that ran others has been removed. */
 } graft_engine_facts;
 
-/* Brings the analysis up to date if nodes of this engine state shapes, and otherwise costs nothing. */
+/* Brings the analysis up to date if this engine states shapes or may ask for them, and otherwise costs
+ * nothing. */
 graft_status graft_infer_for_engine(graft_shapes *shapes, const graft_engine *engine, graft_error *err);
 /* graft_call_to_engine, for a caller that converts many calls with one analysis. */
 graft_status graft_make_engine(graft_graph *graph, graft_node_id call, const graft_engine *engine,

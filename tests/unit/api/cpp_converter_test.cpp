@@ -1,6 +1,7 @@
 // What a converter needs of graft.hpp: attributes, weights, engines, reasons, lowering, stages and costs.
 #include "cpp_helpers.hpp"
 
+#include <map>
 #include <set>
 #include <unordered_map>
 #include <unordered_set>
@@ -210,6 +211,58 @@ void an_engine_compiles_with_weights_and_shapes(void **) {
     assert_same(names(moved.segments()[0].all_nodes()), "convleaky");
 }
 
+// The first engine node hides the elements of `shape`, from which all later shapes follow.
+void a_compiler_sees_the_shapes_from_before_any_engine(void **) {
+    for (bool converts_later : {false, true}) {
+        Graph graph = Graph::from_bytes(R"(ir_version: 8 opset_import { version: 17 } graph {
+            input { name: "x" type { tensor_type { elem_type: 1 shape {
+                dim { dim_param: "n" } dim { dim_value: 6 } } } } }
+            output { name: "y" }
+            initializer { name: "three" data_type: 7 dims: 1 int64_data: 3 }
+            node { op_type: "Shape" input: "x" output: "shape" }
+            node { op_type: "Mul" input: ["shape", "three"] output: "large" }
+            node { op_type: "Identity" input: "large" output: "same" }
+            node { op_type: "ConstantOfShape" input: "same" output: "zeros" }
+            node { op_type: "Mul" input: ["large", "three"] output: "larger" }
+            node { op_type: "Reshape" input: ["zeros", "large"] output: "r" }
+            node { op_type: "Tile" input: ["r", "larger"] output: "y" } })");
+        graft::Shapes shapes = graph.shapes();
+        auto text = [&](auto ports) {
+            std::string all;
+            for (Port port : ports) {
+                graft::Inferred known = shapes.of(port);
+                for (const auto &size : known.elements ? *known.elements : known.sizes.value())
+                    all += size.text + " ";
+            }
+            return all;
+        };
+        std::map<Node, std::string> before;
+        for (Node node : graph.nodes())
+            before[node] = text(node.inputs()) + text(node.outputs());
+        assert_same(text(std::vector{graph.port("r")}), "3*n 18 ");
+
+        int segments = 0;
+        graft::Engine engine = graph.engine("EPContext");
+        engine.compile = [&](Node call, graft::Region function) {
+            for (Node node : function.sorted_nodes())
+                assert_same(text(node.inputs()) + text(node.outputs()),
+                            node.is_constant() ? "3 " : before.at(node));
+            assert_same(text(call.inputs()), text(function.inputs()));
+            assert_same(text(call.outputs()), text(function.outputs()));
+            return std::to_string(++segments);
+        };
+        graft::Backend backend;
+        backend.except = "ConstantOfShape";
+        if (!converts_later)
+            backend.engine = engine;
+        graft::Plan plan = graph.partition({backend});
+        for (graft::Segment segment : plan.segments())
+            if (converts_later)
+                graph.make_engine(segment.call(), engine);
+        assert_int_equal(segments, 2);
+    }
+}
+
 void an_engine_starts_from_a_preset(void **) {
     Graph graph = Graph::from_bytes(R"(
         node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } } }
@@ -332,6 +385,7 @@ int main() {
         cmocka_unit_test(freezing_takes_its_options),
         cmocka_unit_test(refusals_give_their_reasons),
         cmocka_unit_test(an_engine_compiles_with_weights_and_shapes),
+        cmocka_unit_test(a_compiler_sees_the_shapes_from_before_any_engine),
         cmocka_unit_test(an_engine_starts_from_a_preset),
         cmocka_unit_test(simplifying_lowers_for_back_ends),
         cmocka_unit_test(plans_have_stages_costs_and_explanations),
