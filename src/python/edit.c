@@ -11,7 +11,8 @@ static bool read_spec(py_call *call, PyObject *args, py_converter to_place, void
     if (!PyArg_ParseTuple(args, "OOOOOOOn", &token, &op, &name, &device, &inputs, &controls, &attrs,
                           &output_count) ||
         !to_place(call, token, place) || !py_to_string(call, op, &spec->op) ||
-        !py_to_string(call, name, &spec->name) || !py_to_string(call, device, &spec->device) ||
+        (name != Py_None && !py_to_string(call, name, &spec->name)) ||
+        !py_to_string(call, device, &spec->device) ||
         !(spec->inputs = py_to_array(call, inputs, py_to_port, sizeof(graft_port), &spec->input_count)) ||
         !(spec->controls =
               py_to_array(call, controls, py_to_node, sizeof(graft_node_id), &spec->control_count)) ||
@@ -23,11 +24,29 @@ static bool read_spec(py_call *call, PyObject *args, py_converter to_place, void
     return true;
 }
 
+/* Such as "Relu_12". Options and reports go by names, so a node has one even if its maker does not care. */
+static bool make_up_name(py_call *call, graft_region_id region, graft_node_spec *spec) {
+    size_t room = spec->op.size + sizeof "_4294967295";
+    char *text = py_allocate(call, room, 1);
+    graft_port port;
+    if (!text)
+        return false;
+    uint32_t number = graft_node_id_limit(call->graph);
+    do {
+        snprintf(text, room, "%s_%u", spec->op.data + strspn(spec->op.data, "_"), number++);
+        spec->name = graft_str(text);
+    } while (graft_find_node(call->graph, region, spec->name).raw ||
+             graft_find_port(call->graph, region, spec->name, &port, NULL) == GRAFT_OK);
+    return true;
+}
+
+/* The name may be None, to have one made up. */
 static PyObject *add_node(py_call *call, PyObject *args) {
     graft_node_spec spec = GRAFT_NODE_SPEC_INIT;
     graft_region_id region;
     graft_node_id node;
     return read_spec(call, args, py_to_region, &region, &spec) &&
+                   (spec.name.data || make_up_name(call, region, &spec)) &&
                    py_check(call, graft_node_add(call->graph, region, &spec, &node, &call->error))
                ? py_from_node(call, node)
                : NULL;

@@ -1,6 +1,7 @@
 """The methods that run the command's jobs must agree with the command."""
 
 import inspect
+import itertools
 import json
 import re
 import subprocess
@@ -8,6 +9,7 @@ import sys
 from pathlib import Path
 
 import graft
+import onnx
 import pytest
 from folders import contents
 from graft import _core, _jobs
@@ -110,6 +112,42 @@ def test_split_writes_the_commands_folder(cli, model, folder):
         (True, "default"),
     ]
     assert model.to_bytes() == before
+
+
+def without_names():
+    graph = graft.create("onnx")
+    tensor = graph.add_input("x", "float32", (2,))
+    for op in ("Neg", "Erf", "Neg"):
+        (tensor,) = graph.add_node(op, [tensor]).outputs
+    graph.add_output(tensor)
+    return graph
+
+
+def ends_of(proto):
+    return [each.name for each in proto.graph.input], [each.name for each in proto.graph.output]
+
+
+@pytest.mark.parametrize("names_nodes", [True, False])
+def test_stages_have_the_plans_names_for_nameless_tensors(names_nodes):
+    graph = without_names()
+    for node in graph if not names_nodes else ():
+        node.name = ""
+    before, names = graph.to_bytes(), ["x", *(node.outputs[0].name for node in graph)]
+    stages = graph.split("stages", except_="Erf").stages
+    expected = [([first], [second]) for first, second in itertools.pairwise(names)]
+    assert [(each.inputs, each.outputs) for each in stages] == expected
+    assert [ends_of(onnx.load(each.path)) for each in stages] == expected
+    assert graph.to_bytes() == before
+
+
+def test_options_take_nodes_and_tensors_that_nobody_named():
+    graph = without_names()
+    first, erf, last = graph.nodes
+    assert [graph.node(node.name) for node in graph] == graph.nodes
+    assert [each.nodes for each in graph.plan(pin=[first]).segments] == [[erf.name, last.name]]
+    expected = [first.outputs[0].name], [erf.outputs[0].name]
+    graph.extract(inputs=first.outputs, outputs=erf.outputs)
+    assert ends_of(graph.to_proto()) == expected
 
 
 def test_an_output_is_always_a_file(model):

@@ -9,6 +9,17 @@ bool graft_is_undescribed_container(const graft_graph *graph, graft_port port) {
            !graft_info_of(graph, port)->source.size;
 }
 
+graft_status graft_name_end(graft_graph *graph, graft_port port, graft_arena *scratch, graft_error *err) {
+    if (!graft_describes_values(graph) || port.index == GRAFT_WHOLE_NODE || graft_port_name(graph, port).size)
+        return GRAFT_OK;
+    uint32_t counter = 0;
+    graft_string name = graft_port_label(graph, port, scratch);
+    if (name.data && graft_lookup_port(graph, GRAFT_MAIN, name).node.raw)
+        name = graft_fresh_name(graph, GRAFT_MAIN, name, &counter, scratch);
+    GRAFT_NEED(name.data);
+    return graft_port_rename(graph, port, name, err);
+}
+
 graft_status graft_describe_cut(const graft_shapes *shapes, graft_port port, graft_arena *storage,
                                 graft_untyped *untyped, graft_cut *cut, graft_error *err) {
     const graft_graph *graph = shapes->graph;

@@ -23,6 +23,10 @@ typedef struct graft_untyped {
     GRAFT_VEC(graft_type) types; /* Of each: unknown, or a container of unknown contents. */
 } graft_untyped;
 
+/* Names an input or output of a part after its label, if an edit has left it nameless. A save would make up
+ * a name, and another one in each part. */
+graft_status graft_name_end(graft_graph *graph, graft_port port, graft_arena *scratch, graft_error *err);
+
 /* The jobs here go by an analysis from before their edits. */
 
 /* A tensor that is added to `untyped` gets a stand-in type, so that the job can go on to find the others. The

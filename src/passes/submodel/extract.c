@@ -284,6 +284,7 @@ static graft_status describe_interface(extractor *x, graft_error *err) {
         graft_port port = i < interface->feeds.count
                               ? interface->feeds.items[i].port
                               : interface->fetches.items[i - interface->feeds.count].port;
+        GRAFT_TRY(graft_name_end(x->graph, port, x->scratch, err));
         if (port.index != GRAFT_WHOLE_NODE)
             wanted[graft_port_number(x->graph, port)] = true;
     }

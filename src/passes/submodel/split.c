@@ -16,6 +16,8 @@ static bool is_carried(const graft_node *node) {
 }
 
 static bool add_name(graft_splitter *s, name_list *names, graft_port port) {
+    if (graft_name_end(s->graph, port, s->scratch, NULL) != GRAFT_OK)
+        return false;
     graft_string name = graft_tensor_name(s->graph, port, s->scratch);
     return name.data && GRAFT_PUSH(s->scratch, names, name);
 }

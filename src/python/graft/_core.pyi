@@ -84,7 +84,7 @@ def add_node(
     graph: Handle,
     region: int,
     op: str,
-    name: str,
+    name: str | None,
     device: str,
     inputs: tuple[Port | None, ...],
     controls: tuple[int, ...],

@@ -393,16 +393,20 @@ class Region(_Part[int]):
         controls: Iterable[Node] = (),
         device: str = "",
     ) -> Node:
-        """Adds a node. `outputs` gives their names, or their number where the op leaves it open."""
+        """Adds a node. `outputs` gives their names, or their number where the op leaves it open.
+
+        If neither the node nor its outputs are named, it gets a name such as "Relu_12".
+        """
         if isinstance(outputs, str):
             outputs = [outputs]
         names = [] if isinstance(outputs, int) else list(outputs)
         count = outputs if isinstance(outputs, int) else len(names)
+        label = name if name or names else None
         waits = tuple(self._id_of(node, Node) for node in controls)
         values = tuple(_values.from_value(key, value) for key, value in (attrs or {}).items())
         with transaction(self._handle):
             ports = self._ports_of(inputs)
-            node = _core.add_node(self._handle, self._id, op, name, device, ports, waits, values, count)
+            node = _core.add_node(self._handle, self._id, op, label, device, ports, waits, values, count)
             for index, output in enumerate(names):
                 _core.set_port_name(self._handle, (node, index), output)
         return Node(self._handle, node)
