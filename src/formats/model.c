@@ -77,6 +77,6 @@ static bool unwrap(graft_graph *graph) {
 graft_status graft_model_unwrap(graft_graph *graph) {
     if (!graph || !graph->model || !graph->model->format->bare)
         return graph ? GRAFT_OK : GRAFT_ERR_ARGUMENT;
-    graft_transaction transaction = graft_graph_begin(graph);
+    graft_transaction transaction = graft_begin_job(graph);
     return graft_graph_end(graph, transaction, unwrap(graph) ? GRAFT_OK : GRAFT_ERR_NO_MEMORY);
 }

@@ -258,10 +258,10 @@ graft_status graft_put_attrs(graft_graph *graph, graft_node_id id, const graft_a
 graft_status graft_node_set_attr(graft_graph *graph, graft_node_id node, const graft_attr *attr,
                                  graft_error *err) {
     GRAFT_TRY(graft_check_attr(attr, err));
-    GRAFT_RETURN_ATOMIC(graph, graft_put_attrs(graph, node, attr, 1, err));
+    GRAFT_RETURN_RESHAPING(graph, graft_put_attrs(graph, node, attr, 1, err));
 }
 
 graft_status graft_node_remove_attr(graft_graph *graph, graft_node_id node, graft_string name,
                                     graft_error *err) {
-    GRAFT_RETURN_ATOMIC(graph, graft_put_attrs(graph, node, &(graft_attr){.name = name}, 1, err));
+    GRAFT_RETURN_RESHAPING(graph, graft_put_attrs(graph, node, &(graft_attr){.name = name}, 1, err));
 }

@@ -186,7 +186,7 @@ static graft_status set_input(graft_graph *graph, graft_node_id id, size_t slot,
 
 graft_status graft_node_set_input(graft_graph *graph, graft_node_id node, size_t slot, graft_port source,
                                   graft_error *err) {
-    GRAFT_RETURN_ATOMIC(graph, set_input(graph, node, slot, source, err));
+    GRAFT_RETURN_RESHAPING(graph, set_input(graph, node, slot, source, err));
 }
 
 static graft_status set_inputs(graft_graph *graph, graft_node_id id, const graft_port *inputs, size_t count,
@@ -207,7 +207,7 @@ static graft_status set_inputs(graft_graph *graph, graft_node_id id, const graft
 
 graft_status graft_node_set_inputs(graft_graph *graph, graft_node_id node, const graft_port *inputs,
                                    size_t count, graft_error *err) {
-    GRAFT_RETURN_ATOMIC(graph, set_inputs(graph, node, inputs, count, err));
+    GRAFT_RETURN_RESHAPING(graph, set_inputs(graph, node, inputs, count, err));
 }
 
 static graft_status check_neighbours(const graft_graph *graph, graft_node_id node, graft_node_id source,
@@ -265,7 +265,7 @@ static graft_status replace_port_uses(graft_graph *graph, graft_port port, graft
 
 graft_status graft_port_replace_uses(graft_graph *graph, graft_port port, graft_port replacement,
                                      graft_error *err) {
-    GRAFT_RETURN_ATOMIC(graph, replace_port_uses(graph, port, replacement, err));
+    GRAFT_RETURN_RESHAPING(graph, replace_port_uses(graph, port, replacement, err));
 }
 
 static graft_status replace_node_uses(graft_graph *graph, graft_node_id id, graft_node_id replacement,
@@ -292,5 +292,5 @@ static graft_status replace_node_uses(graft_graph *graph, graft_node_id id, graf
 
 graft_status graft_node_replace_uses(graft_graph *graph, graft_node_id node, graft_node_id replacement,
                                      graft_error *err) {
-    GRAFT_RETURN_ATOMIC(graph, replace_node_uses(graph, node, replacement, err));
+    GRAFT_RETURN_RESHAPING(graph, replace_node_uses(graph, node, replacement, err));
 }

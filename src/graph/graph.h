@@ -88,8 +88,13 @@ enum {
     GRAFT_REGION_ENTRY = 1 << 4   /* A function that the model file lets callers run directly. */
 };
 
-/* In the state of the main region: it is a sub-model, so what the file says of the whole no longer holds. */
-enum { GRAFT_REGION_CUT = 1 << 8 };
+/* In the state of the main region only. */
+enum {
+    GRAFT_REGION_CUT = 1 << 8, /* It is a sub-model, so what the file says of the whole no longer holds. */
+    /* A caller's edit, in any region, may have changed shapes. A save then states the inferred ones in place
+     * of the file's, which a runtime would trust. */
+    GRAFT_REGION_RESHAPED = 1 << 9
+};
 
 /* Two nodes of the main region that work only in one model, though no edge joins them. */
 typedef struct graft_tie {
@@ -243,8 +248,9 @@ struct graft_graph {
     GRAFT_VEC(graft_node) saved_nodes;
     GRAFT_VEC(graft_saved) saved;
     uint32_t open_transactions;
-    bool forgoes_undo; /* Nothing is recorded, and a failure leaves the graph fit only to be destroyed. */
-    uint64_t version;  /* Equal versions mean an equal graph. */
+    uint32_t job_depth; /* That of the outermost of them that is graft's own, or 0: see graft_begin_job. */
+    bool forgoes_undo;  /* Nothing is recorded, and a failure leaves the graph fit only to be destroyed. */
+    uint64_t version;   /* Equal versions mean an equal graph. */
     uint64_t last_version;
 };
 
@@ -266,6 +272,10 @@ static inline graft_node *graft_node_at(const graft_graph *graph, uint32_t node)
 
 static inline graft_region *graft_region_at(const graft_graph *graph, uint32_t region) {
     return &graph->regions.items[region];
+}
+
+static inline bool graft_is_reshaped(const graft_graph *graph) {
+    return graft_region_at(graph, GRAFT_MAIN)->state & GRAFT_REGION_RESHAPED;
 }
 
 static inline graft_edge *graft_edges_of(const graft_graph *graph, const graft_node *node) {

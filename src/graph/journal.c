@@ -258,7 +258,7 @@ uint32_t graft_node_changed_by(const graft_graph *graph, uint32_t entry) {
     case UNDO_APPEND: return undo.c ? undo.c : undo.b;
     case UNDO_REGION: {
         const graft_region *region = graft_region_at(graph, undo.id);
-        bool is_flag = !((region->state ^ undo.a) & ~(uint32_t)GRAFT_REGION_EDITED);
+        bool is_flag = !((region->state ^ undo.a) & ~(uint32_t)(GRAFT_REGION_EDITED | GRAFT_REGION_RESHAPED));
         return is_flag ? 0 : region->owner ? region->owner : GRAFT_ANY_NODE;
     }
     default: return GRAFT_ANY_NODE;
@@ -311,6 +311,20 @@ graft_transaction graft_graph_begin(graft_graph *graph) {
     return transaction;
 }
 
+graft_transaction graft_begin_job(graft_graph *graph) {
+    graph->job_depth = graph->job_depth ? graph->job_depth : graph->open_transactions + 1;
+    return graft_graph_begin(graph);
+}
+
+graft_status graft_end_reshaping(graft_graph *graph, graft_transaction transaction, graft_status status,
+                                 graft_error *err) {
+    uint32_t state = graft_region_at(graph, GRAFT_MAIN)->state | GRAFT_REGION_EDITED | GRAFT_REGION_RESHAPED;
+    if (status == GRAFT_OK && graph->job_depth == graph->open_transactions && graph->codec &&
+        !graft_is_reshaped(graph) && !graft_write_region_state(graph, GRAFT_MAIN, state))
+        status = graft_no_memory(err);
+    return graft_graph_end(graph, transaction, status);
+}
+
 graft_status graft_graph_end(graft_graph *graph, graft_transaction transaction, graft_status status) {
     checkpoint start;
     memcpy(&start, &transaction, sizeof start);
@@ -328,6 +342,7 @@ graft_status graft_graph_end(graft_graph *graph, graft_transaction transaction, 
         graph->regions.count = start.regions;
     }
     graph->open_transactions = start.depth - 1;
+    graph->job_depth = graph->job_depth < start.depth ? graph->job_depth : 0;
     if (graph->open_transactions)
         return status;
     graph->saved_nodes.count = graph->saved.count = 0;

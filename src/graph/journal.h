@@ -7,12 +7,25 @@
 #include "base/arguments.h"
 #include "graph/graph.h"
 
-/* Returns the status of `call`, with its edits undone if it failed. */
+/* graft_graph_begin for graft's own work, which sees to the shapes that the model states. */
+graft_transaction graft_begin_job(graft_graph *graph);
+/* graft_graph_end for an edit that may change shapes. Unless it is part of another job, it sets
+ * GRAFT_REGION_RESHAPED. */
+graft_status graft_end_reshaping(graft_graph *graph, graft_transaction transaction, graft_status status,
+                                 graft_error *err);
+
+/* Each returns the status of `call`, with its edits undone if it failed. */
 #define GRAFT_RETURN_ATOMIC(graph, call)                                                                     \
     do {                                                                                                     \
         GRAFT_REQUIRE(graph);                                                                                \
-        graft_transaction transaction_ = graft_graph_begin(graph);                                           \
+        graft_transaction transaction_ = graft_begin_job(graph);                                             \
         return graft_graph_end(graph, transaction_, call);                                                   \
+    } while (0)
+#define GRAFT_RETURN_RESHAPING(graph, call)                                                                  \
+    do {                                                                                                     \
+        GRAFT_REQUIRE(graph);                                                                                \
+        graft_transaction transaction_ = graft_begin_job(graph);                                             \
+        return graft_end_reshaping(graph, transaction_, call, err);                                          \
     } while (0)
 
 /* Points an edge at another source, or at none. `port` carries GRAFT_CONTROL_BIT. */

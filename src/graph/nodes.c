@@ -185,7 +185,7 @@ graft_status graft_node_add(graft_graph *graph, graft_region_id region, const gr
     GRAFT_TRY(graft_check_region(graph, region, err));
     GRAFT_TRY(graft_read_options(&whole, sizeof whole, spec, err));
     uint32_t node = 0;
-    graft_transaction transaction = graft_graph_begin(graph);
+    graft_transaction transaction = graft_begin_job(graph);
     graft_status status = graft_add_node(graph, region.raw, 0, &whole, 0, &node, err);
     if (out_node)
         out_node->raw = status == GRAFT_OK ? node : 0;
@@ -236,7 +236,7 @@ graft_status graft_constant_add(graft_graph *graph, graft_region_id region, graf
     graft_port port = {0};
     graft_arena scratch;
     graft_arena_init(&scratch, graph->arena.allocator);
-    graft_transaction transaction = graft_graph_begin(graph);
+    graft_transaction transaction = graft_begin_job(graph);
     graft_status status = add_named_constant(graph, region, name, value, &scratch, &port, err);
     graft_arena_release(&scratch);
     *out_port = status == GRAFT_OK ? port : (graft_port){0};
@@ -312,7 +312,7 @@ static graft_status replace_node(graft_graph *graph, graft_node_id id, const gra
 
 graft_status graft_node_replace(graft_graph *graph, graft_node_id node, const graft_node_spec *spec,
                                 graft_error *err) {
-    GRAFT_RETURN_ATOMIC(graph, replace_node(graph, node, spec, err));
+    GRAFT_RETURN_RESHAPING(graph, replace_node(graph, node, spec, err));
 }
 
 static graft_status remove_nodes(graft_graph *graph, const graft_node_id *nodes, size_t count,
@@ -350,7 +350,7 @@ static graft_status set_op(graft_graph *graph, graft_node_id id, graft_string op
 }
 
 graft_status graft_node_set_op(graft_graph *graph, graft_node_id node, graft_string op, graft_error *err) {
-    GRAFT_RETURN_ATOMIC(graph, set_op(graph, node, op, err));
+    GRAFT_RETURN_RESHAPING(graph, set_op(graph, node, op, err));
 }
 
 static graft_status set_device(graft_graph *graph, graft_node_id id, graft_string device, graft_error *err) {
@@ -379,5 +379,5 @@ static graft_status set_port_type(graft_graph *graph, graft_port port, graft_typ
 }
 
 graft_status graft_port_set_type(graft_graph *graph, graft_port port, graft_type type, graft_error *err) {
-    GRAFT_RETURN_ATOMIC(graph, set_port_type(graph, port, type, err));
+    GRAFT_RETURN_RESHAPING(graph, set_port_type(graph, port, type, err));
 }

@@ -189,5 +189,5 @@ static graft_status add_result(graft_graph *graph, graft_region_id region, graft
 
 graft_status graft_region_add_result(graft_graph *graph, graft_region_id region, graft_port port,
                                      graft_error *err) {
-    GRAFT_RETURN_ATOMIC(graph, add_result(graph, region, port, err));
+    GRAFT_RETURN_RESHAPING(graph, add_result(graph, region, port, err));
 }

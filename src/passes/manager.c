@@ -125,11 +125,16 @@ static graft_status run_pass(graft_graph *graph, graft_pass_context *context, gr
     uint64_t version = graph->version;
     GRAFT_TRY(graft_pass_progress(context, 0, 1, err));
     double start = now();
-    GRAFT_TRY(GRAFT_CALL_BACK(err, context->step->pass->run(graph, context, err)));
+    /* The edits of a caller's pass are no part of graft's job. */
+    uint32_t job_depth = graph->job_depth;
+    graph->job_depth = context->step->is_builtin ? job_depth : 0;
+    graft_status status = GRAFT_CALL_BACK(err, context->step->pass->run(graph, context, err));
+    graph->job_depth = job_depth;
+    GRAFT_TRY(status);
     double end = now();
     report.seconds = end > start ? end - start : 0;
     report.changed = graph->version != version;
-    graft_status status = options->verify ? graft_graph_verify(graph, err) : GRAFT_OK;
+    status = options->verify ? graft_graph_verify(graph, err) : GRAFT_OK;
     if (status != GRAFT_OK) {
         graft_error_prepend(err, "the graph is not valid after it");
         return status;

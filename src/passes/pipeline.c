@@ -11,16 +11,17 @@ typedef struct parser {
     graft_steps *steps;
 } parser;
 
-static graft_status find_pass(const parser *p, const graft_pass **pass) {
+static graft_status find_pass(const parser *p, graft_step *step) {
     const graft_lexer *lexer = &p->lexer;
     graft_nearest nearest = graft_nearest_to(lexer->token.text);
     size_t own = p->options->pass_count;
     if (lexer->token.kind != GRAFT_TOKEN_WORD)
         return graft_lexer_expected(lexer, "the name of a pass");
-    for (size_t i = 0; (*pass = i < own ? &p->options->passes[i] : graft_builtin_pass(i - own)); i++) {
-        if (graft_lexer_at(lexer, (*pass)->name))
+    for (size_t i = 0; (step->pass = i < own ? &p->options->passes[i] : graft_builtin_pass(i - own)); i++) {
+        step->is_builtin = i >= own;
+        if (graft_lexer_at(lexer, step->pass->name))
             return GRAFT_OK;
-        graft_nearest_offer(&nearest, graft_str((*pass)->name));
+        graft_nearest_offer(&nearest, graft_str(step->pass->name));
     }
     graft_fail(lexer->err, GRAFT_ERR_ARGUMENT, "there is no pass \"%.*s\"", GRAFT_FMT(lexer->token.text));
     graft_error_suggest(lexer->err, &nearest);
@@ -83,7 +84,7 @@ static graft_status parse_pass(parser *p) {
     graft_error *err = lexer->err;
     graft_step step = {0};
     bool more, has_value;
-    GRAFT_TRY(find_pass(p, &step.pass));
+    GRAFT_TRY(find_pass(p, &step));
     GRAFT_TRY(graft_lexer_advance(lexer));
     GRAFT_TRY(graft_lexer_accept(lexer, "(", &more));
     while (more) {

@@ -13,6 +13,7 @@ typedef struct graft_pass_argument {
 typedef struct graft_step {
     const graft_pass *pass; /* NULL for `repeat`, whose steps are the next `length`. */
     uint32_t length;
+    bool is_builtin;
     GRAFT_VEC(graft_pass_argument) arguments;
 } graft_step;
 

@@ -22,6 +22,13 @@ def test_supports_and_accepts_steer_the_plan(model):
     assert len(plan.segments) == 1 and "h" in plan.segments[0].nodes
 
 
+@pytest.mark.parametrize("callback", ["supports", "accepts"])
+@pytest.mark.parametrize("answer", ["too large", (False, "too large")])
+def test_a_bare_reason_is_not_taken_for_a_yes(model, callback, answer):
+    with pytest.raises(TypeError, match=f"{callback} must return True, False or graft.Refusal"):
+        model.plan(**{callback: lambda _: answer})
+
+
 def test_supports_narrows_every_back_end(model):
     first = graft.Backend(name="first", ops={"Mul", "Add"}, supports=lambda node: node.op == "Mul")
     plan = model.plan(backend=[first, "qnn"], supports=lambda node: node.name != "y", dims={"batch": 1})
@@ -109,7 +116,7 @@ def test_threads_share_a_graph(model):
 
     def work(index):
         model.add_node("Neg", ["x"], name=f"n{index}")
-        model.plan(supports=lambda node: node.outputs[0].shape, simplify=True)
+        model.plan(supports=lambda node: bool(node.outputs[0].shape), simplify=True)
         return (model.diff(other) if index % 2 else other.diff(model)).same
 
     with ThreadPoolExecutor(8) as pool:

@@ -202,8 +202,8 @@ graft_status graft_graph_parse(graft_graph *graph, graft_string text, graft_erro
     graft_arena scratch;
     graft_arena_init(&scratch, graph->arena.allocator);
     parser p = {graph};
-    graft_transaction transaction = graft_graph_begin(graph);
+    graft_transaction transaction = graft_begin_job(graph);
     graft_status status = parse(&p, text, &scratch, err);
     graft_arena_release(&scratch);
-    return graft_graph_end(graph, transaction, status);
+    return graft_end_reshaping(graph, transaction, status, err);
 }

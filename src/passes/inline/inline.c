@@ -417,7 +417,7 @@ graft_status graft_inline(graft_graph *graph, const graft_inline_options *option
     GRAFT_REQUIRE_ITEMS(own.calls, own.call_count);
     graft_arena scratch;
     graft_arena_init(&scratch, graph->arena.allocator);
-    graft_transaction transaction = graft_graph_begin(graph);
+    graft_transaction transaction = graft_begin_job(graph);
     graft_status status = GRAFT_OK;
     size_t count = 0;
     for (bool goes_on = true; goes_on && status == GRAFT_OK;) {

@@ -165,7 +165,7 @@ static bool begin_trial(graft_lowerer *l, uint32_t root, trial *t) {
         return false;
     for (uint32_t index = 0; index < t->output_count; index++)
         t->readers[index] = graft_first_reader(l->graph, graft_port_at(root, index));
-    t->transaction = graft_graph_begin(l->graph);
+    t->transaction = graft_begin_job(l->graph);
     return true;
 }
 

@@ -242,7 +242,7 @@ static graft_status lower_and_check(graft_lowerer *l, bool *is_kept, graft_error
     GRAFT_TRY(count_segments(l, true, &before, err));
     if (l->planning.pin_count || l->planning.group_count)
         GRAFT_TRY(obey_pins(l, err));
-    graft_transaction transaction = graft_graph_begin(l->graph);
+    graft_transaction transaction = graft_begin_job(l->graph);
     graft_status status = rewrite_regions(l, err);
     graft_arena_release(&l->match.scratch);
     graft_rewriter_release(&l->rewriter);

@@ -154,7 +154,7 @@ graft_status graft_calibrate(graft_graph *graph, const graft_partition_options *
     graft_arena_init(&scratch, graph->arena.allocator);
     graft_plan *plan = NULL;
     size_t untapped = 0;
-    graft_transaction transaction = graft_graph_begin(graph);
+    graft_transaction transaction = graft_begin_job(graph);
     graft_status status = plan_without_engines(graph, options, &scratch, &plan, err);
     if (status == GRAFT_OK)
         status = apply_with_taps(graph, plan, &scratch, &untapped, err);
@@ -331,7 +331,7 @@ graft_status graft_finish_calibration(graft_graph *graph, const graft_calibratio
     graft_arena_init(&scratch, graph->arena.allocator);
     graft_shapes shapes;
     graft_shapes_init(&shapes, graph, false);
-    graft_transaction transaction = graft_graph_begin(graph);
+    graft_transaction transaction = graft_begin_job(graph);
     graft_status status = finish(graph, &own, &shapes, &scratch, err);
     graft_shapes_release(&shapes);
     graft_arena_release(&scratch);

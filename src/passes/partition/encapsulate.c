@@ -413,7 +413,7 @@ static graft_status apply(graft_plan *plan, graft_graph *graph, uint32_t first, 
     graft_arena_init(&step_scratch, graph->arena.allocator);
     applier a = {graph, plan, &scratch, &step_scratch};
     graft_u32_vec applied = {0};
-    graft_transaction transaction = graft_graph_begin(graph);
+    graft_transaction transaction = graft_begin_job(graph);
     graft_status status = graft_graph_end(graph, transaction, apply_range(&a, first, end, &applied, err));
     for (uint32_t i = 0; status != GRAFT_OK && i < applied.count; i++) {
         plan->segments.items[applied.items[i]].view.call.raw = 0;

@@ -335,7 +335,7 @@ graft_status graft_make_engine(graft_graph *graph, graft_node_id call, const gra
                                graft_error *err) {
     graft_arena scratch;
     graft_arena_init(&scratch, graph->arena.allocator);
-    graft_transaction transaction = graft_graph_begin(graph);
+    graft_transaction transaction = graft_begin_job(graph);
     graft_status status = make_engine(graph, call, engine, facts, attrs, attr_count, &scratch, err);
     graft_arena_release(&scratch);
     return graft_blame_node(graph, call.raw, graft_graph_end(graph, transaction, status), err);

@@ -10,7 +10,7 @@ graft_status graft_prepare_and_plan(graft_graph *graph, const graft_partition_op
     GRAFT_REQUIRE(graph);
     graft_partition_options own;
     GRAFT_TRY(graft_read_options(&own, sizeof own, options, err));
-    graft_transaction transaction = graft_graph_begin(graph);
+    graft_transaction transaction = graft_begin_job(graph);
     graft_status status = own.split_quantized ? GRAFT_OK : graft_separate_quantized(graph, err);
     if (status == GRAFT_OK)
         status = graft_plan_create(graph, options, out_plan, err);

@@ -92,7 +92,7 @@ graft_status graft_separate_quantized(graft_graph *graph, graft_error *err) {
         return GRAFT_OK;
     graft_arena scratch;
     graft_arena_init(&scratch, graph->arena.allocator);
-    graft_transaction transaction = graft_graph_begin(graph);
+    graft_transaction transaction = graft_begin_job(graph);
     graft_status status = separate(&(separator){graph, &scratch}, err);
     graft_arena_release(&scratch);
     return graft_graph_end(graph, transaction, status);

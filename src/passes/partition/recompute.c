@@ -182,7 +182,7 @@ static graft_status try_copies(repeater *r, const graft_partition_options *optio
     graft_graph *graph = r->graph;
     uint32_t count = graph->nodes.count;
     double slowest = slowest_of(*plan, options);
-    graft_transaction transaction = graft_graph_begin(graph);
+    graft_transaction transaction = graft_begin_job(graph);
     graft_status status = repeat_shared(r, options, err);
     if (status == GRAFT_OK && graph->nodes.count > count) {
         graft_plan_destroy(*plan);

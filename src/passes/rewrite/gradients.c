@@ -51,7 +51,7 @@ static graft_status find_changes(guard *g, graft_rewriting run, void *user, graf
     uint32_t count = graph->nodes.count, *ops;
     GRAFT_NEED(GRAFT_ALLOC(g->scratch, ops, count) &&
                GRAFT_ZEROED(g->scratch, g->would_change, g->region_count));
-    graft_transaction trial = graft_graph_begin(graph);
+    graft_transaction trial = graft_begin_job(graph);
     graft_status status = run(user, err);
     for (uint32_t id = 1; id < count; id++)
         ops[id] = graft_node_at(graph, id)->region ? graft_node_at(graph, id)->op : 0;

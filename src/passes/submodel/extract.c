@@ -321,7 +321,7 @@ graft_status graft_extract(graft_graph *graph, const graft_extract_options *opti
     GRAFT_TRY(graft_read_options(&own, sizeof own, options, err));
     graft_arena scratch;
     graft_arena_init(&scratch, graph->arena.allocator);
-    graft_transaction transaction = graft_graph_begin(graph);
+    graft_transaction transaction = graft_begin_job(graph);
     graft_untyped untyped = {0};
     graft_shapes shapes;
     graft_shapes_init(&shapes, graph, false);

@@ -123,7 +123,7 @@ graft_status graft_show_stages(graft_splitter *s, graft_error *err) {
         view->count = count;
         graft_arena scratch;
         graft_arena_init(&scratch, s->scratch->allocator);
-        graft_transaction transaction = graft_graph_begin(s->graph);
+        graft_transaction transaction = graft_begin_job(s->graph);
         graft_status status = assemble(s, number, &scratch, err);
         if (status == GRAFT_OK)
             status = GRAFT_CALL_BACK(err, s->options.stage(s->options.user, s->graph, view, err));

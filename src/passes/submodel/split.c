@@ -259,7 +259,7 @@ graft_status graft_split(graft_graph *graph, const graft_plan *plan, const graft
     if (plan->version != graph->version)
         return graft_report_stale_plan(err);
     graft_arena_init(&scratch, graph->arena.allocator);
-    graft_transaction transaction = graft_graph_begin(graph);
+    graft_transaction transaction = graft_begin_job(graph);
     graft_shapes_init(&s.shapes, graph, false);
     graft_status status = split(&s, err);
     graft_shapes_release(&s.shapes);

@@ -108,7 +108,10 @@ def _hook(name: str, questions: list[Any], convert: Callable[[Any], Any]) -> _co
 
     def ask(subject: Any) -> bytes | None:
         for question in questions:
-            if not (answer := question(convert(subject))):
+            answer = question(convert(subject))
+            if isinstance(answer, str | bytes | tuple):  # Meant as a reason, it would count as a yes.
+                raise TypeError(f"{name} must return True, False or graft.Refusal(reason), not {answer!r}")
+            if not answer:
                 return answer.reason.encode(errors="replace") if isinstance(answer, Refusal) else b""
         return None
 

@@ -428,7 +428,7 @@ class Region(_Part[int]):
         return Tensor(self._handle, port)
 
     def add_output(self, tensor: Tensor | str) -> None:
-        """Declares one more output. The pass `infer-shapes` then states its shape, as onnx.checker wants."""
+        """Declares one more output."""
         with transaction(self._handle):
             _core.add_result(self._handle, self._id, *self._ports_of([tensor]))
 

@@ -43,3 +43,15 @@ def test_a_graphdef_is_edited_and_partitioned():
     np.testing.assert_allclose(
         run(graph.to_proto(), "twice:0", feeds), 2 * run(original, "probabilities:0", feeds), 1e-5
     )
+
+
+def test_stated_shapes_follow_edits():
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        x = tf.compat.v1.placeholder("float32", (3, 4), "x")
+        y = tf.nn.relu(x @ tf.ones((4, 2)))
+        tf.compat.v1.saved_model.simple_save(session, "saved", {"x": x}, {"y": y})
+    graph = graft.load("saved")
+    graph.node("matmul").set_input(1, graph.add_constant("wide", np.ones((4, 5), "f")))
+    meta_graph = graph.to_proto().meta_graphs[0]
+    assert run(meta_graph.graph_def, "Relu:0", {"x:0": np.ones((3, 4))}).shape == (3, 5)
+    assert tf.TensorShape(meta_graph.signature_def["serving_default"].outputs["y"].tensor_shape) == (3, 5)

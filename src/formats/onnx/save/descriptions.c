@@ -107,16 +107,32 @@ static bool contradicts(const graft_exprs *pool, const graft_fact *fact, graft_s
     return fact->rank >= 0 && fact->rank != stated.rank;
 }
 
+static graft_status infer(graft_onnx_saver *saver, graft_port port, const graft_fact **fact,
+                          graft_error *err) {
+    if (!saver->shapes)
+        GRAFT_TRY(graft_shapes_create(saver->graph, &saver->shapes, err));
+    GRAFT_TRY(graft_shapes_update(saver->shapes, err));
+    *fact = graft_fact_of(saver->shapes, port);
+    return GRAFT_OK;
+}
+
+graft_status graft_onnx_renew_description(graft_onnx_saver *saver, graft_port port, graft_arena *storage,
+                                          graft_string *description, graft_error *err) {
+    const graft_fact *fact;
+    if (!graft_is_reshaped(saver->graph) || graft_is_model_input(saver->graph, port.node.raw))
+        return GRAFT_OK;
+    GRAFT_TRY(infer(saver, port, &fact, err));
+    return graft_onnx_restate_port(saver->graph, port, &saver->shapes->pool, fact, storage, description, err);
+}
+
 graft_status graft_onnx_mend_description(graft_onnx_saver *saver, graft_port port, graft_arena *storage,
                                          graft_string *description, graft_error *err) {
     graft_shape stated = {.rank = -1};
     GRAFT_NEED(graft_onnx_read_shape(*description, storage, &stated));
     if (stated.rank < 0)
         return GRAFT_OK;
-    if (!saver->shapes)
-        GRAFT_TRY(graft_shapes_create(saver->graph, &saver->shapes, err));
-    GRAFT_TRY(graft_shapes_update(saver->shapes, err));
-    const graft_fact *fact = graft_fact_of(saver->shapes, port);
+    const graft_fact *fact;
+    GRAFT_TRY(infer(saver, port, &fact, err));
     return contradicts(&saver->shapes->pool, fact, stated)
                ? graft_onnx_restate(&saver->shapes->pool, fact, false, storage, description, err)
                : GRAFT_OK;

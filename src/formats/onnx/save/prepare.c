@@ -145,7 +145,8 @@ static graft_status prepare_bodies(graft_onnx_saver *s, const graft_node *owner,
 static graft_status prepare_region(graft_onnx_saver *s, uint32_t region, scope around, graft_error *err) {
     const graft_graph *graph = s->graph;
     const graft_region *record = graft_region_at(graph, region);
-    bool edited = record->state & GRAFT_REGION_EDITED || !record->source.data;
+    bool edited = record->state & GRAFT_REGION_EDITED || !record->source.data ||
+                  (graft_is_reshaped(graph) && !(record->state & GRAFT_REGION_FROZEN));
     around.edited |= edited;
     s->regions[region] |= edited ? ONNX_REWRITE : 0;
     uint32_t flags = 0, traits = 0;

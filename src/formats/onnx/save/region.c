@@ -16,8 +16,11 @@ static uint32_t rim_of(const region_writer *w, uint32_t position) {
     return graft_node_in_place(w->graph, w->region, position);
 }
 
-static bool mends_shapes(const region_writer *w) {
-    return w->saver->regions[w->region] & ONNX_MENDS_SHAPES;
+static graft_status correct_shape(region_writer *w, graft_port port, graft_string *description,
+                                  graft_error *err) {
+    return w->saver->regions[w->region] & ONNX_MENDS_SHAPES
+               ? graft_onnx_mend_description(w->saver, port, &w->scratch, description, err)
+               : graft_onnx_renew_description(w->saver, port, &w->scratch, description, err);
 }
 
 static void emit_shape(graft_emitter *emitter, graft_shape shape) {
@@ -47,8 +50,8 @@ static graft_status emit_value_info(region_writer *w, uint32_t number, graft_por
         graft_string plain = graft_onnx_describe_type(graft_onnx_port_type(w->graph, port), &w->scratch);
         GRAFT_NEED(plain.data);
         source = plain.size ? plain : source;
-    } else if (mends_shapes(w)) {
-        GRAFT_TRY(graft_onnx_mend_description(w->saver, port, &w->scratch, &source, err));
+    } else {
+        GRAFT_TRY(correct_shape(w, port, &source, err));
     }
     if (describes(w->graph, source, port)) {
         graft_onnx_emit_renamed(w->emitter, number, source, ONNX_VALUE_NAME, name);
@@ -197,9 +200,8 @@ static graft_status emit_outputs(region_writer *w, graft_error *err) {
         bool is_restated =
             graft_onnx_is_described(w->graph, result_at(w, slot)) &&
             !graft_lies_in_file(w->graph, graft_info_of(w->graph, result_at(w, slot))->source.data);
-        if (with_shape && !is_restated && mends_shapes(w) && stored.tag == GRAFT_BYTES_TAG(ONNX_GRAPH_OUTPUT))
-            GRAFT_TRY(
-                graft_onnx_mend_description(w->saver, result_at(w, slot), &w->scratch, &stored.bytes, err));
+        if (with_shape && !is_restated && stored.tag == GRAFT_BYTES_TAG(ONNX_GRAPH_OUTPUT))
+            GRAFT_TRY(correct_shape(w, result_at(w, slot), &stored.bytes, err));
         if (with_shape && !is_restated && stored.tag == GRAFT_BYTES_TAG(ONNX_GRAPH_OUTPUT) &&
             graft_string_equal(graft_last_bytes(stored.bytes, ONNX_VALUE_NAME), name) &&
             (may_stay_untyped || describes(w->graph, stored.bytes, result_at(w, slot))))

@@ -105,6 +105,9 @@ graft_status graft_onnx_describes_values(const graft_onnx_saver *saver, uint32_t
 uint8_t graft_onnx_shapes_after_move(const graft_onnx_saver *saver, uint32_t body);
 /* Whether the runtime reads the shape that a body states for this input or output. */
 bool graft_onnx_shape_is_read(const graft_onnx_saver *saver, uint32_t body, bool is_output, uint32_t index);
+/* Puts the inferred shape in a ValueInfoProto of the port, if the graph has GRAFT_REGION_RESHAPED. */
+graft_status graft_onnx_renew_description(graft_onnx_saver *saver, graft_port port, graft_arena *storage,
+                                          graft_string *description, graft_error *err);
 /* Replaces a ValueInfoProto of the port if inference proves its shape wrong. */
 graft_status graft_onnx_mend_description(graft_onnx_saver *saver, graft_port port, graft_arena *storage,
                                          graft_string *description, graft_error *err);

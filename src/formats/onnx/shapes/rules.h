@@ -67,6 +67,10 @@ graft_onnx_rule graft_onnx_sequence, graft_onnx_sequence_at, graft_onnx_sequence
  * its own names for sizes. */
 graft_status graft_onnx_restate(graft_exprs *pool, const graft_fact *fact, bool is_interface,
                                 graft_arena *storage, graft_string *description, graft_error *err);
+/* The same for a description of the port, unless it is one that ONNX Runtime needs as it is. */
+graft_status graft_onnx_restate_port(const graft_graph *graph, graft_port port, graft_exprs *pool,
+                                     const graft_fact *fact, graft_arena *storage, graft_string *description,
+                                     graft_error *err);
 
 /* ---- table.c and runtime_table.c ---- */
 

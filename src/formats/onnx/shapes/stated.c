@@ -168,17 +168,34 @@ graft_status graft_onnx_restate(graft_exprs *pool, const graft_fact *fact, bool 
     return graft_encoder_finish(&w.encoder, description, err);
 }
 
+static bool is_formal(const graft_node *node) {
+    return node->position == GRAFT_AT_CAPTURES ||
+           (node->position == GRAFT_AT_ARGUMENTS && node->region != GRAFT_MAIN);
+}
+
+graft_status graft_onnx_restate_port(const graft_graph *graph, graft_port port, graft_exprs *pool,
+                                     const graft_fact *fact, graft_arena *storage, graft_string *description,
+                                     graft_error *err) {
+    const graft_node *node = graft_node_at(graph, port.node.raw);
+    uint32_t outermost = graft_outermost_region(graph, node->region);
+    bool is_output = graft_reaches_rim(graph, graft_port_record_of(graph, port)->first_reader);
+    /* In a function's bodies, ONNX Runtime refuses even a right shape if its own inference is wrong. */
+    if (outermost != GRAFT_MAIN && outermost != node->region && !states_shape(graph, port))
+        return GRAFT_OK;
+    /* Where a body's argument has no rank, the runtime chooses one, which no statement may change. And it
+     * needs the ranks of a Scan's results. */
+    if (fact->rank < 0 &&
+        (is_formal(node) || (is_output && node->region != GRAFT_MAIN && states_shape(graph, port))))
+        return GRAFT_OK;
+    return graft_onnx_restate(pool, fact, node->region == GRAFT_MAIN && (is_output || graft_is_rim(node)),
+                              storage, description, err);
+}
+
 static graft_status write_port(graft_graph *graph, graft_port port, graft_exprs *pool, const graft_fact *fact,
                                graft_arena *scratch, graft_error *err) {
     const graft_port_info info = *graft_info_of(graph, port);
-    const graft_node *node = graft_node_at(graph, port.node.raw);
     graft_string description = info.source;
-    bool is_output = graft_reaches_rim(graph, graft_port_record_of(graph, port)->first_reader);
-    /* ONNX Runtime needs the ranks of a Scan's results. */
-    if (is_output && node->region != GRAFT_MAIN && fact->rank < 0 && states_shape(graph, port))
-        return GRAFT_OK;
-    GRAFT_TRY(graft_onnx_restate(pool, fact, node->region == GRAFT_MAIN && (is_output || graft_is_rim(node)),
-                                 scratch, &description, err));
+    GRAFT_TRY(graft_onnx_restate_port(graph, port, pool, fact, scratch, &description, err));
     if (graft_string_equal(description, info.source))
         return GRAFT_OK;
     GRAFT_NEED(graft_string_keep(&graph->arena, &description) &&
@@ -194,18 +211,11 @@ static graft_status write_node(graft_graph *graph, uint32_t id, graft_exprs *poo
     /* A function could not hold descriptions before IR 10. An initializer is its own. */
     bool is_too_old =
         ((const graft_onnx *)graph->dialect_state)->ir_version < ONNX_IR_OVERLOADS && outermost != GRAFT_MAIN;
-    bool adds = !is_too_old && !(node->traits & GRAFT_TRAIT_IMPLICIT && !graft_is_rim(node));
-    bool is_formal = node->position == GRAFT_AT_CAPTURES ||
-                     (node->position == GRAFT_AT_ARGUMENTS && node->region != GRAFT_MAIN);
-    /* In a function's bodies, ONNX Runtime refuses even a right shape if its own inference is wrong. */
-    bool is_strict = outermost != GRAFT_MAIN && outermost != node->region;
+    bool adds =
+        !is_too_old && !is_formal(node) && !(node->traits & GRAFT_TRAIT_IMPLICIT && !graft_is_rim(node));
     for (uint32_t index = 0; index < count; index++) {
         graft_port port = graft_port_at(id, index);
-        if (is_strict && !states_shape(graph, port))
-            continue;
-        /* Where a body's argument has no rank, the runtime chooses one, which no statement may change. */
-        if (facts[index] && (graft_onnx_is_described(graph, port) || (adds && !is_formal)) &&
-            !(is_formal && facts[index]->rank < 0) &&
+        if (facts[index] && (adds || graft_onnx_is_described(graph, port)) &&
             (graft_port_name(graph, port).size || graft_port_record_of(graph, port)->first_reader))
             GRAFT_TRY(write_port(graph, port, pool, facts[index], scratch, err));
     }

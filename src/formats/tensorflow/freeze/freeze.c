@@ -223,7 +223,7 @@ graft_status graft_freeze(graft_graph *graph, const graft_freeze_options *option
     graft_arena scratch;
     graft_arena_init(&scratch, graph->arena.allocator);
     graft_freezer f = {graph, &scratch, {graph, &scratch, own.checkpoint}};
-    graft_transaction transaction = graft_graph_begin(graph);
+    graft_transaction transaction = graft_begin_job(graph);
     graft_status status = graft_graph_end(graph, transaction, freeze(&f, &own, &frozen, err));
     graft_arena_release(&scratch);
     if (out_frozen)

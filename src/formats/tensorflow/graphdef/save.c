@@ -258,7 +258,12 @@ static graft_status emit_edited_graph(graft_emitter *emitter, const graft_tf *tf
                                       graft_arena *scratch, graft_error *err) {
     graft_tf_writer writer = {emitter, tf->graph, tf, .region = GRAFT_MAIN};
     GRAFT_NEED(list_upcoming(&writer, scratch) && graft_tf_find_infixes(&writer, scratch));
-    GRAFT_TRY(graft_tf_emit_nodes(&writer, TF_GRAPH_NODE, err));
+    if (graft_is_reshaped(tf->graph))
+        GRAFT_TRY(graft_shapes_create(tf->graph, &writer.shapes, err));
+    graft_status status = graft_tf_emit_nodes(&writer, TF_GRAPH_NODE, err);
+    graft_shapes_destroy(writer.shapes);
+    writer.shapes = NULL;
+    GRAFT_TRY(status);
     if (new_library)
         GRAFT_TRY(emit_library(&writer, err));
     else if (tf->library.size)

@@ -3,6 +3,7 @@
 #define GRAFT_FORMATS_TENSORFLOW_GRAPHDEF_SAVE_H
 
 #include "formats/tensorflow/graphdef/graphdef.h"
+#include "graft/shapes.h"
 
 /* How many places past the last node `upcoming` can be read. */
 enum { GRAFT_TF_LOOK_AHEAD = 24 };
@@ -14,6 +15,7 @@ typedef struct graft_tf_writer {
     const graft_string *infixes; /* By op symbol: ":output:" if the op has one output argument. */
     const uint32_t *upcoming;    /* The nodes that are still to be written, region after region. */
     uint32_t region;
+    graft_shapes *shapes;                 /* Only if the graph has GRAFT_REGION_RESHAPED. */
     graft_string input_stem, output_stem; /* For arguments that have no name. */
 } graft_tf_writer;
 

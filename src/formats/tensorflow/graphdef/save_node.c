@@ -1,4 +1,5 @@
 /* NodeDefs from the graph. This is the hot path of saving. */
+#include "analysis/shapes/shapes.h"
 #include "formats/tensorflow/graphdef/save.h"
 
 static graft_string infix_of(const GraftTf__OpDef__ArgDef *output, graft_arena *storage) {
@@ -80,10 +81,22 @@ static graft_status emit_inputs(const graft_tf_writer *writer, const graft_node 
                         : put_inputs(writer, node, NULL, &emitter->size, err);
 }
 
-/* TensorFlow refuses a graph in which `_class` names a node that is not there, so those entries go. `kept` is
- * not set if there is no such entry. */
+/* Attributes that are written in place of the node's own. One with an empty list is left out. */
+typedef struct repairs {
+    graft_attr attrs[2];
+    uint32_t count;
+} repairs;
+
+static bool is_repaired(const repairs *list, graft_string name) {
+    for (uint32_t i = 0; i < list->count; i++)
+        if (graft_string_equal(list->attrs[i].name, name))
+            return true;
+    return false;
+}
+
+/* TensorFlow refuses a graph in which `_class` names a node that is not there, so those entries go. */
 static graft_status repair_colocation(const graft_tf_writer *writer, const graft_node *node,
-                                      graft_arena *scratch, graft_attr *kept, graft_error *err) {
+                                      graft_arena *scratch, repairs *list, graft_error *err) {
     graft_attr all;
     graft_string *names;
     GRAFT_TRY(graft_own_attr(writer->graph, node, GRAFT_S("_class"), scratch, &all, err));
@@ -95,7 +108,29 @@ static graft_status repair_colocation(const graft_tf_writer *writer, const graft
                               graft_string_from(all.as.strings[i], strlen("loc:@"))))
             names[count++] = all.as.strings[i];
     if (all.kind == GRAFT_ATTR_STRING && count < all.count)
-        *kept = graft_attr_list_of("_class", GRAFT_ATTR_STRING, names, count);
+        list->attrs[list->count++] = graft_attr_list_of("_class", GRAFT_ATTR_STRING, names, count);
+    return GRAFT_OK;
+}
+
+/* TensorFlow trusts `_output_shapes` where it infers less, and refuses the graph where it infers otherwise.
+ */
+static graft_status repair_shapes(const graft_tf_writer *writer, const graft_node *node, graft_arena *scratch,
+                                  repairs *list, graft_error *err) {
+    graft_attr old;
+    graft_shape *shapes;
+    GRAFT_TRY(graft_own_attr(writer->graph, node, GRAFT_S("_output_shapes"), scratch, &old, err));
+    if (old.kind != GRAFT_ATTR_SHAPE || !old.count)
+        return GRAFT_OK;
+    GRAFT_NEED(GRAFT_ALLOC(scratch, shapes, old.count));
+    uint32_t id = (uint32_t)(node - writer->graph->nodes.items);
+    for (uint32_t i = 0; i < old.count; i++) {
+        shapes[i] = old.as.shapes[i];
+        if (i < node->port_count)
+            GRAFT_TRY(graft_static_shape(writer->shapes, graft_port_at(id, i), scratch, &shapes[i], err));
+    }
+    graft_attr inferred = graft_attr_list_of("_output_shapes", GRAFT_ATTR_SHAPE, shapes, old.count);
+    if (!graft_attr_equal(&old, &inferred))
+        list->attrs[list->count++] = inferred;
     return GRAFT_OK;
 }
 
@@ -107,9 +142,9 @@ static uint32_t count_parts(graft_string full_type) {
     return count;
 }
 
-/* Field by field. `colocation`, if it is set, replaces that attribute. */
+/* Field by field. */
 static graft_status emit_fields(const graft_tf_writer *writer, const graft_node *node,
-                                const graft_attr *colocation, graft_error *err) {
+                                const repairs *repaired, graft_error *err) {
     const graft_graph *graph = writer->graph;
     graft_emitter *emitter = writer->emitter;
     const graft_node_extra *extra = graft_extra_of(graph, node);
@@ -122,10 +157,11 @@ static graft_status emit_fields(const graft_tf_writer *writer, const graft_node 
         graft_emit_bytes(emitter, TF_NODE_DEVICE, graft_symbol_text(&graph->devices, node->device));
     for (const graft_attr *attr = extra->attrs; extra->attr_count && attr < extra->attrs + extra->attr_count;
          attr++)
-        if (graft_attr_is_set(attr) && !graft_string_equal(attr->name, colocation->name))
+        if (graft_attr_is_set(attr) && !is_repaired(repaired, attr->name))
             GRAFT_TRY(graft_tf_emit_attr(emitter, TF_NODE_ATTR, attr, err));
-    if (colocation->count)
-        GRAFT_TRY(graft_tf_emit_attr(emitter, TF_NODE_ATTR, colocation, err));
+    for (uint32_t i = 0; i < repaired->count; i++)
+        if (repaired->attrs[i].count)
+            GRAFT_TRY(graft_tf_emit_attr(emitter, TF_NODE_ATTR, &repaired->attrs[i], err));
     graft_cursor cursor = graft_cursor_over(graft_source_of(node));
     for (graft_field field; graft_next_field_inline(&cursor, &field);) {
         uint32_t number = graft_bytes_field_number(&field);
@@ -136,16 +172,16 @@ static graft_status emit_fields(const graft_tf_writer *writer, const graft_node 
         graft_string key =
             number == TF_NODE_ATTR ? graft_last_bytes(field.bytes, TF_ENTRY_KEY) : (graft_string){0};
         if ((!number || number > TF_NODE_DEVICE) &&
-            !(key.size && (graft_edited_attr(graph, node, key) || graft_string_equal(key, colocation->name))))
+            !(key.size && (graft_edited_attr(graph, node, key) || is_repaired(repaired, key))))
             graft_emit_raw(emitter, graft_field_record(&field));
     }
     return GRAFT_OK;
 }
 
 static graft_status emit_edited_node(const graft_tf_writer *writer, uint32_t number, const graft_node *node,
-                                     const graft_attr *colocation, graft_error *err) {
+                                     const repairs *repaired, graft_error *err) {
     graft_open_field record = graft_emit_open(writer->emitter, number);
-    GRAFT_TRY(emit_fields(writer, node, colocation, err));
+    GRAFT_TRY(emit_fields(writer, node, repaired, err));
     graft_emit_close(writer->emitter, record);
     return GRAFT_OK;
 }
@@ -170,31 +206,34 @@ GRAFT_INLINE graft_status splice_inputs(const graft_tf_writer *writer, uint32_t 
     return GRAFT_OK;
 }
 
-/* Sets *done if the node had to be written without a part of its `_class`. */
-static graft_status emit_if_partner_left(const graft_tf_writer *writer, uint32_t number,
-                                         const graft_node *node, bool *done, graft_error *err) {
+/* Writes the node, and sets *done, only if it needs repairs. */
+static graft_status emit_if_repaired(const graft_tf_writer *writer, uint32_t number, const graft_node *node,
+                                     bool *done, graft_error *err) {
     graft_arena scratch;
     graft_arena_init(&scratch, writer->graph->arena.allocator);
-    graft_attr colocation = {0};
-    graft_status status = repair_colocation(writer, node, &scratch, &colocation, err);
-    if ((*done = status == GRAFT_OK && colocation.is_list))
-        status = emit_edited_node(writer, number, node, &colocation, err);
+    repairs list = {0};
+    graft_status status =
+        node->traits & GRAFT_TF_COLOCATED ? repair_colocation(writer, node, &scratch, &list, err) : GRAFT_OK;
+    if (status == GRAFT_OK && writer->shapes)
+        status = repair_shapes(writer, node, &scratch, &list, err);
+    if ((*done = status == GRAFT_OK && list.count))
+        status = emit_edited_node(writer, number, node, &list, err);
     graft_arena_release(&scratch);
     return status;
 }
 
 GRAFT_INLINE graft_status emit_node(const graft_tf_writer *writer, uint32_t number, const graft_node *node,
                                     graft_output *out, graft_error *err) {
-    static const graft_attr same_colocation = {0};
+    static const repairs none = {0};
     bool in_function = writer->region != GRAFT_MAIN;
-    if (node->traits & GRAFT_TF_COLOCATED && !in_function) {
+    if (!in_function && (node->traits & GRAFT_TF_COLOCATED || writer->shapes)) {
         bool done;
-        GRAFT_TRY(emit_if_partner_left(writer, number, node, &done, err));
+        GRAFT_TRY(emit_if_repaired(writer, number, node, &done, err));
         if (done)
             return GRAFT_OK;
     }
     if (!node->source_size || node->state & GRAFT_EDITED_FIELDS)
-        return emit_edited_node(writer, number, node, &same_colocation, err);
+        return emit_edited_node(writer, number, node, &none, err);
     /* A body's references depend on its producers' ops too, so an edited body spells them all again. */
     if (!(node->state & GRAFT_EDITED_INPUTS) &&
         (!graft_edge_count(node) || (!in_function && !(node->state & GRAFT_TF_FROM_FUNCTION)))) {
@@ -202,7 +241,7 @@ GRAFT_INLINE graft_status emit_node(const graft_tf_writer *writer, uint32_t numb
         return GRAFT_OK;
     }
     return node->source_mark ? splice_inputs(writer, number, node, out, err)
-                             : emit_edited_node(writer, number, node, &same_colocation, err);
+                             : emit_edited_node(writer, number, node, &none, err);
 }
 
 /* Records lie all over the file. A node leads to its edges, those to their producers and those to their

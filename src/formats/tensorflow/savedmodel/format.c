@@ -159,7 +159,7 @@ static graft_status emit_meta_graph(graft_emitter *emitter, const void *subject,
         return GRAFT_OK;
     }
     graft_shapes *shapes = NULL;
-    if (graph->sizes)
+    if (graph->sizes || graft_is_reshaped(graph))
         GRAFT_TRY(graft_shapes_create(graph, &shapes, err));
     graft_status status = emit_edited(emitter, graph, meta_graph, shapes, err);
     graft_shapes_destroy(shapes);

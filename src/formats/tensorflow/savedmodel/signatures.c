@@ -22,12 +22,13 @@ typedef struct restater {
     graft_error *err;
 } restater;
 
-/* What was stated of an axis that inference leaves open still holds, unless an input has changed a size. */
+/* What was stated of an axis that inference leaves open still holds, unless an input has changed a size, or
+ * an edit may have. */
 static graft_status emit_shape(restater *r, graft_port port, graft_string old) {
     graft_shape shape;
     graft_error *err = r->err;
     GRAFT_TRY(graft_static_shape(r->shapes, port, r->emitter->scratch, &shape, err));
-    bool old_holds = old.data && !r->shapes->file_is_stale;
+    bool old_holds = old.data && !r->shapes->file_is_stale && !graft_is_reshaped(r->shapes->graph);
     if (old_holds && shape.rank < 0) {
         graft_emit_bytes(r->emitter, TF_TENSOR_INFO_SHAPE, old);
         return GRAFT_OK;

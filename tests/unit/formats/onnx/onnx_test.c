@@ -259,13 +259,14 @@ static void new_outputs_have_only_the_shapes_that_are_known(void **state) {
     graft_graph *graph = load(MODEL(3, 9));
     assert_ok(graft_graph_parse(graph,
                                 GRAFT_S("n = com.microsoft.Gelu(a); v = Initializer {value = int8(3)[1]}; "
-                                        "outputs(a, n, v)"),
+                                        "u = own.Unknown(a) -> (u: float32); outputs(a, n, v, u)"),
                                 &test_error));
     const GraftOnnx__ModelProto *model = saved(graph);
     GraftOnnx__ValueInfoProto **outputs = model->graph->output;
     assert_text(graft_pb_string(outputs[1]->type->tensor_type->shape->dim[0]->dim_param), "n");
     assert_int_equal(outputs[2]->type->tensor_type->elem_type, GRAFT_ONNX__TENSOR_PROTO__DATA_TYPE__FLOAT);
-    assert_null(outputs[2]->type->tensor_type->shape);
+    assert_text(graft_pb_string(outputs[2]->type->tensor_type->shape->dim[0]->dim_param), "n");
+    assert_null(outputs[4]->type->tensor_type->shape);
     assert_int_equal(outputs[3]->type->tensor_type->shape->dim[0]->dim_value, 3);
     /* IR 3 lists every initializer. */
     assert_int_equal(model->ir_version, 3);
