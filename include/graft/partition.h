@@ -75,6 +75,9 @@ typedef struct graft_partition_options {
     uint64_t max_activation_bytes; /**< Limits a segment's peak of live tensors. 0: no limit. */
     /** Asked after each call of `group_of`, `class_of` and `benefit`, as a back end's `check` is. */
     graft_status (*check)(void *user, graft_error *err);
+    /** The plan is for graft_split, whose segments become models and not calls. None then ends at a value
+     *  that a model cannot take, such as a tensor list, and no node stays out for the sake of a gradient. */
+    bool standalone;
 } graft_partition_options;
 #define GRAFT_PARTITION_OPTIONS_INIT                                                                         \
     { sizeof(graft_partition_options) }

@@ -77,9 +77,9 @@ typedef struct graft_split_options {
 #define GRAFT_SPLIT_OPTIONS_INIT                                                                             \
     { sizeof(graft_split_options) }
 
-/** Presents a plan that has not been applied as a chain of standalone models. The graph ends as it was. Fails
- *  if it has been changed since it was planned. Segments that an earlier partition left in the main region
- *  are stages too; their graft_segment lists no ports. */
+/** Presents a plan that has not been applied as a chain of standalone models; plan with `standalone` set. The
+ * graph ends as it was. Fails if it has been changed since it was planned. Segments that an earlier partition
+ * left in the main region are stages too; their graft_segment lists no ports. */
 GRAFT_API graft_status graft_split(graft_graph *graph, const graft_plan *plan,
                                    const graft_split_options *options, graft_error *err);
 

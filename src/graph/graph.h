@@ -93,7 +93,8 @@ enum {
     GRAFT_REGION_CUT = 1 << 8, /* It is a sub-model, so what the file says of the whole no longer holds. */
     /* A caller's edit, in any region, may have changed shapes. A save then states the inferred ones in place
      * of the file's, which a runtime would trust. */
-    GRAFT_REGION_RESHAPED = 1 << 9
+    GRAFT_REGION_RESHAPED = 1 << 9,
+    GRAFT_REGION_UNTRAINED = 1 << 10 /* Nobody will ask for a gradient, so a call may change one. */
 };
 
 /* Two nodes of the main region that work only in one model, though no edge joins them. */
@@ -349,6 +350,19 @@ static inline uint32_t graft_own_input_count(const graft_graph *graph, const gra
 /* Whether a tensor of this type stands for state, not for a value. */
 static inline bool graft_is_handle(graft_type type) {
     return type & GRAFT_TYPE_REF || type == GRAFT_TYPE_RESOURCE;
+}
+
+/* Whether it holds other tensors, and the model does not say of what type. */
+static inline bool graft_is_undescribed_container(const graft_graph *graph, graft_port port) {
+    graft_type type = graft_port_record_of(graph, port)->type;
+    return (type == GRAFT_TYPE_SEQUENCE || type == GRAFT_TYPE_MAP || type == GRAFT_TYPE_OPTIONAL) &&
+           !graft_info_of(graph, port)->source.size;
+}
+
+/* Whether it is a value that one model cannot hand to the next, such as a TensorFlow tensor list. */
+static inline bool graft_is_opaque_value(const graft_graph *graph, graft_port port) {
+    return graft_port_record_of(graph, port)->type == GRAFT_TYPE_VARIANT ||
+           graft_is_undescribed_container(graph, port);
 }
 
 static inline bool graft_is_rim(const graft_node *node) {

@@ -125,7 +125,8 @@ static PyObject *region_ends(py_call *call, PyObject *args) {
     for (graft_node_id node = graft_first_node(graph, region); list && node.raw;
          node = graft_next_node(graph, node))
         if (wants_outputs ? is_unread(graph, node) : graft_node_traits(graph, node) & GRAFT_TRAIT_INPUT)
-            py_append(&list, py_from_port(call, graft_output_of(node, 0)));
+            for (uint32_t index = 0; list && index < graft_node_output_count(graph, node); index++)
+                py_append(&list, py_from_port(call, graft_output_of(node, index)));
     return list;
 }
 

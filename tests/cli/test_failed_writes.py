@@ -238,8 +238,8 @@ def test_each_call_on_the_output_fails_in_turn(graft, words):
             assert meaning(out) == new, call
         else:
             assert done.returncode == 1 and done.stderr.startswith("graft: "), call
-            # Once a split's first plan is in place, the new stages count, whatever is left to tidy up.
-            is_tidying = words[0] == "split" and name.startswith(("rename", "unlink"))
+            # Once the model or a split's first plan is in place, it counts, whatever is left to tidy up.
+            is_tidying = name.startswith(("rename", "unlink") if words[0] == "split" else "unlink")
             assert contents(out) == before or (is_tidying and meaning(out) == new), call
             refused.add(name)
     assert {"write", "openat"} < refused

@@ -262,19 +262,28 @@ class GraphRef {
     }
 
     /** Shows a plan that has not been applied as a chain of models. During each call of `on_stage`, the
-     *  graph holds that stage alone, ready to be saved. It ends as it was. */
-    void split(const Plan &planned, std::function<void(const Stage &)> on_stage) {
+     *  graph holds that stage alone, ready to be saved. It ends as it was. Plan with `standalone` set.
+     * Returns how many segments cannot run on their own, and so are part of a host stage. */
+    size_t split(const Plan &planned, std::function<void(const Stage &)> on_stage) {
+        struct Splitting {
+            decltype(on_stage) &show;
+            size_t kept_on_host;
+        } splitting{on_stage, 0};
         auto options = detail::defaults<graft_split_options>();
-        options.user = &on_stage;
+        options.user = &splitting;
+        options.kept_on_host = [](void *user, const graft_segment *) {
+            static_cast<Splitting *>(user)->kept_on_host++;
+        };
         options.stage = [](void *user, const graft_graph *graph, const graft_stage *c, graft_error *err) {
             return detail::guard_status(err, [&] {
                 auto segment = c->segment ? std::optional(Segment(graph, c->segment)) : std::nullopt;
-                (*static_cast<decltype(on_stage) *>(user))(
+                static_cast<Splitting *>(user)->show(
                     {c->index, c->count, segment, detail::converted(c->inputs, c->input_count, view),
                      detail::converted(c->outputs, c->output_count, view), c});
             });
         };
         call(graft_split, graph_, planned.get(), &options);
+        return splitting.kept_on_host;
     }
     /** Cuts the graph down to what computes the outputs from the inputs. */
     void extract(const std::vector<std::string_view> &inputs, const std::vector<std::string_view> &outputs) {

@@ -98,9 +98,9 @@ static void find_interface(front_job *job, json_t *inputs, json_t *outputs) {
             add_port(job, inputs, graft_output_of(node, 0));
         if (graft_node_input_count(graph, results) || !is_sink(graph, node))
             continue;
-        if (graft_node_output_count(graph, node))
-            add_port(job, outputs, graft_output_of(node, 0));
-        else
+        for (uint32_t index = 0; index < graft_node_output_count(graph, node); index++)
+            add_port(job, outputs, graft_output_of(node, index));
+        if (!graft_node_output_count(graph, node))
             front_append(job, outputs,
                          json_pack("{so}", "name", front_json_string(job, graft_node_label(graph, node))));
     }

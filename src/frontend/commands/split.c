@@ -230,6 +230,7 @@ static graft_status split(front_job *job) {
         return front_misuse(job, "-o: split writes a folder, which standard output cannot hold");
     FRONT_TRY(front_sub_model_options(job, &sub_model));
     FRONT_TRY(front_prepare_plan(job, &options));
+    options.standalone = true;
     /* With no op list, a partitioned model is split as it stands: what it left on the host stays there. */
     static const graft_backend idle = {sizeof idle, .ops = ""};
     if (!front_has_backend(job) && is_partitioned(job->graphs[0]))

@@ -1,6 +1,7 @@
 /* Takes their own gradients from the nodes of a model that will only be run, so that other passes may move
  * them. */
 #include "analysis/calls.h"
+#include "graph/journal.h"
 #include "passes/registry.h"
 
 graft_status graft_drop_gradients_pass(graft_graph *graph, graft_pass_context *context, graft_error *err) {
@@ -18,5 +19,10 @@ graft_status graft_drop_gradients_pass(graft_graph *graph, graft_pass_context *c
         GRAFT_TRY(graft_node_remove_attr(graph, graft_node_id_of(id), name, err));
         dropped++;
     }
+    /* Only a cast needs the mark, and without one the pass may have changed nothing. */
+    uint32_t state = graft_region_at(graph, GRAFT_MAIN)->state;
+    if (!(state & GRAFT_REGION_UNTRAINED) &&
+        graft_symbol_find(&graph->ops, graft_str(graph->dialect.cast_op)))
+        GRAFT_NEED(graft_write_region_state(graph, GRAFT_MAIN, state | GRAFT_REGION_UNTRAINED));
     return graft_pass_count(context, GRAFT_S("gradients dropped"), dropped, err);
 }

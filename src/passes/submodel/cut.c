@@ -3,12 +3,6 @@
 #include "graph/dialect_flags.h"
 #include "passes/utils/plumbing.h"
 
-bool graft_is_undescribed_container(const graft_graph *graph, graft_port port) {
-    graft_type type = graft_port_record_of(graph, port)->type;
-    return (type == GRAFT_TYPE_SEQUENCE || type == GRAFT_TYPE_MAP || type == GRAFT_TYPE_OPTIONAL) &&
-           !graft_info_of(graph, port)->source.size;
-}
-
 graft_status graft_name_end(graft_graph *graph, graft_port port, graft_arena *scratch, graft_error *err) {
     if (!graft_describes_values(graph) || port.index == GRAFT_WHOLE_NODE || graft_port_name(graph, port).size)
         return GRAFT_OK;

@@ -43,9 +43,6 @@ graft_status graft_check_untyped(const graft_untyped *untyped, void (*more)(void
 graft_status graft_add_inputs(graft_graph *graph, graft_shapes *shapes, const graft_cut *cuts, size_t count,
                               graft_arena *scratch, graft_port *inputs, graft_error *err);
 
-/* Whether it holds other tensors, and the model does not say of what type. */
-bool graft_is_undescribed_container(const graft_graph *graph, graft_port port);
-
 /* graft_extract, inside the caller's transaction. With `whole`, the result is to do all that the model did
  * for these outputs: it keeps effects that always run, and any more of the model's inputs that it needs. */
 graft_status graft_cut_down(graft_graph *graph, const graft_extract_options *options, bool whole,

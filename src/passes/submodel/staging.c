@@ -36,8 +36,8 @@ static bool can_cut(const stager *s, const graft_edge *edge) {
     /* Some old ops name their state by a string. */
     bool names_state = type == GRAFT_TYPE_STRING && from->traits & GRAFT_TRAIT_STATEFUL &&
                        to->traits & (GRAFT_TRAIT_STATEFUL | GRAFT_FLOW_TRAITS);
-    return !graft_is_handle(type) && type != GRAFT_TYPE_VARIANT && !names_state &&
-           !graft_is_undescribed_container(s->graph, graft_edge_source(edge));
+    return !graft_is_handle(type) && !names_state &&
+           !graft_is_opaque_value(s->graph, graft_edge_source(edge));
 }
 
 /* On the host too, a dequantize node waits for its one reader, so that the quantized tensor is what crosses.
@@ -116,6 +116,20 @@ static bool find_keys(stager *s, uint64_t *keys) {
     return true;
 }
 
+/* A first host stage that no segment after it waits for is spared, if there is a second to do its work. */
+static void delay_first_host_stage(const stager *s, uint64_t *keys) {
+    const uint64_t second = (uint64_t)2 << 32;
+    bool has_second = false;
+    for (uint32_t i = 0; i < s->to.count; i++) {
+        uint64_t from = keys[s->component_of[s->from.items[i]]], to = keys[s->component_of[s->to.items[i]]];
+        if (!from && to >> 32 == 1)
+            return;
+        has_second |= to == second;
+    }
+    for (uint32_t component = 1; has_second && component < s->graph->nodes.count; component++)
+        keys[component] = keys[component] ? keys[component] : second;
+}
+
 static bool number_stages(stager *s) {
     const graft_graph *graph = s->graph;
     graft_staging *staging = s->staging;
@@ -125,6 +139,7 @@ static bool number_stages(stager *s) {
     if (!GRAFT_ZEROED(s->scratch, keys, count) || !GRAFT_ALLOC(s->scratch, sorted, 2 * (size_t)count) ||
         !find_keys(s, keys))
         return false;
+    delay_first_host_stage(s, keys);
     GRAFT_EACH_NODE (id, graph, GRAFT_MAIN)
         if (staging->stage_of[id] && s->vertex_of[id] == id)
             sorted[used++] = keys[s->component_of[id]];

@@ -43,12 +43,35 @@ static void join_quantized(const graft_planner *p, const graft_region_state *s, 
     }
 }
 
+/* No stage can end at an opaque value, so its producer and readers are a group. With no `group_of`, this only
+ * tells whether there is one. */
+static bool join_opaque_values(const graft_planner *p, const graft_region_state *s, uint32_t *group_of) {
+    const graft_graph *graph = p->graph;
+    bool has_any = false;
+    for (uint32_t v = 1; v < s->problem.count; v++) {
+        const graft_node *node = graft_node_at(graph, graft_node_of_vertex(s, v));
+        for (uint32_t slot = 0; !graft_is_rim(node) && slot < node->input_count; slot++) {
+            graft_port port = graft_edge_source(&graft_edges_of(graph, node)[slot]);
+            if (!port.node.raw || !graft_is_opaque_value(graph, port) ||
+                graft_is_rim(graft_node_at(graph, port.node.raw)) ||
+                graft_is_required_input(graft_node_at(graph, port.node.raw)))
+                continue;
+            has_any = true;
+            if (group_of)
+                graft_unite(group_of, v, p->vertex_of[port.node.raw]);
+        }
+    }
+    return has_any;
+}
+
 bool graft_find_groups(const graft_planner *p, const graft_region_state *s, graft_arena *scratch,
                        uint32_t **group_of) {
     bool quantized = !p->settings.options.split_quantized &&
                      p->support.region_traits[s->contexts.region] & GRAFT_TRAIT_DEQUANTIZE;
+    bool opaque = (p->settings.options.standalone || p->settings.options.stages) &&
+                  s->contexts.region == GRAFT_MAIN && join_opaque_values(p, s, NULL);
     *group_of = NULL;
-    if (!quantized && !p->support.group)
+    if (!quantized && !opaque && !p->support.group)
         return true;
     if (!GRAFT_ZEROED(scratch, *group_of, s->problem.count))
         return false;
@@ -58,6 +81,8 @@ bool graft_find_groups(const graft_planner *p, const graft_region_state *s, graf
             graft_unite(parent, v, p->vertex_of[p->support.group[graft_node_of_vertex(s, v)]]);
     if (quantized)
         join_quantized(p, s, parent);
+    if (opaque)
+        join_opaque_values(p, s, parent);
     for (uint32_t v = 1; v < s->problem.count; v++)
         parent[v] = parent[parent[v]];
     return true;

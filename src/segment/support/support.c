@@ -29,7 +29,7 @@ const char *graft_reason_text(graft_reason reason) {
     case GRAFT_REASON_LIMIT: return "outside the back end's limits";
     case GRAFT_REASON_UNKNOWN_SHAPE: return "a shape that the back end asks about is unknown";
     case GRAFT_REASON_PINNED: return "pinned to the host, or to a back end that cannot take it";
-    case GRAFT_REASON_GROUP: return "its group or quantized unit cannot all go into one segment";
+    case GRAFT_REASON_GROUP: return "its group, quantized unit or tensor list cannot all go into one segment";
     case GRAFT_REASON_GROUP_CYCLE:
         return "a path leaves its group and comes back through a node that cannot join";
     case GRAFT_REASON_INPUT_VETO: return "reads a tensor that may not enter a segment";
@@ -222,10 +222,13 @@ graft_status graft_find_support(const graft_graph *graph, const graft_call_graph
     uint32_t traits = 0;
     GRAFT_EACH_REGION (region, graph)
         traits |= support->region_traits[region];
-    GRAFT_NEED((traits & GRAFT_ANNOTATED) != GRAFT_ANNOTATED ||
-               graft_exclude_bypassed(graph, scratch, support));
-    uint32_t cast = graft_symbol_find(&graph->ops, graft_str(graph->dialect.cast_op));
-    GRAFT_NEED(!cast || graft_exclude_rounding(graph, cast, scratch, support));
+    if (!settings->options.standalone &&
+        !(graft_region_at(graph, GRAFT_MAIN)->state & GRAFT_REGION_UNTRAINED)) {
+        uint32_t cast = graft_symbol_find(&graph->ops, graft_str(graph->dialect.cast_op));
+        GRAFT_NEED((traits & GRAFT_ANNOTATED) != GRAFT_ANNOTATED ||
+                   graft_exclude_bypassed(graph, scratch, support));
+        GRAFT_NEED(!cast || graft_exclude_rounding(graph, cast, scratch, support));
+    }
     if (memchr(support->reason, GRAFT_REASON_UNKNOWN_TYPE, count))
         GRAFT_TRY(check_untyped(graph, by_op, support, err));
     for (size_t i = 0; i < settings->options.backend_count; i++) {

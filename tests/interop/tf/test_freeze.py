@@ -168,6 +168,22 @@ def assert_freezes_default_signature(graft, *arguments) -> GraphDef:
     return graph
 
 
+def split_on_host(graft, model, x, *options) -> list[bool]:
+    """Splits the export in "model" and compares the stages' result. Tells which stages are the host's."""
+    done = graft("split", "model", "-o", "stages", *options)
+    assert 'of the signature "serving_default"' in done.stderr
+    plan = json.loads((graft.folder / "stages/plan.json").read_text())
+    values = {oracle.tensor_of(plan["frozen"]["inputs"][0]["tensor"]): x}
+    for stage in plan["stages"]:
+        fetches = list(map(oracle.tensor_of, stage["outputs"]))
+        step = Step(fetches, {name: values[oracle.tensor_of(name)] for name in stage["inputs"]})
+        results = oracle.run(oracle.imported((graft.folder / "stages" / stage["file"]).read_bytes()), [step])
+        values |= {name: results[f"step 0, {name}"] for name in fetches}
+    expected = model(x).numpy()
+    assert_same({"y": expected}, {"y": values[plan["frozen"]["outputs"][0]["tensor"]]})
+    return [stage["backend"] == "host" for stage in plan["stages"]]
+
+
 def test_keras_mobilenet_freezes_flat_and_splits(graft):
     model = tf.keras.applications.MobileNetV2((96, 96, 3), 0.35, weights=None, classifier_activation=None)
     randomise(model.variables)
@@ -177,19 +193,35 @@ def test_keras_mobilenet_freezes_flat_and_splits(graft):
     assert not graph.library.function
     assert not [source for node in graph.node for source in node.input if source.startswith("^")]
 
-    done = graft("split", "model", "-o", "stages", "--except", "Mean")
-    assert 'of the signature "serving_default"' in done.stderr
-    plan = json.loads((graft.folder / "stages/plan.json").read_text())
-    assert [stage["backend"] == "host" for stage in plan["stages"]] == [False, True, False]
-    values = {oracle.tensor_of(plan["frozen"]["inputs"][0]["tensor"]): image}
-    for stage in plan["stages"]:
-        fetches = list(map(oracle.tensor_of, stage["outputs"]))
-        step = Step(fetches, {name: values[oracle.tensor_of(name)] for name in stage["inputs"]})
-        results = oracle.run(oracle.imported((graft.folder / "stages" / stage["file"]).read_bytes()), [step])
-        values |= {name: results[f"step 0, {name}"] for name in fetches}
-    expected = model(image).numpy()
-    assert np.ptp(expected) > 0.01
-    assert_same({"y": expected}, {"y": values[plan["frozen"]["outputs"][0]["tensor"]]})
+    assert np.ptp(model(image)) > 0.01
+    assert split_on_host(graft, model, image, "--except", "Mean") == [False, True, False]
+
+
+def test_an_rnn_is_not_cut_at_its_tensor_lists(graft):
+    layers = tf.keras.layers
+    rnn = [layers.LSTM(16, return_sequences=True), layers.LSTM(16)]
+    model = tf.keras.Sequential([tf.keras.Input((12, 8), name="x"), layers.Dense(16), *rnn, layers.Dense(4)])
+    model.export(str(graft.folder / "model"), verbose=False)
+    x = np.random.default_rng(0).random((1, 12, 8), np.float32)
+    assert split_on_host(graft, model, x, "--stages", "2", "--shape", "x=1x12x8") == [False, False]
+    assert split_on_host(graft, model, x, "--except", "While,StatelessWhile") == [False, True] * 2 + [False]
+
+
+def test_a_quantized_model_is_not_cut_for_the_sake_of_gradients(graft):
+    model = tf.keras.Sequential([tf.keras.Input((3,)), tf.keras.layers.Dense(8), tf.keras.layers.Dense(2)])
+    model.quantize("int8")
+    model.export(str(graft.folder / "model"), verbose=False)
+    assert split_on_host(graft, model, X, "--except", "Softmax") == [False]
+    freeze(graft, "model")
+    graft("run", "frozen.pb", "-o", "calls.pb", "--passes", "drop-gradients, partition(except=Softmax)")
+    assert len(read(graft.folder / "calls.pb", GraphDef).library.function) == 1
+
+
+def test_info_lists_each_output_of_a_frozen_model(graft):
+    x = tf.keras.Input((3,))
+    tf.keras.Model(x, {"a": x + 1, "b": x * 2}).export(str(graft.folder / "model"), verbose=False)
+    freeze(graft, "model")
+    assert len(json.loads(graft("info", "frozen.pb", "--json").stdout)["outputs"]) == 2
 
 
 def test_keras_lstm_keeps_its_loop(graft):

@@ -145,8 +145,9 @@ static graft_status prepare_bodies(graft_onnx_saver *s, const graft_node *owner,
 static graft_status prepare_region(graft_onnx_saver *s, uint32_t region, scope around, graft_error *err) {
     const graft_graph *graph = s->graph;
     const graft_region *record = graft_region_at(graph, region);
+    bool states_shapes = record->kind != GRAFT_REGION_FUNCTION || s->onnx->ir_version >= ONNX_IR_OVERLOADS;
     bool edited = record->state & GRAFT_REGION_EDITED || !record->source.data ||
-                  (graft_is_reshaped(graph) && !(record->state & GRAFT_REGION_FROZEN));
+                  (states_shapes && graft_is_reshaped(graph) && !(record->state & GRAFT_REGION_FROZEN));
     around.edited |= edited;
     s->regions[region] |= edited ? ONNX_REWRITE : 0;
     uint32_t flags = 0, traits = 0;
