@@ -91,8 +91,8 @@ enum {
 /* In the state of the main region only. */
 enum {
     GRAFT_REGION_CUT = 1 << 8, /* It is a sub-model, so what the file says of the whole no longer holds. */
-    /* A caller's edit, in any region, may have changed shapes. A save then states the inferred ones in place
-     * of the file's, which a runtime would trust. */
+    /* A caller's edit or rule, in any region, may have changed shapes. A save then states the inferred ones
+     * in place of the file's, which a runtime would trust. */
     GRAFT_REGION_RESHAPED = 1 << 9,
     GRAFT_REGION_UNTRAINED = 1 << 10 /* Nobody will ask for a gradient, so a call may change one. */
 };

@@ -316,11 +316,14 @@ graft_transaction graft_begin_job(graft_graph *graph) {
     return graft_graph_begin(graph);
 }
 
+bool graft_write_reshaped(graft_graph *graph) {
+    uint32_t state = graft_region_at(graph, GRAFT_MAIN)->state | GRAFT_REGION_EDITED | GRAFT_REGION_RESHAPED;
+    return !graph->codec || graft_is_reshaped(graph) || graft_write_region_state(graph, GRAFT_MAIN, state);
+}
+
 graft_status graft_end_reshaping(graft_graph *graph, graft_transaction transaction, graft_status status,
                                  graft_error *err) {
-    uint32_t state = graft_region_at(graph, GRAFT_MAIN)->state | GRAFT_REGION_EDITED | GRAFT_REGION_RESHAPED;
-    if (status == GRAFT_OK && graph->job_depth == graph->open_transactions && graph->codec &&
-        !graft_is_reshaped(graph) && !graft_write_region_state(graph, GRAFT_MAIN, state))
+    if (status == GRAFT_OK && graph->job_depth == graph->open_transactions && !graft_write_reshaped(graph))
         status = graft_no_memory(err);
     return graft_graph_end(graph, transaction, status);
 }

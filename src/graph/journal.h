@@ -45,6 +45,8 @@ bool graft_write_place(graft_graph *graph, uint32_t region, uint32_t position, u
  * belongs to the region. */
 bool graft_write_order(graft_graph *graph, uint32_t region, graft_u32_vec order);
 bool graft_write_region_state(graft_graph *graph, uint32_t region, uint32_t state);
+/* Sets GRAFT_REGION_RESHAPED. */
+bool graft_write_reshaped(graft_graph *graph);
 bool graft_write_declared(graft_graph *graph, const graft_declaration *declared);
 bool graft_write_sizes(graft_graph *graph, const graft_size_statement *sizes);
 /* Call it before the change. `hook` is in the graph's arena. */

@@ -16,6 +16,14 @@ void selector(graft::GraphRef graph, graft_pass_context *) {
     graph.partition({backend}, options);
 }
 
+void stepwise(graft::GraphRef graph, graft_pass_context *) {
+    graft::Backend backend;
+    backend.except = "Erf";
+    graft::Plan plan = graph.plan({backend});
+    for (size_t i = 0; i < plan.segments().size(); i++)
+        graph.apply(plan, i);
+}
+
 void backends(graft::GraphRef graph, graft_pass_context *) {
     graph.partition({{"first", "Relu,Tanh,Neg,AddV2,Add,Mul,MatMul,Conv2D,Conv,BiasAdd"},
                      {"second", "Sigmoid,Sin,Cos,Tanh,Softmax,Maximum,Max,AddN,Sum"}});
@@ -47,7 +55,8 @@ int main(int argc, char **argv) try {
     if (argc != 4)
         throw std::invalid_argument("usage: bench_cpp_layer MODEL OUT PIPELINE");
     graft::Graph graph = graft::Graph::map(argv[1]);
-    graph.run(argv[3], {{"selector", selector}, {"backends", backends}, {"compile", compile}});
+    graph.run(argv[3],
+              {{"selector", selector}, {"stepwise", stepwise}, {"backends", backends}, {"compile", compile}});
     graph.save(argv[2]);
 } catch (const std::exception &error) {
     std::cerr << error.what() << '\n';

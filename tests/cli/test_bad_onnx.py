@@ -37,6 +37,19 @@ def test_the_message_names_the_fault(graft, name):
     graft("check", path, status=1)
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("{ r = Relu <T = 1> (x) }", 'no attribute "T"'),
+        ("<float[3] w = {1, 2, 3}> { r = Add(x, w) }", "the shapes of its inputs are [2], [3]"),
+    ],
+)
+def test_check_finds_what_loading_lets_through(graft, text, expected):
+    path = graft.write("in.onnx", onnx_text.parse(f"{HEAD} {text}"))
+    graft("info", path)
+    assert expected in graft("check", path, status=1).stderr
+
+
 def test_an_incomplete_model_can_be_inspected(graft):
     path = graft.write("in.onnx", onnx_text.parse(f"{HEAD} {{ a = Cast(x) r = Add(lost, gone) }}"))
     assert "Add" in graft("info", path).stdout

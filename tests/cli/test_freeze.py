@@ -126,3 +126,16 @@ def test_the_frozen_graph_does_not_replace_the_model(graft, variables):
     for target in ("model", "model/saved_model.pb", variables / "variables.index", variables / SHARD):
         assert graft("freeze", "model", "-o", target, status=None).returncode
     assert contents(variables.parent) == before
+
+
+def test_variables_cost_no_more_than_the_constants_that_they_become(graft):
+    def seconds(model):
+        report = graft(
+            "partition", model, "--except", "Softmax", "--shape", "serving_default_x=1x4", "--json"
+        ).stdout
+        return json.loads(report)["cost"]["host_seconds"]
+
+    model = EXAMPLES / "tiny_saved_model"
+    graft("freeze", model, "-o", "frozen.pb")
+    # The SavedModel also saves, restores and nudges its variables.
+    assert 0 < seconds(model) < 100 * seconds("frozen.pb")

@@ -22,6 +22,11 @@ def test_weights_are_counted_in_bytes(graft, model):
     assert "Weights and other constants: 32 " in graft("info", model).stdout
 
 
+def test_the_opset_is_shown(graft, model):
+    assert json.loads(graft("info", model, "--json").stdout)["opset"] == 21
+    assert "Opset: 21\n" in graft("info", model).stdout
+
+
 def test_open_sizes_are_listed_until_they_are_fixed(graft, model):
     text = graft("info", model).stdout
     assert "Open sizes: batch, past (fix them as in --dim batch=1)" in text

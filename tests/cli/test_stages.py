@@ -41,6 +41,14 @@ def test_stages_even_out_time_not_nodes(graft):
     assert [len(segments(graft, model, "--stages", str(k))) for k in range(1, 9)] == list(range(1, 9))
 
 
+def test_the_report_owns_up_to_idle_stages_and_the_hosts_share(graft):
+    model = layers(graft, [1024, 1024, 1, 1, 1])
+    assert "2 stages have next to nothing" in graft("partition", model, "--stages", "3").stdout
+    assert "stay on the host take" in graft("partition", model, "--stages", "1", "--pin", "m0").stdout
+    even = graft("partition", layers(graft, [64] * 3), "--stages", "2").stdout
+    assert "next to nothing" not in even and "stay on the host" not in even
+
+
 def test_a_slow_link_moves_the_cut_to_a_narrow_tensor(graft):
     model = layers(graft, [8, 64, 64, 64, 2, 8])
     assert products(graft, model, "--stages", "2", "--link", "100G") == ["m0 m1", "m2 m3 m4"]

@@ -23,6 +23,7 @@ REFUSALS = {
     "a group's nodes are pinned apart": r"is pinned to .*, but grouped with",
     "there is nothing to calibrate": r"nothing to calibrate",
     "the graph cannot have that many stages, or that few": r"(cannot make|found no cuts into) \d+ stage",
+    "an engine cannot stand for a stage": r"refuses a stage .* needs an input and an output",
     "a node or group alone is above a limit": r"alone .* above the limit",
     "costs need sizes that the inputs leave open": r"needs? static shapes, but",
 }

@@ -14,6 +14,8 @@ static double elements_of(graft_exprs *pool, const graft_fact *fact) {
 static uint64_t bytes_of(graft_exprs *pool, const graft_fact *fact) {
     enum { USUAL_BITS = 32 }; /* For strings, and types that are not known. */
     double count = 1;
+    if (fact->type == GRAFT_TYPE_RESOURCE) /* Only the handle is passed on. */
+        return 0;
     for (; fact && fact->form == GRAFT_CONTAINER; fact = fact->contents->any)
         count *= graft_likely_size(pool, fact->contents->length);
     if (!fact)

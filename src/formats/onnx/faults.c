@@ -1,4 +1,4 @@
-/* What the checker or ONNX Runtime refuses, besides what an op's schema says of its inputs and attributes. */
+/* What the checker or ONNX Runtime refuses, besides what the dialect checks of each node. */
 #include "formats/faults.h"
 
 #include "formats/onnx/onnx.h"
@@ -69,6 +69,18 @@ static graft_status check_import(graft_inspector *inspector, uint32_t id, graft_
                       (long long)since, (long long)version);
 }
 
+/* The dialect refuses this of an edited node. A loaded one is let through, so that passes can run. */
+static graft_status check_signature(graft_inspector *inspector, uint32_t id, graft_error *err) {
+    const graft_graph *graph = inspector->graph;
+    const graft_onnx *onnx = graph->dialect_state;
+    const graft_node *node = graft_node_at(graph, id);
+    graft_onnx_op op = graft_onnx_op_of(onnx, node->op);
+    bool is_judged =
+        node->source_size && !(node->state & GRAFT_EDITED_FIELDS) && op.schema.size && !op.may_differ &&
+        graft_onnx_version(onnx, node->region, op.domain) == graft_onnx_version(onnx, GRAFT_MAIN, op.domain);
+    return is_judged ? graft_onnx_check_signature(graph, node, op.schema, err) : GRAFT_OK;
+}
+
 /* Whether the function cannot do without this input. */
 static bool is_required(const graft_graph *graph, graft_port argument) {
     GRAFT_EACH_READER (edge, graph, argument) {
@@ -117,7 +129,11 @@ static graft_status check_bodies(graft_inspector *inspector, uint32_t id, graft_
 }
 
 const graft_node_check graft_onnx_node_checks[] = {
-    {GRAFT_FAULT_NAME, check_name}, {GRAFT_FAULT_UNKNOWN_OP, check_op_is_known},
-    {GRAFT_FAULT_OP, check_import}, {GRAFT_FAULT_OP, check_call},
-    {GRAFT_FAULT_OP, check_bodies}, {0},
+    {GRAFT_FAULT_NAME, check_name},
+    {GRAFT_FAULT_UNKNOWN_OP, check_op_is_known},
+    {GRAFT_FAULT_OP, check_import},
+    {GRAFT_FAULT_OP, check_call},
+    {GRAFT_FAULT_OP, check_bodies},
+    {GRAFT_FAULT_OP, check_signature},
+    {0},
 };

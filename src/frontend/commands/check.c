@@ -23,6 +23,20 @@ static bool add_problem(void *user, graft_fault_kind kind, const graft_error *fa
     return true;
 }
 
+/* Inference needs a graph with no other fault. */
+static graft_status check_shapes(problems *found) {
+    front_job *job = found->job;
+    graft_shapes *shapes;
+    graft_status status = graft_shapes_create(job->graphs[0], &shapes, &job->error);
+    if (status == GRAFT_OK)
+        status = graft_shapes_check(shapes, &job->error);
+    graft_shapes_destroy(shapes);
+    if (status != GRAFT_ERR_INVALID)
+        return status;
+    add_problem(found, GRAFT_FAULT_OP, &job->error);
+    return GRAFT_OK;
+}
+
 static graft_status check(front_job *job) {
     problems found = {job, front_wants_json(job) ? json_array() : NULL};
     FRONT_NEED(job, found.list || !front_wants_json(job));
@@ -31,6 +45,8 @@ static graft_status check(front_job *job) {
         status = front_in_model(
             job,
             graft_model_find_faults(job->graphs[0], (graft_fault_sink){add_problem, &found}, &job->error));
+    if (status == GRAFT_OK && !found.count)
+        status = front_in_model(job, check_shapes(&found));
     if (found.list && status != GRAFT_OK)
         add_problem(&found, GRAFT_FAULT_STRUCTURE, &job->error);
     if (found.list && !job->misused)
@@ -54,7 +70,7 @@ static graft_status check(front_job *job) {
 
 const front_command front_check_command = {
     "check",
-    "list a model's problems: names, edges, order, ops, attributes and calls",
+    "list a model's problems: names, edges, order, ops, attributes, calls and shapes",
     "MODEL [--json]",
     "  graft check frozen.pb\n",
     1,

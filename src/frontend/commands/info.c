@@ -198,6 +198,8 @@ static void print_info(front_job *job, const json_t *all, graft_graph_counts cou
     json_int_t bytes = json_integer_value(json_object_get(all, "constant_bytes"));
     if (bytes)
         front_print(job, "Weights and other constants: %lld bytes\n", (long long)bytes);
+    if (json_object_get(all, "opset"))
+        front_print(job, "Opset: %lld\n", (long long)json_integer_value(json_object_get(all, "opset")));
     print_outline(job, all);
     if (!has_signature) {
         front_print(job, "\nInputs (%zu):\n", json_array_size(inputs));
@@ -213,6 +215,15 @@ static void print_info(front_job *job, const json_t *all, graft_graph_counts cou
                     graft_node_traits(graph, ops.rows[i].first) & GRAFT_TRAIT_UNKNOWN ? " (unknown)" : "");
     if (ops.count > MOST_OPS_SHOWN)
         front_print(job, "  and %zu more; --json lists them all\n", ops.count - MOST_OPS_SHOWN);
+}
+
+/* The version of the format's own ops, if it has versions. */
+static void describe_opset(front_job *job, json_t *all, front_tally ops) {
+    for (size_t i = 0; i < ops.count && !json_object_get(all, "opset"); i++) {
+        graft_opset opset = graft_node_opset(job->graphs[0], ops.rows[i].first);
+        if (opset.version && !opset.domain.size)
+            front_set(job, all, "opset", json_integer(opset.version));
+    }
 }
 
 static graft_status info(front_job *job) {
@@ -234,6 +245,7 @@ static graft_status info(front_job *job) {
                   (json_int_t)counts.control_edges, "inputs", inputs, "outputs", outputs, "ops", op_counts);
     FRONT_NEED(job, all);
     front_set(job, all, "constant_bytes", json_integer(front_count_constants(job).bytes));
+    describe_opset(job, all, ops);
     describe_outline(job, all, inputs, outputs);
     bool has_signature = json_array_size(outputs) != 0;
     if (!has_signature) {

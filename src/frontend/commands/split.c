@@ -144,8 +144,8 @@ static graft_status print_summary(splitting *s, const graft_plan *plan) {
     if (kept)
         front_print(
             job,
-            "Kept on the host: %zu segment%s inside a loop, a branch or a function, or tied to shared "
-            "state. The pass inline(all) brings those of called functions out.\n",
+            "Kept on the host: %zu segment%s inside a loop, a branch or a function that the host runs, or "
+            "tied to shared state. --simplify brings out those of plain calls.\n",
             kept, front_plural(kept));
     size_t end_of_stages = job->text.size;
     front_put(&job->text, front_lowered_as_text(job));

@@ -66,14 +66,25 @@ static void describe_tensors(front_job *job, const char *name, const char *verb,
 
 void front_describe_whole(const graft_plan *plan, const graft_partition_options *options,
                           const graft_figures *figures, front_buffer *text) {
-    double slowest = 0;
-    for (size_t i = 0; i < graft_plan_segment_count(plan); i++)
+    double slowest = 0, left = figures->host_seconds;
+    size_t idle = 0;
+    for (size_t i = 0; i < graft_plan_segment_count(plan); i++) {
         slowest = figures->segments[i]->seconds > slowest ? figures->segments[i]->seconds : slowest;
+        left -= figures->segments[i]->host_seconds;
+    }
+    for (size_t i = 0; options->stages && i < graft_plan_segment_count(plan); i++)
+        idle += figures->segments[i]->seconds < slowest / 100;
     front_put_format(text, "\nThe host alone takes %s", graft_duration_of(figures->host_seconds).text);
     if (options->stages)
         front_put_format(text, ", and the slowest stage %s", graft_duration_of(slowest).text);
     else if (front_goes_by_savings(options))
         front_put_format(text, ", and this plan %s", graft_duration_of(figures->seconds).text);
+    if (options->stages && left > slowest / 100)
+        front_put_format(text, ".\nThe nodes that stay on the host take %s besides",
+                         graft_duration_of(left).text);
+    if (idle)
+        front_put_format(text, ".\n%zu stage%s next to nothing to do, so fewer stages may do as well", idle,
+                         idle == 1 ? " has" : "s have");
     if (!figures->measured_count)
         front_put(text, ".\nTimes are estimated from the shapes; --times FILE gives measured ones.\n");
     else if (figures->estimated_count)

@@ -36,6 +36,9 @@ static bool may_merge(const merger *m, uint32_t id) {
         return false;
     if (graft_reads_ref(graph, node))
         return false;
+    /* No stage can end at a tensor list, so two loops that shared an empty one could not be parted. */
+    if (node->port_count && graft_is_opaque_value(graph, graft_port_at(id, 0)))
+        return false;
     /* A hand-written gradient need not be linear: clipping a sum is not summing what was clipped. */
     if (node->traits & GRAFT_TRAIT_CALL && graft_bits_of_callees(&m->calls, id, m->own_gradients))
         return false;

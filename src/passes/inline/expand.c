@@ -458,7 +458,7 @@ graft_status graft_expand_call(graft_inline_site *site, uint32_t call, uint32_t 
     if (e.is_segment
             ? would_leave_loop(&e, &record)
             : (e.starts.count || arguments.first_waiter || graft_is_conditional(&site->branches, &record) ||
-               (on_demand && site->has_effects && record.input_count)))
+               (on_demand && (site->has_effects || site->may_lose_gate) && record.input_count)))
         GRAFT_TRY(add_gate(&e, err));
     else
         GRAFT_TRY(shield_switches(&e, err));

@@ -373,6 +373,23 @@ static graft_status expand_in(inliner *in, graft_inline_site *site, graft_error 
                             : GRAFT_OK;
 }
 
+/* Whether it can matter anywhere which inputs a node waits for. */
+static bool has_effects_or_branches(const graft_graph *graph) {
+    uint32_t traits = 0;
+    for (uint32_t id = 1; graft_runs_on_demand(graph) && id < graph->nodes.count; id++)
+        traits |= graft_node_at(graph, id)->region ? graft_node_at(graph, id)->traits : 0;
+    return traits & (GRAFT_EFFECT_TRAITS | GRAFT_FLOW_TRAITS);
+}
+
+static bool is_segment(const inliner *in, uint32_t region) {
+    const graft_groups *by_callee = &in->calls.by_callee;
+    for (uint32_t at = by_callee->first[region]; at < by_callee->first[region + 1]; at++)
+        if (graft_node_at(in->graph, in->calls.calls.items[by_callee->items[at]].node)->traits &
+            GRAFT_TRAIT_MARKED)
+            return true;
+    return false;
+}
+
 static graft_status run_round(inliner *in, graft_error *err) {
     for (size_t i = 0; i < in->picked_count; i++)
         GRAFT_NEED(GRAFT_INTERN_KEY(in->scratch, &in->only, in->picked[i].raw));
@@ -386,11 +403,13 @@ static graft_status run_round(inliner *in, graft_error *err) {
         GRAFT_TRY(choose(in, i, err));
     GRAFT_TRY(check_growth(in, err));
     GRAFT_NEED(put_off_deep_calls(in));
+    bool is_ordered = has_effects_or_branches(in->graph);
     for (uint32_t i = 0; i + 1 < in->region_count; i++) {
         graft_arena scratch;
         graft_arena_init(&scratch, in->scratch->allocator);
         graft_inline_site site = {in->graph, in->order[i], &scratch,
-                                  .has_effects = in->calls.effects[in->order[i]] != 0};
+                                  .has_effects = in->calls.effects[in->order[i]] != 0,
+                                  .may_lose_gate = is_ordered && is_segment(in, in->order[i])};
         graft_status status = expand_in(in, &site, err);
         graft_arena_release(&scratch);
         GRAFT_TRY(status);

@@ -14,6 +14,8 @@ typedef struct graft_inline_site {
     graft_interface interface;
     graft_branches branches;
     bool has_effects;
+    /* It is a segment, which may later be expanded without a gate where there are effects or branches. */
+    bool may_lose_gate;
     uint32_t name_counter;
     graft_u32_vec untidy; /* Nodes with repeated or emptied control inputs. */
     bool needs_sort;

@@ -61,12 +61,21 @@ graft_status graft_run_rules(graft_graph *graph, const graft_rules *rules,
     return status;
 }
 
+graft_status graft_run_callers_rules(graft_graph *graph, const graft_rules *rules,
+                                     const graft_rewrite_options *options, graft_pass_context *context,
+                                     graft_error *err) {
+    uint64_t version = graph->version;
+    GRAFT_TRY(graft_run_rules(graph, rules, options, context, err));
+    GRAFT_NEED(graph->version == version || graft_write_reshaped(graph));
+    return GRAFT_OK;
+}
+
 graft_status graft_rewrite(graft_graph *graph, const graft_rules *rules, const graft_rewrite_options *options,
                            graft_error *err) {
     GRAFT_REQUIRE(rules);
     graft_rewrite_options known;
     GRAFT_TRY(graft_read_options(&known, sizeof known, options, err));
-    GRAFT_RETURN_ATOMIC(graph, graft_run_rules(graph, rules, &known, NULL, err));
+    GRAFT_RETURN_ATOMIC(graph, graft_run_callers_rules(graph, rules, &known, NULL, err));
 }
 
 static graft_status explain(graft_match *match, const graft_rules *rules,

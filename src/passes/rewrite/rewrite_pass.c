@@ -55,7 +55,8 @@ static graft_status apply_rules(graft_graph *graph, graft_pass_context *context,
          graft_string_split(&rest, ',', &name);)
         GRAFT_TRY(expect_match(graph, rules, &options, name, scratch, err));
     rules_run run = {graph, rules, &options, context};
-    GRAFT_TRY(is_preset ? graft_rewrite_for_inference(graph, run_rules, &run, err) : run_rules(&run, err));
+    GRAFT_TRY(is_preset ? graft_rewrite_for_inference(graph, run_rules, &run, err)
+                        : graft_run_callers_rules(graph, rules, &options, context, err));
     for (uint32_t i = 0; i < rules->list.count; i++)
         GRAFT_TRY(graft_count_if_any(context, graft_rule_name(rules, i), options.counts[i], err));
     return GRAFT_OK;

@@ -190,6 +190,10 @@ graft_status graft_rewrite_for_inference(graft_graph *graph, graft_rewriting run
 graft_status graft_run_rules(graft_graph *graph, const graft_rules *rules,
                              const graft_rewrite_options *options, graft_pass_context *context,
                              graft_error *err);
+/* The same for rules that are not graft's own, and so may change shapes. */
+graft_status graft_run_callers_rules(graft_graph *graph, const graft_rules *rules,
+                                     const graft_rewrite_options *options, graft_pass_context *context,
+                                     graft_error *err);
 /* graft_rewrite_explain, under these options. */
 graft_status graft_explain_rule(graft_graph *graph, const graft_rules *rules,
                                 const graft_rewrite_options *options, size_t rule, uint32_t node,

@@ -305,8 +305,12 @@ static graft_status run_rounds(solver *s, graft_error *err) {
             GRAFT_TRY(run_round(s, err));
         } while (s->must_replan);
     } while (s->accepted.segment_count > before && (s->has_refused || p->support.group));
-    if (s->stages && s->accepted.segment_count != s->stages)
-        return graft_fail(err, GRAFT_ERR_UNSUPPORTED, "a back end refuses a stage of the pipeline");
+    if (s->stages && s->accepted.segment_count != s->stages) {
+        graft_string why =
+            graft_symbol_text(&p->support.texts, s->veto_texts.count ? s->veto_texts.items[0] : 0);
+        return graft_fail(err, GRAFT_ERR_UNSUPPORTED, "a back end refuses a stage of the pipeline%s%.*s",
+                          why.size ? ": " : "", GRAFT_FMT(why));
+    }
     GRAFT_NEED(number_in_order(&state->problem, s->round.scratch, &s->accepted));
     state->assignment = s->accepted;
     return GRAFT_OK;

@@ -29,10 +29,13 @@ graft_status graft_check_stage_options(const graft_planner *p, size_t stages, co
 
 static graft_status check_stage_count(const graft_tasks *tasks, size_t stages, graft_error *err) {
     if (stages > tasks->sized)
-        return graft_fail(err, GRAFT_ERR_ARGUMENT,
-                          "cannot make %zu stage%s: the main graph can have at most %u, one for each node or "
-                          "group that computes on a back end",
-                          stages, plural(stages), tasks->sized);
+        return graft_fail(
+            err, GRAFT_ERR_ARGUMENT,
+            "cannot make %zu stage%s: the main graph can have at most %u, one for each node or "
+            "group that computes on a back end%s",
+            stages, plural(stages), tasks->sized,
+            tasks->sized ? ""
+                         : ". If the work is inside a function, as in a SavedModel, freeze or inline first");
     if (stages > GRAFT_MOST_STAGES)
         return graft_fail(err, GRAFT_ERR_LIMIT, "cannot make %zu stages: the limit is %d", stages,
                           GRAFT_MOST_STAGES);

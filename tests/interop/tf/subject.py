@@ -20,7 +20,10 @@ from wrapped import all_nodes
 
 gc.freeze()  # Otherwise each full collection walks all of TensorFlow's modules.
 RULES = random_rules.rules()
-HANG_THE_OPTIMISERS = {2196}  # With the untouched graph, and past the session's timeout.
+DEFEAT_THE_OPTIMISERS = {
+    158,  # They leave an unread input of an IdentityN as the only path to an effect, and then prune it.
+    2196,  # They hang on the untouched graph, past the session's timeout.
+}
 
 
 class GraphSubject:
@@ -47,7 +50,7 @@ class GraphSubject:
         self.run_apart = upkeep if self.interface.outputs else []
         self.optimisers = (False, True) if rng.random() < 0.25 else (False,)  # They double a case's time.
         # They also turn `-a + b` into `b - a` even if `-a` is fed.
-        if seed in HANG_THE_OPTIMISERS or any(name.startswith("Neg") for name in self.interface.inputs):
+        if seed in DEFEAT_THE_OPTIMISERS or any(name.startswith("Neg") for name in self.interface.inputs):
             self.optimisers = (False,)
         self.inlining = (rng.random() < 0.6,)
         steps = self.scenario.steps

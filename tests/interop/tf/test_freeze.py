@@ -204,6 +204,8 @@ def test_an_rnn_is_not_cut_at_its_tensor_lists(graft):
     model.export(str(graft.folder / "model"), verbose=False)
     x = np.random.default_rng(0).random((1, 12, 8), np.float32)
     assert split_on_host(graft, model, x, "--stages", "2", "--shape", "x=1x12x8") == [False, False]
+    fitted = split_on_host(graft, model, x, "--max-weights", "12K", "--shape", "x=1x12x8", "--simplify")
+    assert fitted == [False, False]
     assert split_on_host(graft, model, x, "--except", "While,StatelessWhile") == [False, True] * 2 + [False]
 
 

@@ -69,6 +69,19 @@ def test_a_node_with_its_own_gradient_is_not_replaced(graft, passes):
     np.testing.assert_allclose(model.gradient(graft.folder / "out.pb"), [[-1, -1]])
 
 
+def test_a_rule_does_not_compute_such_a_node_again(graft):
+    def twice(x):
+        y = flipped(tf.tanh, x / 64)
+        return tf.sin(y) + y
+
+    rule = """rule r { t = Tanh(x); s = Sin(t) where s._new or false == false
+        => s = Sin(Tanh(x) {t.T}) {t.T, _new = true} }"""
+    model = save("graphdef", twice, X, graft.folder)
+    graft.write("r.rules", rule.encode())
+    graft("run", model.path, "-o", "out.pb", "--passes", "rewrite(rules=r.rules)")
+    np.testing.assert_allclose(model.gradient(graft.folder / "out.pb"), model.gradient(model.path))
+
+
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("through", [tf.int32, tf.bool])
 def test_a_gradient_still_stops_at_integers(graft, kind, through, tmp_path_factory):

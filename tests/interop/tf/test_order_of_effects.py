@@ -37,6 +37,15 @@ def test_an_inlined_call_still_waits_for_an_argument_that_it_does_not_read(graft
     assert "f" not in {node.op for node in result.node}
 
 
+def test_an_inlined_segment_still_waits_for_what_a_call_inside_it_waited_for(graft):
+    graph = with_function(
+        parse(f"{VARIABLE}; call = f(y, after); out = Abs(call)"), "f", "n = Neg(a)", "n:y:0"
+    )
+    result = graft.rewrite("run", graph, "--passes", "partition(except=[Cos,Sin]),simplify,inline")
+    # The optimisers drop the unread argument from the original too.
+    oracle.Baseline(graph, STEPS).check(result, optimisers=[False])
+
+
 def test_forwarded_outputs_still_wait_for_all_inputs(graft):
     graph = parse(f"{VARIABLE}; p = Pack(y, after); u = Unpack(p) {{num=2}}; out = Abs(u, ^u)")
     graft.write("r.rules", b"rule r { p = Pack(x, y); u = Unpack(p) -> 2 => u = (x, y) }")

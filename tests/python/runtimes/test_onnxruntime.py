@@ -51,6 +51,9 @@ def with_stated_shapes():
     return graft.load(onnx.shape_inference.infer_shapes(onnx.parser.parse_model(text)))
 
 
+DOUBLING = "rule double { y = MatMul(x, w) where dims(x)[0] == 3 => y = MatMul(Concat(x, x) {axis = 0}, w) }"
+
+
 def widen(graph):
     graph.tensor("w").replace_uses(graph.add_constant("wide", np.ones((4, 5), "f")))
 
@@ -72,6 +75,8 @@ def cast_result(graph):
         (widen, np.zeros((3, 5), "f")),
         (lambda graph: graph.run(widen), np.zeros((3, 5), "f")),
         (lambda graph: (widen(graph), graph.partition(except_="Shape")), np.zeros((3, 5), "f")),
+        (lambda graph: graph.rewrite(DOUBLING), np.zeros((6, 2), "f")),
+        (lambda graph: graph.run(f'rewrite(text="{DOUBLING}")'), np.zeros((6, 2), "f")),
         (keep_some_rows, np.zeros((2, 2), "f")),
         (cast_result, np.zeros((3, 2), "int32")),
         (lambda graph: graph.node("y").attrs.update(value=np.ones(1, "int64")), np.ones((3, 2), "int64")),

@@ -313,6 +313,10 @@ static graft_status check_staying_nodes(graft_match *match) {
     }
     for (uint32_t i = 0; i < plan->settings.count; i++)
         GRAFT_STEP(match, check_kind(match, graft_matched_index(match, plan->settings.items[i].node)));
+    /* The replacement could compute such a node's value again, without its gradient. */
+    for (uint32_t i = 1; i < match->rule->nodes.count; i++)
+        if (graft_is_annotated(graft_node_at(match->graph, match->nodes[i])))
+            GRAFT_STEP(match, check_kind(match, i));
     return GRAFT_OK;
 }
 
