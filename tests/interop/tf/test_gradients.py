@@ -72,10 +72,9 @@ def test_a_node_with_its_own_gradient_is_not_replaced(graft, passes):
 def test_a_rule_does_not_compute_such_a_node_again(graft):
     def twice(x):
         y = flipped(tf.tanh, x / 64)
-        return tf.sin(y) + y
+        return y + y
 
-    rule = """rule r { t = Tanh(x); s = Sin(t) where s._new or false == false
-        => s = Sin(Tanh(x) {t.T}) {t.T, _new = true} }"""
+    rule = """rule r { t = Tanh(x); s = AddV2(t, t) => s = AddV2(Tanh(x) {t.T}, t) {t.T} }"""
     model = save("graphdef", twice, X, graft.folder)
     graft.write("r.rules", rule.encode())
     graft("run", model.path, "-o", "out.pb", "--passes", "rewrite(rules=r.rules)")
