@@ -33,3 +33,7 @@ file(GLOB hot_sources CONFIGURE_DEPENDS
 set(fast -freorder-blocks-algorithm=stc -finline-functions -ftree-ch -ftree-pre -fcaller-saves -falign-loops)
 set_source_files_properties(${hot_sources} PROPERTIES
   COMPILE_OPTIONS "$<$<AND:${is_released_library},$<C_COMPILER_ID:GNU>>:${fast}>")
+
+# Folding streams whole weights through the loops of these files, which gcc's -O2 would leave unvectorised.
+set_source_files_properties(analysis/ops/arithmetic.c analysis/ops/dense.c analysis/ops/elements.c PROPERTIES
+  COMPILE_OPTIONS "$<$<AND:$<CONFIG:Release>,$<C_COMPILER_ID:GNU>>:-fvect-cost-model=dynamic>")
