@@ -44,7 +44,9 @@ static graft_status read_rule_file(const front_reader *r, const char *name, cons
     int folder_size = is_absolute ? 0 : (int)(file_name(r->path) - r->path);
     const char *path = front_format(r->job, "%.*s%s", folder_size, r->path, name);
     graft_string text;
-    if (front_read_text(r->job, path, &text) != GRAFT_OK)
+    graft_status status = front_read_text(r->job, path, &text);
+    FRONT_NEED(r->job, status != GRAFT_ERR_NO_MEMORY);
+    if (status != GRAFT_OK)
         return front_refuse(r, "rules", front_format(r->job, "%s", r->job->error.message));
     if (!text.size)
         return front_refuse(r, "rules", front_format(r->job, "%s is empty", path));

@@ -163,7 +163,7 @@ bool graft_list_tasks(const graft_round *round, const uint64_t *weights, uint32_
         !GRAFT_ZEROED(scratch, l.task_of, problem->count) || !GRAFT_ALLOC(scratch, l.tasks, problem->count) ||
         !GRAFT_ZEROED(scratch, l.counted_for, problem->count) ||
         !GRAFT_ALLOC(scratch, l.stack, problem->count) || !GRAFT_ZEROED(scratch, l.flows, flow_count) ||
-        !GRAFT_ZEROED(scratch, first_link, problem->count + 1))
+        !GRAFT_ZEROED(scratch, first_link, problem->count + 1) || !GRAFT_RESERVE(scratch, &l.links, 1))
         return false;
     *tasks = (graft_tasks){.unit_of = by_part.items};
     for (uint32_t i = by_part.first[1]; i < problem->count; i++) {
