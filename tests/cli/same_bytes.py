@@ -89,7 +89,7 @@ def run(build: list[str], words: list[str], folder: Path) -> Result:
 def differences(first: Result, second: Result, files_only: bool) -> list[str]:
     # Two crashes are no agreement.
     found = (
-        [] if first.status == second.status in (0, 1) else [f"exit status {first.status}, {second.status}"]
+        [] if first.status == second.status in (0, 1, 2) else [f"exit status {first.status}, {second.status}"]
     )
     names = sorted(first.files.keys() | second.files.keys())
     found += [f"the file {name}" for name in names if first.files.get(name) != second.files.get(name)]

@@ -45,7 +45,7 @@ typedef const graft_type *graft_held_types;
 
 graft_status graft_make_constant(graft_freezer *f, graft_frozen_variable *variable, graft_error *err);
 /* For a node that reads, forwards, passes or returns handles, or the arguments of a function. */
-graft_status graft_take_values(graft_freezer *f, uint32_t node, graft_held_types held, graft_error *err);
+graft_status graft_take_values(graft_freezer *f, uint32_t id, graft_held_types held, graft_error *err);
 
 /* ---- loosen.c ---- */
 

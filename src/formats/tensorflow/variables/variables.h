@@ -19,7 +19,7 @@ typedef enum graft_tf_use {
     GRAFT_TF_CHANGES      /* Or may do so. */
 } graft_tf_use;
 
-graft_status graft_tf_use_of(const graft_graph *graph, uint32_t node, uint32_t slot, graft_tf_use *use,
+graft_status graft_tf_use_of(const graft_graph *graph, uint32_t id, uint32_t slot, graft_tf_use *use,
                              graft_error *err);
 
 /* For an op that READS: the op that does the same with a value, and the attribute that takes its type. */
