@@ -83,7 +83,8 @@ def run(build: list[str], words: list[str], folder: Path) -> Result:
         timeout=600,
         check=False,
     )
-    return Result(done.returncode, done.stdout, done.stderr, contents(folder / "out"))
+    stderr = done.stderr.replace(" Z:/", " /")  # Wine's drive, in an absolute path.
+    return Result(done.returncode, done.stdout, stderr, contents(folder / "out"))
 
 
 def differences(first: Result, second: Result, files_only: bool) -> list[str]:
