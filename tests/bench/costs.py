@@ -14,6 +14,7 @@ from measure import Bench, BenchError, children_cpu_ms, execute
 REFUSALS = re.compile(
     "nothing to calibrate|and ONNX allows|whose type is not known|Freeze its variables|alone has"
     "|the main graph can have at most|the shapes of its inputs are|found no cuts|already falls into"
+    "|no op or function has this name"
 )
 
 
