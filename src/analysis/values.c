@@ -75,8 +75,9 @@ graft_status graft_hash_values(const graft_graph *graph, uint32_t node, graft_ha
                                graft_arena *scratch, uint32_t *hash, graft_error *err) {
     graft_tensor tensor = {0};
     graft_values values;
-    /* Constants are the most common case by far, and their data tells them apart. */
-    if (graft_node_at(graph, node)->traits & GRAFT_TRAIT_CONSTANT && graph->dialect.constant) {
+    /* Constants are the most common case by far, and their data mostly tells them apart. */
+    if (depth == GRAFT_HASH_SAMPLES && graft_node_at(graph, node)->traits & GRAFT_TRAIT_CONSTANT &&
+        graph->dialect.constant) {
         bool is_known;
         GRAFT_TRY(graft_try_constant(graph, node, scratch, &tensor, &is_known, err));
         if (is_known) {

@@ -170,11 +170,12 @@ static graft_status rename_port(graft_graph *graph, graft_port port, graft_strin
         return GRAFT_OK;
     if (name.size && graft_lookup_port(graph, region, name).node.raw)
         return graft_fail(err, GRAFT_ERR_INVALID, "two tensors are named \"%.*s\"", GRAFT_FMT(name));
+    /* Waiters need no mark: only an argument's go by its name, and an edited function spells all edges anew.
+     */
     GRAFT_NEED(graft_string_keep(&graph->arena, &name) &&
                graft_label_port(graph, port, name, graft_info_of(graph, port)->source) &&
                graft_write_edited(graph, port.node.raw, GRAFT_EDITED_PORTS) &&
-               graft_write_readers_edited(graph, graft_port_record_of(graph, port)->first_reader) &&
-               graft_write_readers_edited(graph, graft_node_at(graph, port.node.raw)->first_waiter));
+               graft_write_readers_edited(graph, graft_port_record_of(graph, port)->first_reader));
     return GRAFT_OK;
 }
 
