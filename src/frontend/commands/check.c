@@ -1,5 +1,5 @@
 /* The check command. */
-#include "../job.h"
+#include "../report/shapes.h"
 
 enum { MOST_FAULTS_SHOWN = 1000 };
 
@@ -27,10 +27,8 @@ static bool add_problem(void *user, graft_fault_kind kind, const graft_error *fa
 static graft_status check_shapes(problems *found) {
     front_job *job = found->job;
     graft_shapes *shapes;
-    graft_status status = graft_shapes_create(job->graphs[0], &shapes, &job->error);
-    if (status == GRAFT_OK)
-        status = graft_shapes_check(shapes, &job->error);
-    graft_shapes_destroy(shapes);
+    FRONT_TRY(front_shapes(job, &shapes));
+    graft_status status = graft_shapes_check(shapes, &job->error);
     if (status != GRAFT_ERR_INVALID)
         return status;
     add_problem(found, GRAFT_FAULT_OP, &job->error);
